@@ -1,0 +1,135 @@
+// Turns what users pass as axes and extents (braces, or anything like an array) into std::array<Index, N>.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "eigen_adapter.h"
+#include "shape.h"
+
+namespace weft::detail {
+
+template <class T>
+concept IndexLike = std::is_convertible_v<T, Index> && !std::is_floating_point_v<std::remove_cvref_t<T>>;
+
+template <class T>
+concept PairLike = requires(const T& pair) {
+  { pair.first } -> IndexLike;
+  { pair.second } -> IndexLike;
+};
+
+template <class A>
+concept IndexArray = requires(const A& array) {
+  { array[0] } -> IndexLike;
+};
+
+template <class A>
+concept PairArray = requires(const A& array) {
+  { array[0] } -> PairLike;
+};
+
+template <class T, std::size_t N>
+std::integral_constant<int, N> stdArrayLength(const std::array<T, N>&);
+template <template <class, std::size_t> class Array, class T, std::size_t N>
+std::integral_constant<int, N == std::dynamic_extent ? Dynamic : static_cast<int>(N)> arrayLength(const Array<T, N>&);
+
+/// The length of an array-like, or Dynamic if its type does not tell.
+template <class A>
+constexpr int staticLength() {
+  if constexpr (std::is_array_v<A>) {
+    return std::extent_v<A>;
+  } else if constexpr (requires { std::integral_constant<int, A::count>{}; }) {
+    return A::count;
+  } else if constexpr (requires(A a) { detail::stdArrayLength(a); }) {
+    return decltype(detail::stdArrayLength(std::declval<A>()))::value;
+  } else if constexpr (requires(A a) { detail::arrayLength(a); }) {
+    return decltype(detail::arrayLength(std::declval<A>()))::value;
+  } else {
+    return static_cast<int>(eigen::array_size<A>::value);
+  }
+}
+
+template <int Count, class A>
+EIGEN_DEVICE_FUNC constexpr void checkLength(const A& array) {
+  if constexpr (staticLength<A>() == Dynamic) {
+    if (static_cast<Index>(array.size()) != Count) {
+      fail("a list of ", array.size(), " values was given for a tensor of rank ", Count);
+    }
+  } else {
+    static_assert(staticLength<A>() == Count, "weft: this argument needs exactly one value for each axis");
+  }
+}
+
+template <class A>
+constexpr int requiredLength() {
+  static_assert(staticLength<A>() != Dynamic,
+                "weft: this list decides the rank of the result, so its length must be known at compile time");
+  return staticLength<A>() == Dynamic ? 0 : staticLength<A>();
+}
+
+/// An element of a braced list: any integer type converts without a narrowing error.
+struct BracedIndex {
+  template <IndexLike I>
+  EIGEN_DEVICE_FUNC constexpr BracedIndex(I given) : value(static_cast<Index>(given)) {}
+  EIGEN_DEVICE_FUNC constexpr operator Index() const { return value; }
+  Index value;
+};
+
+struct BracedPair {
+  template <IndexLike A, IndexLike B>
+  EIGEN_DEVICE_FUNC constexpr BracedPair(A a, B b) : first(static_cast<Index>(a)), second(static_cast<Index>(b)) {}
+  template <PairLike P>
+  EIGEN_DEVICE_FUNC constexpr BracedPair(const P& pair) : BracedPair(pair.first, pair.second) {}
+  Index first;
+  Index second;
+};
+
+template <int Count, class A>
+EIGEN_DEVICE_FUNC constexpr Extents<Count> toIndices(const A& array) {
+  checkLength<Count>(array);
+  Extents<Count> values{};
+  for (int i = 0; i < Count; ++i) values[i] = static_cast<Index>(array[i]);
+  return values;
+}
+
+template <class A>
+EIGEN_DEVICE_FUNC constexpr auto toIndices(const A& array) {
+  return toIndices<requiredLength<A>()>(array);
+}
+
+/// A parameter that takes one integer for each of Rank axes.
+template <int Rank>
+struct PerAxis {
+  template <IndexLike... I>
+  EIGEN_DEVICE_FUNC constexpr PerAxis(I... given) : values(toIndices<Rank>(Extents<sizeof...(I)>{Index(given)...})) {}
+  template <IndexArray A>
+  EIGEN_DEVICE_FUNC constexpr PerAxis(const A& array) : values(toIndices<Rank>(array)) {}
+  template <std::size_t N>
+  requires(N > 1) EIGEN_DEVICE_FUNC constexpr PerAxis(const BracedIndex (&array)[N]) : values(toIndices<Rank>(array)) {}
+
+  Extents<Rank> values;
+};
+
+template <int Count>
+struct IndexPairs {
+  Extents<Count> first{};
+  Extents<Count> second{};
+};
+
+template <int Count, class A>
+EIGEN_DEVICE_FUNC constexpr IndexPairs<Count> toPairs(const A& array) {
+  checkLength<Count>(array);
+  IndexPairs<Count> pairs;
+  for (int i = 0; i < Count; ++i) {
+    pairs.first[i] = static_cast<Index>(array[i].first);
+    pairs.second[i] = static_cast<Index>(array[i].second);
+  }
+  return pairs;
+}
+
+template <class A>
+EIGEN_DEVICE_FUNC constexpr auto toPairs(const A& array) {
+  return toPairs<requiredLength<A>()>(array);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,74 @@
+// Compiler differences, in one place.
+#pragma once
+
+#include <Eigen/Core>
+
+#if !EIGEN_VERSION_AT_LEAST(3, 4, 0)
+#error "weft needs Eigen 3.4 or later"
+#endif
+
+#if defined(__CUDACC__)
+#define WEFT_HAS_CUDA 1
+// Shared templates are also instantiated for host-only scalars and functors. Kernels call a user's functor straight
+// from __device__ code, where a host-only one is still an error.
+#pragma nv_diag_suppress 20011, 20013, 20014, 20015
+#else
+#define WEFT_HAS_CUDA 0
+#endif
+
+#define WEFT_INLINE inline __attribute__((always_inline))
+#define WEFT_COLD __attribute__((noinline, cold))
+
+#if defined(__CUDA_ARCH__)
+#define WEFT_UNROLL _Pragma("unroll")
+#else
+#define WEFT_UNROLL
+#endif
+
+// Code whose body depends on the compiler or the instruction set lives in this inline namespace, and the members that
+// call it are WEFT_INLINE. Files built in different ways then never share such a symbol.
+#if WEFT_HAS_CUDA
+#define WEFT_ABI abi_cuda
+#elif defined(EIGEN_VECTORIZE_AVX512)
+#define WEFT_ABI abi_avx512
+#elif defined(EIGEN_VECTORIZE_AVX2)
+#define WEFT_ABI abi_avx2
+#elif defined(EIGEN_VECTORIZE_AVX)
+#define WEFT_ABI abi_avx
+#elif defined(EIGEN_VECTORIZE)
+#define WEFT_ABI abi_simd
+#else
+#define WEFT_ABI abi_scalar
+#endif
+
+namespace weft {
+
+using Eigen::bfloat16;
+using Eigen::DenseIndex;
+using Eigen::half;
+using Eigen::Index;
+using Eigen::NumTraits;
+
+using Eigen::Aligned;
+using Eigen::Aligned128;
+using Eigen::Aligned16;
+using Eigen::Aligned32;
+using Eigen::Aligned64;
+using Eigen::Aligned8;
+using Eigen::AlignedMax;
+using Eigen::AutoAlign;
+using Eigen::ColMajor;
+using Eigen::DontAlign;
+using Eigen::Dynamic;
+using Eigen::RowMajor;
+using Eigen::Unaligned;
+
+using Eigen::PropagateFast;
+using Eigen::PropagateNaN;
+using Eigen::PropagateNumbers;
+using Eigen::ReadOnlyAccessors;
+using Eigen::WriteAccessors;
+
+namespace numext = Eigen::numext;
+
+}  // namespace weft

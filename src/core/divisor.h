@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+
+#include "config.h"
+
+namespace weft::detail {
+
+/// Division by a run-time constant as a multiply and a shift. Divisor and dividend are below 2^31.
+class Divisor {
+ public:
+  Divisor() = default;
+  explicit Divisor(std::uint32_t value) : value_(value), multiplier_(0), shift_(0) {
+    while ((std::uint64_t{1} << shift_) < value) ++shift_;
+    // The reciprocal, rounded up, needs 33 bits. Its top bit is the `+ n` in divide().
+    multiplier_ = static_cast<std::uint32_t>((std::uint64_t{1} << (32 + shift_)) / value + 1);
+  }
+
+  EIGEN_DEVICE_FUNC std::uint32_t value() const { return value_; }
+
+  EIGEN_DEVICE_FUNC std::uint32_t divide(std::uint32_t n) const {
+#if defined(__CUDA_ARCH__)
+    return (__umulhi(n, multiplier_) + n) >> shift_;
+#else
+    return (static_cast<std::uint32_t>((std::uint64_t{n} * multiplier_) >> 32) + n) >> shift_;
+#endif
+  }
+
+ private:
+  std::uint32_t value_;
+  std::uint32_t multiplier_;
+  std::uint32_t shift_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,106 @@
+// Assignment as expressions see it. The executor defines what is only declared here.
+#pragma once
+
+#include "operand.h"
+
+namespace weft::detail {
+
+inline namespace WEFT_ABI {
+
+/// The one link from expressions to the executor: see executor/assign.h.
+template <class Device>
+struct Assigner;
+
+}  // namespace WEFT_ABI
+
+/// Checks what the types show, and converts the source to the destination's scalar type.
+template <class T, int Rank, Node Source>
+EIGEN_DEVICE_FUNC auto storableNode(Source source) {
+  using From = typename Source::Scalar;
+  static_assert(Source::kRank == Rank, "weft: the destination and the expression differ in rank");
+  static_assert(std::is_same_v<CommonScalar<T, From>, T>,
+                "weft: the destination's scalar type cannot hold the expression's; use cast<T>()");
+  if constexpr (Source::kRank == Rank && std::is_same_v<CommonScalar<T, From>, T>) {
+    return castNode<T>(std::move(source));
+  } else {
+    return denseNode<ColMajor>(static_cast<const T*>(nullptr), Extents<Rank>{});  // Keeps further errors away.
+  }
+}
+
+template <Node Destination, Node Source>
+EIGEN_DEVICE_FUNC void checkSameShape(const Destination& destination, const Source& source) {
+  const auto to = destination.shape().extents;
+  const auto from = source.shape().extents;
+  if (!equal(to, from)) {
+    fail("assign: the destination is ", to, " but the expression is ", from,
+         "; resize the destination first, as only plain assignment to a Tensor or a GpuTensor does so");
+  }
+}
+
+template <class Device, Node Destination, Node Source>
+EIGEN_DEVICE_FUNC WEFT_INLINE void assign(const Device& device, const Destination& destination, Source given) {
+  static_assert(Destination::kWritable, "weft: this tensor or view is read-only");
+  if constexpr (Destination::kWritable) {
+    const auto source = storableNode<typename Destination::Scalar, Destination::kRank>(std::move(given));
+    checkSameShape(destination, source);
+    Assigner<Device>::store(device, destination, source);
+  }
+}
+
+/// Where plain `=` runs: on the GpuTensor's own device, or else on the calling thread.
+template <Node N>
+EIGEN_DEVICE_FUNC decltype(auto) homeDevice(const N& node) {
+  if constexpr (N::kOnGpu) {
+    return ownerOf(node);
+  } else {
+    return std::conditional_t<N::kOnGpu, void, DefaultDevice>{};
+  }
+}
+
+/// `=`, `+=`, `-=`, `*=` and `/=` in terms of `Self::store(node)` and `Self::target()`.
+#define WEFT_COMPOUND_ASSIGNMENT(Result, T, op, Functor, target, store)           \
+  template <detail::OperandFor<T> Other>                                          \
+  EIGEN_DEVICE_FUNC WEFT_INLINE Result operator op(Other&& other) {               \
+    return store(detail::mapWith<detail::Functor>(target, std::forward<Other>(other))); \
+  }
+#define WEFT_COMPOUND_ASSIGNMENTS(Result, T, target, store)            \
+  WEFT_COMPOUND_ASSIGNMENT(Result, T, +=, Add, target, store)          \
+  WEFT_COMPOUND_ASSIGNMENT(Result, T, -=, Subtract, target, store)     \
+  WEFT_COMPOUND_ASSIGNMENT(Result, T, *=, Multiply, target, store)     \
+  WEFT_COMPOUND_ASSIGNMENT(Result, T, /=, Divide, target, store)
+
+/// What `.device(d)` returns.
+template <Node Destination, class Device>
+class DeviceAssignment {
+ public:
+  EIGEN_DEVICE_FUNC DeviceAssignment(Destination destination, Device device)
+      : destination_(std::move(destination)), device_(std::forward<Device>(device)) {}
+  DeviceAssignment(const DeviceAssignment&) = default;
+  DeviceAssignment& operator=(const DeviceAssignment&) = delete;
+
+  template <TensorLike Source>
+  EIGEN_DEVICE_FUNC WEFT_INLINE DeviceAssignment& operator=(Source&& source) {
+    return store(nodeOf(std::forward<Source>(source)));
+  }
+
+  WEFT_COMPOUND_ASSIGNMENTS(DeviceAssignment&, typename Destination::Scalar, destination_, store)
+
+ private:
+  template <Node Source>
+  EIGEN_DEVICE_FUNC WEFT_INLINE DeviceAssignment& store(Source source) {
+    assign(device_, destination_, std::move(source));
+    return *this;
+  }
+
+  Destination destination_;
+  Device device_;
+};
+
+/// The "device" of `.device(pool, done)`.
+template <class Device, class Done>
+struct Asynchronous {
+  Device device;
+  mutable Done done;  ///< moved into the task
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,123 @@
+// The nodes at the ends of a tree: memory, constants and positions.
+#pragma once
+
+#include "../core/arguments.h"
+#include "node.h"
+
+namespace weft::detail {
+
+/// Holds a container by value, with the syntax of a pointer to it.
+template <class Container>
+struct ByValue {
+  EIGEN_DEVICE_FUNC const Container& operator*() const { return container; }
+  EIGEN_DEVICE_FUNC const Container* operator->() const { return &container; }
+  Container container;
+};
+
+template <class Container>
+inline constexpr bool kIsGpuTensor = false;
+template <class T, int Rank, int Layout>
+inline constexpr bool kIsGpuTensor<GpuTensor<T, Rank, Layout>> = true;
+
+/// The elements of a container. `Holder` is a pointer, a shared_ptr or a ByValue.
+template <class Container, class Holder>
+struct MemoryNode : Leaf<NodeKind::Memory, std::remove_const_t<typename Container::Scalar>, Container::NumDimensions,
+                         Container::Layout, typename Container::Index> {
+  static constexpr int kRank = Container::NumDimensions;
+  static constexpr bool kIsDense = !requires(const Container& container) { container.strides(); };
+  static constexpr bool kWritable = !std::is_const_v<std::remove_pointer_t<decltype(std::declval<Holder>()->data())>>;
+  static constexpr bool kMayTranspose = !kIsDense;
+  static constexpr bool kOnGpu = kIsGpuTensor<Container>;
+
+  EIGEN_DEVICE_FUNC explicit MemoryNode(Holder given) : holder(std::move(given)) {}
+
+  EIGEN_DEVICE_FUNC Shape<kRank> shape() const { return {toIndices<kRank>(holder->dimensions())}; }
+  EIGEN_DEVICE_FUNC auto* data() const { return holder->data(); }
+  EIGEN_DEVICE_FUNC Extents<kRank> strides() const { return toIndices<kRank>(holder->strides()); }
+  const auto& owner() const { return holder->device(); }
+
+  EIGEN_DEVICE_FUNC auto& ref(const Coords<kRank>& coords) const {
+    if constexpr (kIsDense) {
+      return data()[flatten<Container::Layout>(coords, shape().extents)];
+    } else {
+      return (*holder)(coords);
+    }
+  }
+  EIGEN_DEVICE_FUNC auto at(const Coords<kRank>& coords) const { return ref(coords); }
+
+  Holder holder;
+};
+
+/// Dense memory that the library itself points at, such as a destination that is about to be resized.
+template <class T, int Rank, int MemoryLayout>
+struct DenseMemory {
+  using Scalar = T;
+  using Index = weft::Index;
+  static constexpr int NumDimensions = Rank;
+  static constexpr int Layout = MemoryLayout;
+
+  EIGEN_DEVICE_FUNC T* data() const { return pointer; }
+  EIGEN_DEVICE_FUNC const Extents<Rank>& dimensions() const { return extents; }
+
+  T* pointer;
+  Extents<Rank> extents;
+};
+
+template <int Layout, class T, std::size_t Rank>
+EIGEN_DEVICE_FUNC auto denseNode(T* data, const std::array<Index, Rank>& extents) {
+  using Memory = DenseMemory<T, Rank, Layout>;
+  return MemoryNode<Memory, ByValue<Memory>>({{data, extents}});
+}
+
+/// The number in `x * 2`.
+template <class T>
+struct ScalarNode : Leaf<NodeKind::Constant, T, 0, ColMajor, Index> {
+  static constexpr bool kIsBareScalar = true;
+
+  EIGEN_DEVICE_FUNC explicit ScalarNode(T given) : value(std::move(given)) {}
+  EIGEN_DEVICE_FUNC Shape<0> shape() const { return {}; }
+  EIGEN_DEVICE_FUNC T at(const Coords<0>&) const { return value; }
+
+  T value;
+};
+
+/// One value in the shape of `Like`, whose elements are not read.
+template <Node Like>
+struct ConstantNode : Branch<NodeKind::Constant, typename Like::Scalar, Like::kRank, Like> {
+  static constexpr bool kMayStretch = Like::kMayStretch;
+  static constexpr bool kHasAt = true;
+
+  EIGEN_DEVICE_FUNC ConstantNode(Like like, typename Like::Scalar given)
+      : ConstantNode::Branch(std::move(like)), value(std::move(given)) {}
+  EIGEN_DEVICE_FUNC Shape<Like::kRank> shape() const { return this->first().shape(); }
+  EIGEN_DEVICE_FUNC auto at(const Coords<Like::kRank>&) const { return value; }
+
+  typename Like::Scalar value;
+};
+
+/// Each element's coordinate along an axis of `Like`, or its flat index. Generators and argmax are built on it, which
+/// is why they see logical positions whatever views are applied later.
+template <Node Like>
+struct PositionNode : Branch<NodeKind::Position, Index, Like::kRank, Like> {
+  static constexpr Index kFlat = -1;
+  static constexpr bool kMayStretch = Like::kMayStretch;
+  static constexpr bool kHasAt = true;
+
+  EIGEN_DEVICE_FUNC explicit PositionNode(Like like, Index along = kFlat)
+      : PositionNode::Branch(std::move(like)), axis(along) {}
+  EIGEN_DEVICE_FUNC Shape<Like::kRank> shape() const { return this->first().shape(); }
+
+  EIGEN_DEVICE_FUNC Index at(Coords<Like::kRank> coords) const {
+    const Shape<Like::kRank> own = shape();
+    Index position = 0;
+    for (int i = 0; i < Like::kRank; ++i) {
+      if (contains(own.stretchy, i)) coords[i] = 0;
+      if (i == axis) position = coords[i];
+    }
+    return axis == kFlat ? flatten<Like::kLayout>(coords, own.extents) : position;
+  }
+
+  Index axis;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,130 @@
+// Between what users hold (containers and expressions, all derived from TensorBase) and nodes.
+#pragma once
+
+#include <memory>
+
+#include "map_node.h"
+
+namespace weft {
+namespace detail {
+
+template <Node N>
+class Expr;
+
+/// Scalar, Index, NumDimensions, Layout and kWritable of a class derived from TensorBase, while it is incomplete.
+template <class Derived>
+struct Traits;
+
+template <class T, int Rank, int Options, class IndexType, bool Writable = !std::is_const_v<T>>
+struct TraitsOf {
+  using Scalar = T;
+  using Index = IndexType;
+  static constexpr int NumDimensions = Rank;
+  static constexpr int Layout = (Options & RowMajor) != 0 ? RowMajor : ColMajor;
+  static constexpr bool kWritable = Writable;
+};
+
+template <Node N>
+struct Traits<Expr<N>> : TraitsOf<typename N::Scalar, N::kRank, N::kLayout, typename N::IndexType, N::kWritable> {};
+
+}  // namespace detail
+
+template <class Derived, int AccessLevel = detail::Traits<Derived>::kWritable ? WriteAccessors : ReadOnlyAccessors>
+class TensorBase;
+
+namespace detail {
+
+template <class Derived>
+Derived* derivedFrom(const TensorBase<Derived, ReadOnlyAccessors>*);
+
+template <class X>
+concept TensorLike = requires(std::remove_cvref_t<X>* pointer) { detail::derivedFrom(pointer); };
+
+template <TensorLike X>
+using DerivedOf = std::remove_pointer_t<decltype(detail::derivedFrom(std::declval<std::remove_cvref_t<X>*>()))>;
+
+/// How a node keeps a container alive.
+enum class Holding {
+  Handle,  ///< the container only points at its elements: always copy it
+  Inline,  ///< its elements are inside it: refer to an lvalue, copy an rvalue
+  Heap,    ///< it owns them: refer to an lvalue, share an rvalue
+};
+
+/// Reaches the private node of an expression or a TensorRef.
+struct NodeAccess {
+  template <class X>
+  EIGEN_DEVICE_FUNC static auto of(X&& x) {
+    return std::forward<X>(x).node_;
+  }
+};
+
+template <TensorLike X>
+EIGEN_DEVICE_FUNC auto nodeOf(X&& x) {
+  using Derived = DerivedOf<X>;
+  using Qualified = std::conditional_t<std::is_const_v<std::remove_reference_t<X>>, const Derived, Derived>;
+  auto& derived = static_cast<Qualified&>(x);
+  using Forwarded = std::conditional_t<std::is_lvalue_reference_v<X>, Qualified&, Qualified&&>;
+  if constexpr (!requires { Traits<Derived>::kHolding; }) {
+    return NodeAccess::of(static_cast<Forwarded>(derived));
+  } else if constexpr (Traits<Derived>::kHolding != Holding::Handle && std::is_lvalue_reference_v<X>) {
+    return MemoryNode<Derived, Qualified*>(&derived);
+  } else if constexpr (Traits<Derived>::kHolding == Holding::Heap) {
+    return MemoryNode<Derived, std::shared_ptr<const Derived>>(std::make_shared<Derived>(std::move(derived)));
+  } else {
+    return MemoryNode<Derived, ByValue<Derived>>({derived});
+  }
+}
+
+template <TensorLike X>
+using NodeOf = decltype(nodeOf(std::declval<X>()));
+
+template <Node N>
+EIGEN_DEVICE_FUNC Expr<N> wrap(N node) {
+  return Expr<N>(std::move(node));
+}
+
+/// Something that can stand beside a tensor of T, for one value in every element.
+template <class S, class T>
+concept ScalarFor = !TensorLike<S> && (Number<std::remove_cvref_t<S>> ? std::is_constructible_v<T, int> || Number<T>
+                                                                      : std::is_convertible_v<S, T>);
+
+template <class X, class T>
+concept OperandFor = TensorLike<X> || ScalarFor<X, T>;
+
+template <TensorLike X>
+using ScalarOf = std::remove_const_t<typename Traits<DerivedOf<X>>::Scalar>;
+
+template <class A, class B>
+concept Operands = (TensorLike<A> && OperandFor<B, ScalarOf<A>>) || (TensorLike<B> && ScalarFor<A, ScalarOf<B>>);
+
+/// The node for an operand that stands beside a tensor of T. A scalar takes that type, unless only it is complex.
+template <class T, OperandFor<T> X>
+EIGEN_DEVICE_FUNC auto operandNode(const char* operation, X&& x) {
+  using S = std::remove_cvref_t<X>;
+  if constexpr (TensorLike<X>) {
+    return nodeOf(std::forward<X>(x));
+  } else if constexpr (Complex<S> && Number<T> && !Complex<T>) {
+    return ScalarNode(convert<std::conditional_t<RealFloat<T>, std::complex<AccumulatorOf<T>>, S>>(x));
+  } else {
+    return ScalarNode<T>(scalarAs<T, std::decay_t<const S>>(operation, x));
+  }
+}
+
+template <template <class> class F, Node N, class X>
+EIGEN_DEVICE_FUNC auto mapWith(N node, X&& other) {
+  using T = typename N::Scalar;
+  return mapNode<F>(std::move(node), operandNode<T>(nameOf<F<T>>(), std::forward<X>(other)));
+}
+
+template <template <class> class F, class A, class B>
+EIGEN_DEVICE_FUNC auto mapOperands(A&& a, B&& b) {
+  if constexpr (TensorLike<A>) {
+    return mapWith<F>(nodeOf(std::forward<A>(a)), std::forward<B>(b));
+  } else {
+    using T = ScalarOf<B>;
+    return mapNode<F>(operandNode<T>(nameOf<F<T>>(), std::forward<A>(a)), nodeOf(std::forward<B>(b)));
+  }
+}
+
+}  // namespace detail
+}  // namespace weft

@@ -1,0 +1,95 @@
+#pragma once
+
+#include "../view_node.h"
+
+namespace weft::detail {
+
+/// How a window slides along one axis.
+struct Window {
+  Index taps = 1;
+  Index step = 1;
+  Index dilation = 1;
+
+  EIGEN_DEVICE_FUNC Index span() const { return (taps - 1) * dilation + 1; }
+  EIGEN_DEVICE_FUNC Index positions(Index extent) const { return ceilDiv(extent - span() + 1, step); }
+
+  template <std::size_t Rank>
+  EIGEN_DEVICE_FUNC void check(const char* operation, int axis, const std::array<Index, Rank>& in) const {
+    if (taps < 1 || step < 1 || dilation < 1 || productOverflows(taps, dilation)) {
+      fail(operation, ": patch extent ", taps, ", stride ", step, " and dilation ", dilation, " for axis ", axis, " of ",
+           in, " must be positive and fit the index");
+    }
+  }
+};
+
+/// Slides windows over Count neighbouring axes, which become the patch's own axes. One more axis, the next slower in
+/// memory, counts the patches. The `Skipped` fastest axes (an image's channels) are left as they are.
+template <int InRank, int Layout, int Skipped, int Count>
+struct Patches : ViewTraits<InRank + 1> {
+  static_assert(Skipped + Count <= InRank, "weft: this tensor has too few axes for such patches");
+  static constexpr int kRank = InRank + 1;
+  static constexpr bool kWritable = false;
+
+  /// `isCentred`: elements that no window reaches are split between both ends of an axis.
+  EIGEN_DEVICE_FUNC Patches(const char* givenName, const std::array<Window, Count>& given, bool centred = false)
+      : name(givenName), windows(given), isCentred(centred) {}
+
+  EIGEN_DEVICE_FUNC Extents<kRank> extents(const Extents<InRank>& in) const {
+    Extents<kRank> out{};
+    for (int axis = 0; axis < InRank; ++axis) out[outAxis(axis)] = in[axis];
+    Extents<Count> positions{};
+    for (int i = 0; i < Count; ++i) {
+      const int axis = windowAxis(i);
+      windows[i].check(name, axis, in);
+      if (windows[i].span() > in[axis] + 1) {
+        fail(name, ": a patch that spans ", windows[i].span(), " does not fit axis ", axis, " of ", in);
+      }
+      out[outAxis(axis)] = windows[i].taps;
+      positions[i] = windows[i].positions(in[axis]);
+    }
+    out[kPatchAxis] = product(positions);
+    checkExtents(name, out);
+    return out;
+  }
+
+  EIGEN_DEVICE_FUNC Coords<InRank> source(const Coords<kRank>& coords, const Extents<InRank>& in) const {
+    Coords<InRank> from{};
+    for (int axis = 0; axis < InRank; ++axis) from[axis] = coords[outAxis(axis)];
+    Index patch = coords[kPatchAxis];
+    for (int i = 0; i < Count; ++i) {
+      const int axis = windowAxis(i);
+      const Index positions = windows[i].positions(in[axis]);
+      from[axis] = margin(i, in) + from[axis] * windows[i].dilation + patch % positions * windows[i].step;
+      patch /= positions;
+    }
+    return from;
+  }
+
+  void apply(auto& strides, const Extents<InRank>& in) const {
+    Extents<InRank> renumbered{};
+    for (int axis = 0; axis < InRank; ++axis) renumbered[axis] = outAxis(axis);
+    strides.renumber(renumbered);
+    for (int i = 0; i < Count; ++i) {
+      const int axis = windowAxis(i);
+      const Window& window = windows[i];
+      strides.slide(outAxis(axis), margin(i, in), window.taps, window.dilation, kPatchAxis, window.positions(in[axis]),
+                    window.step);
+    }
+  }
+
+  const char* name;
+  std::array<Window, Count> windows;  ///< fastest axis first
+  bool isCentred;
+
+ private:
+  static constexpr int kPatchAxis = axisInLayout(Layout, kRank, Skipped + Count);
+
+  EIGEN_DEVICE_FUNC static int windowAxis(int i) { return axisInLayout(Layout, InRank, Skipped + i); }
+  EIGEN_DEVICE_FUNC static int outAxis(int axis) { return axis < kPatchAxis ? axis : axis + 1; }
+
+  EIGEN_DEVICE_FUNC Index margin(int i, const Extents<InRank>& in) const {
+    return isCentred ? (in[windowAxis(i)] - windows[i].span()) % windows[i].step / 2 : 0;
+  }
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "../view_node.h"
+
+namespace weft::detail {
+
+template <int Rank>
+struct Shuffle : ViewTraits<Rank> {
+  static constexpr bool kIsInvertible = true;
+  static constexpr bool kMayTranspose = Rank > 1;
+
+  EIGEN_DEVICE_FUNC explicit Shuffle(const Extents<Rank>& given) : permutation(given) {}
+
+  EIGEN_DEVICE_FUNC Extents<Rank> extents(const Extents<Rank>& in) const {
+    checkAxes("shuffle", permutation, in);
+    Extents<Rank> out{};
+    for (int axis = 0; axis < Rank; ++axis) out[axis] = in[permutation[axis]];
+    return out;
+  }
+
+  EIGEN_DEVICE_FUNC Coords<Rank> source(const Coords<Rank>& coords, const Extents<Rank>&) const {
+    Coords<Rank> from{};
+    for (int axis = 0; axis < Rank; ++axis) from[permutation[axis]] = coords[axis];
+    return from;
+  }
+
+  void apply(auto& strides, const Extents<Rank>& in) const { strides.renumber(source(iota<Rank>(), in)); }
+  void invert(auto& strides, const Extents<Rank>&) const { strides.renumber(permutation); }
+
+  Extents<Rank> permutation;
+};
+
+/// The same memory in the other layout, so with its axes in reverse order.
+template <int Rank>
+struct SwapLayout : Shuffle<Rank> {
+  static constexpr bool kMayTranspose = false;
+  static constexpr bool kSwapsLayout = true;
+
+  EIGEN_DEVICE_FUNC SwapLayout() : Shuffle<Rank>({}) {
+    for (int axis = 0; axis < Rank; ++axis) this->permutation[axis] = Rank - 1 - axis;
+  }
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,175 @@
+// Functors for mathematical functions. Eigen supplies the real ones, scalar and packet.
+#pragma once
+
+#include "arithmetic.h"
+
+namespace weft::detail {
+
+/// Eigen's functor, rounding its result to T (narrow integers would otherwise widen to int).
+template <class T, class EigenFunctor>
+struct FromEigen {
+  static constexpr bool kHasPacketOp = eigen::functor_traits<EigenFunctor>::PacketAccess;
+  template <class... Args>
+  EIGEN_DEVICE_FUNC T operator()(const Args&... args) const {
+    return static_cast<T>(EigenFunctor{}(args...));
+  }
+  template <class... P>
+  auto packetOp(const P&... args) const {
+    return EigenFunctor{}.packetOp(args...);
+  }
+};
+
+#define WEFT_REAL_FUNCTION(Name, eigenName)                        \
+  template <class T>                                               \
+  struct Name : FromEigen<T, eigen::scalar_##eigenName##_op<T>> {  \
+    static constexpr const char* kName = #eigenName;               \
+    static_assert(!Complex<T>, "weft: " #eigenName " needs real numbers"); \
+  };
+
+#define WEFT_FUNCTION(Name, eigenName, complexName)                                    \
+  template <class T>                                                                   \
+  struct Name : FromEigen<T, eigen::scalar_##eigenName##_op<T>> {};                    \
+  template <class R>                                                                   \
+  struct Name<std::complex<R>> {                                                       \
+    EIGEN_DEVICE_FUNC auto operator()(const std::complex<R>& z) const { return math::complexName(z); } \
+  };
+
+WEFT_FUNCTION(Negate, opposite, negate)
+WEFT_FUNCTION(Abs, abs, abs)
+WEFT_FUNCTION(Conjugate, conjugate, conjugate)
+WEFT_FUNCTION(Sign, sign, sign)
+WEFT_FUNCTION(Square, square, square)
+WEFT_FUNCTION(Cube, cube, cube)
+WEFT_FUNCTION(Inverse, inverse, inverse)
+WEFT_FUNCTION(Sqrt, sqrt, sqrt)
+WEFT_FUNCTION(Rsqrt, rsqrt, rsqrt)
+WEFT_FUNCTION(Exp, exp, exp)
+WEFT_FUNCTION(Expm1, expm1, expm1)
+WEFT_FUNCTION(Log, log, log)
+WEFT_FUNCTION(Log1p, log1p, log1p)
+WEFT_FUNCTION(Log2, log2, log2)
+WEFT_FUNCTION(Tanh, tanh, tanh)
+WEFT_FUNCTION(Sigmoid, logistic, sigmoid)
+
+WEFT_REAL_FUNCTION(Round, round)
+WEFT_REAL_FUNCTION(Rint, rint)
+WEFT_REAL_FUNCTION(Ceil, ceil)
+WEFT_REAL_FUNCTION(Floor, floor)
+WEFT_REAL_FUNCTION(Erf, erf)
+WEFT_REAL_FUNCTION(Erfc, erfc)
+WEFT_REAL_FUNCTION(Ndtri, ndtri)
+WEFT_REAL_FUNCTION(Lgamma, lgamma)
+WEFT_REAL_FUNCTION(Digamma, digamma)
+WEFT_REAL_FUNCTION(Polygamma, polygamma)
+WEFT_REAL_FUNCTION(Zeta, zeta)
+WEFT_REAL_FUNCTION(Igamma, igamma)
+WEFT_REAL_FUNCTION(Igammac, igammac)
+WEFT_REAL_FUNCTION(IgammaDerA, igamma_der_a)
+WEFT_REAL_FUNCTION(GammaSampleDerAlpha, gamma_sample_der_alpha)
+WEFT_REAL_FUNCTION(Betainc, betainc)
+WEFT_REAL_FUNCTION(BesselI0, bessel_i0)
+WEFT_REAL_FUNCTION(BesselI0e, bessel_i0e)
+WEFT_REAL_FUNCTION(BesselI1, bessel_i1)
+WEFT_REAL_FUNCTION(BesselI1e, bessel_i1e)
+WEFT_REAL_FUNCTION(BesselJ0, bessel_j0)
+WEFT_REAL_FUNCTION(BesselJ1, bessel_j1)
+WEFT_REAL_FUNCTION(BesselY0, bessel_y0)
+WEFT_REAL_FUNCTION(BesselY1, bessel_y1)
+WEFT_REAL_FUNCTION(BesselK0, bessel_k0)
+WEFT_REAL_FUNCTION(BesselK0e, bessel_k0e)
+WEFT_REAL_FUNCTION(BesselK1, bessel_k1)
+WEFT_REAL_FUNCTION(BesselK1e, bessel_k1e)
+#undef WEFT_FUNCTION
+#undef WEFT_REAL_FUNCTION
+
+template <class T>
+EIGEN_DEVICE_FUNC RealOf<T> realPart(const T& value) {
+  return convert<RealOf<T>>(value);
+}
+
+template <class T>
+EIGEN_DEVICE_FUNC RealOf<T> imagPart(const T& value) {
+  if constexpr (Complex<T>) {
+    return value.imag();
+  } else {
+    return zero<T>();
+  }
+}
+
+template <class T>
+EIGEN_DEVICE_FUNC bool isInfinite(const T& value) {
+  if constexpr (Complex<T>) {
+    return !isNan(value) && (isInfinite(value.real()) || isInfinite(value.imag()));
+  } else if constexpr (RealFloat<T>) {
+    return (numext::isinf)(static_cast<AccumulatorOf<T>>(value));
+  } else {
+    return false;
+  }
+}
+
+template <class T>
+EIGEN_DEVICE_FUNC RealOf<T> phase(const T& value) {
+  using Wide = std::conditional_t<std::is_integral_v<T>, double, AccumulatorOf<RealOf<T>>>;
+  return convert<RealOf<T>>(math::arg(convert<std::complex<Wide>>(value)));
+}
+
+#define WEFT_SCALAR_FUNCTION(Name, expression)                                  \
+  template <class T>                                                            \
+  struct Name {                                                                 \
+    EIGEN_DEVICE_FUNC auto operator()(const T& x) const { return expression; }  \
+  };
+
+WEFT_SCALAR_FUNCTION(Real, realPart(x))
+WEFT_SCALAR_FUNCTION(Imag, imagPart(x))
+WEFT_SCALAR_FUNCTION(Arg, phase(x))
+WEFT_SCALAR_FUNCTION(IsNan, isNan(x))
+WEFT_SCALAR_FUNCTION(IsInf, isInfinite(x))
+WEFT_SCALAR_FUNCTION(IsFinite, !isNan(x) && !isInfinite(x))
+#undef WEFT_SCALAR_FUNCTION
+
+template <class T>
+EIGEN_DEVICE_FUNC T powerBySquaring(T base, std::uint64_t exponent) {
+  T result = convert<T>(1);
+  for (; exponent != 0; exponent >>= 1) {
+    if ((exponent & 1) != 0) result = math::multiply(result, base);
+    if (exponent > 1) base = math::multiply(base, base);
+  }
+  return result;
+}
+
+template <class T>
+struct Power {
+  static constexpr const char* kName = "pow";
+  static constexpr bool kHasPacketOp =
+      std::is_floating_point_v<T> && eigen::functor_traits<eigen::scalar_pow_op<T, T>>::PacketAccess;
+
+  EIGEN_DEVICE_FUNC T operator()(const T& base, const T& exponent) const {
+    if constexpr (Complex<T>) {
+      return math::pow(base, exponent);
+    } else if constexpr (std::is_integral_v<T>) {
+      if (exponent > 0 || exponent == 0) return powerBySquaring(base, exponent);
+      return base == 1 || base == T(-1) ? powerBySquaring(base, exponent & 1) : T(0);
+    } else {
+      using std::pow;
+      return convert<T>(pow(convert<AccumulatorOf<T>>(base), convert<AccumulatorOf<T>>(exponent)));
+    }
+  }
+  template <class P>
+  P packetOp(const P& base, const P& exponent) const {
+    return eigen::scalar_pow_op<T, T>{}.packetOp(base, exponent);
+  }
+};
+
+/// x to an integer power. Small powers are a few products; larger ones would gather too much rounding error.
+template <class T>
+struct IntegerPower {
+  std::int64_t exponent;
+
+  EIGEN_DEVICE_FUNC T operator()(const T& base) const {
+    using Wide = AccumulatorOf<T>;
+    if (exponent >= 0 && exponent <= 4) return convert<T>(powerBySquaring(convert<Wide>(base), exponent));
+    return convert<T>(Power<Wide>{}(convert<Wide>(base), convert<Wide>(exponent)));
+  }
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,152 @@
+// Reducers as kernels see them:
+//   Input, Accumulator, Output
+//   start()              the accumulator of nothing
+//   add(acc, input)
+//   merge(acc, other)    only if kMergeable; otherwise each output is reduced in order by one thread
+//   finish(acc, count)
+#pragma once
+
+#include "../core/dimensions.h"
+#include "arithmetic.h"
+
+namespace weft::detail {
+
+/// A reduction by an associative and commutative functor. `Self::start()` is its identity.
+template <class T, class Wide, class Operation>
+struct Fold {
+  using Input = T;
+  using Accumulator = Wide;
+  using Output = T;
+  static constexpr bool kMergeable = Number<T>;  // Joining strings, say, is not commutative.
+  static constexpr bool kNeedsInput = false;
+
+  EIGEN_DEVICE_FUNC void add(Wide& total, const T& value) const { total = Operation{}(total, convert<Wide>(value)); }
+  EIGEN_DEVICE_FUNC void merge(Wide& total, const Wide& other) const { total = Operation{}(total, other); }
+  EIGEN_DEVICE_FUNC T finish(const Wide& total, Index) const { return convert<T>(total); }
+};
+
+template <class T, class Wide = AccumulatorOf<T>>
+struct Sum : Fold<T, Wide, Add<Wide>> {
+  static constexpr const char* kName = "sum";
+  EIGEN_DEVICE_FUNC Wide start() const { return zero<Wide>(); }
+};
+
+template <class T>
+struct Product : Fold<T, AccumulatorOf<T>, Multiply<AccumulatorOf<T>>> {
+  static constexpr const char* kName = "prod";
+  EIGEN_DEVICE_FUNC AccumulatorOf<T> start() const { return convert<AccumulatorOf<T>>(1); }
+};
+
+template <class T>
+using MeanAccumulator = std::conditional_t<std::is_integral_v<T>,
+                                           std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>,
+                                           AccumulatorOf<T>>;
+
+template <class T>
+struct Mean : Sum<T, MeanAccumulator<T>> {
+  static constexpr const char* kName = "mean";
+  static constexpr bool kNeedsInput = std::is_integral_v<T>;  // Other types have NaN for the mean of nothing.
+
+  EIGEN_DEVICE_FUNC T finish(const MeanAccumulator<T>& total, Index count) const {
+    return convert<T>(math::divide(total, convert<MeanAccumulator<T>>(count)));
+  }
+};
+
+/// The value that loses to every other: -inf for a maximum, where the type has one.
+template <class T, bool IsMax>
+EIGEN_DEVICE_FUNC T worstValue() {
+  if constexpr (RealFloat<T>) {
+    constexpr auto kInfinity = std::numeric_limits<AccumulatorOf<T>>::infinity();
+    return convert<T>(IsMax ? -kInfinity : kInfinity);
+  } else if constexpr (std::is_integral_v<T>) {
+    return IsMax ? std::numeric_limits<T>::lowest() : std::numeric_limits<T>::max();
+  } else {
+    return IsMax ? NumTraits<T>::lowest() : NumTraits<T>::highest();
+  }
+}
+
+template <class T, bool IsMax, int NanMode>
+struct Extreme : Fold<T, AccumulatorOf<T>, Extremum<AccumulatorOf<T>, IsMax, NanMode>> {
+  static constexpr const char* kName = IsMax ? "maximum" : "minimum";
+  using Wide = AccumulatorOf<T>;
+  static constexpr bool kStartsAtNan = RealFloat<T> && NanMode == PropagateNumbers;
+
+  EIGEN_DEVICE_FUNC Wide start() const {
+    if constexpr (kStartsAtNan) {
+      return std::numeric_limits<Wide>::quiet_NaN();
+    } else {
+      return worstValue<Wide, IsMax>();
+    }
+  }
+  EIGEN_DEVICE_FUNC T finish(const Wide& best, Index count) const {
+    return convert<T>(kStartsAtNan && count == 0 ? worstValue<Wide, IsMax>() : best);
+  }
+};
+
+struct All : Fold<bool, bool, LogicalAnd<bool>> {
+  static constexpr const char* kName = "all";
+  EIGEN_DEVICE_FUNC bool start() const { return true; }
+};
+
+struct Any : Fold<bool, bool, LogicalOr<bool>> {
+  static constexpr const char* kName = "any";
+  EIGEN_DEVICE_FUNC bool start() const { return false; }
+};
+
+template <class IndexType>
+struct MakePair {
+  template <class T>
+  EIGEN_DEVICE_FUNC Pair<IndexType, T> operator()(Index index, const T& value) const {
+    return {static_cast<IndexType>(index), value};
+  }
+};
+
+/// The (index, value) pair of the first NaN, or else of the first of the best values.
+template <class IndexType, class T, bool IsMax>
+struct BestPair {
+  using Input = Pair<IndexType, T>;
+  using Accumulator = Pair<IndexType, AccumulatorOf<T>>;
+  using Output = Input;
+  static constexpr const char* kName = IsMax ? "argmax" : "argmin";
+  static constexpr bool kMergeable = true;
+  static constexpr bool kNeedsInput = true;
+
+  EIGEN_DEVICE_FUNC Accumulator start() const {
+    return {std::numeric_limits<IndexType>::max(), worstValue<AccumulatorOf<T>, IsMax>()};
+  }
+  EIGEN_DEVICE_FUNC void add(Accumulator& best, const Input& pair) const {
+    merge(best, {pair.first, convert<AccumulatorOf<T>>(pair.second)});
+  }
+  EIGEN_DEVICE_FUNC void merge(Accumulator& best, const Accumulator& other) const {
+    const bool isEarlier = other.first < best.first;
+    const bool isBetter = IsMax ? best.second < other.second : other.second < best.second;
+    const bool wins = isNan(other.second) ? isEarlier || !isNan(best.second)
+                                          : isBetter || (isEarlier && other.second == best.second);
+    if (wins) best = other;
+  }
+  EIGEN_DEVICE_FUNC Output finish(const Accumulator& best, Index) const { return {best.first, convert<T>(best.second)}; }
+};
+
+template <class IndexType, class T, bool IsMax>
+struct BestIndex : BestPair<IndexType, T, IsMax> {
+  using Output = IndexType;
+  EIGEN_DEVICE_FUNC IndexType finish(const Pair<IndexType, AccumulatorOf<T>>& best, Index) const { return best.first; }
+};
+
+/// Reduces the partial results of a reduction that was split.
+template <class Reducer>
+struct MergeOf {
+  using Input = typename Reducer::Accumulator;
+  using Accumulator = Input;
+  using Output = typename Reducer::Output;
+  static constexpr bool kMergeable = true;
+
+  EIGEN_DEVICE_FUNC Accumulator start() const { return reducer.start(); }
+  EIGEN_DEVICE_FUNC void add(Accumulator& total, const Input& other) const { reducer.merge(total, other); }
+  EIGEN_DEVICE_FUNC void merge(Accumulator& total, const Input& other) const { reducer.merge(total, other); }
+  EIGEN_DEVICE_FUNC Output finish(const Accumulator& total, Index count) const { return reducer.finish(total, count); }
+
+  Reducer reducer;
+};
+
+}  // namespace weft::detail
