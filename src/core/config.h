@@ -21,8 +21,17 @@
 
 #if defined(__CUDA_ARCH__)
 #define WEFT_UNROLL _Pragma("unroll")
+#define WEFT_NO_UNROLL _Pragma("unroll 1")
 #else
 #define WEFT_UNROLL
+#define WEFT_NO_UNROLL
+#endif
+
+// nvcc's front end does not know the host compiler's pragma.
+#if WEFT_HAS_CUDA
+#define WEFT_UNROLL_HOST
+#else
+#define WEFT_UNROLL_HOST _Pragma("GCC unroll 8")
 #endif
 
 // Code whose body depends on the compiler or the instruction set lives in this inline namespace, and the members that

@@ -11,6 +11,17 @@ template <class Generator, class T, class IndexType, bool TakesCoords>
 struct Generate {
   template <class... I>
   EIGEN_DEVICE_FUNC T operator()(I... index) {
+    return call(generator, index...);
+  }
+  template <class... I>
+  requires(std::is_invocable_v<const Generator&, IndexType> || std::is_invocable_v<const Generator&> ||
+           std::is_invocable_v<const Generator&, std::array<IndexType, sizeof...(I) - 1>>)
+  EIGEN_DEVICE_FUNC T operator()(I... index) const {
+    return call(generator, index...);
+  }
+
+  template <class Qualified, class... I>
+  EIGEN_DEVICE_FUNC static T call(Qualified& generator, I... index) {
     if constexpr (TakesCoords) {
       return convert<T>(generator(coordsOf(index...)));
     } else if constexpr (std::is_invocable_v<Generator&, IndexType>) {

@@ -66,7 +66,7 @@ struct DenseMemory {
 template <int Layout, class T, std::size_t Rank>
 EIGEN_DEVICE_FUNC auto denseNode(T* data, const std::array<Index, Rank>& extents) {
   using Memory = DenseMemory<T, Rank, Layout>;
-  return MemoryNode<Memory, ByValue<Memory>>({{data, extents}});
+  return MemoryNode<Memory, ByValue<Memory>>(ByValue<Memory>{{data, extents}});
 }
 
 /// The number in `x * 2`.

@@ -35,6 +35,7 @@ struct Leaf {
   static constexpr bool kMayStretch = false;
   static constexpr bool kMayTranspose = false;  ///< its leaves' fastest axes may not be its layout's
   static constexpr bool kOnGpu = false;         ///< it mentions a GpuTensor
+  static constexpr bool kHidesMemory = false;  ///< it reads memory that forEachMemory does not visit
   static constexpr bool kHasAt = true;
 };
 
@@ -56,6 +57,7 @@ struct Branch
     : Leaf<Kind, T, Rank, LeftmostTensor<Children...>::kLayout, typename LeftmostTensor<Children...>::IndexType> {
   static constexpr int kChildren = sizeof...(Children);
   static constexpr bool kOnGpu = (Children::kOnGpu || ...);
+  static constexpr bool kHidesMemory = (Children::kHidesMemory || ...);
   static constexpr bool kHasAt = (Children::kHasAt && ...);
 
   EIGEN_DEVICE_FUNC explicit Branch(Children... given) : children{{std::move(given)}...} {}

@@ -71,7 +71,7 @@ EIGEN_DEVICE_FUNC auto nodeOf(X&& x) {
   } else if constexpr (Traits<Derived>::kHolding == Holding::Heap) {
     return MemoryNode<Derived, std::shared_ptr<const Derived>>(std::make_shared<Derived>(std::move(derived)));
   } else {
-    return MemoryNode<Derived, ByValue<Derived>>({derived});
+    return MemoryNode<Derived, ByValue<Derived>>(ByValue<Derived>{derived});
   }
 }
 

@@ -12,8 +12,9 @@
 namespace weft::detail {
 
 /// A reduction by an associative and commutative functor. `Self::start()` is its identity.
-template <class T, class Wide, class Operation>
+template <class T, class Wide, class Functor>
 struct Fold {
+  using Operation = Functor;
   using Input = T;
   using Accumulator = Wide;
   using Output = T;
@@ -29,6 +30,13 @@ template <class T, class Wide = AccumulatorOf<T>>
 struct Sum : Fold<T, Wide, Add<Wide>> {
   static constexpr const char* kName = "sum";
   EIGEN_DEVICE_FUNC Wide start() const { return zero<Wide>(); }
+};
+
+/// Sums terms that are already wide, and rounds to T.
+template <class T>
+struct SumOfTerms : Sum<AccumulatorOf<T>> {
+  using Output = T;
+  EIGEN_DEVICE_FUNC T finish(const AccumulatorOf<T>& total, Index) const { return convert<T>(total); }
 };
 
 template <class T>

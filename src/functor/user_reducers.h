@@ -93,6 +93,15 @@ struct Adapted {
   EIGEN_DEVICE_FUNC void add(Accumulator& state, const T& value) const { state.reducer.reduce(value, &state.total); }
   EIGEN_DEVICE_FUNC Output finish(Accumulator state, Index) const { return state.reducer.finalize(state.total); }
 
+#if WEFT_HAS_CUDA
+  __device__ void requireDeviceCode(const T& value) const {
+    UserReducer copy = prototype;
+    Total total = copy.initialize();
+    copy.reduce(value, &total);
+    copy.finalize(total);
+  }
+#endif
+
   UserReducer prototype;
 };
 
@@ -114,6 +123,15 @@ struct Adapted<UserReducer, T> {
   EIGEN_DEVICE_FUNC void add(Accumulator& total, const T& value) const { reducer.reduce(value, &total); }
   EIGEN_DEVICE_FUNC void merge(Accumulator& total, const Accumulator& other) const { reducer.combine(other, &total); }
   EIGEN_DEVICE_FUNC Output finish(const Accumulator& total, Index) const { return reducer.finalize(total); }
+
+#if WEFT_HAS_CUDA
+  __device__ void requireDeviceCode(const T& value) const {
+    Accumulator total = reducer.initialize();
+    reducer.reduce(value, &total);
+    reducer.combine(total, &total);
+    reducer.finalize(total);
+  }
+#endif
 
   UserReducer reducer;
 };

@@ -1,0 +1,92 @@
+#pragma once
+
+#include "dense_elements.h"
+
+namespace weft {
+
+template <class T, int Rank, int Options, class IndexType>
+struct detail::Traits<Tensor<T, Rank, Options, IndexType>> : TraitsOf<T, Rank, Options, IndexType> {
+  static constexpr Holding kHolding = Holding::Heap;
+};
+
+/// Owns dense host memory. New numbers are uninitialised.
+template <class T, int Rank, int StorageOptions, class IndexType>
+class Tensor : public detail::DenseElements<Tensor<T, Rank, StorageOptions, IndexType>,
+                                            detail::OwnerBase<Tensor<T, Rank, StorageOptions, IndexType>>> {
+ public:
+  WEFT_TENSOR_TYPES(Tensor);
+  using Self = Tensor;
+  using Dimensions = DSizes<IndexType, Rank>;
+  static constexpr int Options = StorageOptions;
+
+  Tensor() : elements_(Rank == 0 ? 1 : 0) {}
+
+  template <detail::IndexLike... I>
+  requires(sizeof...(I) > 0) Tensor(I... extents) { resize(extents...); }
+
+  template <detail::IndexArray A>
+  requires(!detail::TensorLike<A>) explicit Tensor(const A& extents) { resize(extents); }
+
+  WEFT_INLINE Tensor(const Tensor& other) : Tensor() { *this = other; }
+  Tensor(Tensor&& other) noexcept(Rank > 0) : Tensor() { swap(other); }
+
+  template <detail::TensorLike Source>
+  requires(!std::is_same_v<std::remove_cvref_t<Source>, Tensor>) WEFT_INLINE Tensor(Source&& source) : Tensor() {
+    *this = std::forward<Source>(source);
+  }
+
+  WEFT_INLINE Tensor& operator=(const Tensor& other) { return assignNode(detail::nodeOf(other)); }
+  Tensor& operator=(Tensor&& other) noexcept {
+    swap(other);
+    return *this;
+  }
+  template <detail::TensorLike Source>
+  WEFT_INLINE Tensor& operator=(Source&& source) {
+    return assignNode(detail::nodeOf(std::forward<Source>(source)));
+  }
+  /// `t = 3` would otherwise build a tensor of three elements. Use setConstant.
+  template <detail::Number Value>
+  Tensor& operator=(Value) = delete;
+
+  EIGEN_DEVICE_FUNC T* data() { return elements_.data(); }
+  EIGEN_DEVICE_FUNC const T* data() const { return elements_.data(); }
+  EIGEN_DEVICE_FUNC const Dimensions& dimensions() const { return dimensions_; }
+
+  /// The elements survive only if their number stays the same.
+  void resize(const detail::PerAxis<Rank>& extents) {
+    detail::checkExtents<IndexType>("resize", extents.values);
+    const Eigen::Index count = detail::product(extents.values);
+    if (count != elements_.size()) elements_ = detail::HostArray<T>(count);
+    dimensions_ = extents.values;
+  }
+  template <detail::IndexLike... I>
+  void resize(I... extents) {
+    resize(detail::PerAxis<Rank>(extents...));
+  }
+
+  void swap(Tensor& other) noexcept {
+    std::swap(elements_, other.elements_);
+    std::swap(dimensions_, other.dimensions_);
+  }
+  friend void swap(Tensor& a, Tensor& b) noexcept { a.swap(b); }
+
+ private:
+  template <detail::Node Source>
+  WEFT_INLINE Tensor& assignNode(Source given) {
+    const auto source = detail::storableNode<T, Rank>(std::move(given));
+    const auto extents = source.shape().extents;
+    if constexpr (sizeof(IndexType) < sizeof(Eigen::Index)) detail::checkExtents<IndexType>("assign", extents);
+    // The source may read this tensor, so it keeps its old elements and extents until the end.
+    const bool fits = detail::product(extents) == elements_.size();
+    detail::HostArray<T> fresh(fits ? 0 : detail::product(extents));
+    detail::Assigner<DefaultDevice>::store({}, detail::denseNode<Layout>(fits ? data() : fresh.data(), extents), source);
+    if (!fits) elements_ = std::move(fresh);
+    dimensions_ = extents;
+    return *this;
+  }
+
+  detail::HostArray<T> elements_;
+  Dimensions dimensions_;
+};
+
+}  // namespace weft

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "../device/thread_pool_device.h"
+#include "../plan/workspace.h"
+
+namespace weft::detail {
+
+/// The threads and the temporaries of one assignment on the CPU.
+class Host : public Workspace {
+ public:
+  explicit Host(const DefaultDevice&, Plan* report = nullptr) : Workspace(report) {}
+  explicit Host(const ThreadPoolDevice& pool, Plan* report = nullptr) : Workspace(report), pool_(&pool) {}
+  ~Host() {
+    for (const Block& block : blocks_) {
+      if (block.destroy != nullptr) block.destroy(block.data, block.count);
+      pool_ != nullptr ? pool_->deallocate(block.data) : freeAligned(block.data);
+    }
+  }
+
+  int threads() const { return pool_ != nullptr ? pool_->numThreads() : 1; }
+
+  void parallelFor(Index count, double cyclesEach, FunctionRef<Index, Index> body) const {
+    pool_ != nullptr ? pool_->parallelFor(count, {0, 0, cyclesEach}, body) : body(0, count);
+  }
+
+  /// Lives until the assignment ends.
+  template <class T>
+  Index allocateElements(Index count) {
+    const std::size_t bytes = bytesFor(count, sizeof(T));
+    if (report() != nullptr) return pretendToAllocate(bytes);
+    blocks_.reserve(blocks_.size() + 1);
+    T* data = static_cast<T*>(pool_ != nullptr ? pool_->allocate(bytes) : allocateAligned(bytes));
+    blocks_.push_back({data, count, nullptr});
+    if constexpr (!std::is_trivially_copyable_v<T>) {
+      std::uninitialized_default_construct_n(data, count);
+      blocks_.back().destroy = [](void* block, Index size) { std::destroy_n(static_cast<T*>(block), size); };
+    }
+    return addressOf(data);
+  }
+
+ private:
+  struct Block {
+    void* data;
+    Index count;
+    void (*destroy)(void*, Index);
+  };
+
+  const ThreadPoolDevice* pool_ = nullptr;
+  std::vector<Block> blocks_;
+};
+
+}  // namespace weft::detail

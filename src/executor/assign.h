@@ -1,0 +1,85 @@
+// Where assignment enters the executor, for each kind of device.
+#pragma once
+
+#include "../expr/assignment.h"
+#include "compute_dense.h"
+#include "dense_path.h"
+#include "gpu_backend.h"
+
+namespace weft::detail {
+inline namespace WEFT_ABI {
+
+template <class Device>
+struct Assigner {
+  template <Node Destination, Node Source>
+  WEFT_INLINE static void store(const Device& device, const Destination& destination, const Source& source) {
+    if constexpr (!BackendOf<Device>::type::kIsGpu && kTakesDensePath<Destination, Source>) {
+      runDensePath(device, destination, source);
+    } else {
+      Evaluator<Device>(device).run(destination, source);
+    }
+  }
+
+  template <Node N>
+  static typename N::Scalar item(const Device& device, const N& node) {
+    node.shape();
+    Evaluator<Device> evaluator(device);
+    evaluator.backend().admit(node);
+    return evaluator.backend().template download<typename N::Scalar>(evaluator.strided(node).address);
+  }
+};
+
+/// The calling thread may also be one of a user's kernel, which goes through the elements by their definition.
+template <>
+struct Assigner<DefaultDevice> {
+  template <Node Destination, Node Source>
+  EIGEN_DEVICE_FUNC WEFT_INLINE static void store([[maybe_unused]] const DefaultDevice& device,
+                                                  const Destination& destination, const Source& source) {
+#if defined(__CUDA_ARCH__)
+    if constexpr (Source::kHasAt) {
+      const auto extents = destination.shape().extents;
+      Coords<Destination::kRank> coords{};
+      for (bool more = product(extents) != 0; more; more = advance<Destination::kLayout>(coords, extents)) {
+        destination.ref(coords) = source.at(coords);
+      }
+    } else {
+      fail<Error>("fft, customOp and output kernels cannot run inside a kernel");
+    }
+#else
+    if constexpr (kTakesDensePath<Destination, Source>) {
+      runDensePath(device, destination, source);
+    } else {
+      Evaluator<DefaultDevice>(device).run(destination, source);
+    }
+#endif
+  }
+
+  template <Node N>
+  EIGEN_DEVICE_FUNC static typename N::Scalar item(const DefaultDevice& device, const N& node) {
+    node.shape();
+    auto value = zero<typename N::Scalar>();
+    store(device, denseNode<ColMajor>(&value, Extents<0>{}), node);
+    return value;
+  }
+};
+
+template <class Device, class Done>
+struct Assigner<Asynchronous<Device, Done>> {
+  template <Node Destination, Node Source>
+  static void store(const Asynchronous<Device, Done>& async, const Destination& destination, const Source& source) {
+    static_assert(std::is_base_of_v<ThreadPoolDevice, Device>, "weft: asynchronous assignment needs a ThreadPoolDevice");
+    // The pool copies its tasks, and `done` may be move-only.
+    async.device.enqueue([device = async.device, destination, source, done = std::make_shared<Done>(std::move(async.done))] {
+      const auto run = [&] { Assigner<Device>::store(device, destination, source); };
+      if constexpr (std::is_invocable_v<Done&, std::exception_ptr>) {
+        (*done)(caught(run));
+      } else {
+        run();
+        (*done)();
+      }
+    });
+  }
+};
+
+}  // namespace WEFT_ABI
+}  // namespace weft::detail

@@ -1,0 +1,108 @@
+// The computed nodes that work on dense memory: eval, transforms, and users' kernels and operations.
+#pragma once
+
+#include "../expr/custom_node.h"
+#include "../expr/fft_node.h"
+#include "compute_pieces.h"
+
+namespace weft::detail {
+inline namespace WEFT_ABI {
+
+/// Runs `write` on dense memory in the node's layout: the target's own if it is such.
+template <class Device, Node N>
+void writeDensely(Evaluator<Device>& evaluator, const Access& target, const N& node, FunctionRef<const Access&> write) {
+  Access dense = target;
+  setDense(dense, node.shape().extents, N::kLayout);
+  if (isSameMapping(dense, target)) return runInSteps(evaluator, target, node, write);
+  dense = evaluator.temporaryFor(node);
+  write(dense);
+  evaluator.workspace().copy(target, dense);
+}
+
+/// Stands in a report for work that the library does not look into. True if it must not run.
+inline bool reportOpaque(const Workspace& workspace, const char* name, const Access& data) {
+  Nest nest({&data, 1}, 0, ColMajor);
+  nest.kept.optimiseFor(0);
+  return reportKernel(workspace, name, nest.operands, {&nest.kept}, 1);
+}
+
+template <class Device, Node Child>
+void compute(Evaluator<Device>& evaluator, const Access& target, const EvalNode<Child, false>& node) {
+  evaluator.store(target, node.first());
+}
+
+template <class Device, Node Child>
+void compute(Evaluator<Device>& evaluator, const Access& target, const EvalNode<Child, true>& node) {
+  if constexpr (Evaluator<Device>::Backend::kIsGpu) {
+    static_assert(Lowered<Child>::Tree::kIsConstCallable,
+                  "weft: on a GPU, a generator that changes its state must take the element's index instead");
+    evaluator.store(target, node.first());
+  } else {
+    writeDensely(evaluator, target, node, [&](const Access& dense) {
+      if (reportOpaque(evaluator.workspace(), "generate", dense)) return;
+      auto generate = node.first().functor;
+      auto* data = pointerAt<typename Child::Scalar>(dense.address);
+      for (Index i = 0, count = dense.distinct(); i < count; ++i) data[i] = generate(i);
+    });
+  }
+}
+
+template <class Device, class Kernel, Node Product>
+void compute(Evaluator<Device>& evaluator, const Access& target, const OutputKernelNode<Kernel, Product>& node) {
+  constexpr bool kIsSwapped = Product::kLayout == RowMajor;
+  const auto extents = node.shape().extents;
+  const Index lhsSize = product(IndexSpan(extents).first(Product::kLhsFree));
+  const Index rows = kIsSwapped ? product(extents) / lhsSize : lhsSize;
+  writeDensely(evaluator, target, node, [&](const Access& dense) {
+    evaluator.store(dense, node.first());
+    if (reportOpaque(evaluator.workspace(), "output kernel", dense)) return;
+    evaluator.backend().template outputKernel<typename Product::IndexType>(
+        node.kernel, {kIsSwapped}, pointerAt<typename Product::Scalar>(dense.address), rows, product(extents) / rows);
+  });
+}
+
+template <class Device, class Operation, Node... Children>
+void compute(Evaluator<Device>& evaluator, const Access& target, const CustomNode<Operation, Children...>& node) {
+  using N = CustomNode<Operation, Children...>;
+  writeDensely(evaluator, target, node, [&](const Access& dense) {
+    if (reportOpaque(evaluator.workspace(), "customOp", dense)) return;
+    TensorMap<Tensor<typename N::Scalar, N::kRank, N::kLayout, typename N::IndexType>> output(
+        pointerAt<typename N::Scalar>(dense.address), node.shape().extents);
+    node.withInputs([&](const auto&... inputs) { node.operation.eval(inputs..., output, evaluator.device()); });
+  });
+}
+
+/// Each axis in turn is made the fastest one and transformed as contiguous rows.
+template <class Device, Node Child, int Count>
+void compute(Evaluator<Device>& evaluator, const Access& target, const FftNode<Child, Count>& node) {
+  using Z = typename Child::Scalar;
+  const auto extents = node.shape().extents;
+  const Index size = product(extents);
+  Workspace& workspace = evaluator.workspace();
+  std::array<Index, 2> buffers{};
+  Access rows;
+  Index points = 1;
+  for (int turn = 0; const Index axis : node.axes) {
+    if (extents[axis] == 1) continue;
+    Access turned;
+    turned.type = evaluator.template elementType<Z>();
+    if (turn < 2) buffers[turn] = workspace.allocate(turned.type, size);
+    turned.address = buffers[turn % 2];
+    turned.add(static_cast<int>(axis), extents[axis], sizeof(Z));
+    for (const int other : axesInLayout(allAxes(Child::kRank) & ~axisBit(axis), Child::kLayout)) {
+      turned.add(other, extents[other], turned.distinct() * Index{sizeof(Z)});
+    }
+    turn++ == 0 ? evaluator.store(turned, node.first()) : workspace.copy(turned, rows);
+    rows = turned;
+    points *= extents[axis];
+    if (reportOpaque(workspace, "fft", rows)) continue;
+    evaluator.backend().fft(pointerAt<Z>(rows.address), extents[axis], size / extents[axis], node.isInverse);
+  }
+  if (points == 1) return evaluator.store(target, node.first());
+  if (!node.isInverse) return workspace.copy(target, rows);
+  std::array<Access, 2> operands{target, rows};
+  evaluator.template storeTree<true>(applyTree(Divide<Z>{}, Load<Z, 1>{}, Constant<Z>{{}, convert<Z>(points)}), operands);
+}
+
+}  // namespace WEFT_ABI
+}  // namespace weft::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "../lower/tree.h"
+#include "../plan/nest.h"
+
+namespace weft::detail {
+
+template <class Backend, class T>
+Index allocateOn(Workspace& workspace, Index count) {
+  return static_cast<Backend&>(workspace).template allocateElements<T>(count);
+}
+
+template <class Backend, class Leaf>
+void copyOn(Workspace& workspace, const Access& to, const Access& from) {
+  std::array<Access, 2> operands{to, from};
+  reconcile(operands, workspace);
+  static_cast<Backend&>(workspace).template elementwise<Leaf::kLoads != 0>(Leaf{}, operands);
+}
+
+template <class Backend, class T>
+inline constexpr ElementType kElementType{sizeof(T), &allocateOn<Backend, T>, &copyOn<Backend, Load<T, 1>>};
+
+template <class Backend>
+inline constexpr ElementType kPositionType{0, nullptr, &copyOn<Backend, Position<1, true>>, &kElementType<Backend, Index>};
+
+/// The type of an operand that is never read.
+inline constexpr ElementType kUnreadType{0, nullptr, nullptr};
+
+}  // namespace weft::detail

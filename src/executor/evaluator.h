@@ -1,0 +1,174 @@
+// Runs one assignment: lowers each node, and hands kernels to the device's back end.
+#pragma once
+
+#include "../plan/aliasing.h"
+#include "host_backend.h"
+#include "row_fusion.h"
+
+namespace weft::detail {
+inline namespace WEFT_ABI {
+
+/// A node's tree, and the operands of a kernel that stores it.
+template <Node N, int RowRank = kNoRows>
+struct Lowered {
+  explicit Lowered(const N& node) : tree(treeOf<RowRank>(node)) {}
+  template <class Context>
+  Lowered(const Access& target, const N& node, Context& context) : Lowered(node) {
+    operands[0] = target;
+    collectLeaves<RowRank>(node, operands.data() + 1, context);
+  }
+
+  std::span<Access> leaves() { return std::span(operands).subspan(1); }
+
+  using Tree = decltype(treeOf<RowRank>(std::declval<const N&>()));
+  static constexpr bool kIsCopy = Tree::kTreeKind == TreeKind::Load;
+
+  Tree tree;
+  std::array<Access, 1 + leafCount<N, RowRank>()> operands;
+};
+
+template <class Device>
+class Evaluator {
+ public:
+  using Backend = typename BackendOf<Device>::type;
+
+  explicit Evaluator(const Device& device, Plan* report = nullptr) : device_(device), backend_(device, report) {}
+
+  template <Node Destination, Node Source>
+  void run(const Destination& destination, const Source& source) {
+    backend_.admit(destination);
+    backend_.admit(source);
+    if (product(destination.shape().extents) == 0) return;
+    constexpr bool kTurns = Source::kRank > 1 && (Destination::kMayTranspose || Destination::kLayout != Source::kLayout);
+    withTarget(destination, [&](const Access& target) { store<kTurns>(target, source); });
+  }
+
+  /// Writes a node that is not empty. It may read what it overwrites. `Turns`: the target may have another fastest axis.
+  template <bool Turns = false, Node N>
+  void store(const Access& target, const N& node) {
+    if constexpr (N::kKind == NodeKind::Computed) {
+      compute(*this, target, node);
+    } else if constexpr (endsInKernel<N>()) {
+      writeThroughView(
+          backend_, target, [&](Strides& strides) { node.view.invert(strides, node.childExtents()); },
+          [&](const Access& inverted) { store(inverted, node.first()); });
+    } else {
+      if constexpr (mayFuseRows<N>()) {
+        if (tryRows(target, node)) return;
+      }
+      Lowered<N> lowered(target, node, *this);
+      storeTree<Turns || N::kMayTranspose || Lowered<N>::kIsCopy>(lowered.tree, lowered.operands);
+    }
+  }
+
+  template <bool MayTranspose, class Tree>
+  void storeTree(const Tree& tree, std::span<Access> operands) {
+    runGuarded(backend_, operands, true, [&] { backend_.template elementwise<MayTranspose>(tree, operands); });
+  }
+
+  /// Calls `write` with the memory of a destination that is not empty.
+  template <Node N>
+  void withTarget(const N& node, FunctionRef<const Access&> write) {
+    if constexpr (N::kKind == NodeKind::Memory) {
+      Access target;
+      setMemoryAccess(target, node, elementType<typename N::Scalar>());
+      if constexpr (!N::kIsDense) {
+        if (overlapsItself(target)) {
+          fail("assign: the destination ", node.shape().extents, " with strides ", node.strides(), " overlaps itself");
+        }
+      }
+      write(target);
+    } else if constexpr (N::kKind == NodeKind::View) {
+      withTarget(node.first(), [&](const Access& whole) {
+        writeThroughView(
+            backend_, whole, [&](Strides& strides) { node.view.apply(strides, node.childExtents()); }, write);
+      });
+    } else {
+      const Access whole = temporaryFor(node);
+      store(whole, node);
+      write(whole);
+      distribute(*this, node, whole);
+    }
+  }
+
+  /// A dense copy of a node. Equal nodes share one.
+  template <Node N>
+  Access stored(const N& node) {
+    for (const auto& [known, access] : stored_) {
+      if (known.matches(node)) return access;
+    }
+    const Access temporary = temporaryFor(node);
+    store(temporary, node);
+    stored_.emplace_back(KnownNode(node), temporary);
+    return temporary;
+  }
+
+  /// A node as strided memory: its own if it is only views, or else a copy.
+  template <Node N>
+  Access strided(const N& node) {
+    if constexpr (Lowered<N>::kIsCopy) {
+      Access leaf;
+      collectLeaves(node, &leaf, *this);
+      return leaf;
+    } else {
+      return stored(node);
+    }
+  }
+
+  template <Node N>
+  Access temporaryFor(const N& node) {
+    return backend_.temporary(elementType<typename N::Scalar>(), node.shape().extents, N::kLayout);
+  }
+
+  template <class T>
+  const ElementType* elementType() const {
+    return &kElementType<Backend, T>;
+  }
+  const ElementType* positionType() const { return &kPositionType<Backend>; }
+  Workspace& workspace() { return backend_; }
+  Backend& backend() { return backend_; }
+  const Device& device() const { return device_; }
+
+ private:
+  template <Node N>
+  static constexpr bool mayFuseRows() {
+    if constexpr (Backend::kIsGpu && N::kKind == NodeKind::Map && hasRowReduction<N, N::kRank>()) {
+      return Lowered<N, N::kRank>::Tree::kLoads > 0;
+    } else {
+      return false;
+    }
+  }
+
+  /// Whether undoing the node's views on the destination lets a kernel below them write there directly.
+  template <Node N>
+  static constexpr bool endsInKernel() {
+    if constexpr (N::kKind == NodeKind::View) {
+      using Child = ChildOf<N>;
+      return N::View::kIsInvertible && (Child::kKind == NodeKind::Computed || mayFuseRows<Child>() || endsInKernel<Child>());
+    } else {
+      return false;
+    }
+  }
+
+  template <Node N>
+  bool tryRows(const Access& target, const N& node) {
+    const auto extents = node.shape().extents;
+    RowFusion fusion(*this, extents);
+    if (!fusion.template foldsRows<N::kRank>(node)) return false;
+    Lowered<N, N::kRank> lowered(target, node, fusion);
+    if (!fusion.restoresRows()) return false;
+    reconcile(lowered.operands, backend_);
+    if (!backend_.suitsRows(lowered.tree, lowered.operands, fusion.axes())) return false;
+    runGuarded(backend_, lowered.operands, true, [&] {
+      backend_.rows(lowered.tree, lowered.operands, fusion.axes(), fusion.originals(lowered.operands));
+    });
+    return true;
+  }
+
+  const Device& device_;
+  Backend backend_;
+  std::vector<std::pair<KnownNode, Access>> stored_;
+};
+
+}  // namespace WEFT_ABI
+}  // namespace weft::detail

@@ -1,0 +1,181 @@
+#pragma once
+
+#include "../gpu/contraction.h"
+#include "../gpu/convolution.h"
+#include "../gpu/elementwise.h"
+#include "../gpu/fft.h"
+#include "../gpu/reduce.h"
+#include "../gpu/rows.h"
+#include "../gpu/scan.h"
+#include "../gpu/transpose.h"
+#include "element_type.h"
+#include "host_backend.h"
+
+#if WEFT_HAS_CUDA
+namespace weft::detail {
+inline namespace WEFT_ABI {
+
+/// Calls a user's output kernel on blocks of one element.
+template <class Kernel, class T, class IndexType>
+struct OutputKernelParams {
+  Kernel kernel;
+  TensorContractionParams params;
+  T* data;
+  Index rows;
+  Index size;
+};
+
+template <class Kernel, class T, class IndexType>
+__global__ void outputKernelKernel(const __grid_constant__ OutputKernelParams<Kernel, T, IndexType> all) {
+  for (Index i = Index{blockIdx.x} * blockDim.x + threadIdx.x; i < all.size; i += Index{gridDim.x} * blockDim.x) {
+    const eigen::blas_data_mapper<T, IndexType, ColMajor> block(all.data + i, static_cast<IndexType>(all.rows));
+    all.kernel(block, all.params, static_cast<IndexType>(i % all.rows), static_cast<IndexType>(i / all.rows), IndexType{1}, IndexType{1});
+  }
+}
+
+/// The kernel families of a GPU, as the evaluator calls them.
+class GpuBackend : public Gpu {
+ public:
+  static constexpr bool kIsGpu = true;
+  using Gpu::Gpu;
+
+  /// Later work on the streams that own the operands waits for this assignment.
+  ~GpuBackend() {
+    for (const GpuStream* owner : otherStreams_) {
+      if (caught([&] { owner->waitFor(stream()); })) warnCuda(cudaStreamSynchronize(stream().handle()), "assign");
+    }
+  }
+
+  /// Checks that this GPU can reach a node's memory, and waits for the streams that own it.
+  template <Node N>
+  void admit(const N& node) {
+    forEachMemory(node, [this]<class Memory>(const Memory& memory) {
+      static_assert(std::is_trivially_destructible_v<typename Memory::Scalar>, "weft: on a GPU, elements must be plain data");
+      const auto extents = memory.shape().extents;
+      if (product(extents) == 0) return;
+      if constexpr (Memory::kOnGpu) {
+        this->admitTensor(GpuAccess::streamOf(memory.owner()), extents);
+      } else {
+        this->admitPointer(memory.data(), extents);
+      }
+    });
+  }
+
+  template <bool MayTranspose, class Tree>
+  void elementwise(const Tree& tree, std::span<const Access> operands) {
+    using T = typename Tree::Scalar;
+    if constexpr (Tree::kTreeKind == TreeKind::Load && gpu::kIsPackable<T> && sizeof(T) == alignof(T) && !std::is_same_v<T, gpu::Word<sizeof(T)>>) {
+      elementwise<true>(Load<gpu::Word<sizeof(T)>, 1>{}, operands);  // Copies of one width share their kernels.
+    } else {
+      Nest nest(operands, 0, ColMajor);
+      nest.kept.optimiseFor(0);
+      gpu::forEachPart(nest, [&](Nest& part) {
+        if constexpr (MayTranspose && Tree::kLoads > 0) {
+          if (gpu::tryTranspose(*this, tree, part)) return;
+        }
+        gpu::elementwise(*this, tree, part);
+      });
+    }
+  }
+
+  template <class Reducer, class Tree>
+  void reduce(const Reducer& reducer, const Tree& tree, Nest& nest) {
+    nest.optimiseForReading(!Reducer::kMergeable);
+    gpu::forEachPart(nest, [&](Nest& part) { gpu::reduce(*this, reducer, tree, part, part.folded.size()); });
+  }
+
+  template <class Reducer, class Tree>
+  void scan(const Reducer& reducer, const Tree& tree, Nest& nest, bool isExclusive) {
+    nest.optimiseForReading(true);
+    gpu::forEachPart(nest, [&](Nest& part) { gpu::scan(*this, reducer, tree, part, isExclusive); });
+  }
+
+  template <class Tree>
+  bool suitsRows(const Tree&, std::span<const Access> operands, AxisSet axes) const {
+    return gpu::suitsRows<Tree>(*this, Nest(operands, axes, ColMajor));
+  }
+
+  template <class Tree>
+  void rows(const Tree& tree, std::span<const Access> operands, AxisSet axes, const std::vector<int>& originals) {
+    Nest nest(operands, axes, ColMajor);
+    gpu::rows(*this, tree, nest, originals);
+  }
+
+  template <class T>
+  void contract(const ContractionPlan& plan, std::span<const Access, 3> operands) {
+    using W = AccumulatorOf<T>;
+    const gpu::Contraction<T> whole(*this, plan);
+    const Index splits = Number<T> ? whole.splits() : 1;
+    if (splits == 1) return whole.run(operands);
+
+    static constexpr ElementType kPartialType{sizeof(W), nullptr, nullptr};
+    Access partials;
+    partials.type = &kPartialType;
+    for (const int axis : axesInLayout(operands[0].axes(), layoutOf(operands[0]))) {
+      partials.add(axis, operands[0].extent(axis), partials.distinct() * Index{sizeof(W)});
+    }
+    const Index splitStride = partials.distinct() * Index{sizeof(W)};
+    partials.address = allocateElements<W>(partials.distinct() * splits);
+    const std::array<Access, 3> split{partials, operands[1], operands[2]};
+    gpu::Contraction<T>(*this, ContractionPlan(split)).run(split, splits, splitStride);
+
+    const int splitAxis = std::countr_one(partials.axes());
+    partials.add(splitAxis, splits, splitStride);
+    const std::array<Access, 2> sum{operands[0], partials};
+    Nest nest(sum, axisBit(splitAxis), ColMajor);
+    reduce(SumOfTerms<T>{}, Load<W, 1>{}, nest);
+  }
+
+  template <class T>
+  bool tryConvolve(std::span<const Access, 3> operands) {
+    return gpu::tryConvolve<T>(*this, operands);
+  }
+
+  template <class R>
+  void fft(std::complex<R>* data, Index length, Index rows, bool isInverse) {
+    gpu::fft(*this, data, length, rows, isInverse);
+  }
+
+  template <class IndexType, class Kernel, class T>
+  void outputKernel(const Kernel& kernel, TensorContractionParams params, T* data, Index rows, Index columns) {
+    const LaunchSettings all = settings(KernelFamily::Elementwise);
+    launch(&outputKernelKernel<Kernel, T, IndexType>, {kernel, params, data, rows, rows * columns}, all,
+           ceilDiv(rows * columns, kDefaultBlock), kDefaultBlock);
+  }
+
+  template <class T>
+  T download(Index address) const {
+    T value = zero<T>();
+    device().memcpyDeviceToHost(&value, pointerAt<const T>(address), sizeof(T));
+    device().synchronize();
+    return value;
+  }
+
+ private:
+  void admitTensor(const GpuStream& owner, IndexSpan extents) {
+    if (owner.ordinal() != stream().ordinal()) {
+      fail<DeviceError>("assign: GPU ", stream().ordinal(), " cannot reach the GpuTensor ", extents, " on GPU ", owner.ordinal());
+    }
+    if (owner.handle() == stream().handle() || report() != nullptr) return;
+    if (std::find(otherStreams_.begin(), otherStreams_.end(), &owner) != otherStreams_.end()) return;
+    stream().waitFor(owner);
+    otherStreams_.push_back(&owner);
+  }
+
+  void admitPointer(const void* pointer, IndexSpan extents) const {
+    cudaPointerAttributes attributes{};
+    checkCuda(cudaPointerGetAttributes(&attributes, pointer), "cudaPointerGetAttributes");
+    if (attributes.devicePointer == pointer && pointer != nullptr) return;
+    fail<DeviceError>("assign: GPU ", stream().ordinal(), " cannot reach the tensor ", extents, ", which is in ",
+                      attributes.type == cudaMemoryTypeDevice ? "another GPU's" : "host", " memory; copy it into a GpuTensor");
+  }
+
+  std::vector<const GpuStream*> otherStreams_;
+};
+
+template <std::derived_from<GpuDevice> Device>
+struct BackendOf<Device> : std::type_identity<GpuBackend> {};
+
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
+#endif

@@ -1,0 +1,84 @@
+#pragma once
+
+#include "../cpu/contraction.h"
+#include "../cpu/elementwise.h"
+#include "../cpu/fft.h"
+#include "../cpu/reduce.h"
+#include "../cpu/scan.h"
+#include "../expr/contract_node.h"
+
+namespace weft::detail {
+inline namespace WEFT_ABI {
+
+/// The kernel families of the CPU, as the evaluator calls them.
+class HostBackend : public Host {
+ public:
+  static constexpr bool kIsGpu = false;
+  using Host::Host;
+
+  template <Node N>
+  static void admit(const N& node) {
+    if constexpr (N::kOnGpu) {
+      forEachMemory(node, []<class Memory>(const Memory& memory) {
+        if (!Memory::kOnGpu) return;
+        fail<DeviceError>("assign: the CPU cannot reach the GpuTensor ", memory.shape().extents,
+                          "; run on a GpuDevice, or download it with toHost()");
+      });
+    }
+  }
+
+  template <bool MayTranspose, class Tree>
+  void elementwise(const Tree& tree, std::span<const Access> operands) {
+    Nest nest(operands, 0, ColMajor);
+    cpu::elementwise(*this, cpu::Source(tree), nest);
+  }
+
+  template <class Reducer, class Tree>
+  void reduce(const Reducer& reducer, const Tree& tree, Nest& nest) {
+    cpu::reduce(*this, reducer, cpu::Source(tree), nest);
+  }
+
+  template <class Reducer, class Tree>
+  void scan(const Reducer& reducer, const Tree& tree, Nest& nest, bool isExclusive) {
+    cpu::scan(*this, reducer, cpu::Source(tree), nest, isExclusive);
+  }
+
+  template <class T>
+  void contract(ContractionPlan& plan, std::span<const Access, 3> operands) {
+    cpu::contract<T>(*this, plan, operands);
+  }
+
+  template <class T>
+  bool tryConvolve(std::span<const Access, 3>) {
+    return false;
+  }
+
+  template <class R>
+  void fft(std::complex<R>* data, Index length, Index rows, bool isInverse) {
+    cpu::fft(*this, data, length, rows, isInverse);
+  }
+
+  template <class T>
+  static T download(Index address) {
+    return *pointerAt<const T>(address);
+  }
+
+  template <class IndexType, class Kernel, class T>
+  void outputKernel(const Kernel& kernel, TensorContractionParams params, T* data, Index rows, Index columns) {
+    parallelFor(columns, static_cast<double>(rows), [&](Index first, Index last) {
+      const eigen::blas_data_mapper<T, IndexType, ColMajor> block(data + first * rows, static_cast<IndexType>(rows));
+      kernel(block, params, IndexType{0}, static_cast<IndexType>(first), static_cast<IndexType>(rows),
+             static_cast<IndexType>(last - first));
+    });
+  }
+};
+
+template <class Device>
+struct BackendOf {
+  static_assert(std::is_base_of_v<DefaultDevice, Device> || std::is_base_of_v<ThreadPoolDevice, Device>,
+                "weft: the device must be a DefaultDevice, a ThreadPoolDevice or, under nvcc, a GpuDevice");
+  using type = HostBackend;
+};
+
+}  // namespace WEFT_ABI
+}  // namespace weft::detail

@@ -1,0 +1,82 @@
+// Decides whether an expression's reductions can run inside the kernel that uses their results.
+#pragma once
+
+#include "../lower/lower.h"
+#include "../lower/same_value.h"
+#include "element_type.h"
+
+namespace weft::detail {
+
+/// A lowering context that leaves reductions in the tree. Each gets a leaf that numbers its results; the views above
+/// it show, through that leaf's strides, whether every element ends up with the result of its own row.
+template <class Evaluator>
+class RowFusion {
+ public:
+  RowFusion(Evaluator& evaluator, IndexSpan extents) : evaluator_(evaluator), extents_(extents) {}
+
+  Workspace& workspace() { return evaluator_.workspace(); }
+  template <class T>
+  const ElementType* elementType() const {
+    return evaluator_.template elementType<T>();
+  }
+  const ElementType* positionType() const { return evaluator_.positionType(); }
+  template <Node N>
+  Access stored(const N& node) {
+    return evaluator_.stored(node);
+  }
+
+  template <Node N>
+  void fuse(const N& reduction, Access& numbering) {
+    setPositionAccess(numbering, positionType(), reduction.shape().extents, ColMajor, -1);
+    Access expected = numbering;
+    Strides({&expected, 1}, workspace()).renumber(reduction.keptAxes());
+    const auto isSame = [&](const Fused& earlier) { return earlier.node.matches(reduction); };
+    const auto original = std::find_if(fused_.begin(), fused_.end(), isSame);
+    fused_.push_back({KnownNode(reduction), &numbering, original == fused_.end() ? &numbering : original->numbering, expected});
+  }
+
+  /// Whether all reductions fold the same axes of inputs that have the result's extents.
+  template <int Rank, Node N>
+  bool foldsRows(const N& node) {
+    bool fits = true;
+    if constexpr (isRowReduction<N, Rank>()) {
+      const auto in = node.first().shape().extents;
+      AxisSet folded = 0;
+      for (const Index axis : node.axes) folded |= in[axis] != 1 ? axisBit(axis) : 0;
+      fits = std::equal(in.begin(), in.end(), extents_.begin()) && folded != 0 && (axes_ == 0 || axes_ == folded);
+      axes_ = folded;
+    }
+    if constexpr (hasRowReduction<N, Rank>()) {
+      forEachChild(node, [&](const auto& child) { fits = fits && this->template foldsRows<Rank>(child); });
+    }
+    return fits;
+  }
+
+  bool restoresRows() const {
+    return std::all_of(fused_.begin(), fused_.end(), [](const Fused& fused) { return isSameMapping(*fused.numbering, fused.expected); });
+  }
+
+  AxisSet axes() const { return axes_; }
+
+  /// For each reduction's slot, the slot of the first reduction that has the same value.
+  std::vector<int> originals(std::span<const Access> operands) const {
+    std::vector<int> slots(operands.size());
+    for (const Fused& fused : fused_) slots[fused.numbering - operands.data()] = static_cast<int>(fused.original - operands.data());
+    return slots;
+  }
+
+ private:
+  struct Fused {
+    KnownNode node;
+    const Access* numbering;
+    const Access* original;
+    Access expected;
+  };
+
+  Evaluator& evaluator_;
+  IndexSpan extents_;
+  AxisSet axes_ = 0;
+  std::vector<Fused> fused_;
+};
+
+}  // namespace weft::detail

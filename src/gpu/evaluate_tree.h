@@ -1,0 +1,199 @@
+// A tree in device code. All of a thread's loads are fetched before any is used, so that they are in flight together.
+#pragma once
+
+#include "../lower/tree.h"
+#include "gpu.h"
+#include "space.h"
+
+#if WEFT_HAS_CUDA
+namespace weft::detail::gpu {
+
+/// The lanes of a thread whose widest element has this many bytes.
+constexpr int lanesFor(Index bytes) {
+  return 1 << floorLog2(std::min<Index>(kPackedBytes / std::max<Index>(bytes, 1), kMaxLanes));
+}
+
+template <class T, int Count>
+struct Vec {
+  T lane[Count];
+};
+
+template <Index Bytes>
+using Word = std::conditional_t<Bytes == 16, uint4, std::conditional_t<Bytes == 8, uint2, std::conditional_t<Bytes == 4, unsigned, std::conditional_t<Bytes == 2, unsigned short, unsigned char>>>>;
+
+template <class T>
+inline constexpr bool kIsPackable = std::has_single_bit(sizeof(T)) && sizeof(T) <= kPackedBytes && std::is_trivially_copyable_v<T>;
+
+template <class T>
+__device__ WEFT_INLINE T* globalAt(Index address) {
+  T* pointer = pointerAt<T>(address);
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
+template <class T, int Count>
+__device__ WEFT_INLINE void storeLanes(Index address, Index stride, bool isPacked, int count, const Vec<T, Count>& values) {
+  if constexpr (kIsPackable<T>) {
+    if (isPacked && count == Count) {
+      using W = Word<std::min<Index>(sizeof(values), +kPackedBytes)>;
+      Vec<W, sizeof(values) / sizeof(W)> words;
+      memcpy(&words, &values, sizeof(values));
+      WEFT_UNROLL
+      for (int i = 0; i < int{sizeof(values) / sizeof(W)}; ++i) globalAt<W>(address)[i] = words.lane[i];
+      return;
+    }
+  }
+  WEFT_UNROLL
+  for (int i = 0; i < Count; ++i) {
+    if (i < count) *globalAt<T>(address + i * stride) = values.lane[i];
+  }
+}
+
+/// What a tree's leaves hold for Count lanes.
+template <class Tree, int Count>
+struct Fetched {};
+template <class T, int Slot, int Count>
+struct Fetched<Load<T, Slot>, Count> : Vec<T, Count> {};
+template <int Slot, bool MayBeTable, int Count>
+struct Fetched<Position<Slot, MayBeTable>, Count> {
+  Index first;
+  Index step;
+};
+template <class T, class F, class... Args, int Count>
+struct Fetched<Apply<T, F, Args...>, Count> {
+  Pack<Fetched<Args, Count>...> args;
+};
+
+/// Visits what is fetched for each leaf that has a slot.
+template <class Tree, int Count, class Visit>
+__device__ WEFT_INLINE void forEachLeaf(Fetched<Tree, Count>& fetched, const Visit& visit);
+
+template <class Args, class Visit, std::size_t... I>
+__device__ WEFT_INLINE void forEachLeafOfArgs(Args& args, const Visit& visit, std::index_sequence<I...>) {
+  (forEachLeaf(item<I>(args), visit), ...);
+}
+
+template <class Tree, int Count, class Visit>
+__device__ WEFT_INLINE void forEachLeaf(Fetched<Tree, Count>& fetched, const Visit& visit) {
+  if constexpr (Tree::kTreeKind == TreeKind::Apply) {
+    forEachLeafOfArgs(fetched.args, visit, typename Tree::Indices{});
+  } else if constexpr (Tree::kTreeKind == TreeKind::Load || Tree::kTreeKind == TreeKind::Position) {
+    visit(fetched);
+  }
+}
+
+/// Fetches `count` lanes. If IsPacked, that is all of them or none.
+template <bool IsPacked, int Width>
+struct LaneFetcher {
+  template <class T, int Slot, int Count>
+  __device__ WEFT_INLINE void operator()(Fetched<Load<T, Slot>, Count>& values) const {
+    if constexpr (IsPacked && kIsPackable<T>) {
+      if (count == 0) return;
+      if (strides.at[Slot] != 0) {
+        const auto word = *globalAt<const Word<sizeof(T) * Count>>(addresses.at[Slot]);
+        memcpy(static_cast<void*>(values.lane), &word, sizeof(word));
+      } else {
+        const T value = *globalAt<const T>(addresses.at[Slot]);
+        WEFT_UNROLL
+        for (T& lane : values.lane) lane = value;
+      }
+    } else {
+      WEFT_UNROLL
+      for (int i = 0; i < Count; ++i) {
+        if (i < count) values.lane[i] = *globalAt<const T>(addresses.at[Slot] + i * strides.at[Slot]);
+      }
+    }
+  }
+
+  template <int Slot, bool MayBeTable, int Count>
+  __device__ WEFT_INLINE void operator()(Fetched<Position<Slot, MayBeTable>, Count>& position) const {
+    position = {addresses.at[Slot], strides.at[Slot]};
+  }
+
+  const Addresses<Width>& addresses;
+  const Addresses<Width>& strides;
+  int count;
+};
+
+/// nvcc compiles a call from shared code to a host function without an error; one from device code it refuses.
+template <class F, class... Args>
+__device__ WEFT_INLINE void requireDeviceCode(const F& functor, const Args&... args) {
+  if constexpr (requires(F copy) { copy.requireDeviceCode(args...); }) {
+    if (false) F(functor).requireDeviceCode(args...);  // NOLINT(readability-simplify-boolean-expr)
+  }
+}
+
+template <class Tree, int Count>
+__device__ WEFT_INLINE typename Tree::Scalar valueAt(const Tree& tree, const Fetched<Tree, Count>& fetched, int lane);
+
+template <class Tree, int Count, std::size_t... I>
+__device__ WEFT_INLINE typename Tree::Scalar applyAt(const Tree& tree, const Fetched<Tree, Count>& fetched, int lane,
+                                                     std::index_sequence<I...>) {
+  using F = typename Tree::Functor;
+  static_assert(!std::is_pointer_v<F>, "weft: a GPU cannot call a host function pointer; wrap the function in a functor");
+  if constexpr (kIsSelect<F>) {
+    return isTrue(valueAt(item<0>(tree.args), item<0>(fetched.args), lane))
+               ? valueAt(item<1>(tree.args), item<1>(fetched.args), lane)
+               : valueAt(item<2>(tree.args), item<2>(fetched.args), lane);
+  } else {
+    requireDeviceCode(tree.functor, (static_cast<void>(I), Index{0})...);
+    std::conditional_t<Tree::kHasConstFunctor, const F&, F> functor = tree.functor;
+    return functor(valueAt(item<I>(tree.args), item<I>(fetched.args), lane)...);
+  }
+}
+
+template <class Tree, int Count>
+__device__ WEFT_INLINE typename Tree::Scalar valueAt(const Tree& tree, const Fetched<Tree, Count>& fetched, int lane) {
+  if constexpr (Tree::kTreeKind == TreeKind::Load) {
+    return fetched.lane[lane];
+  } else if constexpr (Tree::kTreeKind == TreeKind::Position) {
+    return Tree::valueAt(fetched.first + lane * fetched.step);
+  } else if constexpr (Tree::kTreeKind == TreeKind::Constant) {
+    return tree.value;
+  } else if constexpr (Tree::kTreeKind == TreeKind::RowReduce) {
+    return tree.results[lane];
+  } else {
+    return applyAt(tree, fetched, lane, typename Tree::Indices{});
+  }
+}
+
+/// A thread's lanes at one index.
+template <class Tree, int Count, int Width>
+struct Chunk {
+  __device__ WEFT_INLINE void store(const Tree& tree, const Lanes<Width>& lanes) const {
+    Vec<typename Tree::Scalar, Count> values;
+    WEFT_UNROLL
+    for (int lane = 0; lane < Count; ++lane) {
+      if (lane < count) values.lane[lane] = valueAt(tree, fetched, lane);
+    }
+    storeLanes(addresses.at[0], lanes.strides.at[0], lanes.storeIsPacked, count, values);
+  }
+
+  Addresses<Width> addresses;
+  int count;
+  Fetched<Tree, Count> fetched;
+};
+
+/// Fetches the chunks at `index`, `index + step` and so on. Those from `end` on are empty.
+template <class Tree, int Count, int Width, int Batch>
+__device__ WEFT_INLINE void fetchChunks(Chunk<Tree, Count, Width> (&chunks)[Batch], const Space<Width>& space,
+                                        const Lanes<Width>& lanes, const Addresses<Width>& base, Index index, int step,
+                                        Index end) {
+  bool isPacked = lanes.loadsArePacked;
+  WEFT_UNROLL
+  for (int i = 0; i < Batch; ++i) {
+    chunks[i].addresses = space.offset(base, index + i * step);
+    chunks[i].count = i == 0 || index + i * step < end ? lanes.countAt(chunks[i].addresses) : 0;
+    isPacked = isPacked && chunks[i].count % Count == 0;
+  }
+  if (isPacked) {
+    WEFT_UNROLL
+    for (auto& chunk : chunks) forEachLeaf(chunk.fetched, LaneFetcher<true, Width>{chunk.addresses, lanes.strides, chunk.count});
+  } else {
+    WEFT_UNROLL
+    for (auto& chunk : chunks) forEachLeaf(chunk.fetched, LaneFetcher<false, Width>{chunk.addresses, lanes.strides, chunk.count});
+  }
+}
+
+}  // namespace weft::detail::gpu
+#endif

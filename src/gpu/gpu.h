@@ -1,0 +1,73 @@
+#pragma once
+
+#include "../device/gpu_device.h"
+#include "../plan/nest.h"
+
+#if WEFT_HAS_CUDA
+namespace weft::detail {
+
+/// The stream and the temporaries of one assignment on a GPU.
+class Gpu : public Workspace {
+ public:
+  explicit Gpu(const GpuDevice& device, Plan* report = nullptr) : Workspace(report), device_(device), scope_(device.ordinal()) {}
+  ~Gpu() {
+    for (void* block : blocks_) stream().free(block);
+  }
+
+  const GpuDevice& device() const { return device_; }
+  const GpuStream& stream() const { return GpuAccess::streamOf(device_); }
+  const GpuLimits& limits() const { return stream().limits(); }
+  LaunchSettings settings(KernelFamily family) const { return GpuAccess::settingsOf(device_, family); }
+
+  /// Lives until the assignment ends.
+  template <class T>
+  Index allocateElements(Index count) {
+    return allocateBytes(bytesFor(count, sizeof(T)));
+  }
+
+  /// `kernel` takes one parameter, and its blocks loop over `work` pieces of work.
+  template <class Params>
+  void launch(void (*kernel)(Params), const Params& params, const LaunchSettings& settings, Index work, int threads,
+              Index sharedBytes = 0) const {
+    launchErased(reinterpret_cast<const void*>(kernel), &params, settings, work, threads, sharedBytes);
+  }
+
+ private:
+  Index allocateBytes(std::size_t bytes) {
+    if (report() != nullptr) return pretendToAllocate(bytes);
+    blocks_.push_back(nullptr);
+    blocks_.back() = stream().allocate(bytes);
+    return addressOf(blocks_.back());
+  }
+
+  void launchErased(const void* kernel, const void* params, const LaunchSettings& settings, Index work, int threads,
+                    Index sharedBytes) const {
+    constexpr int kSharedWithoutAsking = 48 * 1024;
+    const int shared = settings.sharedBytes(sharedBytes);
+    if (shared > kSharedWithoutAsking) {
+      // Always the same value, so that threads launching one kernel cannot undo each other.
+      checkCuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limits().sharedMemoryPerBlock),
+                "cudaFuncSetAttribute");
+    }
+    const auto blocks = static_cast<unsigned>(std::min<Index>(work, settings.maxBlocks(threads)));
+    void* arguments[] = {const_cast<void*>(params)};
+    checkCuda(cudaLaunchKernel(kernel, blocks, threads, arguments, shared, stream().handle()), "kernel launch");
+  }
+
+  const GpuDevice& device_;
+  GpuScope scope_;
+  std::vector<void*> blocks_;
+};
+
+namespace gpu {
+
+/// The block's dynamic shared memory.
+template <class T = char>
+__device__ WEFT_INLINE T* sharedMemory(int byteOffset = 0) {
+  extern __shared__ __align__(128) char weftSharedMemory[];
+  return reinterpret_cast<T*>(weftSharedMemory + byteOffset);
+}
+
+}  // namespace gpu
+}  // namespace weft::detail
+#endif

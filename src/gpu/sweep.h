@@ -1,0 +1,117 @@
+// A thread's passes over the folded loops, as plan/sweep.h lays them out.
+#pragma once
+
+#include "../plan/sweep.h"
+#include "evaluate_tree.h"
+#include "exchange.h"
+
+#if WEFT_HAS_CUDA
+namespace weft::detail::gpu {
+
+template <int Width>
+struct Sweep {
+  /// `count` is the number of elements that go into a result.
+  Sweep(const Nest& nest, const SweepPlan& plan, Index givenCount)
+      : origins(nest.addresses),
+        lanes(plan.lanes),
+        lanesAreFolded(plan.lanesAreFolded),
+        lowBits(plan.lowBits),
+        keptBits(plan.keptBits),
+        count(givenCount),
+        tiles(plan.tiles(nest)),
+        kept(nest.kept),
+        folded(nest.folded) {}
+
+  Addresses<Width> origins;
+  Lanes<Width> lanes;
+  bool lanesAreFolded;
+  int lowBits;
+  int keptBits;
+  Index count;
+  Index tiles;
+  Space<Width> kept;
+  Space<Width> folded;
+};
+
+template <int Lanes, int Width>
+class SweepThread {
+ public:
+  /// Covers folded indices [first, last) of a tile.
+  __device__ WEFT_INLINE SweepThread(const Sweep<Width>& sweep, Index tile, Index first, Index last) : sweep_(sweep) {
+    const Index kept = (tile << sweep.keptBits) + ((threadIdx.x >> sweep.lowBits) & ((1 << sweep.keptBits) - 1));
+    const unsigned low = threadIdx.x & ((1 << sweep.lowBits) - 1);
+    hasResult_ = kept < sweep.kept.size();
+    base_ = sweep.kept.offset(sweep.origins, kept);
+    first_ = first + (low | (threadIdx.x >> (sweep.lowBits + sweep.keptBits) << sweep.lowBits));
+    last_ = hasResult_ ? last : 0;
+  }
+
+  __device__ const Addresses<Width>& base() const { return base_; }
+
+  /// The number of results that this thread is to store.
+  __device__ int resultCount() const {
+    if (!hasResult_ || (threadIdx.x & foldedBits()) != 0) return 0;
+    return sweep_.lanesAreFolded ? 1 : sweep_.lanes.countAt(base_);
+  }
+
+  template <class Tree, class Use>
+  __device__ WEFT_INLINE void forEachChunk(const Use& use) const {
+    constexpr int kBatch = Lanes == 1 ? 1 : std::clamp(16 / (Lanes * std::max(Tree::kLoads, 1)), 1, 2);
+    const int step = static_cast<int>(blockDim.x >> sweep_.keptBits);
+    WEFT_NO_UNROLL
+    for (Index index = first_; index < last_; index += kBatch * step) {
+      Chunk<Tree, Lanes, Width> chunks[kBatch];
+      fetchChunks(chunks, sweep_.folded, sweep_.lanes, base_, index, step, last_);
+      WEFT_UNROLL
+      for (const auto& chunk : chunks) use(chunk);
+    }
+  }
+
+  /// Each lane's total over the block's threads. All of them call it.
+  template <class Reducer, class Tree>
+  __device__ WEFT_INLINE auto reduce(const Reducer& reducer, const Tree& tree) const {
+    using Total = typename Reducer::Accumulator;
+    Vec<Total, Lanes> totals = starts(reducer, std::make_index_sequence<Lanes>{});
+    forEachChunk<Tree>([&](const auto& chunk) {
+      WEFT_UNROLL
+      for (int lane = 0; lane < Lanes; ++lane) {
+        if (lane >= chunk.count) continue;
+        const typename Reducer::Input value = valueAt(tree, chunk.fetched, lane);
+        requireDeviceCode(reducer, value);
+        reducer.add(totals.lane[lane], value);
+      }
+    });
+    if constexpr (Reducer::kMergeable) {
+      WEFT_UNROLL
+      for (int lane = 1; lane < Lanes; ++lane) {
+        if (sweep_.lanesAreFolded) reducer.merge(totals.lane[0], totals.lane[lane]);
+      }
+      WEFT_UNROLL
+      for (int lane = 0; lane < Lanes; ++lane) {
+        if (lane > 0 && sweep_.lanesAreFolded) {
+          totals.lane[lane] = totals.lane[0];
+        } else {
+          mergeAcross(reducer, totals.lane[lane], foldedBits(), sharedMemory<Total>());
+        }
+      }
+    }
+    return totals;
+  }
+
+ private:
+  __device__ unsigned foldedBits() const { return (blockDim.x - 1) & ~(((1U << sweep_.keptBits) - 1) << sweep_.lowBits); }
+
+  template <class Reducer, std::size_t... I>
+  __device__ static Vec<typename Reducer::Accumulator, Lanes> starts(const Reducer& reducer, std::index_sequence<I...>) {
+    return {{(static_cast<void>(I), reducer.start())...}};
+  }
+
+  const Sweep<Width>& sweep_;
+  Addresses<Width> base_;
+  Index first_;
+  Index last_;
+  bool hasResult_;
+};
+
+}  // namespace weft::detail::gpu
+#endif

@@ -1,0 +1,81 @@
+// Recognises a subexpression that is written twice, such as the maximum in a softmax.
+#pragma once
+
+#include <cstring>
+
+#include "../core/shape.h"
+#include "../expr/eval_node.h"
+
+namespace weft::detail {
+
+/// Padding may make equal states differ, which only costs a second evaluation.
+template <class State>
+bool isSameState(const State& a, const State& b) {
+  if constexpr (std::is_empty_v<State>) {
+    return true;
+  } else if constexpr (std::is_trivially_copyable_v<State>) {
+    return std::memcmp(&a, &b, sizeof(State)) == 0;  // NOLINT(bugprone-suspicious-memory-comparison)
+  } else {
+    return false;
+  }
+}
+
+template <Node N>
+bool isSameValue(const N& a, const N& b);
+
+template <std::size_t I = 0, Node N>
+bool haveSameChildren(const N& a, const N& b) {
+  if constexpr (I == N::kChildren) {
+    return true;
+  } else {
+    return isSameValue(item<I>(a.children), item<I>(b.children)) && haveSameChildren<I + 1>(a, b);
+  }
+}
+
+/// True only if two nodes of one type have the same elements.
+template <Node N>
+bool isSameValue(const N& a, const N& b) {
+  if constexpr (N::kKind == NodeKind::Memory) {
+    if constexpr (!N::kIsDense) {
+      if (!equal(a.strides(), b.strides())) return false;
+    }
+    return a.data() == b.data() && equal(a.shape().extents, b.shape().extents);
+  } else if constexpr (N::kKind == NodeKind::Constant) {
+    return isSameState(a.value, b.value) && isSameState(a.shape(), b.shape());
+  } else if constexpr (N::kKind == NodeKind::Position) {
+    return a.axis == b.axis && isSameState(a.shape(), b.shape());
+  } else if constexpr (N::kKind == NodeKind::Map) {
+    return isSameState(a.functor, b.functor) && haveSameChildren(a, b);
+  } else if constexpr (N::kKind == NodeKind::View) {
+    return isSameState(a.view, b.view) && haveSameChildren(a, b);
+  } else if constexpr (requires { N::kKeepsDims; }) {
+    return isSameState(a.reducer, b.reducer) && equal(a.axes, b.axes) && haveSameChildren(a, b);
+  } else if constexpr (requires { a.pairs; }) {
+    return isSameState(a.pairs, b.pairs) && haveSameChildren(a, b);
+  } else if constexpr (kIsEval<N>) {
+    return haveSameChildren(a, b);
+  } else {
+    return false;
+  }
+}
+
+/// A node that was met before, without its type.
+class KnownNode {
+ public:
+  template <Node N>
+  explicit KnownNode(const N& node) : type_(&typeTag<N>), node_(&node) {}
+
+  template <Node N>
+  bool matches(const N& node) const {
+    return type_ == &typeTag<N> && (node_ == &node || isSameValue(*static_cast<const N*>(node_), node));
+  }
+
+ private:
+  template <class>
+  static inline char typeTag = 0;  // Not const, so that no linker folds two of them.
+
+  const char* type_;
+  const void* node_;
+};
+
+}  // namespace weft::detail

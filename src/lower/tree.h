@@ -1,0 +1,88 @@
+// What kernels evaluate: functors over numbered operands. Views, ranks and layouts are gone from these types.
+#pragma once
+
+#include <algorithm>
+
+#include "../core/pack.h"
+#include "../functor/arithmetic.h"
+#include "../plan/access.h"
+
+namespace weft::detail {
+
+enum class TreeKind { Load, Position, Constant, Apply, RowReduce };
+
+template <TreeKind Kind, class T, int Operands = 1, int Bytes = 0>
+struct TreeTraits {
+  using Scalar = T;
+  static constexpr TreeKind kTreeKind = Kind;
+  static constexpr int kOperands = Operands;  ///< one more than the highest slot; slot 0 is the destination
+  static constexpr int kWidestLoad = Bytes;
+  static constexpr int kLoads = Bytes != 0 ? 1 : 0;
+  static constexpr int kOperations = 0;
+  static constexpr bool kIsConstCallable = true;
+};
+
+template <class T, int Slot>
+struct Load : TreeTraits<TreeKind::Load, T, Slot + 1, sizeof(T)> {
+  static constexpr int kSlot = Slot;
+};
+
+/// An operand whose value is its address. Under a view that has no strides it is read from a table instead.
+template <int Slot, bool MayBeTable>
+struct Position : TreeTraits<TreeKind::Position, Index, Slot + 1> {
+  static constexpr int kSlot = Slot;
+  EIGEN_DEVICE_FUNC static Index valueAt(Index address) {
+    return MayBeTable && address < 0 ? *pointerAt<const Index>(address & ~kTableTag) : address;
+  }
+};
+
+template <class T>
+struct Constant : TreeTraits<TreeKind::Constant, T> {
+  T value;
+};
+
+template <class F, class... Args>
+using AppliedScalar = std::remove_cvref_t<decltype(std::declval<F&>()(std::declval<const typename Args::Scalar&>()...))>;
+
+template <class T, class F, class... Args>
+struct Apply : TreeTraits<TreeKind::Apply, T, std::max({Args::kOperands...}), std::max({Args::kWidestLoad...})> {
+  using Functor = F;
+  using Indices = std::index_sequence_for<Args...>;
+  static constexpr int kLoads = (Args::kLoads + ...);
+  static constexpr int kOperations = (1 + ... + Args::kOperations);
+  static constexpr bool kHasConstFunctor = requires(const F& f, const typename Args::Scalar&... values) { f(values...); };
+  static constexpr bool kIsConstCallable = (kHasConstFunctor && ... && Args::kIsConstCallable);
+
+  F functor;
+  Pack<Args...> args;
+};
+
+template <class F, class... Args>
+auto applyTree(const F& functor, const Args&... args) {
+  return Apply<AppliedScalar<F, Args...>, F, Args...>{{}, functor, {{args}...}};
+}
+
+inline constexpr int kMaxLanes = 8;
+
+/// A reduction over the row that the element being computed belongs to.
+template <class ReducerType, class Input, int Slot>
+struct RowReduce : TreeTraits<TreeKind::RowReduce, typename ReducerType::Output, std::max(Slot + 1, Input::kOperands),
+                              Input::kWidestLoad> {
+  using Reducer = ReducerType;
+  static constexpr int kSlot = Slot;
+  static constexpr int kLoads = 0;  // Its input is loaded in a pass of its own.
+  static constexpr int kOperations = 1 + Input::kOperations;
+
+  Reducer reducer;
+  Input input;
+  typename Reducer::Output results[kMaxLanes];  ///< filled in a thread's own copy of the tree
+};
+
+/// The terms of a contraction or a convolution of operands 1 and 2.
+template <class T>
+auto productTree() {
+  using Wide = AccumulatorOf<T>;
+  return applyTree(Multiply<Wide>{}, applyTree(Cast<Wide>{}, Load<T, 1>{}), applyTree(Cast<Wide>{}, Load<T, 2>{}));
+}
+
+}  // namespace weft::detail

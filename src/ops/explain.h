@@ -1,0 +1,21 @@
+#pragma once
+
+#include "../executor/assign.h"
+
+namespace weft {
+inline namespace WEFT_ABI {
+
+/// What `destination.device(device) = source` would run. Nothing is computed or allocated.
+template <class Device, detail::TensorLike Destination, detail::TensorLike Source>
+Plan explain(const Device& device, Destination&& destination, Source&& source) {
+  const auto to = detail::nodeOf(destination);
+  using To = decltype(to);
+  const auto from = detail::storableNode<typename To::Scalar, To::kRank>(detail::nodeOf(source));
+  detail::checkSameShape(to, from);
+  Plan plan;
+  detail::Evaluator<Device>(device, &plan).run(to, from);
+  return plan;
+}
+
+}  // namespace WEFT_ABI
+}  // namespace weft

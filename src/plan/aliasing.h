@@ -1,0 +1,78 @@
+#pragma once
+
+#include <numeric>
+
+#include "../core/function_ref.h"
+#include "nest.h"
+
+namespace weft::detail {
+
+struct AddressRange {
+  Index begin;
+  Index end;
+};
+
+inline AddressRange rangeOf(const Access& access) {
+  AddressRange range{access.address, access.address + access.type->size};
+  for (const Mode& mode : access.modes) (mode.stride < 0 ? range.begin : range.end) += (mode.extent - 1) * mode.stride;
+  return range;
+}
+
+/// False only if the two share no byte.
+inline bool mayOverlap(const Access& a, const Access& b) {
+  if (a.type->size == 0 || b.type->size == 0) return false;
+  const AddressRange first = rangeOf(a);
+  const AddressRange second = rangeOf(b);
+  if (first.end <= second.begin || second.end <= first.begin) return false;
+  // Interleaved views, such as two rows of a column-major matrix, keep apart modulo their common stride.
+  Index period = 0;
+  for (const Mode& mode : a.modes) period = std::gcd(period, mode.stride);
+  for (const Mode& mode : b.modes) period = std::gcd(period, mode.stride);
+  if (period == 0) return true;
+  const Index phase = ((b.address - a.address) % period + period) % period;
+  return phase < a.type->size || phase + b.type->size > period;
+}
+
+/// Whether writing operand 0 could change an input before it is read. `readsInPlace`: the kernel reads each element
+/// before it writes the one at the same coordinates.
+inline bool hasHazard(std::span<const Access> operands, bool readsInPlace) {
+  return std::any_of(operands.begin() + 1, operands.end(), [&](const Access& input) {
+    return mayOverlap(operands[0], input) && !(readsInPlace && isSameMapping(operands[0], input));
+  });
+}
+
+/// Runs a kernel on operands that are reconciled and safe: after a hazard it writes a temporary, which is then copied.
+inline void runGuarded(Workspace& workspace, std::span<Access> operands, bool readsInPlace, FunctionRef<> kernel) {
+  reconcile(operands, workspace);
+  if (!hasHazard(operands, readsInPlace)) return kernel();
+  const Access target = operands[0];
+  const Access temporary = workspace.temporaryLike(target, layoutOf(target));
+  operands[0] = temporary;
+  kernel();
+  workspace.copy(target, temporary);
+}
+
+/// Whether two coordinates have one address.
+inline bool overlapsItself(const Access& access) {
+  Modes modes = access.modes;
+  for (Mode& mode : modes) mode.stride = std::abs(mode.stride);
+  std::sort(modes.begin(), modes.end(), [](const Mode& a, const Mode& b) { return a.stride < b.stride; });
+  Index span = 0;
+  bool isNested = true;
+  for (const Mode& mode : modes) {
+    if (mode.stride == 0) return true;
+    isNested = isNested && mode.stride > span;
+    span += (mode.extent - 1) * mode.stride;
+  }
+  if (isNested) return false;
+  if (access.distinct() > span / access.type->size + 1) return true;
+
+  // Strides that interleave are rare enough to be settled by trying every element.
+  const Loops loops = loopsOver({&access, 1}, ~AxisSet{0}, ColMajor);
+  std::vector<Index> offsets(loops.size());
+  for (Index i = 0; i < loops.size(); ++i) loops.addOffsets(i, &offsets[i]);
+  std::sort(offsets.begin(), offsets.end());
+  return std::adjacent_find(offsets.begin(), offsets.end()) != offsets.end();
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,118 @@
+// Nested loops with a stride for every operand: what all kernels iterate over.
+#pragma once
+
+#include <vector>
+
+#include "access.h"
+
+namespace weft::detail {
+
+/// Loop 0 is the innermost.
+class Loops {
+ public:
+  Loops() = default;
+  /// One more column than `operands` is kept, for a kernel's own counter.
+  explicit Loops(int operands) : width_(operands + 2) {}
+
+  int operands() const { return width_ - 2; }
+  int count() const { return count_; }
+  Index& extent(int loop) { return row(loop)[0]; }
+  Index extent(int loop) const { return row(loop)[0]; }
+  Index& stride(int loop, int operand) { return row(loop)[1 + operand]; }
+  Index stride(int loop, int operand) const { return row(loop)[1 + operand]; }
+  const Index* strides(int loop) const { return row(loop) + 1; }
+
+  Index size() const {
+    Index all = 1;
+    for (int loop = 0; loop < count_; ++loop) all *= extent(loop);
+    return all;
+  }
+
+  /// Adds an outermost loop with zero strides, and returns its number.
+  int push(Index newExtent) {
+    constexpr std::size_t kUsualLoops = 6;
+    table_.reserve(kUsualLoops * width_);
+    table_.resize(table_.size() + width_);
+    extent(count_) = newExtent;
+    return count_++;
+  }
+
+  /// Moves a loop of `other` here, as the outermost.
+  void take(Loops& other, int loop) {
+    std::copy_n(other.row(loop), width_, row(push(0)));
+    other.erase(loop);
+  }
+
+  void erase(int loop) {
+    std::copy(row(loop + 1), row(count_), row(loop));
+    table_.resize(table_.size() - width_);
+    --count_;
+  }
+
+  /// Moves a loop inwards.
+  void move(int from, int to) { std::rotate(row(to), row(from), row(from + 1)); }
+
+  /// Makes a loop step over `factor` of its iterations at a time.
+  void coarsen(int loop, Index factor) {
+    extent(loop) = ceilDiv(extent(loop), factor);
+    for (int operand = 0; operand < operands(); ++operand) stride(loop, operand) *= factor;
+  }
+
+  /// How far an operand moves with a loop. One that does not move counts as the farthest.
+  std::uint64_t reach(int loop, int operand) const { return static_cast<std::uint64_t>(std::abs(stride(loop, operand))) - 1; }
+
+  int fastest(int operand) const {
+    int best = 0;
+    for (int loop = 1; loop < count_; ++loop) best = reach(loop, operand) < reach(best, operand) ? loop : best;
+    return best;
+  }
+
+  /// Puts the loops in an operand's memory order.
+  void sortBy(int operand) {
+    for (int loop = 1; loop < count_; ++loop) {
+      int place = loop;
+      while (place > 0 && reach(loop, operand) < reach(place - 1, operand)) --place;
+      move(loop, place);
+    }
+  }
+
+  /// Joins neighbours that continue each other in every operand. At least one loop remains.
+  void merge() {
+    for (int loop = count_ - 1; loop > 0; --loop) {
+      bool continues = true;
+      for (int operand = 0; operand < operands(); ++operand) {
+        continues = continues && stride(loop, operand) == stride(loop - 1, operand) * extent(loop - 1);
+      }
+      if (!continues && extent(loop) != 1) continue;
+      extent(loop - 1) *= extent(loop);
+      erase(loop);
+    }
+    if (count_ > 1 && extent(0) == 1) erase(0);
+    if (count_ == 0) push(1);
+  }
+
+  void optimiseFor(int operand) {
+    sortBy(operand);
+    merge();
+  }
+
+  /// Adds each operand's offset at a flat index of the loops from `firstLoop` on.
+  void addOffsets(Index index, Index* addresses, int firstLoop = 0) const {
+    for (int loop = firstLoop; loop < count_ && index != 0; ++loop) {
+      const Index outer = index < extent(loop) ? 0 : index / extent(loop);
+      const Index coordinate = index - outer * extent(loop);
+      for (int operand = 0; operand < operands(); ++operand) addresses[operand] += coordinate * stride(loop, operand);
+      index = outer;
+    }
+  }
+
+ private:
+  Index* row(int loop) { return table_.data() + Index{loop} * width_; }
+  const Index* row(int loop) const { return table_.data() + Index{loop} * width_; }
+
+  int width_ = 2;
+  int count_ = 0;
+  std::vector<Index> table_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,137 @@
+// From operands' accesses to the loops that visit them all together.
+#pragma once
+
+#include "loops.h"
+#include "strides.h"
+
+namespace weft::detail {
+
+using Cuts = InlineVector<Index, kMaxRank>;
+
+/// Adds the coordinates at which an access's modes of `axis` wrap. False, with no change, if they do not nest.
+inline bool addCuts(Cuts& cuts, const Access& access, int axis) {
+  Cuts joined = cuts;
+  Index cut = 1;
+  for (const Mode& mode : access.modes) {
+    if (mode.axis != axis) continue;
+    cut *= mode.extent;
+    const Index* next = std::lower_bound(joined.begin(), joined.end(), cut);
+    if (next != joined.end() && *next == cut) continue;
+    if ((next != joined.end() && *next % cut != 0) || (next != joined.begin() && cut % next[-1] != 0)) return false;
+    joined.insert(static_cast<int>(next - joined.begin()), cut);
+  }
+  cuts = joined;
+  return true;
+}
+
+inline AxisSet axesOf(std::span<const Access> operands) {
+  AxisSet axes = 0;
+  for (const Access& operand : operands) axes |= operand.axes();
+  return axes;
+}
+
+/// Flattens the operands that split an axis in a way that clashes with an earlier one's, as (2, 3) does with (3, 2).
+inline void reconcile(std::span<Access> operands, Workspace& workspace) {
+  const auto splitsAnAxis = [](const Access& access) { return std::popcount(access.axes()) != access.modes.size(); };
+  if (std::count_if(operands.begin(), operands.end(), splitsAnAxis) < 2) return;
+  for (const int axis : axesInLayout(axesOf(operands), ColMajor)) {
+    Cuts cuts;
+    for (Access& operand : operands) {
+      if (!addCuts(cuts, operand, axis)) Strides({}, workspace).flatten(operand);
+    }
+  }
+}
+
+/// The loops over some axes of reconciled operands, in layout order. An operand without an axis repeats along it.
+inline Loops loopsOver(std::span<const Access> operands, AxisSet axes, int layout) {
+  Loops loops(static_cast<int>(operands.size()));
+  for (const int axis : axesInLayout(axes & axesOf(operands), layout)) {
+    Cuts cuts;
+    for (const Access& operand : operands) addCuts(cuts, operand, axis);
+    for (Index unit = 1; const Index cut : cuts) {
+      const int loop = loops.push(cut / unit);
+      for (int i = 0; i < loops.operands(); ++i) loops.stride(loop, i) = cut == 0 ? 0 : operands[i].offsetAt(axis, unit);
+      unit = cut;
+    }
+  }
+  return loops;
+}
+
+/// A kernel's operands and loops. Operand 0 is the destination.
+struct Nest {
+  /// `foldedAxes` are those that the kernel reduces or scans.
+  Nest(std::span<const Access> accesses, AxisSet foldedAxes, int layout)
+      : operands(accesses),
+        kept(loopsOver(accesses, ~foldedAxes, layout)),
+        folded(loopsOver(accesses, foldedAxes, layout)) {
+    addresses.reserve(accesses.size());
+    for (const Access& access : accesses) addresses.push_back(access.address);
+  }
+
+  int count() const { return static_cast<int>(operands.size()); }
+  Index elementSize(int operand) const { return operands[operand].type->size; }
+
+  /// The input that most bytes come from, or the destination if no input is in memory.
+  int lead() const {
+    int best = 0;
+    Index most = 0;
+    for (int operand = 1; operand < count(); ++operand) {
+      const Index bytes = operands[operand].distinct() * elementSize(operand);
+      if (bytes > most) best = operand;
+      most = std::max(most, bytes);
+    }
+    return best;
+  }
+
+  /// Orders both groups for reading. A reducer that cannot merge must meet its inputs in their logical order.
+  void optimiseForReading(bool keepsOrder) {
+    kept.optimiseFor(lead());
+    keepsOrder ? folded.merge() : folded.optimiseFor(lead());
+  }
+
+  /// Whether neighbours in the lead's memory go into one result.
+  bool foldsInnermost() const { return folded.reach(0, lead()) < kept.reach(0, lead()) || kept.size() == 1; }
+
+  std::span<const Access> operands;
+  std::vector<Index> addresses;
+  Loops kept;
+  Loops folded;
+};
+
+/// Whether two accesses give the same address for all coordinates.
+inline bool isSameMapping(const Access& a, const Access& b) {
+  if (a.address != b.address || a.type->size != b.type->size) return false;
+  for (const int axis : axesInLayout(a.axes() | b.axes(), ColMajor)) {
+    Cuts cuts;
+    if (!addCuts(cuts, a, axis) || !addCuts(cuts, b, axis)) return false;
+    for (Index unit = 1; const Index cut : cuts) {
+      if (a.offsetAt(axis, unit) != b.offsetAt(axis, unit)) return false;
+      unit = cut;
+    }
+  }
+  return true;
+}
+
+/// Writes a kernel into the workspace's report. True if there is one, in which case the kernel must not run.
+inline bool reportKernel(const Workspace& workspace, const char* name, std::span<const Access> operands,
+                         std::initializer_list<const Loops*> groups, Index flopsPerIndex) {
+  Plan* plan = workspace.report();
+  if (plan == nullptr) return false;
+  Plan::Kernel kernel{name, {}, 0, flopsPerIndex};
+  for (const Loops* group : groups) {
+    kernel.extents.emplace_back();
+    for (int loop = 0; loop < group->count(); ++loop) kernel.extents.back().push_back(group->extent(loop));
+    kernel.flops *= group->size();
+  }
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    bool isRepeat = false;
+    for (std::size_t earlier = 1; earlier < i; ++earlier) isRepeat |= isSameMapping(operands[earlier], operands[i]);
+    if (!isRepeat) kernel.bytes += operands[i].distinct() * operands[i].type->size;
+  }
+  plan->bytes += kernel.bytes;
+  plan->flops += kernel.flops;
+  plan->kernels.push_back(std::move(kernel));
+  return true;
+}
+
+}  // namespace weft::detail

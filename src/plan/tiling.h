@@ -1,0 +1,64 @@
+// Tiles for operands that disagree on which loop is fastest.
+#pragma once
+
+#include "lanes.h"
+
+namespace weft::detail {
+
+/// Whether an operand, visited in the order of `loops`, jumps before it has used up a sector of memory.
+inline bool isTransposed(const Loops& loops, int operand, Index elementSize) {
+  constexpr Index kSectorBytes = 32;
+  Index run = elementSize;
+  for (int loop = 0; elementSize != 0 && loop < loops.count() && run <= kSectorBytes; run *= loops.extent(loop++)) {
+    for (int later = loop + 1; loops.stride(loop, operand) != 0 && later < loops.count(); ++later) {
+      if (loops.reach(later, operand) < loops.reach(loop, operand)) return true;
+    }
+  }
+  return false;
+}
+
+/// Two flat indices that together cover a group of loops, and a tile of 2^firstBits x 2^secondBits of them.
+struct Tiling {
+  Index firstTiles() const { return ceilDiv(first.size(), Index{1} << firstBits); }
+  Index secondTiles() const { return ceilDiv(second.size(), Index{1} << secondBits); }
+  Index tiles() const { return firstTiles() * secondTiles(); }
+
+  Loops first;
+  Loops second;
+  int firstBits = 0;
+  int secondBits = 0;
+};
+
+/// Deals loops out so that the first index runs through one operand's neighbours, and the second through another's.
+inline Tiling tilingBetween(Loops loops, int firstOperand, int secondOperand) {
+  Tiling tiling{Loops(loops.operands()), Loops(loops.operands())};
+  while (loops.count() > 0) {
+    const bool goesFirst = tiling.first.size() <= tiling.second.size();
+    (goesFirst ? tiling.first : tiling.second).take(loops, loops.fastest(goesFirst ? firstOperand : secondOperand));
+  }
+  tiling.first.merge();
+  tiling.second.merge();
+  return tiling;
+}
+
+/// Shapes a tile of at most 2^tileBits, with edges of at most 2^edgeBits: square where that wastes little.
+inline void shapeTile(Tiling& tiling, int tileBits, int edgeBits, double firstWeight = 1, double secondWeight = 1) {
+  // Each run costs about as much as this many more elements.
+  constexpr double kRunOverhead = 8;
+  double least = std::numeric_limits<double>::infinity();
+  Tiling trial = tiling;
+  for (trial.firstBits = std::min(edgeBits, tileBits); trial.firstBits >= 0; --trial.firstBits) {
+    trial.secondBits = std::min(tileBits - trial.firstBits, edgeBits);
+    const auto runCost = [](const Loops& loops, int bits) {
+      return kRunOverhead / static_cast<double>(std::min(loops.size(), Index{1} << bits));
+    };
+    const double cost = static_cast<double>(trial.tiles()) * (1 + firstWeight * runCost(trial.first, trial.firstBits) +
+                                                              secondWeight * runCost(trial.second, trial.secondBits));
+    if (cost >= least) continue;
+    least = cost;
+    tiling.firstBits = trial.firstBits;
+    tiling.secondBits = trial.secondBits;
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "../core/host_array.h"
+#include "access.h"
+#include "plan.h"
+
+namespace weft::detail {
+
+/// What one assignment's planning shares with the back end that runs it, which derives from this class.
+class Workspace {
+ public:
+  /// With a report, kernels and temporaries are written into it and nothing runs.
+  explicit Workspace(Plan* report) : report_(report) {}
+  Workspace(const Workspace&) = delete;
+
+  Plan* report() const { return report_; }
+
+  Access temporary(const ElementType* type, IndexSpan extents, int layout) {
+    Access access;
+    access.type = type;
+    access.address = allocate(type, setDense(access, extents, layout));
+    return access;
+  }
+
+  Index allocate(const ElementType* type, Index count) {
+    return report_ != nullptr ? pretendToAllocate(bytesFor(count, type->size)) : type->allocate(*this, count);
+  }
+
+  /// A temporary with the extents of `like` and one mode for each of `axes`. It repeats along the other axes.
+  Access temporaryLike(const Access& like, int layout, AxisSet axes = ~AxisSet{0}) {
+    Access access;
+    access.type = like.type->table != nullptr ? like.type->table : like.type;
+    Index count = 1;
+    for (const int axis : axesInLayout(like.axes(), layout)) {
+      access.add(axis, like.extent(axis), contains(axes, axis) ? count * access.type->size : 0);
+      count *= contains(axes, axis) ? like.extent(axis) : 1;
+    }
+    access.address = allocate(access.type, count);
+    return access;
+  }
+
+  void copy(const Access& to, const Access& from) { from.type->copy(*this, to, from); }
+
+ protected:
+  /// An aligned address above any real one, so that a reported plan is the one that would run.
+  Index pretendToAllocate(std::size_t bytes) {
+    constexpr Index kAlignment = 256;
+    ++report_->temporaries;
+    report_->temporaryBytes += static_cast<Index>(bytes);
+    return std::exchange(nextPretended_, nextPretended_ + roundUp(static_cast<Index>(bytes), kAlignment));
+  }
+
+ private:
+  Plan* report_;
+  Index nextPretended_ = Index{1} << 60;
+};
+
+}  // namespace weft::detail
