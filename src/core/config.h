@@ -17,6 +17,8 @@
 #endif
 
 #define WEFT_INLINE inline __attribute__((always_inline))
+// For planning code, which every caller would otherwise compile again.
+#define WEFT_OUTLINE __attribute__((noinline))
 #define WEFT_COLD __attribute__((noinline, cold))
 
 #if defined(__CUDA_ARCH__)

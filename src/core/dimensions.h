@@ -27,7 +27,7 @@ struct Pair {
 
   constexpr Pair() = default;
   EIGEN_DEVICE_FUNC constexpr Pair(const U& f, const V& s) : first(f), second(s) {}
-  friend constexpr bool operator==(const Pair&, const Pair&) = default;
+  friend bool operator==(const Pair&, const Pair&) = default;
 
   U first{};
   V second{};

@@ -37,7 +37,6 @@ namespace detail {
 class MessagePart {
  public:
   EIGEN_DEVICE_FUNC MessagePart(const char* text) : kind_(Kind::Text), text_(text) {}
-  MessagePart(const std::string& text) : MessagePart(text.c_str()) {}
   template <std::integral I>
   EIGEN_DEVICE_FUNC MessagePart(I value)
       : kind_(std::is_signed_v<I> ? Kind::Signed : Kind::Unsigned), integer_(static_cast<long long>(value)) {}

@@ -31,12 +31,14 @@ class InlineVector {
   T& operator[](int i) { return items_[i]; }
   const T& operator[](int i) const { return items_[i]; }
 
-  void push(T item) { insert(size_, item); }
-  void insert(int position, T item) {
+  void push(T item) {
     if (size_ == Capacity) fail("an expression needs more than ", Capacity, " nested loops");
-    std::copy_backward(begin() + position, end(), end() + 1);
+    items_[size_++] = item;
+  }
+  WEFT_OUTLINE void insert(int position, T item) {
+    push(item);
+    std::copy_backward(begin() + position, end() - 1, end());
     items_[position] = item;
-    ++size_;
   }
   void erase(int position) {
     std::copy(begin() + position + 1, end(), begin() + position);

@@ -10,7 +10,7 @@ class Host : public Workspace {
  public:
   explicit Host(const DefaultDevice&, Plan* report = nullptr) : Workspace(report) {}
   explicit Host(const ThreadPoolDevice& pool, Plan* report = nullptr) : Workspace(report), pool_(&pool) {}
-  ~Host() {
+  WEFT_OUTLINE ~Host() {
     for (const Block& block : blocks_) {
       if (block.destroy != nullptr) block.destroy(block.data, block.count);
       pool_ != nullptr ? pool_->deallocate(block.data) : freeAligned(block.data);
@@ -19,7 +19,7 @@ class Host : public Workspace {
 
   int threads() const { return pool_ != nullptr ? pool_->numThreads() : 1; }
 
-  void parallelFor(Index count, double cyclesEach, FunctionRef<Index, Index> body) const {
+  WEFT_OUTLINE void parallelFor(Index count, double cyclesEach, FunctionRef<Index, Index> body) const {
     pool_ != nullptr ? pool_->parallelFor(count, {0, 0, cyclesEach}, body) : body(0, count);
   }
 

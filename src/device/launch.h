@@ -77,7 +77,7 @@ struct LaunchSettings {
   /// The dynamic shared memory to launch a kernel with.
   int sharedBytes(Index needed) const {
     if (needed > sharedBudget()) {
-      fail<DeviceError>(launchVariable("SHARED_MEM", family), " is ", sharedBudget(), ", but this kernel needs from ",
+      fail<DeviceError>(launchVariable("SHARED_MEM", family).c_str(), " is ", sharedBudget(), ", but this kernel needs from ",
                         needed, " to ", limits.sharedMemoryPerBlock, " bytes");
     }
     return sharedMemory != kUnset ? sharedMemory : static_cast<int>(needed);
@@ -106,7 +106,7 @@ struct LaunchSettings {
     const char* end = std::from_chars(text.data(), text.data() + text.size(), value).ptr;
     if (end != text.data() + text.size() || value < lowest || value > highest ||
         (isPowerOfTwo && !std::has_single_bit(static_cast<unsigned>(value)))) {
-      fail<DeviceError>(name, " is '", given, "', but must be ", isPowerOfTwo ? "a power of two" : "an integer",
+      fail<DeviceError>(name.c_str(), " is '", given, "', but must be ", isPowerOfTwo ? "a power of two" : "an integer",
                         " from ", lowest, " to ", highest);
     }
     return value;

@@ -21,7 +21,7 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const ReduceNod
   Access& out = lowered.operands[0] = target;
   Strides({&out, 1}, evaluator.workspace()).renumber(node.keptAxes());
   for (Access& leaf : lowered.leaves()) leaf.type = &kUnreadType;
-  if (!isEmpty) collectLeaves(node.first(), lowered.operands.data() + 1, evaluator);
+  if (!isEmpty) collectLeaves<kNoRows, false>(node.first(), lowered.operands.data() + 1, evaluator);
 
   runGuarded(evaluator.workspace(), lowered.operands, false, [&] {
     // The result repeats along the folded axes, so that they have loops even if no input is in memory.

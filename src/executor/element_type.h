@@ -23,7 +23,4 @@ inline constexpr ElementType kElementType{sizeof(T), &allocateOn<Backend, T>, &c
 template <class Backend>
 inline constexpr ElementType kPositionType{0, nullptr, &copyOn<Backend, Position<1, true>>, &kElementType<Backend, Index>};
 
-/// The type of an operand that is never read.
-inline constexpr ElementType kUnreadType{0, nullptr, nullptr};
-
 }  // namespace weft::detail

@@ -15,7 +15,7 @@ struct Lowered {
   template <class Context>
   Lowered(const Access& target, const N& node, Context& context) : Lowered(node) {
     operands[0] = target;
-    collectLeaves<RowRank>(node, operands.data() + 1, context);
+    collectLeaves<RowRank, false>(node, operands.data() + 1, context);
   }
 
   std::span<Access> leaves() { return std::span(operands).subspan(1); }
@@ -108,7 +108,7 @@ class Evaluator {
   Access strided(const N& node) {
     if constexpr (Lowered<N>::kIsCopy) {
       Access leaf;
-      collectLeaves(node, &leaf, *this);
+      collectLeaves<kNoRows, false>(node, &leaf, *this);
       return leaf;
     } else {
       return stored(node);

@@ -40,7 +40,7 @@ class GpuBackend : public Gpu {
   using Gpu::Gpu;
 
   /// Later work on the streams that own the operands waits for this assignment.
-  ~GpuBackend() {
+  WEFT_OUTLINE ~GpuBackend() {
     for (const GpuStream* owner : otherStreams_) {
       if (caught([&] { owner->waitFor(stream()); })) warnCuda(cudaStreamSynchronize(stream().handle()), "assign");
     }
@@ -152,7 +152,7 @@ class GpuBackend : public Gpu {
   }
 
  private:
-  void admitTensor(const GpuStream& owner, IndexSpan extents) {
+  WEFT_OUTLINE void admitTensor(const GpuStream& owner, IndexSpan extents) {
     if (owner.ordinal() != stream().ordinal()) {
       fail<DeviceError>("assign: GPU ", stream().ordinal(), " cannot reach the GpuTensor ", extents, " on GPU ", owner.ordinal());
     }
@@ -162,7 +162,7 @@ class GpuBackend : public Gpu {
     otherStreams_.push_back(&owner);
   }
 
-  void admitPointer(const void* pointer, IndexSpan extents) const {
+  WEFT_OUTLINE void admitPointer(const void* pointer, IndexSpan extents) const {
     cudaPointerAttributes attributes{};
     checkCuda(cudaPointerGetAttributes(&attributes, pointer), "cudaPointerGetAttributes");
     if (attributes.devicePointer == pointer && pointer != nullptr) return;

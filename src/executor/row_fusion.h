@@ -7,6 +7,9 @@
 
 namespace weft::detail {
 
+/// A numbering that a view would have to copy cannot restore rows. The copy is left out; its address spoils the match.
+inline constexpr ElementType kNumberingType{0, nullptr, [](Workspace&, const Access&, const Access&) {}, &kUnreadType};
+
 /// A lowering context that leaves reductions in the tree. Each gets a leaf that numbers its results; the views above
 /// it show, through that leaf's strides, whether every element ends up with the result of its own row.
 template <class Evaluator>
@@ -27,7 +30,7 @@ class RowFusion {
 
   template <Node N>
   void fuse(const N& reduction, Access& numbering) {
-    setPositionAccess(numbering, positionType(), reduction.shape().extents, ColMajor, -1);
+    setPositionAccess(numbering, &kNumberingType, reduction.shape().extents, ColMajor, -1);
     Access expected = numbering;
     Strides({&expected, 1}, workspace()).renumber(reduction.keptAxes());
     const auto isSame = [&](const Fused& earlier) { return earlier.node.matches(reduction); };

@@ -34,10 +34,13 @@ struct Sum : Fold<T, Wide, Add<Wide>> {
 
 /// Sums terms that are already wide, and rounds to T.
 template <class T>
-struct SumOfTerms : Sum<AccumulatorOf<T>> {
+struct RoundedSum : Sum<AccumulatorOf<T>> {
   using Output = T;
   EIGEN_DEVICE_FUNC T finish(const AccumulatorOf<T>& total, Index) const { return convert<T>(total); }
 };
+
+template <class T>
+using SumOfTerms = std::conditional_t<HalfFloat<T>, RoundedSum<T>, Sum<T>>;
 
 template <class T>
 struct Product : Fold<T, AccumulatorOf<T>, Multiply<AccumulatorOf<T>>> {

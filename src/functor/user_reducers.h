@@ -106,9 +106,10 @@ struct Adapted {
 };
 
 template <class UserReducer>
-concept Combinable = requires(const UserReducer& reducer, std::remove_cvref_t<decltype(reducer.initialize())> total) {
-  reducer.combine(total, &total);
-};
+using TotalOf = std::remove_cvref_t<decltype(std::declval<UserReducer&>().initialize())>;
+
+template <class UserReducer>
+concept Combinable = requires(const UserReducer& reducer, TotalOf<UserReducer> total) { reducer.combine(total, &total); };
 
 template <Combinable UserReducer, class T>
 struct Adapted<UserReducer, T> {

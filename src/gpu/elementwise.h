@@ -24,7 +24,9 @@ __global__ void __launch_bounds__(kMaxBlock) elementwiseKernel(const __grid_cons
   WEFT_NO_UNROLL
   for (Index index = Index{blockIdx.x} * blockDim.x + threadIdx.x; index < end; index += Index{gridDim.x} * blockDim.x) {
     Chunk<Tree, Params::kLanes, Params::kWidth> chunks[1];
-    fetchChunks(chunks, params.space, params.lanes, params.origins, index, 0, end);
+    chunks[0].addresses = params.space.offset(params.origins, index);
+    chunks[0].count = params.lanes.countAt(chunks[0].addresses.at[Tree::kOperands]);
+    fetchChunks(chunks, params.lanes);
     chunks[0].store(params.tree, params.lanes);
   }
 }

@@ -161,7 +161,7 @@ __device__ WEFT_INLINE typename Tree::Scalar valueAt(const Tree& tree, const Fet
 template <class Tree, int Count, int Width>
 struct Chunk {
   __device__ WEFT_INLINE void store(const Tree& tree, const Lanes<Width>& lanes) const {
-    Vec<typename Tree::Scalar, Count> values;
+    Vec<typename Tree::Scalar, Count> values{};
     WEFT_UNROLL
     for (int lane = 0; lane < Count; ++lane) {
       if (lane < count) values.lane[lane] = valueAt(tree, fetched, lane);
@@ -171,21 +171,14 @@ struct Chunk {
 
   Addresses<Width> addresses;
   int count;
-  Fetched<Tree, Count> fetched;
+  Fetched<Tree, Count> fetched{};  // A register that is only sometimes written would stay reserved for the whole kernel.
 };
 
-/// Fetches the chunks at `index`, `index + step` and so on. Those from `end` on are empty.
 template <class Tree, int Count, int Width, int Batch>
-__device__ WEFT_INLINE void fetchChunks(Chunk<Tree, Count, Width> (&chunks)[Batch], const Space<Width>& space,
-                                        const Lanes<Width>& lanes, const Addresses<Width>& base, Index index, int step,
-                                        Index end) {
+__device__ WEFT_INLINE void fetchChunks(Chunk<Tree, Count, Width> (&chunks)[Batch], const Lanes<Width>& lanes) {
   bool isPacked = lanes.loadsArePacked;
   WEFT_UNROLL
-  for (int i = 0; i < Batch; ++i) {
-    chunks[i].addresses = space.offset(base, index + i * step);
-    chunks[i].count = i == 0 || index + i * step < end ? lanes.countAt(chunks[i].addresses) : 0;
-    isPacked = isPacked && chunks[i].count % Count == 0;
-  }
+  for (const auto& chunk : chunks) isPacked = isPacked && (chunk.count & (Count - 1)) == 0;
   if (isPacked) {
     WEFT_UNROLL
     for (auto& chunk : chunks) forEachLeaf(chunk.fetched, LaneFetcher<true, Width>{chunk.addresses, lanes.strides, chunk.count});

@@ -9,8 +9,8 @@ namespace weft::detail {
 /// The stream and the temporaries of one assignment on a GPU.
 class Gpu : public Workspace {
  public:
-  explicit Gpu(const GpuDevice& device, Plan* report = nullptr) : Workspace(report), device_(device), scope_(device.ordinal()) {}
-  ~Gpu() {
+  WEFT_OUTLINE explicit Gpu(const GpuDevice& device, Plan* report = nullptr) : Workspace(report), device_(device), scope_(device.ordinal()) {}
+  WEFT_OUTLINE ~Gpu() {
     for (void* block : blocks_) stream().free(block);
   }
 
@@ -33,14 +33,14 @@ class Gpu : public Workspace {
   }
 
  private:
-  Index allocateBytes(std::size_t bytes) {
+  WEFT_OUTLINE Index allocateBytes(std::size_t bytes) {
     if (report() != nullptr) return pretendToAllocate(bytes);
     blocks_.push_back(nullptr);
     blocks_.back() = stream().allocate(bytes);
     return addressOf(blocks_.back());
   }
 
-  void launchErased(const void* kernel, const void* params, const LaunchSettings& settings, Index work, int threads,
+  WEFT_OUTLINE void launchErased(const void* kernel, const void* params, const LaunchSettings& settings, Index work, int threads,
                     Index sharedBytes) const {
     constexpr int kSharedWithoutAsking = 48 * 1024;
     const int shared = settings.sharedBytes(sharedBytes);

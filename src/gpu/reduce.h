@@ -10,7 +10,7 @@ namespace weft::detail::gpu {
 
 template <class Reducer, class Tree>
 struct ReduceParams {
-  static constexpr int kWidth = Tree::kOperands + 1;
+  static constexpr int kWidth = Tree::kOperands + 2;
   static constexpr int kLanes = Reducer::kMergeable ? lanesFor(Tree::kLoads > 0 ? Tree::kWidestLoad : 4) : 1;
 
   Reducer reducer;
@@ -41,7 +41,7 @@ __global__ void __launch_bounds__(kMaxBlock) reduceKernel(const __grid_constant_
         continue;
       }
     }
-    Vec<typename Reducer::Output, kLanes> results;
+    Vec<typename Reducer::Output, kLanes> results{};
     WEFT_UNROLL
     for (int lane = 0; lane < kLanes; ++lane) {
       if (lane < count) results.lane[lane] = params.reducer.finish(totals.lane[lane], sweep.count);
@@ -50,9 +50,14 @@ __global__ void __launch_bounds__(kMaxBlock) reduceKernel(const __grid_constant_
   }
 }
 
+/// The reducer of a reducer's partial totals. Where it is the same one, the second pass needs no kernel of its own.
 template <class Reducer>
 auto mergerOf(const Reducer& reducer) {
-  return MergeOf<Reducer>{reducer};
+  if constexpr (requires { typename Reducer::Operation; } && std::is_same_v<typename Reducer::Input, typename Reducer::Accumulator>) {
+    return reducer;
+  } else {
+    return MergeOf<Reducer>{reducer};
+  }
 }
 template <class Reducer>
 auto mergerOf(const MergeOf<Reducer>& merger) {

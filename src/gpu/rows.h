@@ -28,7 +28,7 @@ EIGEN_DEVICE_FUNC WEFT_INLINE void forEachRowReduce(Tree& tree, const Visit& vis
 
 template <class Tree>
 struct RowsParams {
-  static constexpr int kWidth = Tree::kOperands + 1;
+  static constexpr int kWidth = Tree::kOperands + 2;
   static constexpr int kLanes = lanesFor(std::max<Index>(Tree::kWidestLoad, sizeof(typename Tree::Scalar)));
 
   Tree tree;

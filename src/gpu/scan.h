@@ -97,7 +97,7 @@ class ScanTile {
     constexpr int kBatch = std::clamp(kItems / (Tree::kLoads <= 1 ? 1 : 4), 1, IsLinear ? 16 : 8);
     WEFT_NO_UNROLL
     for (int first = 0; first < kItems; first += kBatch) {
-      Fetched<Tree, 1> fetched[kBatch];
+      Fetched<Tree, 1> fetched[kBatch]{};
       WEFT_UNROLL
       for (int i = 0; i < kBatch; ++i) {
         const Place place = placeOf<IsLinear>(first + i);

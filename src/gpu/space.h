@@ -21,11 +21,11 @@ template <int Width, int MaxLoops = kMaxLoops>
 class Space {
  public:
   Space() = default;
-  explicit Space(const Loops& loops) : size_(loops.size()), innerCount_(loops.count() - 1) {
+  WEFT_OUTLINE explicit Space(const Loops& loops) : size_(loops.size()), innerCount_(loops.count() - 1) {
     if (loops.count() > MaxLoops) {
       fail("assign: a GPU kernel folds at most ", MaxLoops, " axes that are not neighbours in memory, not ", loops.count());
     }
-    const int columns = std::min(Width, loops.operands() + 1);
+    const int columns = std::min(Width, loops.operands() + Loops::kSpareColumns);
     outermost_ = Addresses<Width>({loops.strides(innerCount_), static_cast<std::size_t>(columns)});
     for (int loop = 0; loop < innerCount_; ++loop) {
       inner_[loop].extent = loops.extent(loop);
@@ -88,7 +88,7 @@ class Space {
   Loop inner_[MaxLoops - 1];
 };
 
-/// A LanePlan as a kernel parameter. The last of the Width addresses is the lane loop's counter.
+/// A LanePlan as a kernel parameter. 
 template <int Width>
 struct Lanes {
   Lanes() = default;
@@ -100,9 +100,7 @@ struct Lanes {
         loadsArePacked(plan.loadsArePacked),
         storeIsPacked(plan.storeIsPacked) {}
 
-  EIGEN_DEVICE_FUNC int countAt(const Addresses<Width>& addresses) const {
-    return addresses.at[Width - 1] < threshold ? fullCount : lastCount;
-  }
+  EIGEN_DEVICE_FUNC int countAt(Index counter) const { return counter < threshold ? fullCount : lastCount; }
 
   Addresses<Width> strides;
   Index threshold;
@@ -113,7 +111,7 @@ struct Lanes {
 };
 
 /// Calls `launch` on parts of a nest that each have few enough kept loops for a Space.
-inline void forEachPart(Nest& nest, FunctionRef<Nest&> launch) {
+WEFT_OUTLINE inline void forEachPart(Nest& nest, FunctionRef<Nest&> launch) {
   if (nest.kept.count() <= kMaxLoops) return launch(nest);
   Loops outer(nest.count());
   while (nest.kept.count() > kMaxLoops) outer.take(nest.kept, kMaxLoops);

@@ -8,12 +8,14 @@
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
 
+/// The last two of the Width addresses count the loops of the lanes and of the batch.
 template <int Width>
 struct Sweep {
   /// `count` is the number of elements that go into a result.
   Sweep(const Nest& nest, const SweepPlan& plan, Index givenCount)
       : origins(nest.addresses),
         lanes(plan.lanes),
+        batch(plan.batch),
         lanesAreFolded(plan.lanesAreFolded),
         lowBits(plan.lowBits),
         keptBits(plan.keptBits),
@@ -24,6 +26,7 @@ struct Sweep {
 
   Addresses<Width> origins;
   Lanes<Width> lanes;
+  Lanes<Width> batch;
   bool lanesAreFolded;
   int lowBits;
   int keptBits;
@@ -51,19 +54,30 @@ class SweepThread {
   /// The number of results that this thread is to store.
   __device__ int resultCount() const {
     if (!hasResult_ || (threadIdx.x & foldedBits()) != 0) return 0;
-    return sweep_.lanesAreFolded ? 1 : sweep_.lanes.countAt(base_);
+    return sweep_.lanesAreFolded ? 1 : sweep_.lanes.countAt(base_.at[Width - 2]);
   }
 
   template <class Tree, class Use>
   __device__ WEFT_INLINE void forEachChunk(const Use& use) const {
-    constexpr int kBatch = Lanes == 1 ? 1 : std::clamp(16 / (Lanes * std::max(Tree::kLoads, 1)), 1, 2);
-    const int step = static_cast<int>(blockDim.x >> sweep_.keptBits);
+    constexpr int kValuesInFlight = 16;
+    constexpr int kAtOnce = 1 << floorLog2(std::min(kValuesInFlight / (std::max(Lanes, 4) * std::max(Tree::kLoads, 1)), Lanes == 1 ? 1 : +kSweepBatch));
     WEFT_NO_UNROLL
-    for (Index index = first_; index < last_; index += kBatch * step) {
-      Chunk<Tree, Lanes, Width> chunks[kBatch];
-      fetchChunks(chunks, sweep_.folded, sweep_.lanes, base_, index, step, last_);
-      WEFT_UNROLL
-      for (const auto& chunk : chunks) use(chunk);
+    for (Index index = first_; index < last_; index += blockDim.x >> sweep_.keptBits) {
+      Addresses<Width> next = sweep_.folded.offset(base_, index);
+      WEFT_NO_UNROLL
+      for (int left = sweep_.batch.countAt(next.at[Width - 1]); left > 0; left -= kAtOnce) {
+        Chunk<Tree, Lanes, Width> chunks[kAtOnce];
+        WEFT_UNROLL
+        for (int i = 0; i < kAtOnce; ++i) {
+          chunks[i].addresses = next;
+          chunks[i].count = i < left ? sweep_.lanes.countAt(next.at[Width - 2]) : 0;
+          WEFT_UNROLL
+          for (int slot = 0; slot < Width - 1; ++slot) next.at[slot] += sweep_.batch.strides.at[slot];
+        }
+        fetchChunks(chunks, sweep_.lanes);
+        WEFT_UNROLL
+        for (const auto& chunk : chunks) use(chunk);
+      }
     }
   }
 

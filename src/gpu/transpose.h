@@ -65,7 +65,7 @@ class TransposeTile {
     for (int slot = 0; slot < kWidth; ++slot) starts.at[slot] = rowAddress(slot, row);
     WEFT_NO_UNROLL
     for (int first = threadIdx.x >> params_.rowBits; first < columns_; first += kBatch * step) {
-      Fetched<Tree, 1> fetched[kBatch];
+      Fetched<Tree, 1> fetched[kBatch]{};
       WEFT_UNROLL
       for (int i = 0; i < kBatch; ++i) {
         const int column = first + i * step;
@@ -98,7 +98,7 @@ class TransposeTile {
     const int step = blockDim.x >> params_.columnBits;
     if (!isStaged(Slot) || column >= columns_) return;
     const Index offset = columnOffset(Slot, column);
-    Vec<T, Params::kItems> values;
+    Vec<T, Params::kItems> values{};
     WEFT_UNROLL
     for (int i = 0; i < Params::kItems; ++i) {
       if (first + i * step < rows_) values.lane[i] = *globalAt<const T>(rowAddress(Slot, first + i * step) + offset);

@@ -110,16 +110,16 @@ inline void setPositionAccess(Access& access, const ElementType* type, IndexSpan
 
 /// Fills `leaves` with the accesses of a node that is not empty. `Context` has `workspace()`, `elementType<T>()`,
 /// `positionType()`, `stored(node)` for computed nodes and, with rows, `fuse(reduction, access)`.
-template <int RowRank = kNoRows, Node N, class Context>
+template <int RowRank, bool IsUnderView, Node N, class Context>
 void collectLeaves(const N& node, Access* leaves, Context& context);
 
-template <int RowRank, std::size_t I, Node N, class Context>
+template <int RowRank, bool IsUnderView, std::size_t I, Node N, class Context>
 void collectOperand(const N& node, Access* leaves, Context& context) {
   using Child = ChildOf<N, I>;
   constexpr std::size_t kCount = leafCount<Child, RowRank>();
   if constexpr (kCount > 0) {
     Access* own = leaves + kLeavesBefore<N, RowRank, I>;
-    collectLeaves<RowRank>(item<I>(node.children), own, context);
+    collectLeaves<RowRank, IsUnderView>(item<I>(node.children), own, context);
     if constexpr (Child::kMayStretch || Child::kRank < N::kRank) {
       AxisSet stretched = ~AxisSet{0};
       if constexpr (Child::kRank == N::kRank) stretched = item<I>(node.children).shape().stretchy;
@@ -132,7 +132,7 @@ void collectOperand(const N& node, Access* leaves, Context& context) {
   }
 }
 
-template <int RowRank, Node N, class Context>
+template <int RowRank, bool IsUnderView, Node N, class Context>
 void collectLeaves(const N& node, Access* leaves, Context& context) {
   constexpr std::size_t kCount = leafCount<N, RowRank>();
   if constexpr (kCount == 0) {
@@ -140,22 +140,24 @@ void collectLeaves(const N& node, Access* leaves, Context& context) {
   } else if constexpr (N::kKind == NodeKind::Memory) {
     setMemoryAccess(*leaves, node, context.template elementType<typename N::Scalar>());
   } else if constexpr (N::kKind == NodeKind::Position) {
-    setPositionAccess(*leaves, context.positionType(), node.shape().extents, N::kLayout, node.axis);
+    const ElementType* type = &kUnreadType;
+    if constexpr (IsUnderView) type = context.positionType();
+    setPositionAccess(*leaves, type, node.shape().extents, N::kLayout, node.axis);
   } else if constexpr (!kIsInlined<N, RowRank>) {
     *leaves = context.stored(node);
   } else if constexpr (N::kKind == NodeKind::Map) {
-    [&]<std::size_t... I>(std::index_sequence<I...>) { (collectOperand<RowRank, I>(node, leaves, context), ...); }
+    [&]<std::size_t... I>(std::index_sequence<I...>) { (collectOperand<RowRank, IsUnderView, I>(node, leaves, context), ...); }
     (ChildIndices<N>{});
   } else if constexpr (N::kKind == NodeKind::View) {
-    collectLeaves<RowRank>(node.first(), leaves, context);
+    collectLeaves<RowRank, true>(node.first(), leaves, context);
     Strides strides({leaves, kCount}, context.workspace());
     node.view.apply(strides, node.childExtents());
   } else if constexpr (kIsReduce<N>) {
-    collectLeaves<RowRank>(node.first(), leaves + 1, context);
+    collectLeaves<RowRank, false>(node.first(), leaves + 1, context);
     for (std::size_t i = 1; i < kCount; ++i) leaves[i].isPinned = true;
     context.fuse(node, *leaves);
   } else {
-    collectLeaves<RowRank>(node.first(), leaves, context);
+    collectLeaves<RowRank, IsUnderView>(node.first(), leaves, context);
   }
 }
 

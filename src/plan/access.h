@@ -19,6 +19,9 @@ struct ElementType {
   const ElementType* table = nullptr;  ///< for a position: the type of a table that holds it
 };
 
+/// The type of an operand that has no memory, and that no view can ask to be copied.
+inline constexpr ElementType kUnreadType{0, nullptr, nullptr};
+
 /// Set in the address of a position that is read from a table.
 inline constexpr Index kTableTag = std::numeric_limits<Index>::min();
 
@@ -38,23 +41,23 @@ using Modes = InlineVector<Mode, kMaxRank>;
 
 /// An affine map from coordinates to addresses. The modes of an axis come fastest first; extent 1 needs none.
 struct Access {
-  void add(int axis, Index extent, Index stride) {
+  WEFT_OUTLINE void add(int axis, Index extent, Index stride) {
     if (extent != 1) modes.push({extent, stride, axis});
   }
 
-  AxisSet axes() const {
+  WEFT_OUTLINE AxisSet axes() const {
     AxisSet used = 0;
     for (const Mode& mode : modes) used |= axisBit(mode.axis);
     return used;
   }
 
-  Index extent(int axis) const {
+  WEFT_OUTLINE Index extent(int axis) const {
     Index all = 1;
     for (const Mode& mode : modes) all *= mode.axis == axis ? mode.extent : 1;
     return all;
   }
 
-  Index offsetAt(int axis, Index coordinate) const {
+  WEFT_OUTLINE Index offsetAt(int axis, Index coordinate) const {
     Index offset = 0;
     for (const Mode& mode : modes) {
       if (mode.axis != axis || coordinate == 0) continue;
@@ -66,7 +69,7 @@ struct Access {
   }
 
   /// The number of elements, not counting repeats.
-  Index distinct() const {
+  WEFT_OUTLINE Index distinct() const {
     Index count = 1;
     for (const Mode& mode : modes) count *= mode.stride != 0 ? mode.extent : 1;
     return count;
@@ -79,7 +82,7 @@ struct Access {
 };
 
 /// Makes `access` dense, and returns the number of elements.
-inline Index setDense(Access& access, IndexSpan extents, int layout) {
+WEFT_OUTLINE inline Index setDense(Access& access, IndexSpan extents, int layout) {
   const int rank = static_cast<int>(extents.size());
   const Index unit = std::max<Index>(access.type->size, 1);
   Index count = 1;
@@ -93,7 +96,7 @@ inline Index setDense(Access& access, IndexSpan extents, int layout) {
 }
 
 /// The axes of a set, fastest first.
-inline InlineVector<int, kMaxRank> axesInLayout(AxisSet axes, int layout) {
+WEFT_OUTLINE inline InlineVector<int, kMaxRank> axesInLayout(AxisSet axes, int layout) {
   InlineVector<int, kMaxRank> ordered;
   for (; axes != 0; axes &= axes - 1) ordered.insert(layout == ColMajor ? ordered.size() : 0, std::countr_zero(axes));
   return ordered;

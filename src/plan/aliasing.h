@@ -19,7 +19,7 @@ inline AddressRange rangeOf(const Access& access) {
 }
 
 /// False only if the two share no byte.
-inline bool mayOverlap(const Access& a, const Access& b) {
+WEFT_OUTLINE inline bool mayOverlap(const Access& a, const Access& b) {
   if (a.type->size == 0 || b.type->size == 0) return false;
   const AddressRange first = rangeOf(a);
   const AddressRange second = rangeOf(b);
@@ -42,7 +42,7 @@ inline bool hasHazard(std::span<const Access> operands, bool readsInPlace) {
 }
 
 /// Runs a kernel on operands that are reconciled and safe: after a hazard it writes a temporary, which is then copied.
-inline void runGuarded(Workspace& workspace, std::span<Access> operands, bool readsInPlace, FunctionRef<> kernel) {
+WEFT_OUTLINE inline void runGuarded(Workspace& workspace, std::span<Access> operands, bool readsInPlace, FunctionRef<> kernel) {
   reconcile(operands, workspace);
   if (!hasHazard(operands, readsInPlace)) return kernel();
   const Access target = operands[0];
@@ -53,7 +53,7 @@ inline void runGuarded(Workspace& workspace, std::span<Access> operands, bool re
 }
 
 /// Whether two coordinates have one address.
-inline bool overlapsItself(const Access& access) {
+WEFT_OUTLINE inline bool overlapsItself(const Access& access) {
   Modes modes = access.modes;
   for (Mode& mode : modes) mode.stride = std::abs(mode.stride);
   std::sort(modes.begin(), modes.end(), [](const Mode& a, const Mode& b) { return a.stride < b.stride; });

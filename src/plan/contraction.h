@@ -9,7 +9,7 @@ struct ContractionPlan {
   enum Operand { kOut, kLhs, kRhs };
 
   /// The operands share one numbering of axes, and which of them has an axis decides its group.
-  explicit ContractionPlan(std::span<const Access, 3> operands)
+  WEFT_OUTLINE explicit ContractionPlan(std::span<const Access, 3> operands)
       : addresses{operands[kOut].address, operands[kLhs].address, operands[kRhs].address} {
     const AxisSet out = operands[kOut].axes();
     const AxisSet lhs = operands[kLhs].axes();

@@ -11,10 +11,11 @@ namespace weft::detail {
 class Loops {
  public:
   Loops() = default;
-  /// One more column than `operands` is kept, for a kernel's own counter.
-  explicit Loops(int operands) : width_(operands + 2) {}
+  /// After the operands come spare columns, in which a kernel can count a loop's iterations.
+  explicit Loops(int operands) : width_(1 + operands + kSpareColumns) {}
+  static constexpr int kSpareColumns = 2;
 
-  int operands() const { return width_ - 2; }
+  int operands() const { return width_ - 1 - kSpareColumns; }
   int count() const { return count_; }
   Index& extent(int loop) { return row(loop)[0]; }
   Index extent(int loop) const { return row(loop)[0]; }
@@ -29,7 +30,7 @@ class Loops {
   }
 
   /// Adds an outermost loop with zero strides, and returns its number.
-  int push(Index newExtent) {
+  WEFT_OUTLINE int push(Index newExtent) {
     constexpr std::size_t kUsualLoops = 6;
     table_.reserve(kUsualLoops * width_);
     table_.resize(table_.size() + width_);
@@ -38,37 +39,37 @@ class Loops {
   }
 
   /// Moves a loop of `other` here, as the outermost.
-  void take(Loops& other, int loop) {
+  WEFT_OUTLINE void take(Loops& other, int loop) {
     std::copy_n(other.row(loop), width_, row(push(0)));
     other.erase(loop);
   }
 
-  void erase(int loop) {
+  WEFT_OUTLINE void erase(int loop) {
     std::copy(row(loop + 1), row(count_), row(loop));
     table_.resize(table_.size() - width_);
     --count_;
   }
 
   /// Moves a loop inwards.
-  void move(int from, int to) { std::rotate(row(to), row(from), row(from + 1)); }
+  WEFT_OUTLINE void move(int from, int to) { std::rotate(row(to), row(from), row(from + 1)); }
 
   /// Makes a loop step over `factor` of its iterations at a time.
-  void coarsen(int loop, Index factor) {
+  WEFT_OUTLINE void coarsen(int loop, Index factor) {
     extent(loop) = ceilDiv(extent(loop), factor);
-    for (int operand = 0; operand < operands(); ++operand) stride(loop, operand) *= factor;
+    for (int column = 0; column < width_ - 1; ++column) stride(loop, column) *= factor;
   }
 
   /// How far an operand moves with a loop. One that does not move counts as the farthest.
   std::uint64_t reach(int loop, int operand) const { return static_cast<std::uint64_t>(std::abs(stride(loop, operand))) - 1; }
 
-  int fastest(int operand) const {
+  WEFT_OUTLINE int fastest(int operand) const {
     int best = 0;
     for (int loop = 1; loop < count_; ++loop) best = reach(loop, operand) < reach(best, operand) ? loop : best;
     return best;
   }
 
   /// Puts the loops in an operand's memory order.
-  void sortBy(int operand) {
+  WEFT_OUTLINE void sortBy(int operand) {
     for (int loop = 1; loop < count_; ++loop) {
       int place = loop;
       while (place > 0 && reach(loop, operand) < reach(place - 1, operand)) --place;
@@ -77,7 +78,7 @@ class Loops {
   }
 
   /// Joins neighbours that continue each other in every operand. At least one loop remains.
-  void merge() {
+  WEFT_OUTLINE void merge() {
     for (int loop = count_ - 1; loop > 0; --loop) {
       bool continues = true;
       for (int operand = 0; operand < operands(); ++operand) {
@@ -110,7 +111,7 @@ class Loops {
   Index* row(int loop) { return table_.data() + Index{loop} * width_; }
   const Index* row(int loop) const { return table_.data() + Index{loop} * width_; }
 
-  int width_ = 2;
+  int width_ = 1 + kSpareColumns;
   int count_ = 0;
   std::vector<Index> table_;
 };

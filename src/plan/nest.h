@@ -9,7 +9,7 @@ namespace weft::detail {
 using Cuts = InlineVector<Index, kMaxRank>;
 
 /// Adds the coordinates at which an access's modes of `axis` wrap. False, with no change, if they do not nest.
-inline bool addCuts(Cuts& cuts, const Access& access, int axis) {
+WEFT_OUTLINE inline bool addCuts(Cuts& cuts, const Access& access, int axis) {
   Cuts joined = cuts;
   Index cut = 1;
   for (const Mode& mode : access.modes) {
@@ -31,7 +31,7 @@ inline AxisSet axesOf(std::span<const Access> operands) {
 }
 
 /// Flattens the operands that split an axis in a way that clashes with an earlier one's, as (2, 3) does with (3, 2).
-inline void reconcile(std::span<Access> operands, Workspace& workspace) {
+WEFT_OUTLINE inline void reconcile(std::span<Access> operands, Workspace& workspace) {
   const auto splitsAnAxis = [](const Access& access) { return std::popcount(access.axes()) != access.modes.size(); };
   if (std::count_if(operands.begin(), operands.end(), splitsAnAxis) < 2) return;
   for (const int axis : axesInLayout(axesOf(operands), ColMajor)) {
@@ -43,7 +43,7 @@ inline void reconcile(std::span<Access> operands, Workspace& workspace) {
 }
 
 /// The loops over some axes of reconciled operands, in layout order. An operand without an axis repeats along it.
-inline Loops loopsOver(std::span<const Access> operands, AxisSet axes, int layout) {
+WEFT_OUTLINE inline Loops loopsOver(std::span<const Access> operands, AxisSet axes, int layout) {
   Loops loops(static_cast<int>(operands.size()));
   for (const int axis : axesInLayout(axes & axesOf(operands), layout)) {
     Cuts cuts;
@@ -60,7 +60,7 @@ inline Loops loopsOver(std::span<const Access> operands, AxisSet axes, int layou
 /// A kernel's operands and loops. Operand 0 is the destination.
 struct Nest {
   /// `foldedAxes` are those that the kernel reduces or scans.
-  Nest(std::span<const Access> accesses, AxisSet foldedAxes, int layout)
+  WEFT_OUTLINE Nest(std::span<const Access> accesses, AxisSet foldedAxes, int layout)
       : operands(accesses),
         kept(loopsOver(accesses, ~foldedAxes, layout)),
         folded(loopsOver(accesses, foldedAxes, layout)) {
@@ -72,7 +72,7 @@ struct Nest {
   Index elementSize(int operand) const { return operands[operand].type->size; }
 
   /// The input that most bytes come from, or the destination if no input is in memory.
-  int lead() const {
+  WEFT_OUTLINE int lead() const {
     int best = 0;
     Index most = 0;
     for (int operand = 1; operand < count(); ++operand) {
@@ -84,7 +84,7 @@ struct Nest {
   }
 
   /// Orders both groups for reading. A reducer that cannot merge must meet its inputs in their logical order.
-  void optimiseForReading(bool keepsOrder) {
+  WEFT_OUTLINE void optimiseForReading(bool keepsOrder) {
     kept.optimiseFor(lead());
     keepsOrder ? folded.merge() : folded.optimiseFor(lead());
   }
@@ -99,7 +99,7 @@ struct Nest {
 };
 
 /// Whether two accesses give the same address for all coordinates.
-inline bool isSameMapping(const Access& a, const Access& b) {
+WEFT_OUTLINE inline bool isSameMapping(const Access& a, const Access& b) {
   if (a.address != b.address || a.type->size != b.type->size) return false;
   for (const int axis : axesInLayout(a.axes() | b.axes(), ColMajor)) {
     Cuts cuts;
@@ -113,7 +113,7 @@ inline bool isSameMapping(const Access& a, const Access& b) {
 }
 
 /// Writes a kernel into the workspace's report. True if there is one, in which case the kernel must not run.
-inline bool reportKernel(const Workspace& workspace, const char* name, std::span<const Access> operands,
+WEFT_OUTLINE inline bool reportKernel(const Workspace& workspace, const char* name, std::span<const Access> operands,
                          std::initializer_list<const Loops*> groups, Index flopsPerIndex) {
   Plan* plan = workspace.report();
   if (plan == nullptr) return false;

@@ -7,7 +7,7 @@ namespace weft::detail {
 
 /// Evenly spaced elements along each axis.
 struct Box {
-  explicit Box(IndexSpan extents) : starts(extents.size()), counts(extents.begin(), extents.end()), steps(extents.size(), 1) {}
+  WEFT_OUTLINE explicit Box(IndexSpan extents) : starts(extents.size()), counts(extents.begin(), extents.end()), steps(extents.size(), 1) {}
 
   int rank() const { return static_cast<int>(starts.size()); }
   bool isEmpty() const { return product(counts) == 0; }
@@ -22,7 +22,7 @@ struct Box {
 };
 
 /// Visits boxes that cover all of `extents` that is not in `inner`. They may cover `inner` too.
-inline void forEachBorder(IndexSpan extents, const Box& inner, FunctionRef<const Box&> visit) {
+WEFT_OUTLINE inline void forEachBorder(IndexSpan extents, const Box& inner, FunctionRef<const Box&> visit) {
   Box rest(extents);
   if (inner.isEmpty() || inner.steps != rest.steps) return visit(rest);
   for (int axis = rest.rank() - 1; axis >= 0; --axis) {
@@ -37,7 +37,7 @@ inline void forEachBorder(IndexSpan extents, const Box& inner, FunctionRef<const
 }
 
 /// Visits each box of a rolled tensor with the box that it comes from. `first` is the source of element 0.
-inline void forEachRolledBox(IndexSpan extents, IndexSpan first, FunctionRef<const Box&, const Box&> visit) {
+WEFT_OUTLINE inline void forEachRolledBox(IndexSpan extents, IndexSpan first, FunctionRef<const Box&, const Box&> visit) {
   AxisSet rolled = 0;
   for (int axis = 0; const Index shift : first) rolled |= AxisSet{shift != 0} << axis++;
   for (AxisSet wrapped = rolled;; wrapped = (wrapped - 1) & rolled) {

@@ -7,7 +7,7 @@
 namespace weft::detail {
 
 /// The layout that an access is closer to.
-inline int layoutOf(const Access& access) {
+WEFT_OUTLINE inline int layoutOf(const Access& access) {
   const Mode* fastest = nullptr;
   for (const Mode& mode : access.modes) {
     if (mode.stride != 0 && (fastest == nullptr || std::abs(mode.stride) < std::abs(fastest->stride))) fastest = &mode;
@@ -28,23 +28,23 @@ class Strides {
       : leaves_(leaves), workspace_(workspace), writeBacks_(writeBacks) {}
 
   /// Axis i becomes axis `newAxis[i]`.
-  void renumber(IndexSpan newAxis) {
+  WEFT_OUTLINE void renumber(IndexSpan newAxis) {
     forEachLeaf([&](Access& leaf) {
       for (Mode& mode : leaf.modes) mode.axis = static_cast<int>(newAxis[mode.axis]);
     });
   }
 
-  void repeat(int axis, Index times) {
+  WEFT_OUTLINE void repeat(int axis, Index times) {
     forEachLeaf([&](Access& leaf) { leaf.add(axis, times, 0); });
   }
 
-  void reshape(IndexSpan extents, int layout) {
+  WEFT_OUTLINE void reshape(IndexSpan extents, int layout) {
     forEachLeaf([&](Access& leaf) {
       while (!tryReshape(leaf, extents, layout)) flatten(leaf, layout, ~AxisSet{0});
     });
   }
 
-  void slice(int axis, Index start, Index count, Index step) {
+  WEFT_OUTLINE void slice(int axis, Index start, Index count, Index step) {
     forEachLeaf([&](Access& leaf) {
       Index first = start;
       if (trySlice(leaf, axis, first, count, step)) return;
@@ -55,7 +55,7 @@ class Strides {
   }
 
   /// The diagonal of two axes, in place of the first.
-  void tie(int axis, int other) {
+  WEFT_OUTLINE void tie(int axis, int other) {
     forEachLeaf([&](Access& leaf) {
       const Mode first = takeOnlyMode(leaf, axis);
       leaf.add(axis, first.extent, first.stride);
@@ -65,7 +65,7 @@ class Strides {
   }
 
   /// Turns `axis` into the taps of a window, and adds the window's positions to `patchAxis` as its slowest digit.
-  void slide(int axis, Index margin, Index taps, Index dilation, int patchAxis, Index positions, Index step) {
+  WEFT_OUTLINE void slide(int axis, Index margin, Index taps, Index dilation, int patchAxis, Index positions, Index step) {
     forEachLeaf([&](Access& leaf) {
       const Index stride = takeOnlyMode(leaf, axis).stride;
       leaf.address += margin * stride;
@@ -75,14 +75,14 @@ class Strides {
   }
 
   /// Gives every axis of a leaf one mode, by copying it.
-  void flatten(Access& leaf) {
+  WEFT_OUTLINE void flatten(Access& leaf) {
     AxisSet varying = 0;
     for (const Mode& mode : leaf.modes) varying |= mode.stride != 0 ? axisBit(mode.axis) : 0;
     flatten(leaf, layoutOf(leaf), varying);
   }
 
   /// Leaves `axis` with at most one mode in every leaf.
-  void straighten(int axis) {
+  WEFT_OUTLINE void straighten(int axis) {
     forEachLeaf([&](Access& leaf) {
       const Mode mode = takeOnlyMode(leaf, axis);
       leaf.add(axis, mode.extent, mode.stride);
@@ -98,7 +98,7 @@ class Strides {
   }
 
   /// Appends the modes of an axis to `run`, joining those that continue each other.
-  static void gather(const Access& leaf, int axis, Modes& run) {
+  WEFT_OUTLINE static void gather(const Access& leaf, int axis, Modes& run) {
     for (const Mode& mode : leaf.modes) {
       if (mode.axis != axis) continue;
       if (!run.empty() && run.end()[-1].extent * run.end()[-1].stride == mode.stride) {
@@ -109,13 +109,13 @@ class Strides {
     }
   }
 
-  static void remove(Access& leaf, AxisSet axes) {
+  WEFT_OUTLINE static void remove(Access& leaf, AxisSet axes) {
     for (int i = leaf.modes.size() - 1; i >= 0; --i) {
       if (contains(axes, leaf.modes[i].axis)) leaf.modes.erase(i);
     }
   }
 
-  Mode takeOnlyMode(Access& leaf, int axis) {
+  WEFT_OUTLINE Mode takeOnlyMode(Access& leaf, int axis) {
     for (;; flatten(leaf)) {
       Modes run;
       gather(leaf, axis, run);
@@ -125,7 +125,7 @@ class Strides {
     }
   }
 
-  void flatten(Access& leaf, int layout, AxisSet stored) {
+  WEFT_OUTLINE void flatten(Access& leaf, int layout, AxisSet stored) {
     const Access flat = workspace_.temporaryLike(leaf, layout, stored);
     Access to = flat;
     Access from = leaf;
@@ -201,7 +201,7 @@ class Strides {
 };
 
 /// Calls `write` with a view of a destination. If the view has no strides, it writes a copy that is then put back.
-inline void writeThroughView(Workspace& workspace, Access target, FunctionRef<Strides&> view,
+WEFT_OUTLINE inline void writeThroughView(Workspace& workspace, Access target, FunctionRef<Strides&> view,
                              FunctionRef<const Access&> write) {
   std::vector<WriteBack> writeBacks;
   Strides strides({&target, 1}, workspace, &writeBacks);

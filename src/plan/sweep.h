@@ -14,6 +14,7 @@ struct SweepPlan {
   Index stepsPerThread(const Nest& nest) const { return ceilDiv(nest.folded.size(), foldedThreads()); }
 
   LanePlan lanes;
+  LanePlan batch;  ///< further lanes along a folded loop, which keep more loads in flight
   bool lanesAreFolded = false;
   int threads = 0;
   int lowBits = 0;
@@ -29,8 +30,20 @@ inline bool foldsLanes(const Nest& nest, int lanes) {
   return isInner ? folded >= std::min<Index>(kept, kWarpSize) * lanes : kept < std::min<Index>(folded, kWarpSize * lanes);
 }
 
+inline constexpr int kSweepBatch = 4;
+
+inline LanePlan takeBatch(Nest& nest, const SweepPlan& plan, Index most) {
+  Loops& folded = nest.folded;
+  const auto size = static_cast<int>(std::clamp<Index>(plan.stepsPerThread(nest), 1, most));
+  int best = folded.count() - 1;
+  for (int loop = best - 1; loop >= 0; --loop) {
+    if (laneUse(folded.extent(loop), size) > laneUse(folded.extent(best), size) + 0.1) best = loop;
+  }
+  return takeSpread(folded, best, size, 1, folded.count() == 1 ? std::min(plan.foldedThreads(), kWarpSize) : 1);
+}
+
 /// Takes the lanes out of the nest's loops, and shapes the block. With `holdsRows`, a block must fold whole rows.
-inline SweepPlan planSweep(Nest& nest, int lanes, const LaunchSettings& settings, bool holdsRows) {
+WEFT_OUTLINE inline SweepPlan planSweep(Nest& nest, int lanes, const LaunchSettings& settings, bool holdsRows) {
   constexpr Index kLineBytes = 128;
   const bool isInner = nest.foldsInnermost();
   const Index size = std::max<Index>(nest.elementSize(nest.lead()), 1);
@@ -43,7 +56,7 @@ inline SweepPlan planSweep(Nest& nest, int lanes, const LaunchSettings& settings
   const Index kept = nest.kept.size();
   const Index folded = nest.folded.size();
   const Index accessBytes = packs ? size * lanes : size;
-  const Index steps = settings.itemsPerThread != LaunchSettings::kUnset ? ceilDiv(settings.itemsPerThread, lanes) : 4;
+  const Index steps = settings.itemsPerThread != LaunchSettings::kUnset ? ceilDiv(settings.itemsPerThread, lanes) : kSweepBatch;
   const int foldedBits = ceilLog2(ceilDiv(folded, steps));
   const int lineBits = std::min(floorLog2(kLineBytes / accessBytes), floorLog2(kWarpSize));
 
@@ -68,31 +81,32 @@ inline SweepPlan planSweep(Nest& nest, int lanes, const LaunchSettings& settings
   const bool hasWorkForAll = !holdsRows && (kept << plan.lowBits) >= 4 * settings.limits.residentThreads();
   const int keptBits = hasWorkForAll ? blockBits : std::max(blockBits - foldedBits, leastKeptBits);
   plan.keptBits = std::min({keptBits, blockBits - plan.lowBits, ceilLog2(kept)});
+  plan.batch = takeBatch(nest, plan, std::min<Index>(steps, kSweepBatch));
   return plan;
 }
 
 /// One thread for each result, for a reducer that cannot merge.
 inline SweepPlan planSerialSweep(Nest& nest, const LaunchSettings& settings) {
-  return {takeLanes(nest.kept, 0, 1, true), false, settings.threads(), 0, floorLog2(settings.threads())};
+  return {takeNeighbours(nest.kept, 0, 1), takeSpread(nest.folded, 0, 1, 1), false, settings.threads(), 0, floorLog2(settings.threads())};
 }
 
 /// The number of blocks that share a tile's folded range: enough to fill the GPU, and to keep each thread's sum short.
-inline Index splitsFor(const Nest& nest, const SweepPlan& plan, const LaunchSettings& settings, int lanes) {
-  constexpr Index kLongestChain = 2048;
-  constexpr Index kStepsWorthABlock = 16;
+WEFT_OUTLINE inline Index splitsFor(const Nest& nest, const SweepPlan& plan, const LaunchSettings& settings, int lanes) {
+  constexpr Index kLongestChain = 512;
+  constexpr Index kStepsWorthABlock = 4;
   constexpr Index kWaves = 4;
   const Index steps = plan.stepsPerThread(nest);
   const Index blocksWanted = kWaves * settings.limits.residentThreads() / plan.threads;
   const Index forSpeed = settings.itemsPerThread != LaunchSettings::kUnset
-                             ? steps / std::max(ceilDiv(settings.itemsPerThread, lanes), 2)
+                             ? steps / std::max(ceilDiv(settings.itemsPerThread, lanes * kSweepBatch), 2)
                              : std::min(blocksWanted / plan.tiles(nest), steps / kStepsWorthABlock);
   return std::max({forSpeed, ceilDiv(steps, kLongestChain), Index{1}});
 }
 
 /// Fused rows cannot be split, so they suit a problem whose rows are short or are enough to fill the GPU.
 inline bool suitsRows(const Nest& nest, const SweepPlan& plan, const GpuLimits& limits) {
-  constexpr Index kShortRowSteps = 16;
-  constexpr Index kLongestChain = 4096;
+  constexpr Index kShortRowSteps = 4;
+  constexpr Index kLongestChain = 1024;
   const Index steps = plan.stepsPerThread(nest);
   return steps <= kShortRowSteps || (steps <= kLongestChain && plan.tiles(nest) * plan.threads >= 2 * limits.residentThreads());
 }

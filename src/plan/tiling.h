@@ -6,7 +6,7 @@
 namespace weft::detail {
 
 /// Whether an operand, visited in the order of `loops`, jumps before it has used up a sector of memory.
-inline bool isTransposed(const Loops& loops, int operand, Index elementSize) {
+WEFT_OUTLINE inline bool isTransposed(const Loops& loops, int operand, Index elementSize) {
   constexpr Index kSectorBytes = 32;
   Index run = elementSize;
   for (int loop = 0; elementSize != 0 && loop < loops.count() && run <= kSectorBytes; run *= loops.extent(loop++)) {
@@ -30,7 +30,7 @@ struct Tiling {
 };
 
 /// Deals loops out so that the first index runs through one operand's neighbours, and the second through another's.
-inline Tiling tilingBetween(Loops loops, int firstOperand, int secondOperand) {
+WEFT_OUTLINE inline Tiling tilingBetween(Loops loops, int firstOperand, int secondOperand) {
   Tiling tiling{Loops(loops.operands()), Loops(loops.operands())};
   while (loops.count() > 0) {
     const bool goesFirst = tiling.first.size() <= tiling.second.size();
@@ -42,7 +42,7 @@ inline Tiling tilingBetween(Loops loops, int firstOperand, int secondOperand) {
 }
 
 /// Shapes a tile of at most 2^tileBits, with edges of at most 2^edgeBits: square where that wastes little.
-inline void shapeTile(Tiling& tiling, int tileBits, int edgeBits, double firstWeight = 1, double secondWeight = 1) {
+WEFT_OUTLINE inline void shapeTile(Tiling& tiling, int tileBits, int edgeBits, double firstWeight = 1, double secondWeight = 1) {
   // Each run costs about as much as this many more elements.
   constexpr double kRunOverhead = 8;
   double least = std::numeric_limits<double>::infinity();

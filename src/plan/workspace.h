@@ -15,24 +15,25 @@ class Workspace {
 
   Plan* report() const { return report_; }
 
-  Access temporary(const ElementType* type, IndexSpan extents, int layout) {
+  WEFT_OUTLINE Access temporary(const ElementType* type, IndexSpan extents, int layout) {
     Access access;
     access.type = type;
     access.address = allocate(type, setDense(access, extents, layout));
     return access;
   }
 
-  Index allocate(const ElementType* type, Index count) {
+  WEFT_OUTLINE Index allocate(const ElementType* type, Index count) {
+    if (type->size == 0) return 0;
     return report_ != nullptr ? pretendToAllocate(bytesFor(count, type->size)) : type->allocate(*this, count);
   }
 
   /// A temporary with the extents of `like` and one mode for each of `axes`. It repeats along the other axes.
-  Access temporaryLike(const Access& like, int layout, AxisSet axes = ~AxisSet{0}) {
+  WEFT_OUTLINE Access temporaryLike(const Access& like, int layout, AxisSet axes = ~AxisSet{0}) {
     Access access;
     access.type = like.type->table != nullptr ? like.type->table : like.type;
     Index count = 1;
     for (const int axis : axesInLayout(like.axes(), layout)) {
-      access.add(axis, like.extent(axis), contains(axes, axis) ? count * access.type->size : 0);
+      access.add(axis, like.extent(axis), contains(axes, axis) ? count * std::max<Index>(access.type->size, 1) : 0);
       count *= contains(axes, axis) ? like.extent(axis) : 1;
     }
     access.address = allocate(access.type, count);

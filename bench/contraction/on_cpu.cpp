@@ -1,0 +1,34 @@
+#include "../support/measure.h"
+#include "run.h"
+
+namespace bench {
+namespace {
+
+template <class T>
+std::vector<Timing> run(const Problem& problem) {
+  weft::Tensor<T, 1> lhs(problem.sizeOf(problem.lhs));
+  weft::Tensor<T, 1> rhs(problem.sizeOf(problem.rhs));
+  weft::Tensor<T, 1> out(problem.sizeOf(problem.out));
+  lhs = lhs.nullaryExpr(Input<T>(kLhsSeed));
+  rhs = rhs.nullaryExpr(Input<T>(kRhsSeed));
+  const auto time = [&](const char* name, const Problem& solved, const std::function<void()>& work) {
+    out.setConstant(std::numeric_limits<T>::quiet_NaN());
+    const double seconds = measureOnHost(work);
+    return Timing{name, seconds, errorOf<T>(solved, [&](Index i) { return out(i); })};
+  };
+
+  using Matrix = Eigen::Map<Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>>;
+  const Problem gemm = matrixProductOf(problem);
+  const Matrix a(lhs.data(), gemm.sizeOf("m"), gemm.sizeOf("k"));
+  const Matrix b(rhs.data(), gemm.sizeOf("k"), gemm.sizeOf("n"));
+  Matrix c(out.data(), a.rows(), b.cols());
+  const weft::DefaultDevice device;
+  return {time("weft", problem, weftContraction(device, problem, out.data(), lhs.data(), rhs.data())),
+          time("Eigen GEMM", gemm, [&] { c.noalias() = a * b; })};
+}
+
+}  // namespace
+
+std::vector<Timing> runOnCpu(const Problem& problem, bool isDouble) { return isDouble ? run<double>(problem) : run<float>(problem); }
+
+}  // namespace bench

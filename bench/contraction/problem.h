@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+/// A contraction in letters. Tensors are column-major: the first letter has stride 1.
+struct Problem {
+  static constexpr int kMostInGroup = 6;
+
+  /// Throws std::invalid_argument, naming the cause, if the text is malformed.
+  static Problem parse(const std::string& formula, const std::string& extents);
+
+  std::string formula() const { return lhs + "," + rhs + "->" + out; }
+  std::ptrdiff_t sizeOf(const std::string& letters) const;
+  std::ptrdiff_t strideOf(const std::string& tensor, char letter) const;
+  std::string lhsFree() const;
+  std::string rhsFree() const;
+  std::string contracted() const;
+  double flops() const;
+
+  /// The same shape, shrunk evenly to fit the limits.
+  Problem shrunk(double mostFlops, std::ptrdiff_t mostElements) const;
+
+  std::string out;
+  std::string lhs;
+  std::string rhs;
+  std::map<char, std::ptrdiff_t> extents;
+};
+
+std::vector<Problem> readProblems(const std::string& path);
+
+/// The time of one implementation, and its largest error relative to the largest sampled output.
+struct Timing {
+  std::string name;
+  double seconds;
+  double error;
+};
+
+// weft comes first, then its peers. The first peer is a plain matrix product of the same M, N and K.
+std::vector<Timing> runOnCpu(const Problem& problem, bool isDouble);
+std::vector<Timing> runOnGpu(const Problem& problem, bool isDouble);
+
+/// Empty if there is no GPU.
+std::string findGpu();
+
+}  // namespace bench

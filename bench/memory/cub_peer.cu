@@ -1,0 +1,45 @@
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+
+#include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_segmented_reduce.cuh>
+
+#include "cases.h"
+
+namespace bench {
+namespace {
+
+struct ColumnStart {
+  __host__ __device__ int operator()(int column) const { return column * static_cast<int>(kRows); }
+};
+
+/// CUB's work area comes from a buffer that these cases do not read.
+template <class Algorithm>
+std::function<void()> withWorkArea(const Buffers& all, Algorithm algorithm) {
+  return [=] {
+    std::size_t bytes = kElements * sizeof(float) / 2;
+    const cudaError_t status = algorithm(static_cast<float*>(all.out) + kElements / 2, bytes);
+    if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
+  };
+}
+
+}  // namespace
+
+Cases cubCases(const Buffers& all) {
+  auto* out = static_cast<float*>(all.out);
+  const auto starts = thrust::make_transform_iterator(thrust::counting_iterator<int>(0), ColumnStart{});
+  Cases cases;
+  cases["sum of all"] = withWorkArea(all, [=](void* work, std::size_t& bytes) {
+    return cub::DeviceReduce::Sum(work, bytes, all.a, out, int{kElements}, all.stream);
+  });
+  cases["sum, inner axis"] = withWorkArea(all, [=](void* work, std::size_t& bytes) {
+    return cub::DeviceSegmentedReduce::Sum(work, bytes, all.a, out, int{kColumns}, starts, starts + 1, all.stream);
+  });
+  cases["flat cumsum of 2^24"] = withWorkArea(all, [=](void* work, std::size_t& bytes) {
+    return cub::DeviceScan::InclusiveSum(work, bytes, all.a, out, int{kFlatScan}, all.stream);
+  });
+  return cases;
+}
+
+}  // namespace bench

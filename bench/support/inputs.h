@@ -1,0 +1,31 @@
+// Inputs that a check can recompute on the host, element by element.
+#pragma once
+
+#include <weft/Tensor>
+
+namespace bench {
+
+using weft::Index;
+
+/// Uniform in [-0.5, 0.5).
+template <class T>
+class Input {
+ public:
+  explicit Input(std::uint64_t seed) : uniform_(seed) {}
+  EIGEN_DEVICE_FUNC T operator()(Index i) const { return uniform_(i) - T(0.5F); }
+  double at(Index i) const { return static_cast<double>((*this)(i)); }
+
+ private:
+  weft::internal::UniformRandomGenerator<T> uniform_;
+};
+
+/// The first element, the last, and others at random.
+inline std::vector<Index> samplesOf(Index size, int count) {
+  const weft::internal::UniformRandomGenerator<std::uint64_t> random(size);
+  std::vector<Index> places{size - 1, 0};
+  for (int i = 2; i < count; ++i) places.push_back(static_cast<Index>(random(i) % size));
+  places.resize(std::min<Index>(size, count));
+  return places;
+}
+
+}  // namespace bench
