@@ -13,20 +13,48 @@ function(weft_add_tests name label)
 endfunction()
 
 set(every_device
+  compat/differential_test.cpp
   executor/chains_test.cpp
   executor/contraction_test.cpp
   executor/elementwise_test.cpp
   executor/reduce_test.cpp
   executor/safety_test.cpp)
 
-weft_add_tests(cpu_tests cpu ${every_device})
+add_library(eigen_oracle OBJECT compat/eigen_oracle.cpp)
+target_link_libraries(eigen_oracle PRIVATE test_support)
+
+weft_add_tests(cpu_tests cpu ${every_device}
+  compat/clients_test.cpp
+  container/containers_test.cpp
+  device/thread_pool_test.cpp
+  interop/printing_test.cpp
+  plan/gpu_plans_test.cpp)
+target_link_libraries(cpu_tests PRIVATE eigen_oracle)
+
+weft_add_tests(no_exceptions_tests cpu compile/no_exceptions.cpp)
+target_compile_options(no_exceptions_tests PRIVATE -fno-exceptions)
+
+set(include_flags -I${PROJECT_BINARY_DIR}/include
+    "-I$<JOIN:$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
+add_test(NAME cpu.MistakesFailWithOneSentence
+  COMMAND ${CMAKE_COMMAND} "-DCOMMAND=${CMAKE_CXX_COMPILER};-std=c++20;-fsyntax-only;${include_flags}"
+          -DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/compile/mistakes.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/compile/ExpectErrors.cmake)
+
 weft_add_tests(large_cpu_tests large executor/large_test.cpp)
 target_compile_options(large_cpu_tests PRIVATE -O2)
 
 if(WEFT_HAS_NVCC)
   weft_as_cuda(on_gpu ${every_device})
-  weft_add_tests(gpu_tests gpu ${on_gpu})
-  target_link_libraries(gpu_tests PRIVATE weft::cufft)
+  weft_add_tests(gpu_tests gpu gpu/gpu_test.cu ${on_gpu})
+  target_link_libraries(gpu_tests PRIVATE eigen_oracle weft::cufft)
+
+  add_library(host_file OBJECT link/link_test.cpp)
+  add_library(cuda_file OBJECT link/cuda_file.cu)
+  target_link_libraries(host_file PRIVATE test_support)
+  target_link_libraries(cuda_file PRIVATE test_support)
+  weft_add_tests(host_first_tests host-first $<TARGET_OBJECTS:host_file> $<TARGET_OBJECTS:cuda_file>)
+  weft_add_tests(cuda_first_tests cuda-first $<TARGET_OBJECTS:cuda_file> $<TARGET_OBJECTS:host_file>)
+
   weft_as_cuda(large_on_gpu executor/large_test.cpp)
   weft_add_tests(large_gpu_tests large ${large_on_gpu})
 endif()

@@ -1,0 +1,20 @@
+# Compiles SOURCE by COMMAND, and checks that the errors are exactly those that its comments announce.
+execute_process(COMMAND ${COMMAND} ${SOURCE} OUTPUT_VARIABLE log ERROR_VARIABLE log)
+string(REPLACE ";" "," log "${log}")
+string(REGEX MATCHALL "error: [^\n]*" errors "${log}")
+file(STRINGS ${SOURCE} expected REGEX "// weft: ")
+
+foreach(comment IN LISTS expected)
+  string(REGEX REPLACE ".*// " "" sentence "${comment}")
+  string(FIND "${errors}" "${sentence}" place)
+  if(place EQUAL -1)
+    message(SEND_ERROR "no error says: ${sentence}")
+  endif()
+endforeach()
+
+list(LENGTH expected wanted)
+list(LENGTH errors found)
+if(NOT found EQUAL wanted)
+  list(JOIN errors "\n" errors)
+  message(SEND_ERROR "${wanted} mistakes gave ${found} errors:\n${errors}")
+endif()

@@ -1,0 +1,23 @@
+// Must not compile. Each mistake must give the sentence in the comment above it, and no other error.
+#include <weft/Tensor>
+
+void mistakes(weft::Tensor<float, 2>& matrix, const weft::Tensor<float, 3>& cube, weft::Tensor<double, 2>& doubles) {
+  // weft: the destination and the expression differ in rank
+  matrix = cube;
+  // weft: the operands of an element-wise operation must have the same rank, or rank 0
+  static_cast<void>(matrix + cube);
+  // weft: this argument needs exactly one value for each axis
+  matrix.shuffle({0, 1, 2});
+  // weft: more axes are given than the tensor has
+  matrix.sum({0, 1, 2});
+  // weft: more index pairs are given than an operand has axes
+  matrix.contract(cube, {{0, 0}, {1, 1}, {2, 2}});
+  // weft: this tensor or view is read-only
+  matrix.broadcast({1, 1}) = matrix;
+  // weft: this tensor or view is read-only
+  cube.chip(0, 0).device(weft::DefaultDevice()) = matrix;
+  // weft: the destination's scalar type cannot hold the expression's
+  matrix = doubles;
+  // weft: item() needs rank 0
+  static_cast<void>(doubles.item());
+}

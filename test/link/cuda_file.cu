@@ -1,0 +1,2 @@
+#define PROBE lanesInCudaFile
+#include "probe.inc"
