@@ -17,7 +17,8 @@ add_library(weft INTERFACE)
 add_library(weft::weft ALIAS weft)
 target_include_directories(weft INTERFACE ${PROJECT_BINARY_DIR}/include)
 target_link_libraries(weft INTERFACE Eigen3::Eigen Threads::Threads)
-target_compile_options(weft INTERFACE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--expt-relaxed-constexpr>)
+# Warning 20014 is explained in src/core/config.h, whose pragma does not reach implicit members.
+target_compile_options(weft INTERFACE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--expt-relaxed-constexpr -diag-suppress=20014>)
 if(CMAKE_VERSION VERSION_LESS 3.25.2)
   # These releases do not know nvcc's C++20 flag.
   target_compile_options(weft INTERFACE $<$<COMPILE_LANGUAGE:CXX,CUDA>:-std=c++20>)

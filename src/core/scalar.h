@@ -1,6 +1,7 @@
 // What weft knows about element types: their kinds, promotion and conversion.
 #pragma once
 
+#include <cmath>
 #include <complex>
 #include <cstdint>
 #include <limits>
@@ -91,7 +92,7 @@ EIGEN_DEVICE_FUNC bool isNan(const T& value) {
   if constexpr (Complex<T>) {
     return isNan(value.real()) || isNan(value.imag());
   } else if constexpr (RealFloat<T>) {
-    return (numext::isnan)(static_cast<AccumulatorOf<T>>(value));
+    return std::isnan(static_cast<AccumulatorOf<T>>(value));
   } else {
     return false;
   }

@@ -104,6 +104,17 @@ struct Extremum {
       eigen::packet_traits<T>::HasMin;
 
   EIGEN_DEVICE_FUNC T operator()(const T& a, const T& b) const {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    if constexpr (std::is_same_v<T, float> && NanMode != PropagateNumbers) {
+      float result;
+      if constexpr (IsMax) {
+        asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+      } else {
+        asm("min.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+      }
+      return result;
+    }
+#endif
     const bool secondIsBetter = IsMax ? a < b : b < a;
     return secondIsBetter || isNan(NanMode == PropagateNumbers ? a : b) ? b : a;
   }

@@ -4,6 +4,7 @@
 //   add(acc, input)
 //   merge(acc, other)    only if kMergeable; otherwise each output is reduced in order by one thread
 //   finish(acc, count)
+//   kIgnoresRepeats      present if adding an input twice changes nothing
 #pragma once
 
 #include "../core/dimensions.h"
@@ -80,6 +81,7 @@ template <class T, bool IsMax, int NanMode>
 struct Extreme : Fold<T, AccumulatorOf<T>, Extremum<AccumulatorOf<T>, IsMax, NanMode>> {
   static constexpr const char* kName = IsMax ? "maximum" : "minimum";
   using Wide = AccumulatorOf<T>;
+  static constexpr bool kIgnoresRepeats = true;
   static constexpr bool kStartsAtNan = RealFloat<T> && NanMode == PropagateNumbers;
 
   EIGEN_DEVICE_FUNC Wide start() const {
@@ -121,6 +123,7 @@ struct BestPair {
   static constexpr const char* kName = IsMax ? "argmax" : "argmin";
   static constexpr bool kMergeable = true;
   static constexpr bool kNeedsInput = true;
+  static constexpr bool kIgnoresRepeats = true;
 
   EIGEN_DEVICE_FUNC Accumulator start() const {
     return {std::numeric_limits<IndexType>::max(), worstValue<AccumulatorOf<T>, IsMax>()};
@@ -129,11 +132,12 @@ struct BestPair {
     merge(best, {pair.first, convert<AccumulatorOf<T>>(pair.second)});
   }
   EIGEN_DEVICE_FUNC void merge(Accumulator& best, const Accumulator& other) const {
-    const bool isEarlier = other.first < best.first;
-    const bool isBetter = IsMax ? best.second < other.second : other.second < best.second;
-    const bool wins = isNan(other.second) ? isEarlier || !isNan(best.second)
-                                          : isBetter || (isEarlier && other.second == best.second);
-    if (wins) best = other;
+    // Bitwise logic keeps this free of branches.
+    const int isNotWorse = int{isNan(other.second)} | (IsMax ? best.second <= other.second : other.second <= best.second);
+    const int isNotBetter = int{isNan(best.second)} | (IsMax ? other.second <= best.second : best.second <= other.second);
+    const bool wins = (isNotWorse & (int{other.first < best.first} | (isNotBetter ^ 1))) != 0;
+    best.first = wins ? other.first : best.first;
+    best.second = wins ? other.second : best.second;
   }
   EIGEN_DEVICE_FUNC Output finish(const Accumulator& best, Index) const { return {best.first, convert<T>(best.second)}; }
 };

@@ -147,7 +147,7 @@ class ContractionBlock {
       locateDepths(step + 2, step);
       const Tile lhs = Tile{shared().lhs[step % 2]}.from(warpRow(), 0);
       const Tile rhs = Tile{shared().rhs[step % 2]}.from(warpColumn(), 0);
-      const Index terms = params_.k.secondBits == 0 ? params_.k.first.size() - Index{step} * kDepth : kDepth;
+      const Index terms = params_.k.second.size() == 1 && params_.k.secondBits == 0 ? params_.k.first.size() - Index{step} * kDepth : kDepth;
       WEFT_UNROLL
       for (int k = 0; k < kDepth; k += kMathDepth) {
         if (k < terms) math.add(sums, lhs.from(0, k), rhs.from(0, k));
@@ -160,9 +160,9 @@ class ContractionBlock {
       const Index address = shared().outRows[warpRow() + row] + shared().outColumns[warpColumn() + column];
       if (address < 0) return;
       if (!std::is_same_v<T, W> && params_.splitStride != 0) {
-        *globalAt<W>(address) = sum;
+        *pointerAt<W>(address) = sum;
       } else {
-        *globalAt<T>(address) = convert<T>(sum);
+        *pointerAt<T>(address) = convert<T>(sum);
       }
     });
   }
@@ -218,7 +218,7 @@ class ContractionBlock {
     if constexpr (ptx::kArchitecture >= 800 && std::is_arithmetic_v<T> && sizeof(T) >= 4) {
       ptx::copyAsync<sizeof(T)>(&to, address, address >= 0);
     } else {
-      to = address >= 0 ? *globalAt<const T>(address) : zero<T>();
+      to = address >= 0 ? *pointerAt<const T>(address) : zero<T>();
     }
   }
 

@@ -42,7 +42,7 @@ class ConvolutionBox {
         address += rest % params.edges[edge].taps * params.edges[edge].strides[2];
         offset += rest % params.edges[edge].taps * pitch;
       }
-      sharedMemory<Tap<W>>()[tap] = {convert<W>(*globalAt<const T>(address)), offset};
+      sharedMemory<Tap<W>>()[tap] = {convert<W>(*pointerAt<const T>(address)), offset};
     }
   }
 
@@ -88,7 +88,7 @@ class ConvolutionBox {
     }
     WEFT_UNROLL
     for (int i = 0; i < kItems; ++i) {
-      if (results[i].address != 0) *globalAt<T>(results[i].address) = convert<T>(sums[i]);
+      if (results[i].address != 0) *pointerAt<T>(results[i].address) = convert<T>(sums[i]);
     }
   }
 
@@ -111,7 +111,7 @@ class ConvolutionBox {
       exists = exists && coordinate < results_[i] + params_.edges[i].taps - 1;
       index = rest;
     }
-    return exists ? *globalAt<const T>(address) : zero<T>();
+    return exists ? *pointerAt<const T>(address) : zero<T>();
   }
 
   __device__ WEFT_INLINE Result result(unsigned index) const {

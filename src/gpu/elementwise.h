@@ -26,8 +26,7 @@ __global__ void __launch_bounds__(kMaxBlock) elementwiseKernel(const __grid_cons
     Chunk<Tree, Params::kLanes, Params::kWidth> chunks[1];
     chunks[0].addresses = params.space.offset(params.origins, index);
     chunks[0].count = params.lanes.countAt(chunks[0].addresses.at[Tree::kOperands]);
-    fetchChunks(chunks, params.lanes);
-    chunks[0].store(params.tree, params.lanes);
+    useChunks(chunks, params.lanes, [&](const auto& chunk) { chunk.store(params.tree, params.lanes); });
   }
 }
 

@@ -24,28 +24,21 @@ using Word = std::conditional_t<Bytes == 16, uint4, std::conditional_t<Bytes == 
 template <class T>
 inline constexpr bool kIsPackable = std::has_single_bit(sizeof(T)) && sizeof(T) <= kPackedBytes && std::is_trivially_copyable_v<T>;
 
-template <class T>
-__device__ WEFT_INLINE T* globalAt(Index address) {
-  T* pointer = pointerAt<T>(address);
-  __builtin_assume(__isGlobal(pointer));
-  return pointer;
-}
-
 template <class T, int Count>
-__device__ WEFT_INLINE void storeLanes(Index address, Index stride, bool isPacked, int count, const Vec<T, Count>& values) {
+__device__ WEFT_INLINE void storeLanes(Index address, int stride, bool isPacked, int count, const Vec<T, Count>& values) {
   if constexpr (kIsPackable<T>) {
     if (isPacked && count == Count) {
       using W = Word<std::min<Index>(sizeof(values), +kPackedBytes)>;
       Vec<W, sizeof(values) / sizeof(W)> words;
       memcpy(&words, &values, sizeof(values));
       WEFT_UNROLL
-      for (int i = 0; i < int{sizeof(values) / sizeof(W)}; ++i) globalAt<W>(address)[i] = words.lane[i];
+      for (int i = 0; i < int{sizeof(values) / sizeof(W)}; ++i) pointerAt<W>(address)[i] = words.lane[i];
       return;
     }
   }
   WEFT_UNROLL
   for (int i = 0; i < Count; ++i) {
-    if (i < count) *globalAt<T>(address + i * stride) = values.lane[i];
+    if (i < count) *pointerAt<T>(address + Index{i} * stride) = values.lane[i];
   }
 }
 
@@ -57,7 +50,8 @@ struct Fetched<Load<T, Slot>, Count> : Vec<T, Count> {};
 template <int Slot, bool MayBeTable, int Count>
 struct Fetched<Position<Slot, MayBeTable>, Count> {
   Index first;
-  Index step;
+  int step;
+  int lastLane;
 };
 template <class T, class F, class... Args, int Count>
 struct Fetched<Apply<T, F, Args...>, Count> {
@@ -82,37 +76,36 @@ __device__ WEFT_INLINE void forEachLeaf(Fetched<Tree, Count>& fetched, const Vis
   }
 }
 
-/// Fetches `count` lanes. If IsPacked, that is all of them or none.
+/// Lanes beyond the last repeat it. That needs no branches, and shows a functor only values that exist.
 template <bool IsPacked, int Width>
 struct LaneFetcher {
   template <class T, int Slot, int Count>
   __device__ WEFT_INLINE void operator()(Fetched<Load<T, Slot>, Count>& values) const {
     if constexpr (IsPacked && kIsPackable<T>) {
-      if (count == 0) return;
       if (strides.at[Slot] != 0) {
-        const auto word = *globalAt<const Word<sizeof(T) * Count>>(addresses.at[Slot]);
+        const auto word = *pointerAt<const Word<sizeof(T) * Count>>(addresses.at[Slot]);
         memcpy(static_cast<void*>(values.lane), &word, sizeof(word));
       } else {
-        const T value = *globalAt<const T>(addresses.at[Slot]);
+        const T value = *pointerAt<const T>(addresses.at[Slot]);
         WEFT_UNROLL
         for (T& lane : values.lane) lane = value;
       }
     } else {
       WEFT_UNROLL
       for (int i = 0; i < Count; ++i) {
-        if (i < count) values.lane[i] = *globalAt<const T>(addresses.at[Slot] + i * strides.at[Slot]);
+        values.lane[i] = *pointerAt<const T>(addresses.at[Slot] + Index{i == 0 ? 0 : min(i, lastLane)} * strides.at[Slot]);
       }
     }
   }
 
   template <int Slot, bool MayBeTable, int Count>
   __device__ WEFT_INLINE void operator()(Fetched<Position<Slot, MayBeTable>, Count>& position) const {
-    position = {addresses.at[Slot], strides.at[Slot]};
+    position = {addresses.at[Slot], strides.at[Slot], lastLane};
   }
 
   const Addresses<Width>& addresses;
-  const Addresses<Width>& strides;
-  int count;
+  const Steps<Width>& strides;
+  int lastLane;
 };
 
 /// nvcc compiles a call from shared code to a host function without an error; one from device code it refuses.
@@ -147,7 +140,7 @@ __device__ WEFT_INLINE typename Tree::Scalar valueAt(const Tree& tree, const Fet
   if constexpr (Tree::kTreeKind == TreeKind::Load) {
     return fetched.lane[lane];
   } else if constexpr (Tree::kTreeKind == TreeKind::Position) {
-    return Tree::valueAt(fetched.first + lane * fetched.step);
+    return Tree::valueAt(fetched.first + Index{lane == 0 ? 0 : min(lane, fetched.lastLane)} * fetched.step);
   } else if constexpr (Tree::kTreeKind == TreeKind::Constant) {
     return tree.value;
   } else if constexpr (Tree::kTreeKind == TreeKind::RowReduce) {
@@ -157,35 +150,46 @@ __device__ WEFT_INLINE typename Tree::Scalar valueAt(const Tree& tree, const Fet
   }
 }
 
-/// A thread's lanes at one index.
+/// A thread's lanes at one index. A chunk that does not exist repeats one that does.
 template <class Tree, int Count, int Width>
 struct Chunk {
+  __device__ WEFT_INLINE int usedLanes() const { return exists ? count : 0; }
+
   __device__ WEFT_INLINE void store(const Tree& tree, const Lanes<Width>& lanes) const {
-    Vec<typename Tree::Scalar, Count> values{};
+    Vec<typename Tree::Scalar, Count> values;
     WEFT_UNROLL
-    for (int lane = 0; lane < Count; ++lane) {
-      if (lane < count) values.lane[lane] = valueAt(tree, fetched, lane);
-    }
-    storeLanes(addresses.at[0], lanes.strides.at[0], lanes.storeIsPacked, count, values);
+    for (int lane = 0; lane < Count; ++lane) values.lane[lane] = valueAt(tree, fetched, lane);
+    storeLanes(addresses.at[0], lanes.strides.at[0], lanes.storeIsPacked, usedLanes(), values);
   }
 
   Addresses<Width> addresses;
   int count;
-  Fetched<Tree, Count> fetched{};  // A register that is only sometimes written would stay reserved for the whole kernel.
+  bool exists = true;
+  Fetched<Tree, Count> fetched;
 };
 
-template <class Tree, int Count, int Width, int Batch>
-__device__ WEFT_INLINE void fetchChunks(Chunk<Tree, Count, Width> (&chunks)[Batch], const Lanes<Width>& lanes) {
-  bool isPacked = lanes.loadsArePacked;
-  WEFT_UNROLL
-  for (const auto& chunk : chunks) isPacked = isPacked && (chunk.count & (Count - 1)) == 0;
-  if (isPacked) {
+/// Fetches all the chunks, and then calls `use` on each.
+template <class Tree, int Count, int Width, int Batch, class Use>
+__device__ WEFT_INLINE void useChunks(Chunk<Tree, Count, Width> (&chunks)[Batch], const Lanes<Width>& lanes, const Use& use) {
+  // Narrow elements that are loaded one by one would wait for each other to be packed, if the two paths met again.
+  constexpr bool kKeepsPathsApart = Count == kMaxLanes && Tree::kLoads > 0;
+  const auto useAll = [&] {
     WEFT_UNROLL
-    for (auto& chunk : chunks) forEachLeaf(chunk.fetched, LaneFetcher<true, Width>{chunk.addresses, lanes.strides, chunk.count});
+    for (const auto& chunk : chunks) use(chunk);
+  };
+  // Only the last chunk of a batch can be the short one.
+  if (Count > 1 && lanes.loadsArePacked && chunks[Batch - 1].count == Count) {
+    WEFT_UNROLL
+    for (auto& chunk : chunks) {
+      chunk.count = Count;
+      forEachLeaf(chunk.fetched, LaneFetcher<true, Width>{chunk.addresses, lanes.strides, Count - 1});
+    }
+    if constexpr (kKeepsPathsApart) return useAll();
   } else {
     WEFT_UNROLL
-    for (auto& chunk : chunks) forEachLeaf(chunk.fetched, LaneFetcher<false, Width>{chunk.addresses, lanes.strides, chunk.count});
+    for (auto& chunk : chunks) forEachLeaf(chunk.fetched, LaneFetcher<false, Width>{chunk.addresses, lanes.strides, chunk.count - 1});
   }
+  useAll();
 }
 
 }  // namespace weft::detail::gpu

@@ -33,8 +33,12 @@ __device__ WEFT_INLINE T exchange(const T& value, unsigned bit, T* scratch) {
 /// Gives every thread the total over the threads whose numbers differ from its own only in `bits`.
 template <class Reducer, class Total>
 __device__ WEFT_INLINE void mergeAcross(const Reducer& reducer, Total& total, unsigned bits, Total* scratch) {
+  WEFT_UNROLL
+  for (unsigned bit = 1; bit < kWarpSize; bit *= 2) {
+    if ((bits & bit) != 0) reducer.merge(total, exchange(total, bit, scratch));
+  }
   WEFT_NO_UNROLL
-  for (; bits != 0; bits &= bits - 1) reducer.merge(total, exchange(total, bits & -bits, scratch));
+  for (bits &= ~(kWarpSize - 1U); bits != 0; bits &= bits - 1) reducer.merge(total, exchange(total, bits & -bits, scratch));
 }
 
 }  // namespace weft::detail::gpu

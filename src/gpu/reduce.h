@@ -34,6 +34,7 @@ __global__ void __launch_bounds__(kMaxBlock) reduceKernel(const __grid_constant_
     const auto totals = thread.reduce(params.reducer, params.tree);
 
     const int count = thread.resultCount();
+    if (count == 0) continue;
     const Index address = thread.base().at[0] + split * params.splitStride;
     if constexpr (Reducer::kMergeable) {
       if (params.splits > 1) {

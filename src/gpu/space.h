@@ -6,77 +6,90 @@
 
 namespace weft::detail::gpu {
 
-template <int Width>
-struct Addresses {
-  Addresses() = default;
-  explicit Addresses(IndexSpan given) : at{} { std::copy_n(given.begin(), std::min<std::size_t>(given.size(), Width), at); }
+template <class T, int Width>
+struct PerOperand {
+  PerOperand() = default;
+  explicit PerOperand(IndexSpan given) : at{} {
+    for (std::size_t i = 0; i < given.size() && i < Width; ++i) at[i] = static_cast<T>(given[i]);
+  }
 
-  Index at[Width];
+  T at[Width];
 };
+
+template <int Width>
+using Addresses = PerOperand<Index, Width>;
+/// Moving by a 32-bit step is one instruction.
+template <int Width>
+using Steps = PerOperand<int, Width>;
+
+template <int Width, class Stride, class Count>
+EIGEN_DEVICE_FUNC WEFT_INLINE Addresses<Width> moved(Addresses<Width> addresses, const PerOperand<Stride, Width>& strides, Count count) {
+  WEFT_UNROLL
+  for (int i = 0; i < Width; ++i) addresses.at[i] += Index{count} * strides.at[i];
+  return addresses;
+}
 
 inline constexpr int kMaxLoops = 16;
 
-/// Turns a flat index into an offset for each of Width operands. Indices are 32-bit where the space is small enough.
+/// Turns a flat index into an offset for each of Width operands, in 32-bit arithmetic if its size and strides fit.
 template <int Width, int MaxLoops = kMaxLoops>
 class Space {
  public:
   Space() = default;
-  WEFT_OUTLINE explicit Space(const Loops& loops) : size_(loops.size()), innerCount_(loops.count() - 1) {
+  WEFT_OUTLINE explicit Space(const Loops& loops)
+      : size_(loops.size()), innerCount_(loops.count() - 1), isNarrow_(size_ <= std::numeric_limits<int>::max()) {
     if (loops.count() > MaxLoops) {
       fail("assign: a GPU kernel folds at most ", MaxLoops, " axes that are not neighbours in memory, not ", loops.count());
     }
-    const int columns = std::min(Width, loops.operands() + Loops::kSpareColumns);
-    outermost_ = Addresses<Width>({loops.strides(innerCount_), static_cast<std::size_t>(columns)});
-    for (int loop = 0; loop < innerCount_; ++loop) {
-      inner_[loop].extent = loops.extent(loop);
-      inner_[loop].reciprocal = 1 / static_cast<double>(loops.extent(loop));
-      if (size_ <= kNarrowLimit) inner_[loop].divisor = Divisor(static_cast<std::uint32_t>(loops.extent(loop)));
-      inner_[loop].strides = Addresses<Width>({loops.strides(loop), static_cast<std::size_t>(columns)});
+    const auto stridesOf = [&](int loop) { return IndexSpan(loops.strides(loop), loops.operands() + Loops::kSpareColumns); };
+    for (int loop = 0; loop <= innerCount_; ++loop) isNarrow_ = isNarrow_ && isNear(loops, loop);
+    outermost_ = Steps<Width>(stridesOf(innerCount_));
+    for (int loop = 0; loop <= innerCount_; ++loop) {
+      const Index extent = std::max<Index>(loops.extent(loop), 1);
+      if (isNarrow_) {
+        narrow_[loop] = {Divisor(static_cast<std::uint32_t>(extent)), Steps<Width>(stridesOf(loop))};
+      } else {
+        wide_[loop] = {extent, loop == innerCount_ ? 0 : 1 / static_cast<double>(extent), Addresses<Width>(stridesOf(loop))};
+      }
     }
   }
 
   EIGEN_DEVICE_FUNC Index size() const { return size_; }
 
   EIGEN_DEVICE_FUNC WEFT_INLINE Addresses<Width> offset(Addresses<Width> addresses, Index index) const {
-    if (innerCount_ != 0 && size_ <= kNarrowLimit) {
+    if (isNarrow_) {
       auto rest = static_cast<std::uint32_t>(index);
       WEFT_NO_UNROLL
       for (int loop = 0; loop < innerCount_; ++loop) {
-        const std::uint32_t outer = inner_[loop].divisor.divide(rest);
-        add(addresses, inner_[loop].strides, rest - outer * inner_[loop].divisor.value());
+        const std::uint32_t outer = narrow_[loop].extent.divide(rest);
+        addresses = moved(addresses, narrow_[loop].strides, static_cast<int>(rest - outer * narrow_[loop].extent.value()));
         rest = outer;
       }
-      index = rest;
-    } else if (innerCount_ != 0) {
-      WEFT_NO_UNROLL
-      for (int loop = 0; loop < innerCount_; ++loop) {
-        const Index outer = wideQuotient(index, inner_[loop].extent, inner_[loop].reciprocal);
-        add(addresses, inner_[loop].strides, index - outer * inner_[loop].extent);
-        index = outer;
-      }
+      return moved(addresses, outermost_, static_cast<int>(rest));
     }
-    add(addresses, outermost_, index);
+    WEFT_NO_UNROLL
+    for (int loop = 0; loop <= innerCount_; ++loop) {
+      const Index outer = wide_[loop].divide(index);
+      addresses = moved(addresses, wide_[loop].strides, index - outer * wide_[loop].extent);
+      index = outer;
+    }
     return addresses;
   }
 
  private:
-  static constexpr Index kNarrowLimit = std::numeric_limits<std::int32_t>::max();
+  struct NarrowLoop {
+    Divisor extent;
+    Steps<Width> strides;
+  };
 
-  template <class Coordinate>
-  EIGEN_DEVICE_FUNC WEFT_INLINE static void add(Addresses<Width>& addresses, const Addresses<Width>& strides, Coordinate coordinate) {
-    WEFT_UNROLL
-    for (int i = 0; i < Width; ++i) addresses.at[i] += coordinate * strides.at[i];
-  }
+  struct WideLoop {
+    /// Exact below 2^51. An integer division would be a call, which costs every kernel registers.
+    EIGEN_DEVICE_FUNC WEFT_INLINE Index divide(Index index) const {
+      const auto guess = static_cast<Index>(static_cast<double>(index) * reciprocal);
+      const Index rest = index - guess * extent;
+      return guess + (rest >= extent ? 1 : 0) - (rest < 0 ? 1 : 0);
+    }
 
-  /// Exact below 2^51. An integer division would be a call, which costs every kernel registers.
-  EIGEN_DEVICE_FUNC WEFT_INLINE static Index wideQuotient(Index index, Index extent, double reciprocal) {
-    const auto guess = static_cast<Index>(static_cast<double>(index) * reciprocal);
-    const Index rest = index - guess * extent;
-    return guess + (rest >= extent ? 1 : 0) - (rest < 0 ? 1 : 0);
-  }
-
-  struct Loop {
-    Divisor divisor;
     Index extent;
     double reciprocal;
     Addresses<Width> strides;
@@ -84,11 +97,15 @@ class Space {
 
   Index size_;
   int innerCount_;
-  Addresses<Width> outermost_;
-  Loop inner_[MaxLoops - 1];
+  bool isNarrow_;
+  Steps<Width> outermost_;
+  union {
+    NarrowLoop narrow_[MaxLoops];
+    WideLoop wide_[MaxLoops];
+  };
 };
 
-/// A LanePlan as a kernel parameter. 
+/// A LanePlan as a kernel parameter.
 template <int Width>
 struct Lanes {
   Lanes() = default;
@@ -102,7 +119,7 @@ struct Lanes {
 
   EIGEN_DEVICE_FUNC int countAt(Index counter) const { return counter < threshold ? fullCount : lastCount; }
 
-  Addresses<Width> strides;
+  Steps<Width> strides;
   Index threshold;
   int fullCount;
   int lastCount;

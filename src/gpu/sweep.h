@@ -36,6 +36,9 @@ struct Sweep {
   Space<Width> folded;
 };
 
+template <class Reducer>
+inline constexpr bool kIgnoresRepeats = requires { Reducer::kIgnoresRepeats; };
+
 template <int Lanes, int Width>
 class SweepThread {
  public:
@@ -59,25 +62,26 @@ class SweepThread {
 
   template <class Tree, class Use>
   __device__ WEFT_INLINE void forEachChunk(const Use& use) const {
-    constexpr int kValuesInFlight = 16;
-    constexpr int kAtOnce = 1 << floorLog2(std::min(kValuesInFlight / (std::max(Lanes, 4) * std::max(Tree::kLoads, 1)), Lanes == 1 ? 1 : +kSweepBatch));
+    // Enough loads to cover memory's latency, and few enough to stay in registers.
+    constexpr int kValuesInFlight = sizeof(typename Tree::Scalar) > 8 && Lanes <= 4 ? 8 : 16;
+    constexpr int kAtOnce = Lanes == 1 ? 1 : 1 << floorLog2(kValuesInFlight / (std::max(Lanes, 4) * std::max(Tree::kLoads, 1)));
     WEFT_NO_UNROLL
     for (Index index = first_; index < last_; index += blockDim.x >> sweep_.keptBits) {
-      Addresses<Width> next = sweep_.folded.offset(base_, index);
+      const Addresses<Width> start = sweep_.folded.offset(base_, index);
+      const int members = sweep_.batch.countAt(start.at[Width - 1]);
+      int first = 0;
       WEFT_NO_UNROLL
-      for (int left = sweep_.batch.countAt(next.at[Width - 1]); left > 0; left -= kAtOnce) {
+      do {
         Chunk<Tree, Lanes, Width> chunks[kAtOnce];
         WEFT_UNROLL
         for (int i = 0; i < kAtOnce; ++i) {
-          chunks[i].addresses = next;
-          chunks[i].count = i < left ? sweep_.lanes.countAt(next.at[Width - 2]) : 0;
-          WEFT_UNROLL
-          for (int slot = 0; slot < Width - 1; ++slot) next.at[slot] += sweep_.batch.strides.at[slot];
+          chunks[i].exists = i == 0 || first + i < members;
+          chunks[i].addresses = moved(start, sweep_.batch.strides, i == 0 ? first : min(first + i, members - 1));
+          chunks[i].count = sweep_.lanes.countAt(chunks[i].addresses.at[Width - 2]);
         }
-        fetchChunks(chunks, sweep_.lanes);
-        WEFT_UNROLL
-        for (const auto& chunk : chunks) use(chunk);
-      }
+        useChunks(chunks, sweep_.lanes, use);
+        first += kAtOnce;
+      } while (kAtOnce < kSweepBatch && first < members);
     }
   }
 
@@ -89,10 +93,9 @@ class SweepThread {
     forEachChunk<Tree>([&](const auto& chunk) {
       WEFT_UNROLL
       for (int lane = 0; lane < Lanes; ++lane) {
-        if (lane >= chunk.count) continue;
         const typename Reducer::Input value = valueAt(tree, chunk.fetched, lane);
         requireDeviceCode(reducer, value);
-        reducer.add(totals.lane[lane], value);
+        if (kIgnoresRepeats<Reducer> || lane < chunk.usedLanes()) reducer.add(totals.lane[lane], value);
       }
     });
     if constexpr (Reducer::kMergeable) {

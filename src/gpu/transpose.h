@@ -75,7 +75,7 @@ class TransposeTile {
       for (int i = 0; i < kBatch; ++i) {
         const int column = first + i * step;
         if (column < columns_) {
-          *globalAt<typename Tree::Scalar>(starts.at[0] + columnOffset(0, column)) = valueAt(params_.tree, fetched[i], 0);
+          *pointerAt<typename Tree::Scalar>(starts.at[0] + columnOffset(0, column)) = valueAt(params_.tree, fetched[i], 0);
         }
       }
     }
@@ -101,7 +101,7 @@ class TransposeTile {
     Vec<T, Params::kItems> values{};
     WEFT_UNROLL
     for (int i = 0; i < Params::kItems; ++i) {
-      if (first + i * step < rows_) values.lane[i] = *globalAt<const T>(rowAddress(Slot, first + i * step) + offset);
+      if (first + i * step < rows_) values.lane[i] = *pointerAt<const T>(rowAddress(Slot, first + i * step) + offset);
     }
     WEFT_UNROLL
     for (int i = 0; i < Params::kItems; ++i) {
@@ -116,12 +116,12 @@ class TransposeTile {
     if (isStaged(Slot)) {
       leaf.lane[0] = staged<T>(Slot, row, column);
     } else {
-      leaf.lane[0] = *globalAt<const T>(starts.at[Slot] + columnOffset(Slot, column));
+      leaf.lane[0] = *pointerAt<const T>(starts.at[Slot] + columnOffset(Slot, column));
     }
   }
   template <int Slot, bool MayBeTable>
   __device__ void fetch(Fetched<Position<Slot, MayBeTable>, 1>& leaf, const Addresses<kWidth>& starts, int, int column) const {
-    leaf = {starts.at[Slot] + columnOffset(Slot, column), 0};
+    leaf = {starts.at[Slot] + columnOffset(Slot, column), 0, 0};
   }
 
   const Params& params_;
@@ -153,9 +153,6 @@ bool tryTranspose(const Gpu& gpu, const Tree& tree, const Nest& nest) {
   if (lead == nest.count()) return false;
 
   Tiling tiling = tilingBetween(nest.kept, 0, lead);
-  // A warp that covers so few rows reads runs from each of them anyway.
-  constexpr Index kFewRows = 4;
-  if (tiling.first.size() <= kFewRows) return false;
   const LaunchSettings settings = gpu.settings(KernelFamily::Transpose);
   const int threads = settings.threads();
   shapeTile(tiling, floorLog2(threads * Params::kItems), floorLog2(threads));

@@ -44,21 +44,30 @@ WEFT_OUTLINE inline bool loadsArePacked(const Nest& nest, const Loops& group, in
   return all;
 }
 
-/// Takes lanes that are neighbours in a loop.
-WEFT_OUTLINE inline LanePlan takeNeighbours(Loops& group, int loop, int lanes) {
+/// Whether `steps` iterations of a loop move every operand by an offset that fits 32 bits.
+WEFT_OUTLINE inline bool isNear(const Loops& group, int loop, Index steps = 1) {
+  const auto fits = [steps](Index stride) { return !productOverflows(std::abs(stride), steps, std::numeric_limits<int>::max()); };
+  return std::all_of(group.strides(loop), group.strides(loop) + group.operands() + 1, fits);
+}
+
+/// Takes lanes that are neighbours in a loop, or only one if they are far apart. `counter` says which spare column
+/// counts the loop; lanes move the counters before it too.
+WEFT_OUTLINE inline LanePlan takeNeighbours(Loops& group, int loop, int lanes, int counter = 0) {
   const Index extent = group.extent(loop);
-  LanePlan plan{{group.strides(loop), group.strides(loop) + group.operands()}, extent / lanes, lanes, static_cast<int>(extent % lanes)};
-  group.coarsen(loop, lanes);
-  group.stride(loop, group.operands()) = 1;
+  const int column = group.operands() + counter;
+  const int count = isNear(group, loop) ? lanes : 1;
+  LanePlan plan{{group.strides(loop), group.strides(loop) + column}, extent / count, count, static_cast<int>(extent % count)};
+  group.coarsen(loop, count);
+  group.stride(loop, column) = 1;
   return plan;
 }
 
-/// Takes lanes that are a multiple of `granule` apart, which leaves neighbours to neighbouring threads. `counter` says
-/// which spare column counts the loop; lanes move the counters before it too.
+/// Takes lanes that are a multiple of `granule` apart, which leaves neighbours to neighbouring threads.
 WEFT_OUTLINE inline LanePlan takeSpread(Loops& group, int loop, int lanes, int counter = 0, Index granule = 1) {
   const Index extent = group.extent(loop);
   const Index distance = std::min(roundUp(ceilDiv(extent, lanes), granule), extent);
-  const auto count = static_cast<int>(extent == 0 ? 1 : ceilDiv(extent, distance));
+  if (extent == 0 || !isNear(group, loop, distance)) return takeNeighbours(group, loop, lanes, counter);
+  const auto count = static_cast<int>(ceilDiv(extent, distance));
   const int column = group.operands() + counter;
   LanePlan plan{{group.strides(loop), group.strides(loop) + column}, extent - (count - 1) * distance, count, count - 1};
   for (Index& stride : plan.strides) stride *= distance;

@@ -1,53 +1,81 @@
 #pragma once
 
+#include <optional>
+
 #include "../device/launch.h"
 #include "lanes.h"
 
 namespace weft::detail {
 
-/// A GPU block scans a tile of `rows` along the axis by `columns` across it. In memory, a tile's elements come as
-/// `width` columns, then the rows, then further columns. 2^segmentBits threads share each column.
+/// A GPU block scans a tile of `rows` along the axis by `columns` across it, in shared memory. 2^segmentBits threads
+/// share each column, and take an odd number of rows each, which keeps them in different banks.
 struct ScanTiles {
-  ScanTiles(const Nest& nest, int threads, int itemsPerThread) {
+  /// None if a thread for each column does better, or the strides are too large.
+  WEFT_OUTLINE static std::optional<ScanTiles> plan(const Nest& nest, int threads, int mostItems, const GpuLimits& limits) {
     constexpr Index kLineBytes = 128;
     const Index length = nest.folded.size();
-    const Index capacity = Index{threads} * itemsPerThread;
-    const Index mostColumns = std::min(Index{4} * threads, nest.kept.size());
-    const Index lineWidth = kLineBytes / std::max<Index>(nest.elementSize(nest.lead()), 2);
+    const Index size = std::max<Index>(nest.elementSize(nest.lead()), 2);
     const Index run = nest.foldsInnermost() ? 1 : nest.kept.extent(0);
+    const Index lineWidth = std::min<Index>(kLineBytes / size, threads / 2);
+    if (run >= lineWidth && nest.kept.size() >= limits.residentThreads() / 2) return std::nullopt;
 
-    // As many whole columns as fit, or else part of a cache line's worth of them.
-    const int wholeBits = ceilLog2(ceilDiv(length, itemsPerThread));
-    const Index fitting = wholeBits == 0 ? std::min(capacity / length, mostColumns) : Index{threads} >> wholeBits;
-    const Index leastWidth = std::min({run, std::max<Index>(lineWidth, 1), Index{threads} / 2});
-    if (fitting >= leastWidth) {
-      segmentBits = wholeBits;
-      rows = static_cast<int>(length);
-      width = static_cast<int>(std::min(run, fitting));
-      columns = static_cast<int>(std::max<Index>(std::min(fitting, mostColumns) / width, 1) * width);
-    } else {
-      width = columns = static_cast<int>(leastWidth);
-      segmentBits = floorLog2(threads / width);
-      rows = itemsPerThread << segmentBits;
+    ScanTiles tiles;
+    const int wholeBits = ceilLog2(ceilDiv(length, mostItems));
+    tiles.isFlat = run < lineWidth && (run > 1 || wholeBits < floorLog2(kWarpSize)) && isContiguous(nest, run);
+    tiles.width = static_cast<int>(tiles.isFlat ? run : Index{1} << std::min(ceilLog2(run), floorLog2(lineWidth)));
+    tiles.segmentBits = std::min(wholeBits, floorLog2(threads / tiles.width));
+    tiles.items = static_cast<int>(std::min<Index>(ceilDiv(length, Index{1} << tiles.segmentBits) | 1, mostItems));
+    tiles.rows = static_cast<int>(std::min(length, Index{tiles.items} << tiles.segmentBits));
+    tiles.rowTiles = ceilDiv(length, tiles.rows);
+
+    // Very short columns come several to a thread.
+    const int sharers = tiles.isFlat && tiles.segmentBits == 0 ? mostItems / tiles.rows : 1;
+    const int slabs = tiles.isFlat && tiles.rowTiles > 1 ? 1 : (threads >> tiles.segmentBits) * sharers / tiles.width;
+    tiles.columns = slabs * tiles.width;
+    tiles.columnTiles = ceilDiv(nest.kept.size(), tiles.columns);
+    if (run > 1 && !tiles.isFlat) tiles.width = tiles.columns;
+
+    for (int operand = 0; operand < nest.count(); ++operand) {
+      const Index unit = run > 1 && tiles.isFlat ? nest.kept.stride(0, operand) : nest.folded.stride(0, operand);
+      tiles.flatStrides.push_back(unit);
+      tiles.itemStrides.push_back(unit * (tiles.isFlat ? threads : 1 << tiles.segmentBits));
+      if (std::abs(tiles.itemStrides.back()) > std::numeric_limits<int>::max()) return std::nullopt;
     }
-    rowTiles = ceilDiv(length, rows);
-    columnTiles = ceilDiv(nest.kept.size(), columns);
+    return tiles;
   }
 
   /// Tiles along the axis pass their totals on through a tree with this many children to a node, as a power of two.
-  EIGEN_DEVICE_FUNC int radixBits() const { return segmentBits < 5 ? segmentBits : 5; }
+  int radixBits() const { return std::min(segmentBits, floorLog2(kWarpSize)); }
   Index treeNodes() const {
     Index nodes = 0;
     for (Index level = rowTiles; rowTiles > 1 && level > 0; level >>= radixBits()) nodes += level;
     return nodes;
   }
 
-  int width;
-  int rows;
-  int columns;
-  int segmentBits;
-  Index rowTiles;
-  Index columnTiles;
+  /// In memory, a tile's elements come as `width` columns, then the rows, then further columns. In a flat tile they are
+  /// evenly spaced, and threads load them in that order; otherwise each thread loads from one column.
+  bool isFlat = false;
+  int width = 0;
+  int rows = 0;
+  int columns = 0;
+  int segmentBits = 0;
+  int items = 0;
+  Index rowTiles = 0;
+  Index columnTiles = 0;
+  std::vector<Index> flatStrides;
+  std::vector<Index> itemStrides;  ///< between the elements that one thread loads
+
+ private:
+  static bool isContiguous(const Nest& nest, Index run) {
+    const int slabLoop = run > 1 ? 1 : 0;
+    bool all = nest.kept.count() <= slabLoop + 1;
+    for (int operand = 0; operand < nest.count(); ++operand) {
+      const Index along = nest.folded.stride(0, operand);
+      all = all && (run == 1 || along == run * nest.kept.stride(0, operand)) &&
+            (nest.kept.size() == run || nest.kept.stride(slabLoop, operand) == along * nest.folded.size());
+    }
+    return all;
+  }
 };
 
 }  // namespace weft::detail

@@ -56,7 +56,12 @@ WEFT_OUTLINE inline SweepPlan planSweep(Nest& nest, int lanes, const LaunchSetti
   const Index kept = nest.kept.size();
   const Index folded = nest.folded.size();
   const Index accessBytes = packs ? size * lanes : size;
-  const Index steps = settings.itemsPerThread != LaunchSettings::kUnset ? ceilDiv(settings.itemsPerThread, lanes) : kSweepBatch;
+  // Merging across threads costs as much as many steps, so a thread takes as many as leave enough threads. A fused row
+  // must stay in the first-level cache.
+  const Index plentiful = kept * folded / (4 * settings.limits.residentThreads());
+  const Index steps = settings.itemsPerThread != LaunchSettings::kUnset
+                          ? ceilDiv(settings.itemsPerThread, lanes)
+                          : std::clamp<Index>(plentiful, kSweepBatch, holdsRows ? 2 * kSweepBatch : 8 * kSweepBatch);
   const int foldedBits = ceilLog2(ceilDiv(folded, steps));
   const int lineBits = std::min(floorLog2(kLineBytes / accessBytes), floorLog2(kWarpSize));
 
@@ -65,7 +70,7 @@ WEFT_OUTLINE inline SweepPlan planSweep(Nest& nest, int lanes, const LaunchSetti
     // Neighbouring threads take neighbours of a run, at least a sector's worth of them.
     const Index run = nest.folded.extent(0);
     const int runBits = nest.folded.count() == 1 ? ceilLog2(run) : floorLog2(run);
-    plan.lowBits = std::min(runBits, std::max(foldedBits, std::min(lineBits - 2, floorLog2(folded))));
+    plan.lowBits = std::min(runBits, std::max({foldedBits, std::min(lineBits, ceilLog2(ceilDiv<Index>(folded, kSweepBatch))), std::min(lineBits - 2, floorLog2(folded) - 1)}));
     if (run * accessBytes < kLineBytes) leastKeptBits = std::max(lineBits - plan.lowBits, 0);
   } else {
     // Where the kept run is short, a warp goes on into the folded loop that follows it in memory.

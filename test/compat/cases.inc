@@ -43,7 +43,7 @@ struct FromCoords {
   CASE(p.igamma_der_a(x.abs()) + p.gamma_sample_der_alpha(p) * 3.0 + tx::betainc(p + 1.0, x.abs(), p));
   CASE(x.bessel_i0() + x.bessel_i0e() * 2.0 + x.bessel_i1() * 3.0 + x.bessel_i1e() * 5.0 + x.bessel_j0() * 7.0 + x.bessel_j1());
   CASE(p.bessel_k0() + p.bessel_k0e() * 2.0 + p.bessel_k1() * 3.0 + p.bessel_k1e() * 5.0 + p.bessel_y0() * 7.0 + p.bessel_y1());
-  CASE(((x < p) && (i >= 40)) || ((j == 3) ^ (x > 1.0)) || ((i != j) && (p <= 0.2)));
+  CASE(((x < p) && (i >= 40)) || ((j == 3) != (x > 1.0)) || ((i != j) && (p <= 0.2)));
   CASE(x.sqrt().isnan().cast<int>() + (x / x.floor()).isinf().cast<int>() * 2 + x.log().isfinite().cast<int>() * 4);
   CASE((x > 0.0).select(p, x.constant(7.0)));
   CASE(i % 7 + i / j * 10 + (x * 10.0).cast<int>());
@@ -111,7 +111,7 @@ void structuralCases(Runner& run, test::Random& random) {
   CASE(x.contract(m, tx::array<tx::IndexPair<Index>, 1>{{{2, one - 1}}}));
   CASE(x.contract(x, tx::array<tx::IndexPair<Index>, 2>{{{2, 2}, {0, 0}}}));
   CASE(x.convolve(w, two));
-  CASE(x.template fft<tx::BothParts, tx::FFT_FORWARD>(two));
+  CASE(x.template cast<test::Value>().template fft<tx::BothParts, tx::FFT_FORWARD>(two));
   CASE(x.template fft<tx::ImagPart, tx::FFT_REVERSE>(dims(axis)));
 #if EIGEN_VERSION_AT_LEAST(5, 0, 0)
   CASE(x.roll(dims(one, -other, 0)));

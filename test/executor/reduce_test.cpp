@@ -155,6 +155,15 @@ TYPED_TEST(Scan, FloatAlongAnyAxis) { checkScans<float>(*this, 150); }
 TYPED_TEST(Scan, HalfAlongAnyAxis) { checkScans<weft::half>(*this, 40); }
 TYPED_TEST(Scan, DoubleAlongAnyAxis) { checkScans<double>(*this, 40); }
 
+TYPED_TEST(Scan, ManyColumnsAndARunningMean) {
+  for (const Indices& extents : {Indices{140000, 11}, Indices{3, 1500}, Indices{70, 300}}) {
+    const Naive a = this->random.integers(extents);
+    const Naive counts = a.map([](Value) { return 1.0; }).scan(1, 0, std::plus(), false);
+    EXPECT_TRUE(matches(this->valueOf(this->template tensor<float, 2>(a).scan(1, weft::internal::MeanReducer<float>())),
+                        a.scan(1, 0, std::plus(), false).zip(counts, std::divides()), 1e-6));
+  }
+}
+
 TYPED_TEST(Scan, LongScansStayAccurateAndWorkInPlace) {
   auto ones = this->template filled<float, 1>({20'000'000}, 1);
   ones.device(this->device()) = ones.cumsum(0);

@@ -81,7 +81,7 @@ TEST(Sweep, VisitsEachElementOnceWithAlignedVectors) {
       auto at = folded.offset(kept.offset(gpu::Addresses<4>(nest.addresses), index % kept.size()), index / kept.size());
       for (int left = batch.countAt(at.at[3]); left > 0; --left) {
         ASSERT_TRUE(!lanes.loadsArePacked || lanes.strides.at[1] == 0 || at.at[1] % 16 == 0);
-        for (int lane = 0; lane < lanes.countAt(at.at[2]); ++lane) visited.push_back(at.at[1] + lane * lanes.strides.at[1]);
+        for (int lane = 0; lane < lanes.countAt(at.at[2]); ++lane) visited.push_back(at.at[1] + Index{lane} * lanes.strides.at[1]);
         for (int slot = 0; slot < 3; ++slot) at.at[slot] += batch.strides.at[slot];
       }
     }
@@ -114,12 +114,13 @@ TEST(ScanTiles, FitTheirBlock) {
     Nest nest(problem.operands, axisBit(trial % 4), ColMajor);
     nest.optimiseForReading(true);
     const int threads = 32 << random.between(0, 5);
-    const auto items = static_cast<int>(random.between(1, 16));
-    const ScanTiles tiles(nest, threads, items);
-    ASSERT_LE(tiles.rows * tiles.columns, threads * items);
-    ASSERT_LE(tiles.rows, items << tiles.segmentBits);
-    ASSERT_EQ(tiles.columns % tiles.width, 0);
-    ASSERT_TRUE(tiles.segmentBits == 0 ? tiles.rowTiles == 1 : tiles.columns << tiles.segmentBits <= threads);
+    const auto items = static_cast<int>(random.between(1, 16)) | 1;
+    const auto tiles = ScanTiles::plan(nest, threads, items, kLimits);
+    ASSERT_TRUE(tiles.has_value());
+    ASSERT_LE(tiles->rows * tiles->columns, threads * items);
+    ASSERT_LE(tiles->rows, tiles->items << tiles->segmentBits);
+    ASSERT_TRUE(tiles->columns > 0 && tiles->columns % tiles->width == 0);
+    ASSERT_TRUE(tiles->segmentBits == 0 ? tiles->rowTiles == 1 : tiles->columns << tiles->segmentBits <= threads);
   }
 }
 
