@@ -48,9 +48,9 @@ std::vector<Timing> run(const Problem& problem) {
                                 out.data(), kType, m, sizeof(T) == 4 ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT));
   });
 
-#if defined(WEFT_BENCH_EIGEN)
-  if (const auto work = eigenContraction(gpu.stream(), problem, out.data(), lhs.data(), rhs.data())) time("Eigen", problem, work);
-#endif
+  for (const EigenPeer<T> peer : eigenPeers<T>()) {
+    if (const auto work = peer(gpu.stream(), problem, out.data(), lhs.data(), rhs.data())) time("Eigen", problem, work);
+  }
   return timings;
 }
 

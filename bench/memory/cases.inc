@@ -22,7 +22,8 @@ auto stretched(const Reduced& reduced) {
 
 bench::Cases makeCases(const bench::Buffers& all) {
   using namespace bench;
-  static const tx::GpuStreamDevice stream(&all.stream);
+  static const cudaStream_t handle = all.stream;
+  static const tx::GpuStreamDevice stream(&handle);
   static const tx::GpuDevice gpu(&stream);
   auto* out = static_cast<float*>(all.out);
   const auto x = map(all.a, kRows, kColumns);

@@ -175,7 +175,9 @@ __device__ WEFT_INLINE void useChunks(Chunk<Tree, Count, Width> (&chunks)[Batch]
   constexpr bool kKeepsPathsApart = Count == kMaxLanes && Tree::kLoads > 0;
   const auto useAll = [&] {
     WEFT_UNROLL
-    for (const auto& chunk : chunks) use(chunk);
+    for (const auto& chunk : chunks) {
+      if (kKeepsPathsApart || chunk.exists) use(chunk);
+    }
   };
   // Only the last chunk of a batch can be the short one.
   if (Count > 1 && lanes.loadsArePacked && chunks[Batch - 1].count == Count) {

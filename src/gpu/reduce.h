@@ -96,7 +96,7 @@ void reduce(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest, Inde
     if (reportKernel(gpu, "reduce", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations + 1)) return;
     const Divisor tiles(splits > 1 ? static_cast<std::uint32_t>(plan.tiles(lanes)) : 1);
     const Params params{reducer, tree, splits, splitLength, splitStride, tiles, {lanes, plan, count}};
-    const Index shared = Reducer::kMergeable ? plan.threads * Index{sizeof(Total)} : 0;
+    const Index shared = Reducer::kMergeable ? plan.scratchTotals(Params::kLanes) * Index{sizeof(Total)} : 0;
     gpu.launch(&reduceKernel<Reducer, Tree>, params, settings, plan.tiles(lanes) * splits, plan.threads, shared);
   };
   if (splits == 1) return launch(0);

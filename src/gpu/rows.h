@@ -87,7 +87,7 @@ void rows(const Gpu& gpu, const Tree& tree, Nest& nest, std::span<const int> ori
   forEachRowReduce(tree, [&]<class Reduction>(const Reduction&) {
     widestTotal = std::max<Index>(widestTotal, sizeof(typename Reduction::Reducer::Accumulator));
   });
-  gpu.launch(&rowsKernel<Tree>, params, settings, plan.tiles(nest), plan.threads, plan.threads * widestTotal);
+  gpu.launch(&rowsKernel<Tree>, params, settings, plan.tiles(nest), plan.threads, plan.scratchTotals(RowsParams<Tree>::kLanes) * widestTotal);
 }
 
 }  // namespace weft::detail::gpu

@@ -63,7 +63,7 @@ class SweepThread {
   template <class Tree, class Use>
   __device__ WEFT_INLINE void forEachChunk(const Use& use) const {
     // Enough loads to cover memory's latency, and few enough to stay in registers.
-    constexpr int kValuesInFlight = sizeof(typename Tree::Scalar) > 8 && Lanes <= 4 ? 8 : 16;
+    constexpr int kValuesInFlight = 16;
     constexpr int kAtOnce = Lanes == 1 ? 1 : 1 << floorLog2(kValuesInFlight / (std::max(Lanes, 4) * std::max(Tree::kLoads, 1)));
     WEFT_NO_UNROLL
     for (Index index = first_; index < last_; index += blockDim.x >> sweep_.keptBits) {
@@ -85,7 +85,7 @@ class SweepThread {
     }
   }
 
-  /// Each lane's total over the block's threads. All of them call it.
+  /// Each lane's total over the block's threads, or the first lane's if the lanes are folded. All threads call it.
   template <class Reducer, class Tree>
   __device__ WEFT_INLINE auto reduce(const Reducer& reducer, const Tree& tree) const {
     using Total = typename Reducer::Accumulator;
@@ -99,16 +99,16 @@ class SweepThread {
       }
     });
     if constexpr (Reducer::kMergeable) {
-      WEFT_UNROLL
-      for (int lane = 1; lane < Lanes; ++lane) {
-        if (sweep_.lanesAreFolded) reducer.merge(totals.lane[0], totals.lane[lane]);
-      }
-      WEFT_UNROLL
-      for (int lane = 0; lane < Lanes; ++lane) {
-        if (lane > 0 && sweep_.lanesAreFolded) {
-          totals.lane[lane] = totals.lane[0];
-        } else {
-          mergeAcross(reducer, totals.lane[lane], foldedBits(), sharedMemory<Total>());
+      if (Lanes == 1 || sweep_.lanesAreFolded) {
+        WEFT_UNROLL
+        for (int lane = 1; lane < Lanes; ++lane) reducer.merge(totals.lane[0], totals.lane[lane]);
+        mergeAcross(reducer, totals.lane[0], foldedBits(), sharedMemory<Total>());
+      } else {
+        WEFT_NO_UNROLL
+        for (unsigned bits = foldedBits(); bits != 0; bits &= bits - 1) {
+          const auto others = exchange(totals, bits & -bits, sharedMemory<Vec<Total, Lanes>>());
+          WEFT_UNROLL
+          for (int lane = 0; lane < Lanes; ++lane) reducer.merge(totals.lane[lane], others.lane[lane]);
         }
       }
     }

@@ -11,6 +11,8 @@ namespace weft::detail {
 struct SweepPlan {
   int foldedThreads() const { return threads >> keptBits; }
   Index tiles(const Nest& nest) const { return ceilDiv(nest.kept.size(), Index{1} << keptBits); }
+  /// The totals that a block passes through shared memory.
+  Index scratchTotals(int laneCount) const { return Index{threads} * (lanesAreFolded ? 1 : laneCount); }
   Index stepsPerThread(const Nest& nest) const { return ceilDiv(nest.folded.size(), foldedThreads()); }
 
   LanePlan lanes;
@@ -48,14 +50,21 @@ WEFT_OUTLINE inline SweepPlan planSweep(Nest& nest, int lanes, const LaunchSetti
   const bool isInner = nest.foldsInnermost();
   const Index size = std::max<Index>(nest.elementSize(nest.lead()), 1);
   SweepPlan plan;
-  plan.lanesAreFolded = foldsLanes(nest, lanes);
+  // A warp's loads of narrow elements that are neighbours bring too few bytes each, so there a thread takes neighbours
+  // even if they are not aligned. Stores that way would be slow.
+  const Loops& fastest = isInner ? nest.folded : nest.kept;
+  const bool takesRuns = size <= 2 && !holdsRows && nest.folded.size() >= 2 * lanes && laneUse(fastest.extent(0), lanes) > 0.7 &&
+                         fastest.stride(0, nest.lead()) == size;
+  plan.lanesAreFolded = takesRuns ? isInner : foldsLanes(nest, lanes);
   Loops& laneGroup = plan.lanesAreFolded ? nest.folded : nest.kept;
   const bool packs = plan.lanesAreFolded == isInner && loadsArePacked(nest, laneGroup, lanes);
-  plan.lanes = packs ? takePackedLanes(nest, laneGroup, lanes) : takeScalarLanes(nest, laneGroup, lanes);
+  plan.lanes = packs       ? takePackedLanes(nest, laneGroup, lanes)
+               : takesRuns ? takeNeighbours(laneGroup, 0, lanes)
+                           : takeScalarLanes(nest, laneGroup, lanes);
 
   const Index kept = nest.kept.size();
   const Index folded = nest.folded.size();
-  const Index accessBytes = packs ? size * lanes : size;
+  const Index accessBytes = packs || takesRuns ? size * lanes : size;
   // Merging across threads costs as much as many steps, so a thread takes as many as leave enough threads. A fused row
   // must stay in the first-level cache.
   const Index plentiful = kept * folded / (4 * settings.limits.residentThreads());
@@ -79,7 +88,8 @@ WEFT_OUTLINE inline SweepPlan planSweep(Nest& nest, int lanes, const LaunchSetti
   }
   leastKeptBits = std::min(leastKeptBits, ceilLog2(kept));
 
-  const int wantedBits = std::clamp(foldedBits + leastKeptBits, floorLog2(kDefaultBlock), floorLog2(kMaxBlock));
+  // Small blocks overlap each other's passes, so blocks grow only to keep their rows within the second-level cache.
+  const int wantedBits = std::clamp(foldedBits + leastKeptBits - 1, floorLog2(kDefaultBlock), floorLog2(kMaxBlock));
   plan.threads = settings.threads(holdsRows ? 1 << wantedBits : kDefaultBlock);
   const int blockBits = floorLog2(plan.threads);
   plan.lowBits = std::min(plan.lowBits, blockBits);

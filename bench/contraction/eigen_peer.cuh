@@ -1,0 +1,47 @@
+// Eigen's contraction is slow to compile, so the build makes one file for each set of ranks.
+#pragma once
+
+#define EIGEN_USE_GPU
+#include <unsupported/Eigen/CXX11/Tensor>
+
+#include "eigen_peer.h"
+
+namespace bench {
+
+template <int Rank, class T>
+Eigen::TensorMap<Eigen::Tensor<T, Rank>> eigenMapOf(T* data, const Problem& problem, const std::string& letters) {
+  Eigen::DSizes<Eigen::Index, Rank> extents;
+  for (int axis = 0; axis < Rank; ++axis) extents[axis] = problem.extents.at(letters[axis]);
+  return {data, extents};
+}
+
+template <class T, int LhsRank, int RhsRank, int Count>
+std::function<void()> eigenContraction(cudaStream_t stream, const Problem& problem, T* out, T* lhs, T* rhs) {
+  constexpr int kRank = LhsRank + RhsRank - 2 * Count;
+  const std::string contracted = problem.contracted();
+  if (problem.lhs.size() != LhsRank || problem.rhs.size() != RhsRank || contracted.size() != Count) return {};
+  Eigen::array<Eigen::IndexPair<int>, Count> pairs;
+  for (int i = 0; i < Count; ++i) pairs[i] = Eigen::IndexPair<int>(problem.lhs.find(contracted[i]), problem.rhs.find(contracted[i]));
+  const std::string natural = problem.lhsFree() + problem.rhsFree();
+  Eigen::array<int, kRank> order;
+  for (int axis = 0; axis < kRank; ++axis) order[axis] = natural.find(problem.out[axis]);
+  return [a = eigenMapOf<LhsRank>(lhs, problem, problem.lhs), b = eigenMapOf<RhsRank>(rhs, problem, problem.rhs),
+          c = eigenMapOf<kRank>(out, problem, problem.out), pairs, order, isInOrder = natural == problem.out, stream]() mutable {
+    const Eigen::GpuStreamDevice streamDevice(&stream);
+    const Eigen::GpuDevice device(&streamDevice);
+    if (isInOrder) {
+      c.device(device) = a.contract(b, pairs);
+    } else {
+      c.device(device) = a.contract(b, pairs).shuffle(order);
+    }
+  };
+}
+
+template <int LhsRank, int RhsRank, int Count>
+bool addEigenPeers() {
+  eigenPeers<float>().push_back(&eigenContraction<float, LhsRank, RhsRank, Count>);
+  eigenPeers<double>().push_back(&eigenContraction<double, LhsRank, RhsRank, Count>);
+  return true;
+}
+
+}  // namespace bench
