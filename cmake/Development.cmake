@@ -30,6 +30,9 @@ if(WEFT_WARNINGS_AS_ERRORS)
     $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings -Xcompiler=-Werror>)
 endif()
 
+# For commands that call a compiler themselves.
+set(eigen_flags "-I$<JOIN:$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
+
 # Sets `output` to .cu files that include the given sources, so that one source is built by both compilers.
 function(weft_as_cuda output)
   set(wrappers)

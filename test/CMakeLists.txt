@@ -34,10 +34,8 @@ target_link_libraries(cpu_tests PRIVATE eigen_oracle)
 weft_add_tests(no_exceptions_tests cpu compile/no_exceptions.cpp)
 target_compile_options(no_exceptions_tests PRIVATE -fno-exceptions)
 
-set(include_flags -I${PROJECT_BINARY_DIR}/include
-    "-I$<JOIN:$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
 add_test(NAME cpu.MistakesFailWithOneSentence
-  COMMAND ${CMAKE_COMMAND} "-DCOMMAND=${CMAKE_CXX_COMPILER};-std=c++20;-fsyntax-only;${include_flags}"
+  COMMAND ${CMAKE_COMMAND} "-DCOMMAND=${CMAKE_CXX_COMPILER};-std=c++20;-fsyntax-only;-I${PROJECT_BINARY_DIR}/include;${eigen_flags}"
           -DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/compile/mistakes.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/compile/ExpectErrors.cmake)
 
 weft_add_tests(large_cpu_tests large executor/large_test.cpp)
@@ -57,4 +55,24 @@ if(WEFT_HAS_NVCC)
 
   weft_as_cuda(large_on_gpu executor/large_test.cpp)
   weft_add_tests(large_gpu_tests large ${large_on_gpu})
+endif()
+
+# Not built by default: every header alone, and the contraction kernels for older GPUs.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src/*.h)
+foreach(header IN LISTS headers)
+  set(command ${CMAKE_CXX_COMPILER} -x c++ -fsyntax-only)
+  if(WEFT_HAS_NVCC AND header MATCHES "gpu|cuda")
+    set(command ${CMAKE_CUDA_COMPILER} -x cu --cuda --expt-relaxed-constexpr -o /dev/null)
+  endif()
+  add_custom_command(OUTPUT alone/${header} COMMAND_EXPAND_LISTS VERBATIM
+    COMMAND ${command} -std=c++20 "${eigen_flags}" -include ${PROJECT_SOURCE_DIR}/${header} /dev/null)
+  set_property(SOURCE alone/${header} PROPERTY SYMBOLIC ON)
+  list(APPEND checks alone/${header})
+endforeach()
+add_custom_target(standalone DEPENDS ${checks})
+if(WEFT_HAS_NVCC)
+  add_library(older_gpus OBJECT EXCLUDE_FROM_ALL compile/older_gpus.cu)
+  target_link_libraries(older_gpus PRIVATE weft_development)
+  set_property(TARGET older_gpus PROPERTY CUDA_ARCHITECTURES 75-real 80-real)
+  add_dependencies(standalone older_gpus)
 endif()

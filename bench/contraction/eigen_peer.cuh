@@ -21,12 +21,14 @@ std::function<void()> eigenContraction(cudaStream_t stream, const Problem& probl
   const std::string contracted = problem.contracted();
   if (problem.lhs.size() != LhsRank || problem.rhs.size() != RhsRank || contracted.size() != Count) return {};
   Eigen::array<Eigen::IndexPair<int>, Count> pairs;
-  for (int i = 0; i < Count; ++i) pairs[i] = Eigen::IndexPair<int>(problem.lhs.find(contracted[i]), problem.rhs.find(contracted[i]));
+  for (int i = 0; i < Count; ++i)
+    pairs[i] = Eigen::IndexPair<int>(problem.lhs.find(contracted[i]), problem.rhs.find(contracted[i]));
   const std::string natural = problem.lhsFree() + problem.rhsFree();
   Eigen::array<int, kRank> order;
   for (int axis = 0; axis < kRank; ++axis) order[axis] = natural.find(problem.out[axis]);
   return [a = eigenMapOf<LhsRank>(lhs, problem, problem.lhs), b = eigenMapOf<RhsRank>(rhs, problem, problem.rhs),
-          c = eigenMapOf<kRank>(out, problem, problem.out), pairs, order, isInOrder = natural == problem.out, stream]() mutable {
+          c = eigenMapOf<kRank>(out, problem, problem.out), pairs, order, isInOrder = natural == problem.out,
+          stream]() mutable {
     const Eigen::GpuStreamDevice streamDevice(&stream);
     const Eigen::GpuDevice device(&streamDevice);
     if (isInOrder) {

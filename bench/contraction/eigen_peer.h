@@ -9,7 +9,8 @@
 
 namespace bench {
 
-/// Gives a contraction by Eigen's Tensor module, or nothing if the problem's ranks are not the ones it was compiled for.
+/// Gives a contraction by Eigen's Tensor module, or nothing if the problem's ranks are not the ones it was compiled
+/// for.
 template <class T>
 using EigenPeer = std::function<void()> (*)(cudaStream_t stream, const Problem& problem, T* out, T* lhs, T* rhs);
 

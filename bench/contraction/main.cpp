@@ -55,28 +55,32 @@ struct Options {
 bool runTable(const Options& options, bool isDouble) {
   const double tolerance = isDouble ? 1e-13 : 2e-5;
   std::printf("\n%s on %s\n%-20s %9s %9s %9s %9s %8s %7s %8s  %s\n", isDouble ? "double" : "float",
-              options.gpu.empty() ? "one CPU thread" : options.gpu.c_str(), "contraction", "M", "N", "K", "ms", "TFLOP/s", "GB/s",
-              "error", "speed over each peer (its error)");
+              options.gpu.empty() ? "one CPU thread" : options.gpu.c_str(), "contraction", "M", "N", "K", "ms",
+              "TFLOP/s", "GB/s", "error", "speed over each peer (its error)");
   bool isRight = true;
   std::map<std::string, std::vector<double>> ratios;
   for (const Problem& problem : options.problems) {
     const std::vector<Timing> timings = options.gpu.empty() ? runOnCpu(problem, isDouble) : runOnGpu(problem, isDouble);
     const Timing& ours = timings[0];
-    const auto elements = static_cast<double>(problem.sizeOf(problem.out) + problem.sizeOf(problem.lhs) + problem.sizeOf(problem.rhs));
-    std::printf("%-20s %9td %9td %9td %9.3f %8.3f %7.0f %8.1e%s", problem.formula().c_str(), problem.sizeOf(problem.lhsFree()),
-                problem.sizeOf(problem.rhsFree()), problem.sizeOf(problem.contracted()), ours.seconds * 1e3,
-                problem.flops() / ours.seconds / 1e12, elements * (isDouble ? 8 : 4) / ours.seconds / 1e9, ours.error,
+    const auto elements =
+        static_cast<double>(problem.sizeOf(problem.out) + problem.sizeOf(problem.lhs) + problem.sizeOf(problem.rhs));
+    std::printf("%-20s %9td %9td %9td %9.3f %8.3f %7.0f %8.1e%s", problem.formula().c_str(),
+                problem.sizeOf(problem.lhsFree()), problem.sizeOf(problem.rhsFree()),
+                problem.sizeOf(problem.contracted()), ours.seconds * 1e3, problem.flops() / ours.seconds / 1e12,
+                elements * (isDouble ? 8 : 4) / ours.seconds / 1e9, ours.error,
                 ours.error <= tolerance ? "" : " WRONG");
     isRight = isRight && ours.error <= tolerance;
     for (const Timing& peer : std::span(timings).subspan(1)) {
       ratios[peer.name].push_back(peer.seconds / ours.seconds);
-      std::printf("  %s %.2fx (%.0e%s)", peer.name.c_str(), peer.seconds / ours.seconds, peer.error, peer.error <= tolerance ? "" : " wrong");
+      std::printf("  %s %.2fx (%.0e%s)", peer.name.c_str(), peer.seconds / ours.seconds, peer.error,
+                  peer.error <= tolerance ? "" : " wrong");
     }
     std::printf("\n");
     std::fflush(stdout);
   }
   for (const auto& [peer, all] : ratios) {
-    std::printf("over %s: geometric mean %.2fx, worst %.2fx\n", peer.c_str(), geometricMean(all), *std::min_element(all.begin(), all.end()));
+    std::printf("over %s: geometric mean %.2fx, worst %.2fx\n", peer.c_str(), geometricMean(all),
+                *std::min_element(all.begin(), all.end()));
   }
   return isRight;
 }

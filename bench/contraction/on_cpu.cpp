@@ -29,6 +29,8 @@ std::vector<Timing> run(const Problem& problem) {
 
 }  // namespace
 
-std::vector<Timing> runOnCpu(const Problem& problem, bool isDouble) { return isDouble ? run<double>(problem) : run<float>(problem); }
+std::vector<Timing> runOnCpu(const Problem& problem, bool isDouble) {
+  return isDouble ? run<double>(problem) : run<float>(problem);
+}
 
 }  // namespace bench

@@ -44,8 +44,9 @@ std::vector<Timing> run(const Problem& problem) {
     constexpr cudaDataType kType = sizeof(T) == 4 ? CUDA_R_32F : CUDA_R_64F;
     const T one = 1;
     const T zero = 0;
-    checkCublas(cublasGemmEx_64(handle, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &one, lhs.data(), kType, m, rhs.data(), kType, k, &zero,
-                                out.data(), kType, m, sizeof(T) == 4 ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT));
+    checkCublas(cublasGemmEx_64(handle, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &one, lhs.data(), kType, m, rhs.data(),
+                                kType, k, &zero, out.data(), kType, m,
+                                sizeof(T) == 4 ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT));
   });
 
   for (const EigenPeer<T> peer : eigenPeers<T>()) {
@@ -56,7 +57,9 @@ std::vector<Timing> run(const Problem& problem) {
 
 }  // namespace
 
-std::vector<Timing> runOnGpu(const Problem& problem, bool isDouble) { return isDouble ? run<double>(problem) : run<float>(problem); }
+std::vector<Timing> runOnGpu(const Problem& problem, bool isDouble) {
+  return isDouble ? run<double>(problem) : run<float>(problem);
+}
 
 std::string findGpu() {
   int count = 0;

@@ -28,7 +28,8 @@ std::map<char, std::ptrdiff_t> parseExtents(const std::string& text) {
     require(entry.size() > 2 && entry[1] == '=', "extent '" + entry + "' is not of the form i=64");
     std::ptrdiff_t extent = 0;
     const char* end = entry.data() + entry.size();
-    require(std::from_chars(entry.data() + 2, end, extent).ptr == end && extent > 0, "extent '" + entry + "' is not a positive integer");
+    require(std::from_chars(entry.data() + 2, end, extent).ptr == end && extent > 0,
+            "extent '" + entry + "' is not a positive integer");
     require(extents.emplace(entry[0], extent).second, "index '" + entry.substr(0, 1) + "' is given two extents");
   }
   return extents;
@@ -40,7 +41,8 @@ Problem Problem::parse(const std::string& formula, const std::string& extents) {
   const std::size_t comma = formula.find(',');
   const std::size_t arrow = formula.find("->");
   require(comma < arrow && arrow != std::string::npos, "'" + formula + "' is not of the form ik,kj->ij");
-  Problem problem{formula.substr(arrow + 2), formula.substr(0, comma), formula.substr(comma + 1, arrow - comma - 1), parseExtents(extents)};
+  Problem problem{formula.substr(arrow + 2), formula.substr(0, comma), formula.substr(comma + 1, arrow - comma - 1),
+                  parseExtents(extents)};
   const std::string all = problem.lhs + problem.rhs + problem.out;
   for (const std::string& tensor : {problem.lhs, problem.rhs, problem.out}) {
     double size = 1;
@@ -75,11 +77,14 @@ std::ptrdiff_t Problem::strideOf(const std::string& tensor, char letter) const {
 std::string Problem::lhsFree() const { return common(lhs, out); }
 std::string Problem::rhsFree() const { return common(rhs, out); }
 std::string Problem::contracted() const { return common(lhs, rhs); }
-double Problem::flops() const { return 2 * static_cast<double>(sizeOf(out)) * static_cast<double>(sizeOf(contracted())); }
+double Problem::flops() const {
+  return 2 * static_cast<double>(sizeOf(out)) * static_cast<double>(sizeOf(contracted()));
+}
 
 Problem Problem::shrunk(double mostFlops, std::ptrdiff_t mostElements) const {
   Problem small = *this;
-  while (small.flops() > mostFlops || std::max({small.sizeOf(out), small.sizeOf(lhs), small.sizeOf(rhs)}) > mostElements) {
+  while (small.flops() > mostFlops ||
+         std::max({small.sizeOf(out), small.sizeOf(lhs), small.sizeOf(rhs)}) > mostElements) {
     const auto byExtent = [](const auto& a, const auto& b) { return a.second < b.second; };
     std::ptrdiff_t& largest = std::max_element(small.extents.begin(), small.extents.end(), byExtent)->second;
     largest = largest * 3 / 4;

@@ -11,13 +11,15 @@ inline constexpr std::uint64_t kRhsSeed = 2;
 
 /// A tensor with two groups of its letters as axes. Axes of extent 1 fill the groups, so that one rank serves all.
 template <class T>
-auto mapOf(T* data, const Problem& problem, const std::string& tensor, const std::string& first, const std::string& second) {
+auto mapOf(T* data, const Problem& problem, const std::string& tensor, const std::string& first,
+           const std::string& second) {
   constexpr int kRank = 2 * Problem::kMostInGroup;
   weft::array<Index, kRank> extents{};
   weft::array<Index, kRank> strides{};
   extents.fill(1);
   for (const char letter : tensor) {
-    const std::size_t axis = std::min(first.find(letter), std::min<std::size_t>(second.find(letter), kRank) + Problem::kMostInGroup);
+    const std::size_t axis =
+        std::min(first.find(letter), std::min<std::size_t>(second.find(letter), kRank) + Problem::kMostInGroup);
     extents[axis] = problem.extents.at(letter);
     strides[axis] = problem.strideOf(tensor, letter);
   }
@@ -25,7 +27,8 @@ auto mapOf(T* data, const Problem& problem, const std::string& tensor, const std
 }
 
 template <class Device, class T>
-std::function<void()> weftContraction(const Device& device, const Problem& problem, T* out, const T* lhs, const T* rhs) {
+std::function<void()> weftContraction(const Device& device, const Problem& problem, T* out, const T* lhs,
+                                      const T* rhs) {
   weft::array<weft::IndexPair<int>, Problem::kMostInGroup> pairs;
   for (int i = 0; i < Problem::kMostInGroup; ++i) pairs[i] = {Problem::kMostInGroup + i, i};
   const auto product = mapOf(lhs, problem, problem.lhs, problem.lhsFree(), problem.contracted())
@@ -37,7 +40,12 @@ std::function<void()> weftContraction(const Device& device, const Problem& probl
 
 /// The matrix product of a problem's M, N and K, on the same memory.
 inline Problem matrixProductOf(const Problem& problem) {
-  return {"mn", "mk", "kn", {{'m', problem.sizeOf(problem.lhsFree())}, {'n', problem.sizeOf(problem.rhsFree())}, {'k', problem.sizeOf(problem.contracted())}}};
+  return {"mn",
+          "mk",
+          "kn",
+          {{'m', problem.sizeOf(problem.lhsFree())},
+           {'n', problem.sizeOf(problem.rhsFree())},
+           {'k', problem.sizeOf(problem.contracted())}}};
 }
 
 /// Compares sampled outputs with plain loops in long double.
@@ -53,7 +61,8 @@ double errorOf(const Problem& problem, const std::function<double(Index)>& outpu
   };
   const std::string contracted = problem.contracted();
   std::vector<std::pair<Index, Index>> terms(problem.sizeOf(contracted));
-  for (Index k = 0; k < std::ssize(terms); ++k) terms[k] = {offsetIn(problem.lhs, contracted, k), offsetIn(problem.rhs, contracted, k)};
+  for (Index k = 0; k < std::ssize(terms); ++k)
+    terms[k] = {offsetIn(problem.lhs, contracted, k), offsetIn(problem.rhs, contracted, k)};
 
   const Input<T> lhs(kLhsSeed);
   const Input<T> rhs(kRhsSeed);

@@ -37,21 +37,27 @@ inline std::vector<Expected> expectedCases() {
   const auto half = [](std::uint64_t seed, Index i) { return Input<Eigen::half>(seed).at(i); };
   return {
       {"a*b+c", kElements, 4 * kBytes, 1e-6, [](Index i) { return kA.at(i) * kB.at(i) + kC.at(i); }},
-      {"a*b+c, half", kElements, 2 * kBytes, 1e-3, [=](Index i) { return half(1, i) * half(2, i) + half(3, i); }, Expected::Type::Half},
+      {"a*b+c, half", kElements, 2 * kBytes, 1e-3, [=](Index i) { return half(1, i) * half(2, i) + half(3, i); },
+       Expected::Type::Half},
       {"tanh-GELU", kElements, 2 * kBytes, 1e-6,
-       [](Index i) { return kA.at(i) / 2 * (1 + std::tanh(0.7978845608 * (kA.at(i) + 0.044715 * std::pow(kA.at(i), 3)))); }},
+       [](Index i) {
+         return kA.at(i) / 2 * (1 + std::tanh(0.7978845608 * (kA.at(i) + 0.044715 * std::pow(kA.at(i), 3))));
+       }},
       {"bias by broadcast", kElements, 2 * kBytes, 1e-6, [](Index i) { return kA.at(i) + kB.at(i % kRows); }},
       {"transpose", kElements, 2 * kBytes, 0, [](Index i) { return kA.at(i / kColumns + i % kColumns * kRows); }},
-      {"shuffle {2,0,1,3}", kElements, 2 * kBytes, 0, [](Index i) { return kA.at(i / 256 % 4096 + i % 256 * 4096 + (i >> 20 << 20)); }},
+      {"shuffle {2,0,1,3}", kElements, 2 * kBytes, 0,
+       [](Index i) { return kA.at(i / 256 % 4096 + i % 256 * 4096 + (i >> 20 << 20)); }},
       {"7-point stencil", kInner, kBytes + kInner * 4.0, 1e-5,
        [](Index i) {
          const Index centre = cornerOf(i, kEdge - 2) + 1 + kEdge + kPlane;
-         return sumOfA(centre - 1, 2, 2) + sumOfA(centre - kEdge, 2, 2 * kEdge) + sumOfA(centre - kPlane, 2, 2 * kPlane) - 6 * kA.at(centre);
+         return sumOfA(centre - 1, 2, 2) + sumOfA(centre - kEdge, 2, 2 * kEdge) +
+                sumOfA(centre - kPlane, 2, 2 * kPlane) - 6 * kA.at(centre);
        }},
       {"sum of all", 1, kBytes, 0.1, [](Index) { return sumOfA(0, kElements, 1); }},
       {"sum, inner axis", kColumns, kBytes, 1e-3, [](Index i) { return sumOfA(i * kRows, kRows, 1); }},
       {"sum, outer axis", kRows, kBytes, 1e-3, [](Index i) { return sumOfA(i, kColumns, kRows); }},
-      {"sum, middle axis", kPlane, kBytes, 1e-4, [](Index i) { return sumOfA(i % kEdge + i / kEdge * kPlane, kEdge, kEdge); }},
+      {"sum, middle axis", kPlane, kBytes, 1e-4,
+       [](Index i) { return sumOfA(i % kEdge + i / kEdge * kPlane, kEdge, kEdge); }},
       {"sum to 8 values", 8, kBytes, 0.1, [](Index i) { return sumOfA(i, kElements / 8, 8); }},
       {"argmax", kColumns, kBytes, 0,
        [](Index i) {
@@ -61,11 +67,14 @@ inline std::vector<Expected> expectedCases() {
        },
        Expected::Type::Index},
       {"softmax", kElements, 2 * kBytes, 1e-9,
-       [](Index i) { return std::exp(kA.at(i)) / sumOfA(i - i % kRows, kRows, 1, [](double x) { return std::exp(x); }); }},
+       [](Index i) {
+         return std::exp(kA.at(i)) / sumOfA(i - i % kRows, kRows, 1, [](double x) { return std::exp(x); });
+       }},
       {"layer norm", kElements, 2 * kBytes, 1e-5,
        [](Index i) {
          const double mean = sumOfA(i - i % kRows, kRows, 1) / kRows;
-         const double variance = sumOfA(i - i % kRows, kRows, 1, [=](double x) { return (x - mean) * (x - mean); }) / kRows;
+         const double variance =
+             sumOfA(i - i % kRows, kRows, 1, [=](double x) { return (x - mean) * (x - mean); }) / kRows;
          return (kA.at(i) - mean) / std::sqrt(variance + kEpsilon);
        }},
       {"cumsum", kElements, 2 * kBytes, 1e-3, [](Index i) { return sumOfA(i - i % kRows, i % kRows + 1, 1); }},
@@ -84,8 +93,10 @@ inline std::vector<Expected> expectedConvolutions() {
   };
   return {
       named("convolve 9", (kRows - 8) * kColumns, [=](Index i) { return convolution(i + i / (kRows - 8) * 8, 9, 9); }),
-      named("convolve 5x5", (kEdge - 4) * (kEdge - 4) * kEdge, [=](Index i) { return convolution(cornerOf(i, kEdge - 4), 5, 25); }),
-      named("convolve 3x3x3", (kEdge - 2) * (kEdge - 2) * (kEdge - 2), [=](Index i) { return convolution(cornerOf(i, kEdge - 2), 3, 27); }),
+      named("convolve 5x5", (kEdge - 4) * (kEdge - 4) * kEdge,
+            [=](Index i) { return convolution(cornerOf(i, kEdge - 4), 5, 25); }),
+      named("convolve 3x3x3", (kEdge - 2) * (kEdge - 2) * (kEdge - 2),
+            [=](Index i) { return convolution(cornerOf(i, kEdge - 2), 3, 27); }),
   };
 }
 

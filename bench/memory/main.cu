@@ -10,7 +10,8 @@ namespace {
 class Suite {
  public:
   explicit Suite(std::string filter) : filter_(std::move(filter)) {
-    const Buffers buffers{gpu_.stream(), a_.data(), b_.data(), c_.data(), halfA_.data(), halfB_.data(), halfC_.data(), out_.data()};
+    const Buffers buffers{gpu_.stream(), a_.data(),     b_.data(),     c_.data(),
+                          halfA_.data(), halfB_.data(), halfC_.data(), out_.data()};
     libraries_ = {{"weft", weftCases(buffers)}, {"CUB", cubCases(buffers)}};
 #if defined(WEFT_BENCH_EIGEN)
     libraries_.emplace_back("Eigen", eigenCases(buffers));
@@ -29,7 +30,8 @@ class Suite {
         poison(gpu_, out_.data(), kElements * sizeof(float));
         const double seconds = measureOnGpu(gpu_, work.at(expected.name));
         shares[library].push_back(100 * expected.leastBytes / seconds / bandwidth_);
-        std::printf("  %s %8.3f ms %5.1f%%%s", library.c_str(), seconds * 1e3, shares[library].back(), verdict(library, expected, samples));
+        std::printf("  %s %8.3f ms %5.1f%%%s", library.c_str(), seconds * 1e3, shares[library].back(),
+                    verdict(library, expected, samples));
       }
       std::printf("\n");
     }
@@ -52,7 +54,8 @@ class Suite {
         for (int i = 0; i < times; ++i) assign();
         return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
       });
-      std::printf("  %s %.2f us on the host%s", library.c_str(), seconds * 1e6, verdict(library, expected, samplesFor(expected)));
+      std::printf("  %s %.2f us on the host%s", library.c_str(), seconds * 1e6,
+                  verdict(library, expected, samplesFor(expected)));
     }
     std::printf("\n");
   }
@@ -64,7 +67,8 @@ class Suite {
 
   static Samples samplesFor(const Expected& expected) {
     Samples samples;
-    for (const Index i : samplesOf(expected.outputs, expected.tolerance >= 0.1 ? 4 : 64)) samples.emplace_back(i, expected.at(i));
+    for (const Index i : samplesOf(expected.outputs, expected.tolerance >= 0.1 ? 4 : 64))
+      samples.emplace_back(i, expected.at(i));
     return samples;
   }
 
@@ -72,9 +76,10 @@ class Suite {
     const bool matches = std::all_of(samples.begin(), samples.end(), [&](const auto& sample) {
       const auto [i, value] = sample;
       const void* out = out_.data();
-      const double actual = expected.type == Expected::Type::Float  ? download(gpu_, static_cast<const float*>(out) + i)
-                            : expected.type == Expected::Type::Half ? download(gpu_, static_cast<const Eigen::half*>(out) + i)
-                                                                    : download(gpu_, static_cast<const Index*>(out) + i);
+      const double actual = expected.type == Expected::Type::Float ? download(gpu_, static_cast<const float*>(out) + i)
+                            : expected.type == Expected::Type::Half
+                                ? download(gpu_, static_cast<const Eigen::half*>(out) + i)
+                                : download(gpu_, static_cast<const Index*>(out) + i);
       return std::abs(actual - value) <= expected.tolerance;
     });
     isRight_ = isRight_ && (matches || library != "weft");

@@ -10,7 +10,8 @@ constexpr int kRank = 10;
 constexpr int kFolded = 5;
 
 template <class T, int Layout>
-std::function<void()> expressionOf(const weft::GpuDevice& gpu, const SweepProblem& problem, const T* input, void* output) {
+std::function<void()> expressionOf(const weft::GpuDevice& gpu, const SweepProblem& problem, const T* input,
+                                   void* output) {
   using Wide = std::conditional_t<sizeof(T) == 2, float, T>;
   const int rank = static_cast<int>(problem.extents.size());
   const auto axisOf = [&](int place) { return Layout == weft::RowMajor && place < rank ? rank - 1 - place : place; };
@@ -59,16 +60,19 @@ Outcome run(const weft::GpuDevice& gpu, const SweepProblem& problem, void* outpu
   const auto input = gpuInput<T>(gpu, problem.size(), 1);
   const bool givesIndices = problem.kind == SweepProblem::kArgmax;
   poison(gpu, output, problem.outputs() * (givesIndices ? sizeof(Index) : sizeof(T)));
-  const double seconds = measureOnGpu(gpu, problem.isRowMajor ? expressionOf<T, weft::RowMajor>(gpu, problem, input.data(), output)
-                                                              : expressionOf<T, weft::ColMajor>(gpu, problem, input.data(), output));
+  const double seconds =
+      measureOnGpu(gpu, problem.isRowMajor ? expressionOf<T, weft::RowMajor>(gpu, problem, input.data(), output)
+                                           : expressionOf<T, weft::ColMajor>(gpu, problem, input.data(), output));
   const double relative = givesIndices ? 0 : sizeof(T) == 2 ? 2e-3 : sizeof(T) == 4 ? 1e-5 : 1e-12;
   const double scale = problem.kind == SweepProblem::kSoftmax ? 0 : std::sqrt(static_cast<double>(problem.rowSize()));
   const double smallest = sizeof(T) == 2 ? 6e-8 : 0;
   bool isRight = true;
   for (const Index i : samplesOf(problem.outputs(), problem.rowSize() > 10000 ? 3 : 32)) {
     const double expected = problem.expected(Input<T>(1), i);
-    const double actual = givesIndices ? download(gpu, static_cast<Index*>(output) + i) : download(gpu, static_cast<T*>(output) + i);
-    isRight = isRight && std::abs(actual - expected) <= relative * std::abs(expected) + std::min(relative, 1e-5) * scale + smallest;
+    const double actual =
+        givesIndices ? download(gpu, static_cast<Index*>(output) + i) : download(gpu, static_cast<T*>(output) + i);
+    isRight = isRight && std::abs(actual - expected) <=
+                             relative * std::abs(expected) + std::min(relative, 1e-5) * scale + smallest;
   }
   return {seconds, isRight};
 }
@@ -77,8 +81,10 @@ bool runAll(std::uint64_t seed, int only) {
   constexpr int kProblems = 216;
   const weft::GpuDevice gpu;
   auto output = gpuInput<float>(gpu, SweepProblem::kMostBytes, 1);
-  const double bandwidth = copyBandwidth(gpu, output.data(), output.data() + output.size() / 2, SweepProblem::kMostBytes);
-  std::printf("%s: cudaMemcpy moves %.0f GB/s. Extents are listed fastest first; * marks a folded axis.\n", gpuName().c_str(), bandwidth / 1e9);
+  const double bandwidth =
+      copyBandwidth(gpu, output.data(), output.data() + output.size() / 2, SweepProblem::kMostBytes);
+  std::printf("%s: cudaMemcpy moves %.0f GB/s. Extents are listed fastest first; * marks a folded axis.\n",
+              gpuName().c_str(), bandwidth / 1e9);
 
   std::mt19937_64 random(seed);
   std::map<std::string, std::vector<double>> shares;
@@ -92,12 +98,13 @@ bool runAll(std::uint64_t seed, int only) {
     const Outcome outcome = runner(gpu, problem, output.data());
     const double share = 100 * problem.leastBytes() / outcome.seconds / bandwidth;
     for (const char* group : {"all", type, SweepProblem::kNames[problem.kind]}) shares[group].push_back(share);
-    std::printf("%3d %5.1f%% %-10s %-6s %s%s\n", number, share, SweepProblem::kNames[problem.kind], type, problem.describe().c_str(),
-                outcome.isRight ? "" : " WRONG");
+    std::printf("%3d %5.1f%% %-10s %-6s %s%s\n", number, share, SweepProblem::kNames[problem.kind], type,
+                problem.describe().c_str(), outcome.isRight ? "" : " WRONG");
     isRight = isRight && outcome.isRight;
   }
   for (const auto& [group, all] : shares) {
-    std::printf("%-10s median %5.1f%%, worst %5.1f%%\n", group.c_str(), median(all), *std::min_element(all.begin(), all.end()));
+    std::printf("%-10s median %5.1f%%, worst %5.1f%%\n", group.c_str(), median(all),
+                *std::min_element(all.begin(), all.end()));
   }
   return isRight;
 }

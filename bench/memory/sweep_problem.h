@@ -15,7 +15,8 @@ struct SweepProblem {
   static constexpr Index kMostBytes = Index{512} << 20;
 
   /// Sizes from 64 to 512 MB, and rows (all that is folded into one result) from 3 to 10^6, are log-uniform.
-  SweepProblem(int number, std::mt19937_64& random) : kind(static_cast<Kind>(number % kKinds)), elementSize(2 << (number / kKinds % 3)) {
+  SweepProblem(int number, std::mt19937_64& random)
+      : kind(static_cast<Kind>(number % kKinds)), elementSize(2 << (number / kKinds % 3)) {
     const auto uniform = [&] { return static_cast<double>(random() >> 11) * 0x1p-53; };
     const auto logUniform = [&](double low, double high) { return low * std::pow(high / low, uniform()); };
     const int rank = 2 + static_cast<int>(random() % 5);
@@ -33,7 +34,8 @@ struct SweepProblem {
     // Splits a size among axes order[first..last) at random points of its logarithm.
     const auto split = [&](int first, int last, double rest) {
       for (int i = first; i < last; ++i) {
-        const double extent = i + 1 == last ? std::ceil(rest) : std::pow(rest, 1 - std::pow(uniform(), 1.0 / (last - i - 1)));
+        const double extent =
+            i + 1 == last ? std::ceil(rest) : std::pow(rest, 1 - std::pow(uniform(), 1.0 / (last - i - 1)));
         extents[order[i]] = std::max<Index>(std::llround(extent), i == 0 ? 3 : 2);
         rest /= static_cast<double>(extents[order[i]]);
       }
@@ -43,7 +45,9 @@ struct SweepProblem {
   }
 
   Index size() const { return std::accumulate(extents.begin(), extents.end(), Index{1}, std::multiplies()); }
-  Index strideOf(int axis) const { return std::accumulate(extents.begin(), extents.begin() + axis, Index{1}, std::multiplies()); }
+  Index strideOf(int axis) const {
+    return std::accumulate(extents.begin(), extents.begin() + axis, Index{1}, std::multiplies());
+  }
   bool isFolded(int axis) const { return std::find(order.begin(), order.end(), axis) < order.begin() + foldedCount; }
   bool isReduction() const { return kind == kSum || kind == kArgmax; }
   Index outputs() const { return isReduction() ? size() / rowSize() : size(); }
@@ -58,7 +62,8 @@ struct SweepProblem {
   double leastBytes() const {
     constexpr Index kOnChipBytes = Index{227} << 10;
     const bool readsTwice = (kind == kSoftmax || kind == kLayerNorm) && rowSize() * elementSize > kOnChipBytes;
-    return static_cast<double>(size() * elementSize * (readsTwice ? 2 : 1) + outputs() * (kind == kArgmax ? 8 : elementSize));
+    return static_cast<double>(size() * elementSize * (readsTwice ? 2 : 1) +
+                               outputs() * (kind == kArgmax ? 8 : elementSize));
   }
 
   std::string describe() const {
@@ -66,7 +71,8 @@ struct SweepProblem {
     for (int axis = 0; axis < std::ssize(extents); ++axis) {
       text += (axis == 0 ? "" : "x") + std::to_string(extents[axis]) + (kind != kShuffle && isFolded(axis) ? "*" : "");
     }
-    for (int i = 0; kind == kShuffle && i < std::ssize(order); ++i) text += (i == 0 ? " by " : ",") + std::to_string(order[i]);
+    for (int i = 0; kind == kShuffle && i < std::ssize(order); ++i)
+      text += (i == 0 ? " by " : ",") + std::to_string(order[i]);
     return text;
   }
 
@@ -79,7 +85,7 @@ struct SweepProblem {
       if (isReduction() && isFolded(source)) continue;
       const Index coordinate = rest % extents[source];
       rest /= extents[source];
-      kind != kShuffle && isFolded(source) ? along = coordinate : start += coordinate * strideOf(source);
+      kind != kShuffle&& isFolded(source) ? along = coordinate : start += coordinate * strideOf(source);
     }
     if (kind == kShuffle) return input.at(start);
 
@@ -91,10 +97,14 @@ struct SweepProblem {
     }
     std::vector<double> row;
     for (const Index place : places) row.push_back(input.at(place));
-    const auto mean = [&](auto f) { return std::transform_reduce(row.begin(), row.end(), 0.0, std::plus(), f) / static_cast<double>(row.size()); };
+    const auto mean = [&](auto f) {
+      return std::transform_reduce(row.begin(), row.end(), 0.0, std::plus(), f) / static_cast<double>(row.size());
+    };
     if (kind == kArgmax) return static_cast<double>(std::max_element(row.begin(), row.end()) - row.begin());
-    if (kind == kSum || kind == kCumsum) return std::accumulate(row.begin(), kind == kSum ? row.end() : row.begin() + along + 1, 0.0);
-    if (kind == kSoftmax) return std::exp(input.at(output)) / mean([](double x) { return std::exp(x); }) / static_cast<double>(row.size());
+    if (kind == kSum || kind == kCumsum)
+      return std::accumulate(row.begin(), kind == kSum ? row.end() : row.begin() + along + 1, 0.0);
+    if (kind == kSoftmax)
+      return std::exp(input.at(output)) / mean([](double x) { return std::exp(x); }) / static_cast<double>(row.size());
     const double centre = mean([](double x) { return x; });
     return (input.at(output) - centre) / std::sqrt(mean([=](double x) { return (x - centre) * (x - centre); }) + 1e-3);
   }

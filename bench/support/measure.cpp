@@ -32,7 +32,10 @@ double measure(const Stopwatch& stopwatch) {
     while (state.KeepRunning()) state.SetIterationTime(stopwatch(times) / times);
   };
   // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the registry owns it
-  benchmark::RegisterBenchmark("batch", batch)->UseManualTime()->Iterations(1)->Repetitions(first > kSlowSeconds ? 1 : 5);
+  benchmark::RegisterBenchmark("batch", batch)
+      ->UseManualTime()
+      ->Iterations(1)
+      ->Repetitions(first > kSlowSeconds ? 1 : 5);
   Collector collector;
   benchmark::RunSpecifiedBenchmarks(&collector, "batch");
   benchmark::ClearRegisteredBenchmarks();

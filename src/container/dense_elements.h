@@ -42,14 +42,15 @@ class DenseElements : public Base {
 
   EIGEN_DEVICE_FUNC constexpr Index rank() const { return NumDimensions; }
 
-#define WEFT_ELEMENT(name, qualifier)                                              \
-  template <class... Args>                                                         \
-  requires ElementName<Args...> EIGEN_DEVICE_FUNC WEFT_INLINE auto& name(const Args&... args) qualifier { \
-    return this->derived().data()[placeOf(args...)];                               \
-  }                                                                                \
-  template <std::size_t N>                                                         \
-  EIGEN_DEVICE_FUNC WEFT_INLINE auto& name(const BracedIndex (&coords)[N]) qualifier { \
-    return this->derived().data()[placeOf(toIndices(coords))];                     \
+#define WEFT_ELEMENT(name, qualifier)                                                 \
+  template <class... Args>                                                            \
+    requires ElementName<Args...>                                                     \
+  EIGEN_DEVICE_FUNC WEFT_INLINE auto& name(const Args&... args) qualifier {           \
+    return this->derived().data()[placeOf(args...)];                                  \
+  }                                                                                   \
+  template <std::size_t N>                                                            \
+  EIGEN_DEVICE_FUNC WEFT_INLINE auto& name(const BracedIndex(&coords)[N]) qualifier { \
+    return this->derived().data()[placeOf(toIndices(coords))];                        \
   }
   WEFT_ELEMENT(operator(), )
   WEFT_ELEMENT(operator(), const)

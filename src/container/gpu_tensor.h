@@ -26,7 +26,8 @@ class GpuTensor : public detail::OwnerBase<GpuTensor<T, Rank, MemoryLayout>> {
   GpuTensor(const GpuDevice& device, const detail::PerAxis<Rank>& extents) : device_(device) { resize(extents); }
 
   template <detail::IndexLike... I>
-  requires(sizeof...(I) > 0) GpuTensor(const GpuDevice& device, I... extents) : GpuTensor(device, detail::PerAxis<Rank>(extents...)) {}
+    requires(sizeof...(I) > 0)
+  GpuTensor(const GpuDevice& device, I... extents) : GpuTensor(device, detail::PerAxis<Rank>(extents...)) {}
 
   /// Uploads a host tensor or expression, or evaluates one that is already on a GPU.
   template <detail::TensorLike Source>
@@ -40,8 +41,8 @@ class GpuTensor : public detail::OwnerBase<GpuTensor<T, Rank, MemoryLayout>> {
 
   /// Evaluates an expression on the device of its leftmost GpuTensor.
   template <detail::TensorLike Source>
-  requires(!std::is_same_v<std::remove_cvref_t<Source>, GpuTensor> && detail::NodeOf<Source>::kOnGpu) GpuTensor(Source&& source)
-      : GpuTensor(GpuDevice(detail::ownerOf(detail::nodeOf(source))), source) {}
+    requires(!std::is_same_v<std::remove_cvref_t<Source>, GpuTensor> && detail::NodeOf<Source>::kOnGpu)
+  GpuTensor(Source&& source) : GpuTensor(GpuDevice(detail::ownerOf(detail::nodeOf(source))), source) {}
 
   GpuTensor(const GpuTensor& other) : GpuTensor(other.device_, other) {}
   GpuTensor(GpuTensor&& other) noexcept(Rank > 0) : GpuTensor(other.device_) { swap(other); }
@@ -62,12 +63,14 @@ class GpuTensor : public detail::OwnerBase<GpuTensor<T, Rank, MemoryLayout>> {
   template <detail::TensorLike Source>
   GpuTensor& fromHost(const Source& source) {
     using N = detail::NodeOf<const Source&>;
-    if constexpr (N::kKind == detail::NodeKind::Memory && detail::isFlat<N, Rank, Layout>() && std::is_same_v<typename N::Scalar, T>) {
+    if constexpr (N::kKind == detail::NodeKind::Memory && detail::isFlat<N, Rank, Layout>() &&
+                  std::is_same_v<typename N::Scalar, T>) {
       const N node = detail::nodeOf(source);
       cudaPointerAttributes attributes{};
       if (source.size() != 0) detail::checkCuda(cudaPointerGetAttributes(&attributes, node.data()), "fromHost");
       if (attributes.type == cudaMemoryTypeDevice) {
-        detail::fail<DeviceError>("fromHost: the tensor ", node.shape().extents, " is in GPU memory; assign it with = instead");
+        detail::fail<DeviceError>("fromHost: the tensor ", node.shape().extents,
+                                  " is in GPU memory; assign it with = instead");
       }
       resize(node.shape().extents);
       device_.memcpyHostToDevice(data_, node.data(), bytes());

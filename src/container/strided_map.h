@@ -33,7 +33,9 @@ class StridedMap : public TensorBase<StridedMap<T, Rank, FlatLayout>> {
   StridedMap(const StridedMap&) = default;
 
   // Assignment writes elements; it never rebinds.
-  EIGEN_DEVICE_FUNC WEFT_INLINE StridedMap& operator=(const StridedMap& other) { return this->operator=<const StridedMap&>(other); }
+  EIGEN_DEVICE_FUNC WEFT_INLINE StridedMap& operator=(const StridedMap& other) {
+    return this->operator= <const StridedMap&>(other);
+  }
   template <detail::TensorLike Source>
   EIGEN_DEVICE_FUNC WEFT_INLINE StridedMap& operator=(Source&& source) {
     detail::assign(DefaultDevice{}, detail::nodeOf(*this), detail::nodeOf(std::forward<Source>(source)));
@@ -45,7 +47,8 @@ class StridedMap : public TensorBase<StridedMap<T, Rank, FlatLayout>> {
   EIGEN_DEVICE_FUNC const array<Index, Rank>& strides() const { return strides_; }
 
   template <class... Args>
-  requires detail::ElementName<Args...> EIGEN_DEVICE_FUNC T& operator()(const Args&... args) const {
+    requires detail::ElementName<Args...>
+  EIGEN_DEVICE_FUNC T& operator()(const Args&... args) const {
     const detail::Coords<Rank> coords = detail::PerAxis<Rank>(args...).values;
     detail::checkCoordsInDebug(coords, detail::toIndices(dimensions_));
     Index offset = 0;

@@ -22,16 +22,23 @@ class Tensor : public detail::DenseElements<Tensor<T, Rank, StorageOptions, Inde
   Tensor() : elements_(Rank == 0 ? 1 : 0) {}
 
   template <detail::IndexLike... I>
-  requires(sizeof...(I) > 0) Tensor(I... extents) { resize(extents...); }
+    requires(sizeof...(I) > 0)
+  Tensor(I... extents) {
+    resize(extents...);
+  }
 
   template <detail::IndexArray A>
-  requires(!detail::TensorLike<A>) explicit Tensor(const A& extents) { resize(extents); }
+    requires(!detail::TensorLike<A>)
+  explicit Tensor(const A& extents) {
+    resize(extents);
+  }
 
   WEFT_INLINE Tensor(const Tensor& other) : Tensor() { *this = other; }
   Tensor(Tensor&& other) noexcept(Rank > 0) : Tensor() { swap(other); }
 
   template <detail::TensorLike Source>
-  requires(!std::is_same_v<std::remove_cvref_t<Source>, Tensor>) WEFT_INLINE Tensor(Source&& source) : Tensor() {
+    requires(!std::is_same_v<std::remove_cvref_t<Source>, Tensor>)
+  WEFT_INLINE Tensor(Source&& source) : Tensor() {
     *this = std::forward<Source>(source);
   }
 
@@ -79,7 +86,8 @@ class Tensor : public detail::DenseElements<Tensor<T, Rank, StorageOptions, Inde
     // The source may read this tensor, so it keeps its old elements and extents until the end.
     const bool fits = detail::product(extents) == elements_.size();
     detail::HostArray<T> fresh(fits ? 0 : detail::product(extents));
-    detail::Assigner<DefaultDevice>::store({}, detail::denseNode<Layout>(fits ? data() : fresh.data(), extents), source);
+    detail::Assigner<DefaultDevice>::store({}, detail::denseNode<Layout>(fits ? data() : fresh.data(), extents),
+                                           source);
     if (!fits) elements_ = std::move(fresh);
     dimensions_ = extents;
     return *this;

@@ -5,7 +5,8 @@
 namespace weft {
 
 template <class T, class Dimensions, int Options, class IndexType>
-struct detail::Traits<TensorFixedSize<T, Dimensions, Options, IndexType>> : TraitsOf<T, Dimensions::count, Options, IndexType> {
+struct detail::Traits<TensorFixedSize<T, Dimensions, Options, IndexType>>
+    : TraitsOf<T, Dimensions::count, Options, IndexType> {
   static constexpr Holding kHolding = Holding::Inline;
 };
 
@@ -23,14 +24,14 @@ class TensorFixedSize
   TensorFixedSize() = default;
 
   template <detail::TensorLike Source>
-  requires(!std::is_same_v<std::remove_cvref_t<Source>, TensorFixedSize>) EIGEN_DEVICE_FUNC WEFT_INLINE
-      TensorFixedSize(Source&& source) {
+    requires(!std::is_same_v<std::remove_cvref_t<Source>, TensorFixedSize>)
+  EIGEN_DEVICE_FUNC WEFT_INLINE TensorFixedSize(Source&& source) {
     *this = std::forward<Source>(source);
   }
 
   template <detail::TensorLike Source>
-  requires(!std::is_same_v<std::remove_cvref_t<Source>, TensorFixedSize>) EIGEN_DEVICE_FUNC WEFT_INLINE TensorFixedSize&
-  operator=(Source&& source) {
+    requires(!std::is_same_v<std::remove_cvref_t<Source>, TensorFixedSize>)
+  EIGEN_DEVICE_FUNC WEFT_INLINE TensorFixedSize& operator=(Source&& source) {
     return this->store(detail::nodeOf(std::forward<Source>(source)));
   }
 

@@ -14,7 +14,9 @@ struct detail::Traits<TensorMap<Plain, Options>> : Traits<std::remove_const_t<Pl
 template <class Plain, int MapOptions>
 class TensorMap : public detail::DenseElements<TensorMap<Plain, MapOptions>, TensorBase<TensorMap<Plain, MapOptions>>> {
   template <class>
-  struct DimensionsOf : std::type_identity<DSizes<typename detail::Traits<TensorMap>::Index, detail::Traits<TensorMap>::NumDimensions>> {};
+  struct DimensionsOf
+      : std::type_identity<
+            DSizes<typename detail::Traits<TensorMap>::Index, detail::Traits<TensorMap>::NumDimensions>> {};
   template <class T, class Fixed, int Options, class IndexType>
   struct DimensionsOf<TensorFixedSize<T, Fixed, Options, IndexType>> : std::type_identity<Fixed> {};
 
@@ -30,7 +32,8 @@ class TensorMap : public detail::DenseElements<TensorMap<Plain, MapOptions>, Ten
       : data_(data), dimensions_(checked(extents.values)) {}
 
   template <detail::IndexLike... I>
-  requires(sizeof...(I) > 0) EIGEN_DEVICE_FUNC TensorMap(PointerType data, I... extents)
+    requires(sizeof...(I) > 0)
+  EIGEN_DEVICE_FUNC TensorMap(PointerType data, I... extents)
       : TensorMap(data, detail::PerAxis<NumDimensions>(extents...)) {}
 
   EIGEN_DEVICE_FUNC TensorMap(PointerType data) : TensorMap(data, Dimensions{}) {
@@ -41,7 +44,9 @@ class TensorMap : public detail::DenseElements<TensorMap<Plain, MapOptions>, Ten
   TensorMap(const TensorMap&) = default;
 
   // Assignment writes elements; it never rebinds.
-  EIGEN_DEVICE_FUNC WEFT_INLINE TensorMap& operator=(const TensorMap& other) { return this->operator=<const TensorMap&>(other); }
+  EIGEN_DEVICE_FUNC WEFT_INLINE TensorMap& operator=(const TensorMap& other) {
+    return this->operator= <const TensorMap&>(other);
+  }
   template <detail::TensorLike Source>
   EIGEN_DEVICE_FUNC WEFT_INLINE TensorMap& operator=(Source&& source) {
     detail::assign(DefaultDevice{}, detail::nodeOf(*this), detail::nodeOf(std::forward<Source>(source)));
@@ -52,7 +57,8 @@ class TensorMap : public detail::DenseElements<TensorMap<Plain, MapOptions>, Ten
   EIGEN_DEVICE_FUNC const Dimensions& dimensions() const { return dimensions_; }
 
  private:
-  EIGEN_DEVICE_FUNC static const detail::Extents<NumDimensions>& checked(const detail::Extents<NumDimensions>& extents) {
+  EIGEN_DEVICE_FUNC static const detail::Extents<NumDimensions>& checked(
+      const detail::Extents<NumDimensions>& extents) {
     detail::checkExtents<Index>("TensorMap", extents);
     return extents;
   }

@@ -112,7 +112,8 @@ class TensorRef : public TensorBase<TensorRef<Plain>> {
   TensorRef() = default;
 
   template <detail::TensorLike Source>
-  requires(!std::is_same_v<std::remove_cvref_t<Source>, TensorRef>) WEFT_INLINE TensorRef(Source&& source) {
+    requires(!std::is_same_v<std::remove_cvref_t<Source>, TensorRef>)
+  WEFT_INLINE TensorRef(Source&& source) {
     bind(detail::storableNode<Scalar, NumDimensions>(detail::nodeOf(std::forward<Source>(source))));
   }
 
@@ -122,15 +123,20 @@ class TensorRef : public TensorBase<TensorRef<Plain>> {
   const Scalar* data() const { return node_.elements ? node_.elements->data() : nullptr; }
 
   template <class... Args>
-  requires detail::ElementName<Args...> Scalar operator()(const Args&... args)
-  const { return node_.at(coordsOf(args...)); }
+    requires detail::ElementName<Args...>
+  Scalar operator()(const Args&... args) const {
+    return node_.at(coordsOf(args...));
+  }
 
   template <class... Args>
-  requires detail::ElementName<Args...> Scalar coeff(const Args&... args)
-  const { return node_.at(coordsOf(args...)); }
+    requires detail::ElementName<Args...>
+  Scalar coeff(const Args&... args) const {
+    return node_.at(coordsOf(args...));
+  }
 
   template <class... Args>
-  requires detail::ElementName<Args...> Scalar& coeffRef(const Args&... args) {
+    requires detail::ElementName<Args...>
+  Scalar& coeffRef(const Args&... args) {
     static_assert(detail::Traits<TensorRef>::kWritable, "weft: this tensor or view is read-only");
     return node_.ref(coordsOf(args...));
   }

@@ -105,7 +105,8 @@ struct PerAxis {
   template <IndexArray A>
   EIGEN_DEVICE_FUNC constexpr PerAxis(const A& array) : values(toIndices<Rank>(array)) {}
   template <std::size_t N>
-  requires(N > 1) EIGEN_DEVICE_FUNC constexpr PerAxis(const BracedIndex (&array)[N]) : values(toIndices<Rank>(array)) {}
+    requires(N > 1)
+  EIGEN_DEVICE_FUNC constexpr PerAxis(const BracedIndex (&array)[N]) : values(toIndices<Rank>(array)) {}
 
   Extents<Rank> values;
 };

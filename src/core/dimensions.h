@@ -43,7 +43,8 @@ struct DSizes : array<IndexType, Rank> {
   EIGEN_DEVICE_FUNC constexpr DSizes() : Base{} {}
 
   template <detail::IndexLike... I>
-  requires(sizeof...(I) > 0) EIGEN_DEVICE_FUNC constexpr explicit(Rank == 1) DSizes(I... extents)
+    requires(sizeof...(I) > 0)
+  EIGEN_DEVICE_FUNC constexpr explicit(Rank == 1) DSizes(I... extents)
       : DSizes(detail::PerAxis<Rank>(extents...).values) {}
 
   template <detail::IndexArray A>
@@ -80,7 +81,8 @@ struct Sizes {
   constexpr Sizes() = default;
 
   template <detail::IndexLike... I>
-  requires(sizeof...(I) > 0) EIGEN_DEVICE_FUNC constexpr explicit(count == 1) Sizes(I... extents)
+    requires(sizeof...(I) > 0)
+  EIGEN_DEVICE_FUNC constexpr explicit(count == 1) Sizes(I... extents)
       : Sizes(detail::PerAxis<count>(extents...).values) {}
 
   template <detail::IndexArray A>

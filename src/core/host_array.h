@@ -13,7 +13,8 @@ inline constexpr std::size_t kHostAlignment = 64;
 
 WEFT_OUTLINE inline void* allocateAligned(std::size_t bytes) {
   // malloc is several times quicker than aligned_alloc for small blocks. The byte before the block holds the padding.
-  auto* raw = static_cast<unsigned char*>(bytes + kHostAlignment < bytes ? nullptr : std::malloc(bytes + kHostAlignment));
+  auto* raw =
+      static_cast<unsigned char*>(bytes + kHostAlignment < bytes ? nullptr : std::malloc(bytes + kHostAlignment));
   if (raw == nullptr) fail<DeviceError>("allocate: the host is out of memory for ", bytes, " bytes");
   const std::size_t padding = kHostAlignment - reinterpret_cast<std::uintptr_t>(raw) % kHostAlignment;
   raw[padding - 1] = static_cast<unsigned char>(padding);

@@ -63,7 +63,8 @@ class OffsetTable {
       loops.addOffsets(first + i, start.data());
       const Index run = std::min(size_ - i, loops.extent(0) - (first + i) % loops.extent(0));
       for (int operand = 0; operand < 3; ++operand) {
-        for (Index j = 0; j < run; ++j) offsets_[operand * capacity_ + i + j] = start[operand] + j * loops.stride(0, operand);
+        for (Index j = 0; j < run; ++j)
+          offsets_[operand * capacity_ + i + j] = start[operand] + j * loops.stride(0, operand);
       }
       i += run;
     }
@@ -144,7 +145,8 @@ class TileMultiplier {
 
     const W* sums = sums_.data();
     for (const Index column : columns_.of(kOut)) {
-      for (Index i = 0; const Index row : rows_.of(kOut)) *pointerAt<T>(addresses[kOut] + column + row) = convert<T>(sums[i++]);
+      for (Index i = 0; const Index row : rows_.of(kOut))
+        *pointerAt<T>(addresses[kOut] + column + row) = convert<T>(sums[i++]);
       sums += pitch;
     }
   }
@@ -181,13 +183,15 @@ void contract(const Host& host, ContractionPlan& plan, std::span<const Access> o
   rowTiles = ceilDiv(m, tileRows);
   columnTiles = ceilDiv(n, tileColumns);
 
-  const double cycles = static_cast<double>(tileRows * tileColumns) * static_cast<double>(plan.k.size()) / Micro::kLanes;
+  const double cycles =
+      static_cast<double>(tileRows * tileColumns) * static_cast<double>(plan.k.size()) / Micro::kLanes;
   host.parallelFor(plan.batch.size() * rowTiles * columnTiles, cycles, [&](Index first, Index last) {
     TileMultiplier<T> multiplier(plan, tileRows, tileColumns);
     for (Index tile = first; tile < last; ++tile) {
       const Index row = tile % rowTiles * tileRows;
       const Index column = tile / rowTiles % columnTiles * tileColumns;
-      multiplier.run(tile / rowTiles / columnTiles, row, std::min(m, row + tileRows), column, std::min(n, column + tileColumns));
+      multiplier.run(tile / rowTiles / columnTiles, row, std::min(m, row + tileRows), column,
+                     std::min(n, column + tileColumns));
     }
   });
 }

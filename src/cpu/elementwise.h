@@ -39,7 +39,8 @@ inline void elementwise(const Host& host, const Source& source, Nest& nest) {
   tiles.coarsen(0, tile[0]);
   tiles.coarsen(1, tile[1]);
   const bool isDense = isDenseAlong(nest.operands, loops.strides(0));
-  const double cycles = source.cyclesPerElement() * static_cast<double>(loops.size()) / static_cast<double>(tiles.size());
+  const double cycles =
+      source.cyclesPerElement() * static_cast<double>(loops.size()) / static_cast<double>(tiles.size());
   host.parallelFor(tiles.size(), cycles, [&](Index first, Index last) {
     std::vector<Index> addresses;
     for (Index index = first; index < last; ++index) {

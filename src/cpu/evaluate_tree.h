@@ -18,10 +18,9 @@ template <class, class T>
 using PacketFor = Packet<T>;
 
 template <class T, class F, class... Args>
-requires(kPacketSize<T> > 1 && (kHasPackets<T, Args> && ...) && hasPacketOp<F>()) inline constexpr bool kHasPackets<
-    T, Apply<T, F, Args...>> = requires(F & functor, const PacketFor<Args, T>&... packets) {
-  functor.packetOp(packets...);
-};
+  requires(kPacketSize<T> > 1 && (kHasPackets<T, Args> && ...) && hasPacketOp<F>())
+inline constexpr bool kHasPackets<T, Apply<T, F, Args...>> =
+    requires(F& functor, const PacketFor<Args, T>&... packets) { functor.packetOp(packets...); };
 
 /// Where a row of each operand starts, and its stride. A dense row's strides are the element sizes.
 template <int Operands>
@@ -107,8 +106,9 @@ WEFT_INLINE void storeRow(Tree& tree, const Row<Operands>& row, Index count) {
 
 /// A copy lets the compiler keep constants in registers, and gives a functor that changes its state a private one.
 template <class Tree>
-using HeldTree = std::conditional_t<Tree::kIsConstCallable && (sizeof(Tree) > 256 || !std::is_trivially_copyable_v<Tree>),
-                                    const Tree&, Tree>;
+using HeldTree =
+    std::conditional_t<Tree::kIsConstCallable && (sizeof(Tree) > 256 || !std::is_trivially_copyable_v<Tree>),
+                       const Tree&, Tree>;
 
 struct Rectangle {
   const Index* addresses;

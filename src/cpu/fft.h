@@ -20,7 +20,8 @@ class RowTransform {
   /// Neither direction is scaled.
   RowTransform(Index length, bool isInverse)
       : length_(length),
-        padded_(isSmooth(length) ? length : static_cast<Index>(std::bit_ceil(static_cast<std::size_t>(2 * length - 1)))),
+        padded_(isSmooth(length) ? length
+                                 : static_cast<Index>(std::bit_ceil(static_cast<std::size_t>(2 * length - 1)))),
         isInverse_(isInverse),
         signal_(padded_),
         spectrum_(padded_) {

@@ -52,7 +52,8 @@ class StripTotals {
   static constexpr int kLevels = 4;
 
   static Index copiesFor(Index width, Index rows) {
-    return static_cast<Index>(std::bit_floor(static_cast<std::size_t>(std::max<Index>(std::min(64 / width, rows / 4), 1))));
+    return static_cast<Index>(
+        std::bit_floor(static_cast<std::size_t>(std::max<Index>(std::min(64 / width, rows / 4), 1))));
   }
 
   int levels() const { return totals_.size() == capacity_ ? 1 : kLevels; }

@@ -7,7 +7,8 @@ namespace weft::detail {
 inline namespace WEFT_ABI {
 namespace cpu {
 
-/// The running totals of one strip. Recent terms are summed apart from the older ones, so that long scans stay accurate.
+/// The running totals of one strip. Recent terms are summed apart from the older ones, so that long scans stay
+/// accurate.
 template <class Reducer>
 class RunningTotals {
   using Total = typename Reducer::Accumulator;
@@ -39,7 +40,8 @@ class RunningTotals {
       } else {
         for (Index i = 0; i < block.rows; ++i) {
           for (Index j = 0; j < width; ++j) {
-            *pointerAt<Output>(destination + i * along + j * across) = step(recent_[j], j, values[i * width + j], row + i);
+            *pointerAt<Output>(destination + i * along + j * across) =
+                step(recent_[j], j, values[i * width + j], row + i);
           }
         }
       }
@@ -83,15 +85,16 @@ void scan(const Host& host, const Reducer& reducer, const Source& source, Nest& 
   if (reportKernel(host, "scan", nest.operands, {&nest.kept, &nest.folded}, source.operations + 1)) return;
   const Strips strips(nest);
   const Index elements = nest.folded.size() * strips.width;
-  host.parallelFor(strips.count(), (source.cyclesPerElement() + 2) * static_cast<double>(elements), [&](Index first, Index last) {
-    const HostArray<typename Reducer::Input> buffer(std::min(kBufferElements, elements));
-    StripReader reader(source, nest, strips, buffer.data(), sizeof(typename Reducer::Input));
-    RunningTotals<Reducer> totals(reducer, strips.width, isExclusive);
-    for (Index strip = first; strip < last; ++strip) {
-      reader.moveTo(strip);
-      totals.scan(reader, nest);
-    }
-  });
+  host.parallelFor(strips.count(), (source.cyclesPerElement() + 2) * static_cast<double>(elements),
+                   [&](Index first, Index last) {
+                     const HostArray<typename Reducer::Input> buffer(std::min(kBufferElements, elements));
+                     StripReader reader(source, nest, strips, buffer.data(), sizeof(typename Reducer::Input));
+                     RunningTotals<Reducer> totals(reducer, strips.width, isExclusive);
+                     for (Index strip = first; strip < last; ++strip) {
+                       reader.moveTo(strip);
+                       totals.scan(reader, nest);
+                     }
+                   });
 }
 
 }  // namespace cpu

@@ -15,7 +15,9 @@ struct Strips {
   explicit Strips(const Nest& nest) : length(nest.kept.extent(0)), loops(nest.kept) {
     constexpr Index kLongRow = 32;
     constexpr Index kGatheredWidth = 128;
-    const Index widest = !nest.foldsInnermost() ? kBufferElements / 2 : nest.folded.extent(0) < kLongRow ? kGatheredWidth : 1;
+    const Index widest = !nest.foldsInnermost()             ? kBufferElements / 2
+                         : nest.folded.extent(0) < kLongRow ? kGatheredWidth
+                                                            : 1;
     width = ceilDiv(length, ceilDiv(length, widest));
     loops.coarsen(0, width);
   }

@@ -43,7 +43,8 @@ class GpuDevice {
   /// Adopts a stream of the current GPU, which must outlive the device and its tensors.
   explicit GpuDevice(cudaStream_t stream) : GpuDevice(detail::currentGpu(), stream) {}
 
-  explicit GpuDevice(const GpuStreamDevice* stream, int maxBlocks = std::numeric_limits<int>::max()) : maxBlocks_(maxBlocks) {
+  explicit GpuDevice(const GpuStreamDevice* stream, int maxBlocks = std::numeric_limits<int>::max())
+      : maxBlocks_(maxBlocks) {
     if (stream == nullptr) detail::fail<DeviceError>("GpuDevice: the GpuStreamDevice is null");
     if (maxBlocks < 1) detail::fail<DeviceError>("GpuDevice: the number of blocks, ", maxBlocks, ", is not positive");
     stream_ = stream->stream_;
@@ -93,8 +94,12 @@ class GpuDevice {
   void deallocate_temp(void* block) const { stream_->free(block); }
 
   void memcpy(void* to, const void* from, std::size_t bytes) const { copy(to, from, bytes, cudaMemcpyDeviceToDevice); }
-  void memcpyHostToDevice(void* to, const void* from, std::size_t bytes) const { copy(to, from, bytes, cudaMemcpyHostToDevice); }
-  void memcpyDeviceToHost(void* to, const void* from, std::size_t bytes) const { copy(to, from, bytes, cudaMemcpyDeviceToHost); }
+  void memcpyHostToDevice(void* to, const void* from, std::size_t bytes) const {
+    copy(to, from, bytes, cudaMemcpyHostToDevice);
+  }
+  void memcpyDeviceToHost(void* to, const void* from, std::size_t bytes) const {
+    copy(to, from, bytes, cudaMemcpyDeviceToHost);
+  }
   void memset(void* to, int byte, std::size_t bytes) const {
     const detail::GpuScope scope(ordinal());
     if (bytes != 0) detail::checkCuda(cudaMemsetAsync(to, byte, bytes, stream()), "memset");
@@ -117,7 +122,9 @@ class GpuDevice {
 
   std::size_t numThreads() const { return detail::kWarpSize; }
   std::size_t firstLevelCacheSize() const { return static_cast<std::size_t>(sharedMemPerBlock()); }
-  std::size_t lastLevelCacheSize() const { return static_cast<std::size_t>(stream_->attribute(cudaDevAttrL2CacheSize)); }
+  std::size_t lastLevelCacheSize() const {
+    return static_cast<std::size_t>(stream_->attribute(cudaDevAttrL2CacheSize));
+  }
   int getNumGpuMultiProcessors() const { return stream_->limits().multiprocessors; }
   int maxGpuThreadsPerBlock() const { return stream_->attribute(cudaDevAttrMaxThreadsPerBlock); }
   int maxGpuThreadsPerMultiProcessor() const { return stream_->limits().threadsPerMultiprocessor; }
@@ -129,7 +136,8 @@ class GpuDevice {
  private:
   friend detail::GpuAccess;
 
-  GpuDevice(int ordinal, std::optional<cudaStream_t> adopted) : stream_(std::make_shared<detail::GpuStream>(ordinal, adopted)) {}
+  GpuDevice(int ordinal, std::optional<cudaStream_t> adopted)
+      : stream_(std::make_shared<detail::GpuStream>(ordinal, adopted)) {}
 
   void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) const {
     const detail::GpuScope scope(ordinal());

@@ -40,7 +40,8 @@ class GpuStream {
     limits_ = {attribute(cudaDevAttrMultiProcessorCount), attribute(cudaDevAttrMaxThreadsPerMultiProcessor),
                attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin), attribute(cudaDevAttrComputeCapabilityMajor),
                attribute(cudaDevAttrComputeCapabilityMinor)};
-    for (int family = 0; LaunchSettings & settings : settings_) settings = {static_cast<KernelFamily>(family++), limits_};
+    for (int family = 0; LaunchSettings & settings : settings_)
+      settings = {static_cast<KernelFamily>(family++), limits_};
     pool_ = memoryPoolOf(ordinal);
     handle_ = adopted.value_or(nullptr);
     if (ownsStream_) checkCuda(cudaStreamCreate(&handle_), "cudaStreamCreate");

@@ -77,8 +77,8 @@ struct LaunchSettings {
   /// The dynamic shared memory to launch a kernel with.
   int sharedBytes(Index needed) const {
     if (needed > sharedBudget()) {
-      fail<DeviceError>(launchVariable("SHARED_MEM", family).c_str(), " is ", sharedBudget(), ", but this kernel needs from ",
-                        needed, " to ", limits.sharedMemoryPerBlock, " bytes");
+      fail<DeviceError>(launchVariable("SHARED_MEM", family).c_str(), " is ", sharedBudget(),
+                        ", but this kernel needs from ", needed, " to ", limits.sharedMemoryPerBlock, " bytes");
     }
     return sharedMemory != kUnset ? sharedMemory : static_cast<int>(needed);
   }

@@ -30,7 +30,8 @@ class ThreadPoolDevice : public detail::HostDevice {
   ThreadPoolDevice(ThreadPoolInterface* pool, int threads, Allocator* allocator = nullptr)
       : pool_(pool), threads_(threads), allocator_(allocator) {
     if (pool == nullptr) detail::fail<DeviceError>("ThreadPoolDevice: the pool is null");
-    if (threads < 1) detail::fail<DeviceError>("ThreadPoolDevice: the number of threads, ", threads, ", is not positive");
+    if (threads < 1)
+      detail::fail<DeviceError>("ThreadPoolDevice: the number of threads, ", threads, ", is not positive");
   }
 
   void* allocate(std::size_t bytes) const {

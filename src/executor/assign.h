@@ -67,17 +67,19 @@ template <class Device, class Done>
 struct Assigner<Asynchronous<Device, Done>> {
   template <Node Destination, Node Source>
   static void store(const Asynchronous<Device, Done>& async, const Destination& destination, const Source& source) {
-    static_assert(std::is_base_of_v<ThreadPoolDevice, Device>, "weft: asynchronous assignment needs a ThreadPoolDevice");
+    static_assert(std::is_base_of_v<ThreadPoolDevice, Device>,
+                  "weft: asynchronous assignment needs a ThreadPoolDevice");
     // The pool copies its tasks, and `done` may be move-only.
-    async.device.enqueue([device = async.device, destination, source, done = std::make_shared<Done>(std::move(async.done))] {
-      const auto run = [&] { Assigner<Device>::store(device, destination, source); };
-      if constexpr (std::is_invocable_v<Done&, std::exception_ptr>) {
-        (*done)(caught(run));
-      } else {
-        run();
-        (*done)();
-      }
-    });
+    async.device.enqueue(
+        [device = async.device, destination, source, done = std::make_shared<Done>(std::move(async.done))] {
+          const auto run = [&] { Assigner<Device>::store(device, destination, source); };
+          if constexpr (std::is_invocable_v<Done&, std::exception_ptr>) {
+            (*done)(caught(run));
+          } else {
+            run();
+            (*done)();
+          }
+        });
   }
 };
 

@@ -101,7 +101,8 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const FftNode<C
   if (points == 1) return evaluator.store(target, node.first());
   if (!node.isInverse) return workspace.copy(target, rows);
   std::array<Access, 2> operands{target, rows};
-  evaluator.template storeTree<true>(applyTree(Divide<Z>{}, Load<Z, 1>{}, Constant<Z>{{}, convert<Z>(points)}), operands);
+  evaluator.template storeTree<true>(applyTree(Divide<Z>{}, Load<Z, 1>{}, Constant<Z>{{}, convert<Z>(points)}),
+                                     operands);
 }
 
 }  // namespace WEFT_ABI

@@ -14,7 +14,8 @@ void fill(Evaluator<Device>& evaluator, const Access& target, const T& value) {
 }
 
 template <class Device, class Reducer, Node Child, int Count, bool KeepsDims>
-void compute(Evaluator<Device>& evaluator, const Access& target, const ReduceNode<Reducer, Child, Count, KeepsDims>& node) {
+void compute(Evaluator<Device>& evaluator, const Access& target,
+             const ReduceNode<Reducer, Child, Count, KeepsDims>& node) {
   const auto in = node.first().shape().extents;
   const bool isEmpty = product(in) == 0;
   Lowered<Child> lowered(node.first());

@@ -49,7 +49,8 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const EmbedNode
   }
   runInSteps(evaluator, target, node, [&](const Access& whole) {
     forEachBorder(node.shape().extents, inner, [&](const Box& border) {
-      writeThroughView(evaluator.workspace(), whole, border, [&](const Access& part) { fill(evaluator, part, node.filler); });
+      writeThroughView(evaluator.workspace(), whole, border,
+                       [&](const Access& part) { fill(evaluator, part, node.filler); });
     });
     storeInBox(evaluator, whole, inner, node.first());
   });
@@ -78,7 +79,8 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const RollNode<
     forEachRolledBox(node.shape().extents, node.source({}), [&](const Box& to, const Box& from) {
       writeThroughView(evaluator.workspace(), whole, to, [&](const Access& part) {
         auto operands = lowered.operands;
-        for (Access& operand : operands) operand = &operand == operands.data() ? part : boxOf(evaluator.workspace(), operand, from);
+        for (Access& operand : operands)
+          operand = &operand == operands.data() ? part : boxOf(evaluator.workspace(), operand, from);
         evaluator.template storeTree<Child::kMayTranspose>(lowered.tree, operands);
       });
     });
@@ -101,7 +103,8 @@ void distribute(Evaluator<Device>& evaluator, const RollNode<Child>& node, const
   Workspace& workspace = evaluator.workspace();
   evaluator.withTarget(node.first(), [&](const Access& target) {
     forEachRolledBox(node.shape().extents, node.source({}), [&](const Box& rolled, const Box& original) {
-      writeThroughView(workspace, target, original, [&](const Access& part) { workspace.copy(part, boxOf(workspace, whole, rolled)); });
+      writeThroughView(workspace, target, original,
+                       [&](const Access& part) { workspace.copy(part, boxOf(workspace, whole, rolled)); });
     });
   });
 }

@@ -13,8 +13,9 @@ constexpr bool isFlat() {
   if constexpr (N::kKind == NodeKind::Memory) {
     return N::kIsDense && !N::kOnGpu && N::kRank == Rank && (N::kLayout == Layout || Rank <= 1);
   } else if constexpr (N::kKind == NodeKind::Map) {
-    return []<std::size_t... I>(std::index_sequence<I...>) { return (isFlat<ChildOf<N, I>, Rank, Layout>() && ...); }
-    (ChildIndices<N>{});
+    return []<std::size_t... I>(std::index_sequence<I...>) {
+      return (isFlat<ChildOf<N, I>, Rank, Layout>() && ...);
+    }(ChildIndices<N>{});
   } else {
     return N::kKind == NodeKind::Constant;
   }

@@ -21,6 +21,7 @@ template <class Backend, class T>
 inline constexpr ElementType kElementType{sizeof(T), &allocateOn<Backend, T>, &copyOn<Backend, Load<T, 1>>};
 
 template <class Backend>
-inline constexpr ElementType kPositionType{0, nullptr, &copyOn<Backend, Position<1, true>>, &kElementType<Backend, Index>};
+inline constexpr ElementType kPositionType{0, nullptr, &copyOn<Backend, Position<1, true>>,
+                                           &kElementType<Backend, Index>};
 
 }  // namespace weft::detail

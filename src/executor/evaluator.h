@@ -39,11 +39,13 @@ class Evaluator {
     backend_.admit(destination);
     backend_.admit(source);
     if (product(destination.shape().extents) == 0) return;
-    constexpr bool kTurns = Source::kRank > 1 && (Destination::kMayTranspose || Destination::kLayout != Source::kLayout);
+    constexpr bool kTurns =
+        Source::kRank > 1 && (Destination::kMayTranspose || Destination::kLayout != Source::kLayout);
     withTarget(destination, [&](const Access& target) { store<kTurns>(target, source); });
   }
 
-  /// Writes a node that is not empty. It may read what it overwrites. `Turns`: the target may have another fastest axis.
+  /// Writes a node that is not empty. It may read what it overwrites. `Turns`: the target may have another fastest
+  /// axis.
   template <bool Turns = false, Node N>
   void store(const Access& target, const N& node) {
     if constexpr (N::kKind == NodeKind::Computed) {
@@ -144,7 +146,8 @@ class Evaluator {
   static constexpr bool endsInKernel() {
     if constexpr (N::kKind == NodeKind::View) {
       using Child = ChildOf<N>;
-      return N::View::kIsInvertible && (Child::kKind == NodeKind::Computed || mayFuseRows<Child>() || endsInKernel<Child>());
+      return N::View::kIsInvertible &&
+             (Child::kKind == NodeKind::Computed || mayFuseRows<Child>() || endsInKernel<Child>());
     } else {
       return false;
     }

@@ -29,7 +29,8 @@ template <class Kernel, class T, class IndexType>
 __global__ void outputKernelKernel(const __grid_constant__ OutputKernelParams<Kernel, T, IndexType> all) {
   for (Index i = Index{blockIdx.x} * blockDim.x + threadIdx.x; i < all.size; i += Index{gridDim.x} * blockDim.x) {
     const eigen::blas_data_mapper<T, IndexType, ColMajor> block(all.data + i, static_cast<IndexType>(all.rows));
-    all.kernel(block, all.params, static_cast<IndexType>(i % all.rows), static_cast<IndexType>(i / all.rows), IndexType{1}, IndexType{1});
+    all.kernel(block, all.params, static_cast<IndexType>(i % all.rows), static_cast<IndexType>(i / all.rows),
+               IndexType{1}, IndexType{1});
   }
 }
 
@@ -50,7 +51,8 @@ class GpuBackend : public Gpu {
   template <Node N>
   void admit(const N& node) {
     forEachMemory(node, [this]<class Memory>(const Memory& memory) {
-      static_assert(std::is_trivially_destructible_v<typename Memory::Scalar>, "weft: on a GPU, elements must be plain data");
+      static_assert(std::is_trivially_destructible_v<typename Memory::Scalar>,
+                    "weft: on a GPU, elements must be plain data");
       const auto extents = memory.shape().extents;
       if (product(extents) == 0) return;
       if constexpr (Memory::kOnGpu) {
@@ -64,7 +66,8 @@ class GpuBackend : public Gpu {
   template <bool MayTranspose, class Tree>
   void elementwise(const Tree& tree, std::span<const Access> operands) {
     using T = typename Tree::Scalar;
-    if constexpr (Tree::kTreeKind == TreeKind::Load && gpu::kIsPackable<T> && sizeof(T) == alignof(T) && !std::is_same_v<T, gpu::Word<sizeof(T)>>) {
+    if constexpr (Tree::kTreeKind == TreeKind::Load && gpu::kIsPackable<T> && sizeof(T) == alignof(T) &&
+                  !std::is_same_v<T, gpu::Word<sizeof(T)>>) {
       elementwise<true>(Load<gpu::Word<sizeof(T)>, 1>{}, operands);  // Copies of one width share their kernels.
     } else {
       Nest nest(operands, 0, ColMajor);
@@ -154,7 +157,8 @@ class GpuBackend : public Gpu {
  private:
   WEFT_OUTLINE void admitTensor(const GpuStream& owner, IndexSpan extents) {
     if (owner.ordinal() != stream().ordinal()) {
-      fail<DeviceError>("assign: GPU ", stream().ordinal(), " cannot reach the GpuTensor ", extents, " on GPU ", owner.ordinal());
+      fail<DeviceError>("assign: GPU ", stream().ordinal(), " cannot reach the GpuTensor ", extents, " on GPU ",
+                        owner.ordinal());
     }
     if (owner.handle() == stream().handle() || report() != nullptr) return;
     if (std::find(otherStreams_.begin(), otherStreams_.end(), &owner) != otherStreams_.end()) return;
@@ -167,7 +171,8 @@ class GpuBackend : public Gpu {
     checkCuda(cudaPointerGetAttributes(&attributes, pointer), "cudaPointerGetAttributes");
     if (attributes.devicePointer == pointer && pointer != nullptr) return;
     fail<DeviceError>("assign: GPU ", stream().ordinal(), " cannot reach the tensor ", extents, ", which is in ",
-                      attributes.type == cudaMemoryTypeDevice ? "another GPU's" : "host", " memory; copy it into a GpuTensor");
+                      attributes.type == cudaMemoryTypeDevice ? "another GPU's" : "host",
+                      " memory; copy it into a GpuTensor");
   }
 
   std::vector<const GpuStream*> otherStreams_;

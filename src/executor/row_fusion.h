@@ -35,7 +35,8 @@ class RowFusion {
     Strides({&expected, 1}, workspace()).renumber(reduction.keptAxes());
     const auto isSame = [&](const Fused& earlier) { return earlier.node.matches(reduction); };
     const auto original = std::find_if(fused_.begin(), fused_.end(), isSame);
-    fused_.push_back({KnownNode(reduction), &numbering, original == fused_.end() ? &numbering : original->numbering, expected});
+    fused_.push_back(
+        {KnownNode(reduction), &numbering, original == fused_.end() ? &numbering : original->numbering, expected});
   }
 
   /// Whether all reductions fold the same axes of inputs that have the result's extents.
@@ -56,7 +57,8 @@ class RowFusion {
   }
 
   bool restoresRows() const {
-    return std::all_of(fused_.begin(), fused_.end(), [](const Fused& fused) { return isSameMapping(*fused.numbering, fused.expected); });
+    return std::all_of(fused_.begin(), fused_.end(),
+                       [](const Fused& fused) { return isSameMapping(*fused.numbering, fused.expected); });
   }
 
   AxisSet axes() const { return axes_; }
@@ -64,7 +66,8 @@ class RowFusion {
   /// For each reduction's slot, the slot of the first reduction that has the same value.
   std::vector<int> originals(std::span<const Access> operands) const {
     std::vector<int> slots(operands.size());
-    for (const Fused& fused : fused_) slots[fused.numbering - operands.data()] = static_cast<int>(fused.original - operands.data());
+    for (const Fused& fused : fused_)
+      slots[fused.numbering - operands.data()] = static_cast<int>(fused.original - operands.data());
     return slots;
   }
 

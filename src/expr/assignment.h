@@ -58,15 +58,15 @@ EIGEN_DEVICE_FUNC decltype(auto) homeDevice(const N& node) {
 }
 
 /// `=`, `+=`, `-=`, `*=` and `/=` in terms of `Self::store(node)` and `Self::target()`.
-#define WEFT_COMPOUND_ASSIGNMENT(Result, T, op, Functor, target, store)           \
-  template <detail::OperandFor<T> Other>                                          \
-  EIGEN_DEVICE_FUNC WEFT_INLINE Result operator op(Other&& other) {               \
+#define WEFT_COMPOUND_ASSIGNMENT(Result, T, op, Functor, target, store)                 \
+  template <detail::OperandFor<T> Other>                                                \
+  EIGEN_DEVICE_FUNC WEFT_INLINE Result operator op(Other&& other) {                     \
     return store(detail::mapWith<detail::Functor>(target, std::forward<Other>(other))); \
   }
-#define WEFT_COMPOUND_ASSIGNMENTS(Result, T, target, store)            \
-  WEFT_COMPOUND_ASSIGNMENT(Result, T, +=, Add, target, store)          \
-  WEFT_COMPOUND_ASSIGNMENT(Result, T, -=, Subtract, target, store)     \
-  WEFT_COMPOUND_ASSIGNMENT(Result, T, *=, Multiply, target, store)     \
+#define WEFT_COMPOUND_ASSIGNMENTS(Result, T, target, store)        \
+  WEFT_COMPOUND_ASSIGNMENT(Result, T, +=, Add, target, store)      \
+  WEFT_COMPOUND_ASSIGNMENT(Result, T, -=, Subtract, target, store) \
+  WEFT_COMPOUND_ASSIGNMENT(Result, T, *=, Multiply, target, store) \
   WEFT_COMPOUND_ASSIGNMENT(Result, T, /=, Divide, target, store)
 
 /// What `.device(d)` returns.

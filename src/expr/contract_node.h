@@ -22,7 +22,8 @@ namespace detail {
 template <Node Lhs, Node Rhs, int Count>
 struct ContractNode
     : Branch<NodeKind::Computed, typename Lhs::Scalar, std::max(Lhs::kRank + Rhs::kRank - 2 * Count, 0), Lhs, Rhs> {
-  static_assert(Count <= Lhs::kRank && Count <= Rhs::kRank, "weft: more index pairs are given than an operand has axes");
+  static_assert(Count <= Lhs::kRank && Count <= Rhs::kRank,
+                "weft: more index pairs are given than an operand has axes");
   using Scalar = typename Lhs::Scalar;
   using ContractNode::Branch::kRank;
   static constexpr int kLhsFree = Lhs::kRank - Count;

@@ -39,7 +39,8 @@ struct CustomNode : Branch<NodeKind::Computed, typename LeftmostTensor<Children.
 
   Shape<kRank> shape() const {
     forEachChild(*this, [](const auto& child) { child.shape(); });
-    const auto extents = withInputs([this](const auto&... inputs) { return toIndices(operation.dimensions(inputs...)); });
+    const auto extents =
+        withInputs([this](const auto&... inputs) { return toIndices(operation.dimensions(inputs...)); });
     checkExtents("customOp", extents);
     return {extents};
   }

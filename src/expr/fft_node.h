@@ -33,8 +33,9 @@ template <int ResultType, int Direction, Node N, std::size_t Count>
 EIGEN_DEVICE_FUNC auto fftNode(N node, const std::array<Index, Count>& axes) {
   using R = RealOf<typename N::Scalar>;
   static_assert(std::is_floating_point_v<R>, "weft: fft needs float or double elements, real or complex");
-  static_assert(ResultType >= RealPart && ResultType <= BothParts && (Direction == FFT_FORWARD || Direction == FFT_REVERSE),
-                "weft: fft takes an FFTResultType and an FFTDirection");
+  static_assert(
+      ResultType >= RealPart && ResultType <= BothParts && (Direction == FFT_FORWARD || Direction == FFT_REVERSE),
+      "weft: fft takes an FFTResultType and an FFTDirection");
   auto input = castNode<std::complex<R>>(std::move(node));
   FftNode<decltype(input), Count> transform(std::move(input), axes, Direction == FFT_REVERSE);
   if constexpr (ResultType == RealPart) {

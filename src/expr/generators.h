@@ -14,8 +14,8 @@ struct Generate {
     return call(generator, index...);
   }
   template <class... I>
-  requires(std::is_invocable_v<const Generator&, IndexType> || std::is_invocable_v<const Generator&> ||
-           std::is_invocable_v<const Generator&, std::array<IndexType, sizeof...(I) - 1>>)
+    requires(std::is_invocable_v<const Generator&, IndexType> || std::is_invocable_v<const Generator&> ||
+             std::is_invocable_v<const Generator&, std::array<IndexType, sizeof...(I) - 1>>)
   EIGEN_DEVICE_FUNC T operator()(I... index) const {
     return call(generator, index...);
   }

@@ -33,8 +33,8 @@ EIGEN_DEVICE_FUNC auto powerNode(N node, Exponent&& exponent) {
 template <Node N, class Low, class High>
 EIGEN_DEVICE_FUNC auto clipNode(N node, Low&& low, High&& high) {
   using T = typename N::Scalar;
-  auto raised = mapNode<ExtremumOf<true, PropagateNaN>::Functor>(std::move(node),
-                                                                 operandNode<T>("clip", std::forward<Low>(low)));
+  auto raised =
+      mapNode<ExtremumOf<true, PropagateNaN>::Functor>(std::move(node), operandNode<T>("clip", std::forward<Low>(low)));
   return mapNode<ExtremumOf<false, PropagateNaN>::Functor>(std::move(raised),
                                                            operandNode<T>("clip", std::forward<High>(high)));
 }

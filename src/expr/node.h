@@ -35,7 +35,7 @@ struct Leaf {
   static constexpr bool kMayStretch = false;
   static constexpr bool kMayTranspose = false;  ///< its leaves' fastest axes may not be its layout's
   static constexpr bool kOnGpu = false;         ///< it mentions a GpuTensor
-  static constexpr bool kHidesMemory = false;  ///< it reads memory that forEachMemory does not visit
+  static constexpr bool kHidesMemory = false;   ///< it reads memory that forEachMemory does not visit
   static constexpr bool kHasAt = true;
 };
 
@@ -77,8 +77,9 @@ using ChildOf = std::remove_cvref_t<decltype(item<I>(std::declval<N>().children)
 template <Node N, class Visit>
 void forEachChild(const N& node, Visit&& visit) {
   if constexpr (N::kChildren > 0) {
-    [&]<std::size_t... I>(std::index_sequence<I...>) { (visit(item<I>(node.children)), ...); }
-    (std::make_index_sequence<N::kChildren>{});
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (visit(item<I>(node.children)), ...);
+    }(std::make_index_sequence<N::kChildren>{});
   }
 }
 
@@ -94,7 +95,8 @@ void forEachMemory(const N& node, Visit&& visit) {
 
 /// The device of the leftmost GpuTensor.
 template <std::size_t I = 0, Node N>
-requires N::kOnGpu const auto& ownerOf(const N& node) {
+  requires N::kOnGpu
+const auto& ownerOf(const N& node) {
   if constexpr (N::kChildren == 0) {
     return node.owner();
   } else if constexpr (ChildOf<N, I>::kOnGpu) {

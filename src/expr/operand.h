@@ -85,8 +85,9 @@ EIGEN_DEVICE_FUNC Expr<N> wrap(N node) {
 
 /// Something that can stand beside a tensor of T, for one value in every element.
 template <class S, class T>
-concept ScalarFor = !TensorLike<S> && (Number<std::remove_cvref_t<S>> ? std::is_constructible_v<T, int> || Number<T>
-                                                                      : std::is_convertible_v<S, T>);
+concept ScalarFor =
+    !TensorLike<S> &&
+    (Number<std::remove_cvref_t<S>> ? std::is_constructible_v<T, int> || Number<T> : std::is_convertible_v<S, T>);
 
 template <class X, class T>
 concept OperandFor = TensorLike<X> || ScalarFor<X, T>;

@@ -12,22 +12,24 @@
   }
 
 // Axes come as an array-like or in braces, which need an overload of their own.
-#define WEFT_REDUCTION(name, TemplateParameter, ...)                                                       \
-  template <TemplateParameter>                                                                             \
-  EIGEN_DEVICE_FUNC auto name() WEFT_REF {                                                                 \
+#define WEFT_REDUCTION(name, TemplateParameter, ...)                                                         \
+  template <TemplateParameter>                                                                               \
+  EIGEN_DEVICE_FUNC auto name() WEFT_REF {                                                                   \
     return detail::wrap(detail::reduceNode<false>(__VA_ARGS__{}, WEFT_SELF, detail::iota<NumDimensions>())); \
-  }                                                                                                        \
-  template <TemplateParameter>                                                                             \
-  EIGEN_DEVICE_FUNC auto name(KeepDims) WEFT_REF {                                                         \
-    return detail::wrap(detail::reduceNode<true>(__VA_ARGS__{}, WEFT_SELF, detail::iota<NumDimensions>())); \
-  }                                                                                                        \
-  template <detail::IndexArray Axes, TemplateParameter, std::same_as<KeepDims>... Keep>                    \
-  EIGEN_DEVICE_FUNC auto name(const Axes& axes, Keep...) WEFT_REF {                                        \
-    return detail::wrap(detail::reduceNode<sizeof...(Keep) != 0>(__VA_ARGS__{}, WEFT_SELF, detail::toIndices(axes))); \
-  }                                                                                                        \
-  template <TemplateParameter, std::size_t N, std::same_as<KeepDims>... Keep>                              \
-  EIGEN_DEVICE_FUNC auto name(const detail::BracedIndex (&axes)[N], Keep...) WEFT_REF {                    \
-    return detail::wrap(detail::reduceNode<sizeof...(Keep) != 0>(__VA_ARGS__{}, WEFT_SELF, detail::toIndices(axes))); \
+  }                                                                                                          \
+  template <TemplateParameter>                                                                               \
+  EIGEN_DEVICE_FUNC auto name(KeepDims) WEFT_REF {                                                           \
+    return detail::wrap(detail::reduceNode<true>(__VA_ARGS__{}, WEFT_SELF, detail::iota<NumDimensions>()));  \
+  }                                                                                                          \
+  template <detail::IndexArray Axes, TemplateParameter, std::same_as<KeepDims>... Keep>                      \
+  EIGEN_DEVICE_FUNC auto name(const Axes& axes, Keep...) WEFT_REF {                                          \
+    return detail::wrap(detail::reduceNode < sizeof...(Keep) !=                                              \
+                        0 > (__VA_ARGS__{}, WEFT_SELF, detail::toIndices(axes)));                            \
+  }                                                                                                          \
+  template <TemplateParameter, std::size_t N, std::same_as<KeepDims>... Keep>                                \
+  EIGEN_DEVICE_FUNC auto name(const detail::BracedIndex(&axes)[N], Keep...) WEFT_REF {                       \
+    return detail::wrap(detail::reduceNode < sizeof...(Keep) !=                                              \
+                        0 > (__VA_ARGS__{}, WEFT_SELF, detail::toIndices(axes)));                            \
   }
 
 // Element-wise.
@@ -124,7 +126,8 @@ EIGEN_DEVICE_FUNC auto unaryExpr(const Functor& functor) WEFT_REF {
 
 template <detail::TensorLike Other, class Functor>
 EIGEN_DEVICE_FUNC auto binaryExpr(Other&& other, const Functor& functor) WEFT_REF {
-  return detail::wrap(detail::MapNode(detail::storable(functor), WEFT_SELF, detail::nodeOf(std::forward<Other>(other))));
+  return detail::wrap(
+      detail::MapNode(detail::storable(functor), WEFT_SELF, detail::nodeOf(std::forward<Other>(other))));
 }
 
 // New values in this shape.
@@ -162,8 +165,8 @@ WEFT_REDUCTION(minimum, int NanMode = PropagateFast, detail::Extreme<CoeffReturn
 
 template <class Axes, class Reducer, std::same_as<KeepDims>... Keep>
 EIGEN_DEVICE_FUNC auto reduce(const Axes& axes, const Reducer& reducer, Keep...) WEFT_REF {
-  return detail::wrap(detail::reduceNode<sizeof...(Keep) != 0>(detail::adaptReducer<CoeffReturnType>(reducer),
-                                                               WEFT_SELF, detail::toIndices(axes)));
+  return detail::wrap(detail::reduceNode < sizeof...(Keep) !=
+                      0 > (detail::adaptReducer<CoeffReturnType>(reducer), WEFT_SELF, detail::toIndices(axes)));
 }
 template <std::size_t N, class Reducer, std::same_as<KeepDims>... Keep>
 EIGEN_DEVICE_FUNC auto reduce(const detail::BracedIndex (&axes)[N], const Reducer& reducer, Keep... keep) WEFT_REF {
@@ -174,11 +177,11 @@ EIGEN_DEVICE_FUNC auto argmax() WEFT_REF { return detail::wrap(detail::bestIndex
 EIGEN_DEVICE_FUNC auto argmin() WEFT_REF { return detail::wrap(detail::bestIndexNode<false>(WEFT_SELF)); }
 template <std::same_as<KeepDims>... Keep>
 EIGEN_DEVICE_FUNC auto argmax(Eigen::Index axis, Keep...) WEFT_REF {
-  return detail::wrap(detail::bestIndexNode<true, sizeof...(Keep) != 0>(WEFT_SELF, axis));
+  return detail::wrap(detail::bestIndexNode < true, sizeof...(Keep) != 0 > (WEFT_SELF, axis));
 }
 template <std::same_as<KeepDims>... Keep>
 EIGEN_DEVICE_FUNC auto argmin(Eigen::Index axis, Keep...) WEFT_REF {
-  return detail::wrap(detail::bestIndexNode<false, sizeof...(Keep) != 0>(WEFT_SELF, axis));
+  return detail::wrap(detail::bestIndexNode < false, sizeof...(Keep) != 0 > (WEFT_SELF, axis));
 }
 EIGEN_DEVICE_FUNC auto index_pairs() WEFT_REF { return detail::wrap(detail::indexPairs(WEFT_SELF)); }
 
@@ -213,8 +216,8 @@ EIGEN_DEVICE_FUNC auto contract(Other&& other, const Pairs& pairs, const Kernel&
       kernel, detail::contractNode(WEFT_SELF, detail::nodeOf(std::forward<Other>(other)), detail::toPairs(pairs))));
 }
 template <detail::TensorLike Other, std::size_t N, class Kernel = NoOpOutputKernel>
-EIGEN_DEVICE_FUNC auto contract(Other&& other, const detail::BracedPair (&pairs)[N],
-                                const Kernel& kernel = {}) WEFT_REF {
+EIGEN_DEVICE_FUNC auto contract(Other&& other, const detail::BracedPair (&pairs)[N], const Kernel& kernel = {})
+    WEFT_REF {
   return detail::wrap(detail::withOutputKernel(
       kernel, detail::contractNode(WEFT_SELF, detail::nodeOf(std::forward<Other>(other)), detail::toPairs(pairs))));
 }
@@ -275,7 +278,8 @@ EIGEN_DEVICE_FUNC auto pad(const Padding& padding, const Value& value = detail::
                                         WEFT_SELF, detail::scalarAs<CoeffReturnType>("pad", value)));
 }
 template <std::size_t N, detail::ScalarFor<CoeffReturnType> Value = CoeffReturnType>
-EIGEN_DEVICE_FUNC auto pad(const detail::BracedPair (&padding)[N], const Value& value = detail::zero<Value>()) WEFT_REF {
+EIGEN_DEVICE_FUNC auto pad(const detail::BracedPair (&padding)[N], const Value& value = detail::zero<Value>())
+    WEFT_REF {
   return detail::wrap(WEFT_SELF).pad(std::span(padding), value);
 }
 
@@ -296,12 +300,13 @@ EIGEN_DEVICE_FUNC auto extract_image_patches(Index rows = 1, Index cols = 1, Ind
       WEFT_SELF, {{{rows, rowStride, rowDilation}, {cols, colStride, colDilation}}}, padding, {}, value));
 }
 
-EIGEN_DEVICE_FUNC auto extract_image_patches(Index rows, Index cols, Index rowStride, Index colStride, Index rowDilation,
-                                             Index colDilation, Index rowInflation, Index colInflation, Index top,
-                                             Index bottom, Index left, Index right, CoeffReturnType value) WEFT_REF {
-  return detail::wrap(detail::spatialPatches<2>(
-      WEFT_SELF, {{{rows, rowStride, rowDilation}, {cols, colStride, colDilation}}}, PADDING_VALID,
-      {{{top, bottom, rowInflation}, {left, right, colInflation}}}, value));
+EIGEN_DEVICE_FUNC auto extract_image_patches(Index rows, Index cols, Index rowStride, Index colStride,
+                                             Index rowDilation, Index colDilation, Index rowInflation,
+                                             Index colInflation, Index top, Index bottom, Index left, Index right,
+                                             CoeffReturnType value) WEFT_REF {
+  return detail::wrap(
+      detail::spatialPatches<2>(WEFT_SELF, {{{rows, rowStride, rowDilation}, {cols, colStride, colDilation}}},
+                                PADDING_VALID, {{{top, bottom, rowInflation}, {left, right, colInflation}}}, value));
 }
 
 EIGEN_DEVICE_FUNC auto extract_volume_patches(Index planes, Index rows, Index cols, Index planeStride = 1,

@@ -5,10 +5,11 @@
 
 namespace weft {
 
-#define WEFT_OPERATOR(op, Functor)                                                                       \
-  template <class A, class B>                                                                            \
-  requires detail::Operands<A, B> EIGEN_DEVICE_FUNC auto operator op(A&& a, B&& b) {                     \
-    return detail::wrap(detail::mapOperands<detail::Functor>(std::forward<A>(a), std::forward<B>(b)));   \
+#define WEFT_OPERATOR(op, Functor)                                                                     \
+  template <class A, class B>                                                                          \
+    requires detail::Operands<A, B>                                                                    \
+  EIGEN_DEVICE_FUNC auto operator op(A&& a, B&& b) {                                                   \
+    return detail::wrap(detail::mapOperands<detail::Functor>(std::forward<A>(a), std::forward<B>(b))); \
   }
 
 WEFT_OPERATOR(+, Add)

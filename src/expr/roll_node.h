@@ -18,7 +18,8 @@ struct RollNode : Branch<NodeKind::Computed, typename Child::Scalar, Child::kRan
   /// The child's coordinates of an element.
   EIGEN_DEVICE_FUNC Coords<kRank> source(Coords<kRank> coords) const {
     const Extents<kRank> in = shape().extents;
-    for (int axis = 0; axis < kRank; ++axis) coords[axis] = (coords[axis] + shifts[axis] % in[axis] + in[axis]) % in[axis];
+    for (int axis = 0; axis < kRank; ++axis)
+      coords[axis] = (coords[axis] + shifts[axis] % in[axis] + in[axis]) % in[axis];
     return coords;
   }
 

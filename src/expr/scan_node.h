@@ -18,7 +18,8 @@ struct ScanNode : Branch<NodeKind::Computed, typename Reducer::Output, Child::kR
   EIGEN_DEVICE_FUNC Shape<Child::kRank> shape() const {
     const auto in = this->first().shape().extents;
     checkAxis(name, axis, in);
-    if (Reducer::kNeedsInput && isExclusive) fail(name, ": this reducer has no value for the start of an exclusive scan");
+    if (Reducer::kNeedsInput && isExclusive)
+      fail(name, ": this reducer has no value for the start of an exclusive scan");
     return {in};
   }
 

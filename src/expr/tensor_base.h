@@ -56,11 +56,11 @@ EIGEN_DEVICE_FUNC void forEachListed(const List& list, const std::array<Index, R
 
 }  // namespace detail
 
-#define WEFT_TENSOR_TYPES(Derived)                                              \
-  using Scalar = typename detail::Traits<Derived>::Scalar;                      \
-  using CoeffReturnType = std::remove_const_t<Scalar>;                          \
-  using Index = typename detail::Traits<Derived>::Index;                        \
-  static constexpr int NumDimensions = detail::Traits<Derived>::NumDimensions;  \
+#define WEFT_TENSOR_TYPES(Derived)                                             \
+  using Scalar = typename detail::Traits<Derived>::Scalar;                     \
+  using CoeffReturnType = std::remove_const_t<Scalar>;                         \
+  using Index = typename detail::Traits<Derived>::Index;                       \
+  static constexpr int NumDimensions = detail::Traits<Derived>::NumDimensions; \
   static constexpr int Layout = detail::Traits<Derived>::Layout
 
 template <class Derived>
@@ -183,7 +183,7 @@ class Expr : public TensorBase<Expr<N>> {
   Expr(Expr&&) = default;
 
   // Assigning to an expression writes elements; it never rebinds.
-  EIGEN_DEVICE_FUNC WEFT_INLINE Expr& operator=(const Expr& source) { return this->operator=<const Expr&>(source); }
+  EIGEN_DEVICE_FUNC WEFT_INLINE Expr& operator=(const Expr& source) { return this->operator= <const Expr&>(source); }
   template <TensorLike Source>
   EIGEN_DEVICE_FUNC WEFT_INLINE Expr& operator=(Source&& source) {
     assign(homeDevice(node_), node_, nodeOf(std::forward<Source>(source)));

@@ -6,24 +6,22 @@
 
 namespace weft::detail {
 
-#define WEFT_ARITHMETIC_FUNCTOR(Name, name, scalarFunction, packetFunction, hasPacket)   \
-  template <class T>                                                                     \
-  struct Name {                                                                          \
-    static constexpr const char* kName = name;                                           \
-    static constexpr bool kHasPacketOp = hasPacket;                                      \
-    EIGEN_DEVICE_FUNC T operator()(const T& a, const T& b) const {                       \
-      return math::scalarFunction(a, b);                                                 \
-    }                                                                                    \
-    template <class P>                                                                   \
-    P packetOp(const P& a, const P& b) const {                                           \
-      return eigen::packetFunction(a, b);                                                \
-    }                                                                                    \
+#define WEFT_ARITHMETIC_FUNCTOR(Name, name, scalarFunction, packetFunction, hasPacket)                  \
+  template <class T>                                                                                    \
+  struct Name {                                                                                         \
+    static constexpr const char* kName = name;                                                          \
+    static constexpr bool kHasPacketOp = hasPacket;                                                     \
+    EIGEN_DEVICE_FUNC T operator()(const T& a, const T& b) const { return math::scalarFunction(a, b); } \
+    template <class P>                                                                                  \
+    P packetOp(const P& a, const P& b) const {                                                          \
+      return eigen::packetFunction(a, b);                                                               \
+    }                                                                                                   \
   };
 
 WEFT_ARITHMETIC_FUNCTOR(Add, "operator+", add, padd, eigen::packet_traits<T>::HasAdd)
 WEFT_ARITHMETIC_FUNCTOR(Subtract, "operator-", subtract, psub, eigen::packet_traits<T>::HasSub)
 WEFT_ARITHMETIC_FUNCTOR(Multiply, "operator*", multiply, pmul, eigen::packet_traits<T>::HasMul)
-WEFT_ARITHMETIC_FUNCTOR(Divide, "operator/", divide, pdiv, RealFloat<T> && eigen::packet_traits<T>::HasDiv)
+WEFT_ARITHMETIC_FUNCTOR(Divide, "operator/", divide, pdiv, RealFloat<T>&& eigen::packet_traits<T>::HasDiv)
 #undef WEFT_ARITHMETIC_FUNCTOR
 
 template <class T>
@@ -35,13 +33,11 @@ EIGEN_DEVICE_FUNC WEFT_INLINE bool isTrue(const T& value) {
   }
 }
 
-#define WEFT_BINARY_FUNCTOR(Name, name, Result, expression)              \
-  template <class T>                                                     \
-  struct Name {                                                          \
-    static constexpr const char* kName = name;                           \
-    EIGEN_DEVICE_FUNC Result operator()(const T& a, const T& b) const {  \
-      return convert<Result>(expression);                                \
-    }                                                                    \
+#define WEFT_BINARY_FUNCTOR(Name, name, Result, expression)                                                   \
+  template <class T>                                                                                          \
+  struct Name {                                                                                               \
+    static constexpr const char* kName = name;                                                                \
+    EIGEN_DEVICE_FUNC Result operator()(const T& a, const T& b) const { return convert<Result>(expression); } \
   };
 
 WEFT_BINARY_FUNCTOR(Remainder, "operator%", T, a % b)
@@ -99,9 +95,8 @@ struct LogicalNot {
 template <class T, bool IsMax, int NanMode>
 struct Extremum {
   static constexpr const char* kName = IsMax ? "cwiseMax" : "cwiseMin";
-  static constexpr bool kHasPacketOp =
-      (std::is_floating_point_v<T> || std::is_integral_v<T>)&&eigen::packet_traits<T>::HasMax &&
-      eigen::packet_traits<T>::HasMin;
+  static constexpr bool kHasPacketOp = (std::is_floating_point_v<T> || std::is_integral_v<T>) &&
+                                       eigen::packet_traits<T>::HasMax && eigen::packet_traits<T>::HasMin;
 
   EIGEN_DEVICE_FUNC T operator()(const T& a, const T& b) const {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800

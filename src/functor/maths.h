@@ -19,18 +19,18 @@ struct FromEigen {
   }
 };
 
-#define WEFT_REAL_FUNCTION(Name, eigenName)                        \
-  template <class T>                                               \
-  struct Name : FromEigen<T, eigen::scalar_##eigenName##_op<T>> {  \
-    static constexpr const char* kName = #eigenName;               \
+#define WEFT_REAL_FUNCTION(Name, eigenName)                                \
+  template <class T>                                                       \
+  struct Name : FromEigen<T, eigen::scalar_##eigenName##_op<T>> {          \
+    static constexpr const char* kName = #eigenName;                       \
     static_assert(!Complex<T>, "weft: " #eigenName " needs real numbers"); \
   };
 
-#define WEFT_FUNCTION(Name, eigenName, complexName)                                    \
-  template <class T>                                                                   \
-  struct Name : FromEigen<T, eigen::scalar_##eigenName##_op<T>> {};                    \
-  template <class R>                                                                   \
-  struct Name<std::complex<R>> {                                                       \
+#define WEFT_FUNCTION(Name, eigenName, complexName)                                                    \
+  template <class T>                                                                                   \
+  struct Name : FromEigen<T, eigen::scalar_##eigenName##_op<T>> {};                                    \
+  template <class R>                                                                                   \
+  struct Name<std::complex<R>> {                                                                       \
     EIGEN_DEVICE_FUNC auto operator()(const std::complex<R>& z) const { return math::complexName(z); } \
   };
 
@@ -113,10 +113,10 @@ EIGEN_DEVICE_FUNC RealOf<T> phase(const T& value) {
   return convert<RealOf<T>>(math::arg(convert<std::complex<Wide>>(value)));
 }
 
-#define WEFT_SCALAR_FUNCTION(Name, expression)                                  \
-  template <class T>                                                            \
-  struct Name {                                                                 \
-    EIGEN_DEVICE_FUNC auto operator()(const T& x) const { return expression; }  \
+#define WEFT_SCALAR_FUNCTION(Name, expression)                                 \
+  template <class T>                                                           \
+  struct Name {                                                                \
+    EIGEN_DEVICE_FUNC auto operator()(const T& x) const { return expression; } \
   };
 
 WEFT_SCALAR_FUNCTION(Real, realPart(x))

@@ -50,9 +50,9 @@ struct Product : Fold<T, AccumulatorOf<T>, Multiply<AccumulatorOf<T>>> {
 };
 
 template <class T>
-using MeanAccumulator = std::conditional_t<std::is_integral_v<T>,
-                                           std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>,
-                                           AccumulatorOf<T>>;
+using MeanAccumulator =
+    std::conditional_t<std::is_integral_v<T>, std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>,
+                       AccumulatorOf<T>>;
 
 template <class T>
 struct Mean : Sum<T, MeanAccumulator<T>> {
@@ -133,13 +133,17 @@ struct BestPair {
   }
   EIGEN_DEVICE_FUNC void merge(Accumulator& best, const Accumulator& other) const {
     // Bitwise logic keeps this free of branches.
-    const int isNotWorse = int{isNan(other.second)} | (IsMax ? best.second <= other.second : other.second <= best.second);
-    const int isNotBetter = int{isNan(best.second)} | (IsMax ? other.second <= best.second : best.second <= other.second);
+    const int isNotWorse =
+        int{isNan(other.second)} | (IsMax ? best.second <= other.second : other.second <= best.second);
+    const int isNotBetter =
+        int{isNan(best.second)} | (IsMax ? other.second <= best.second : best.second <= other.second);
     const bool wins = (isNotWorse & (int{other.first < best.first} | (isNotBetter ^ 1))) != 0;
     best.first = wins ? other.first : best.first;
     best.second = wins ? other.second : best.second;
   }
-  EIGEN_DEVICE_FUNC Output finish(const Accumulator& best, Index) const { return {best.first, convert<T>(best.second)}; }
+  EIGEN_DEVICE_FUNC Output finish(const Accumulator& best, Index) const {
+    return {best.first, convert<T>(best.second)};
+  }
 };
 
 template <class IndexType, class T, bool IsMax>

@@ -109,7 +109,8 @@ template <class UserReducer>
 using TotalOf = std::remove_cvref_t<decltype(std::declval<UserReducer&>().initialize())>;
 
 template <class UserReducer>
-concept Combinable = requires(const UserReducer& reducer, TotalOf<UserReducer> total) { reducer.combine(total, &total); };
+concept Combinable =
+    requires(const UserReducer& reducer, TotalOf<UserReducer> total) { reducer.combine(total, &total); };
 
 template <Combinable UserReducer, class T>
 struct Adapted<UserReducer, T> {

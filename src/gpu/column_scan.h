@@ -32,7 +32,8 @@ struct ScanProblem {
     return value;
   }
 
-  __device__ WEFT_INLINE typename Reducer::Output resultOf(const typename Reducer::Accumulator& total, Index row) const {
+  __device__ WEFT_INLINE typename Reducer::Output resultOf(const typename Reducer::Accumulator& total,
+                                                           Index row) const {
     return reducer.finish(total, isExclusive ? row : row + 1);
   }
 

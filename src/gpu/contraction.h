@@ -35,7 +35,9 @@ struct TiledGroup {
   }
 
   /// The entries in an order that follows the second index.
-  __device__ int entryBySecond(int place) const { return ((place & ((1 << secondBits) - 1)) << firstBits) | (place >> secondBits); }
+  __device__ int entryBySecond(int place) const {
+    return ((place & ((1 << secondBits) - 1)) << firstBits) | (place >> secondBits);
+  }
 
   int firstBits;
   int secondBits;
@@ -87,7 +89,8 @@ struct ContractionShape {
 template <class T>
 inline constexpr bool kHasTensorCores = std::is_same_v<T, float> || std::is_same_v<T, double>;
 template <class T>
-using NarrowShape = std::conditional_t<kHasTensorCores<T>, ContractionShape<T, 128, 32, 8, sizeof(T) == 4 ? 4 : 3>, ContractionShape<T, 64, 64, 4, 2>>;
+using NarrowShape = std::conditional_t<kHasTensorCores<T>, ContractionShape<T, 128, 32, 8, sizeof(T) == 4 ? 4 : 3>,
+                                       ContractionShape<T, 64, 64, 4, 2>>;
 template <class T>
 using WideShape = ContractionShape<T, 128, sizeof(T) == 4 ? 128 : 64, sizeof(T) == 4 ? 2 : 4, 2>;
 
@@ -147,7 +150,9 @@ class ContractionBlock {
       locateDepths(step + 2, step);
       const Tile lhs = Tile{shared().lhs[step % 2]}.from(warpRow(), 0);
       const Tile rhs = Tile{shared().rhs[step % 2]}.from(warpColumn(), 0);
-      const Index terms = params_.k.second.size() == 1 && params_.k.secondBits == 0 ? params_.k.first.size() - Index{step} * kDepth : kDepth;
+      const Index terms = params_.k.second.size() == 1 && params_.k.secondBits == 0
+                              ? params_.k.first.size() - Index{step} * kDepth
+                              : kDepth;
       WEFT_UNROLL
       for (int k = 0; k < kDepth; k += kMathDepth) {
         if (k < terms) math.add(sums, lhs.from(0, k), rhs.from(0, k));
@@ -169,8 +174,12 @@ class ContractionBlock {
 
  private:
   __device__ static typename Shape::Shared& shared() { return *sharedMemory<typename Shape::Shared>(); }
-  __device__ static int warpRow() { return static_cast<int>(threadIdx.x / kWarpSize % Shape::kWarpsAlongRows) * Shape::kWarpRows; }
-  __device__ static int warpColumn() { return static_cast<int>(threadIdx.x / kWarpSize / Shape::kWarpsAlongRows) * Shape::kWarpColumns; }
+  __device__ static int warpRow() {
+    return static_cast<int>(threadIdx.x / kWarpSize % Shape::kWarpsAlongRows) * Shape::kWarpRows;
+  }
+  __device__ static int warpColumn() {
+    return static_cast<int>(threadIdx.x / kWarpSize / Shape::kWarpsAlongRows) * Shape::kWarpColumns;
+  }
 
   /// The warps take turns at this.
   __device__ WEFT_INLINE void locateDepths(unsigned step, unsigned turn) const {
@@ -183,19 +192,23 @@ class ContractionBlock {
 
   __device__ WEFT_INLINE void gather(unsigned step) const {
     auto& all = shared();
-    gatherOperand<Shape::kRows>({all.lhs[step % 2]}, all.lhsRows, all.lhsDepths[step % 2], params_.m, params_.lhsRunsAlongK);
-    gatherOperand<Shape::kColumns>({all.rhs[step % 2]}, all.rhsColumns, all.rhsDepths[step % 2], params_.n, params_.rhsRunsAlongK);
+    gatherOperand<Shape::kRows>({all.lhs[step % 2]}, all.lhsRows, all.lhsDepths[step % 2], params_.m,
+                                params_.lhsRunsAlongK);
+    gatherOperand<Shape::kColumns>({all.rhs[step % 2]}, all.rhsColumns, all.rhsDepths[step % 2], params_.n,
+                                   params_.rhsRunsAlongK);
   }
 
   template <int Rows>
-  __device__ WEFT_INLINE static void gatherOperand(Tile tile, const Index* rows, const Index* depths, const TiledGroup& group, bool runsAlongK) {
+  __device__ WEFT_INLINE static void gatherOperand(Tile tile, const Index* rows, const Index* depths,
+                                                   const TiledGroup& group, bool runsAlongK) {
     const int thread = static_cast<int>(threadIdx.x);
     if (runsAlongK) {
       constexpr int kStep = Shape::kThreads / kDepth;
       const int k = thread % kDepth;
       const Index depth = depths[k];
       WEFT_UNROLL
-      for (int row = 0; row < Rows; row += kStep) copy(tile.from(row, 0)(thread / kDepth, k), rows[row + thread / kDepth] + depth);
+      for (int row = 0; row < Rows; row += kStep)
+        copy(tile.from(row, 0)(thread / kDepth, k), rows[row + thread / kDepth] + depth);
     } else {
       // A warp takes 8 rows by 4 depths, which is whole sectors of memory and distinct banks.
       constexpr int kRowStep = Rows < 64 ? Rows : 64;
@@ -209,7 +222,8 @@ class ContractionBlock {
         const int row = group.entryBySecond(place + thread / 4 % kRowStep);
         const Index address = rows[row];
         WEFT_UNROLL
-        for (int i = 0; i < kDepth / kDepthStep; ++i) copy(tile(row, firstDepth + i * kDepthStep), address + offsets[i]);
+        for (int i = 0; i < kDepth / kDepthStep; ++i)
+          copy(tile(row, firstDepth + i * kDepthStep), address + offsets[i]);
       }
     }
   }
@@ -238,7 +252,8 @@ __device__ __noinline__ void redoPlainly(const ContractionParams& params, unsign
 }
 
 template <class T, class Shape>
-__global__ void __launch_bounds__(Shape::kThreads, Shape::kResidentBlocks) contractionKernel(const __grid_constant__ ContractionParams params) {
+__global__ void __launch_bounds__(Shape::kThreads, Shape::kResidentBlocks)
+    contractionKernel(const __grid_constant__ ContractionParams params) {
   for (unsigned work = blockIdx.x; work < params.work; work += gridDim.x) {
     const ContractionBlock<T, Shape> block(params, work);
     typename ContractionBlock<T, Shape>::Sums sums;
@@ -256,14 +271,17 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kResidentBlocks) contr
 template <class T>
 class Contraction {
  public:
-  Contraction(const Gpu& gpu, ContractionPlan plan) : gpu_(gpu), settings_(gpu.settings(KernelFamily::Contraction)), plan_(std::move(plan)) {
+  Contraction(const Gpu& gpu, ContractionPlan plan)
+      : gpu_(gpu), settings_(gpu.settings(KernelFamily::Contraction)), plan_(std::move(plan)) {
     constexpr Index kNarrow = NarrowShape<T>::kColumns;
     const Index least = std::min(plan_.m.size(), plan_.n.size());
     if constexpr (kHasTensorCores<T>) {
-      isWide_ = least > 2 * kNarrow - Index{sizeof(T) == 8} * kNarrow && sizeof(typename WideShape<T>::Shared) <= std::size_t(settings_.sharedBudget());
+      isWide_ = least > 2 * kNarrow - Index{sizeof(T) == 8} * kNarrow &&
+                sizeof(typename WideShape<T>::Shared) <= std::size_t(settings_.sharedBudget());
     }
     // Stores are widest along rows, but a narrow tile needs the short side as its columns.
-    const bool swaps = least <= kNarrow ? plan_.m.size() < plan_.n.size() : !ContractionPlan::runsAlong(plan_.m, plan_.n, ContractionPlan::kOut);
+    const bool swaps = least <= kNarrow ? plan_.m.size() < plan_.n.size()
+                                        : !ContractionPlan::runsAlong(plan_.m, plan_.n, ContractionPlan::kOut);
     if (Number<T> && swaps) plan_.swapOperands();
   }
 
@@ -271,7 +289,8 @@ class Contraction {
   Index splits() const {
     return withShape([&]<class Shape>(Shape) {
       const ContractionTiles tiles = tilesOf<Shape>();
-      return tiles.splits(plan_.batch.size() * tiles.m.tiles() * tiles.n.tiles(), Index{gpu_.limits().multiprocessors} * Shape::kResidentBlocks);
+      return tiles.splits(plan_.batch.size() * tiles.m.tiles() * tiles.n.tiles(),
+                          Index{gpu_.limits().multiprocessors} * Shape::kResidentBlocks);
     });
   }
 
@@ -282,13 +301,22 @@ class Contraction {
       const ContractionTiles tiles = tilesOf<Shape>();
       const Index work = plan_.batch.size() * splits * tiles.m.tiles() * tiles.n.tiles();
       if (std::max(work, tiles.k.tiles()) > std::numeric_limits<int>::max()) {
-        fail("contract: ", plan_.m.size(), " x ", plan_.n.size(), " x ", plan_.k.size(), " is too large for one GPU kernel");
+        fail("contract: ", plan_.m.size(), " x ", plan_.n.size(), " x ", plan_.k.size(),
+             " is too large for one GPU kernel");
       }
-      const ContractionParams params{Addresses<3>(plan_.addresses), tiles.lhsRunsAlongK, tiles.rhsRunsAlongK,
-                                     static_cast<unsigned>(work), Divisor(static_cast<std::uint32_t>(splits)),
-                                     static_cast<unsigned>(ceilDiv(tiles.k.tiles(), splits)), splitStride,
-                                     TiledGroup(tiles.m), TiledGroup(tiles.n), TiledGroup(tiles.k), Space<3>(plan_.batch)};
-      gpu_.launch(&contractionKernel<T, Shape>, params, settings_, work, Shape::kThreads, sizeof(typename Shape::Shared));
+      const ContractionParams params{Addresses<3>(plan_.addresses),
+                                     tiles.lhsRunsAlongK,
+                                     tiles.rhsRunsAlongK,
+                                     static_cast<unsigned>(work),
+                                     Divisor(static_cast<std::uint32_t>(splits)),
+                                     static_cast<unsigned>(ceilDiv(tiles.k.tiles(), splits)),
+                                     splitStride,
+                                     TiledGroup(tiles.m),
+                                     TiledGroup(tiles.n),
+                                     TiledGroup(tiles.k),
+                                     Space<3>(plan_.batch)};
+      gpu_.launch(&contractionKernel<T, Shape>, params, settings_, work, Shape::kThreads,
+                  sizeof(typename Shape::Shared));
     });
   }
 

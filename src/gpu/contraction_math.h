@@ -37,7 +37,8 @@ struct WarpSums {
     WEFT_UNROLL
     for (int j = 0; j < ColumnBlocks * 2; ++j) {
       WEFT_UNROLL
-      for (int i = 0; i < RowBlocks * 2; ++i) visit(blocks[i / 2][j / 2][i % 2 * 2 + j % 2], 8 * i + quad(), j / 2 * 8 + 2 * inQuad() + j % 2);
+      for (int i = 0; i < RowBlocks * 2; ++i)
+        visit(blocks[i / 2][j / 2][i % 2 * 2 + j % 2], 8 * i + quad(), j / 2 * 8 + 2 * inQuad() + j % 2);
     }
   }
 
@@ -50,7 +51,9 @@ struct PlainMath {
   __device__ WEFT_INLINE void add(WarpSums<W, RowBlocks, ColumnBlocks>& sums, Tile lhs, Tile rhs) {
     WEFT_NO_UNROLL
     for (int k = 0; k < kMathDepth; ++k) {
-      sums.forEach([&](W& sum, int row, int column) { sum = math::multiplyAdd(convert<W>(lhs(row, k)), convert<W>(rhs(column, k)), sum); });
+      sums.forEach([&](W& sum, int row, int column) {
+        sum = math::multiplyAdd(convert<W>(lhs(row, k)), convert<W>(rhs(column, k)), sum);
+      });
     }
   }
 };
@@ -81,7 +84,8 @@ class SplitFloatMath {
     const int lane = static_cast<int>(threadIdx.x % kWarpSize);
     Parts right[Sums::kColumnBlocks / 2];
     WEFT_UNROLL
-    for (int j = 0; j < Sums::kColumnBlocks / 2; ++j) right[j] = split(&rhs.from(16 * j, 0)(lane % 8 + lane / 16 * 8, lane / 8 % 2 * 4));
+    for (int j = 0; j < Sums::kColumnBlocks / 2; ++j)
+      right[j] = split(&rhs.from(16 * j, 0)(lane % 8 + lane / 16 * 8, lane / 8 % 2 * 4));
     WEFT_UNROLL
     for (int i = 0; i < Sums::kRowBlocks; ++i) {
       const Parts left = split(&lhs.from(16 * i, 0)(lane % 16, lane / 16 * 4));
@@ -133,8 +137,9 @@ class SplitFloatMath {
 };
 
 template <class T>
-using FastMath = std::conditional_t<ptx::kArchitecture >= 800 && std::is_same_v<T, float>, SplitFloatMath,
-                                    std::conditional_t<ptx::kArchitecture >= 800 && std::is_same_v<T, double>, DoubleTensorMath, PlainMath>>;
+using FastMath = std::conditional_t<
+    ptx::kArchitecture >= 800 && std::is_same_v<T, float>, SplitFloatMath,
+    std::conditional_t<ptx::kArchitecture >= 800 && std::is_same_v<T, double>, DoubleTensorMath, PlainMath>>;
 
 }  // namespace weft::detail::gpu
 #endif

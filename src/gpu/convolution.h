@@ -38,7 +38,8 @@ class ConvolutionBox {
     for (int tap = threadIdx.x; tap < params.taps; tap += blockDim.x) {
       Index address = params.origins.at[2];
       int offset = 0;
-      for (int edge = 0, rest = tap, pitch = 1; edge < kRank; rest /= params.edges[edge].taps, pitch *= params.edges[edge++].inputs()) {
+      for (int edge = 0, rest = tap, pitch = 1; edge < kRank;
+           rest /= params.edges[edge].taps, pitch *= params.edges[edge++].inputs()) {
         address += rest % params.edges[edge].taps * params.edges[edge].strides[2];
         offset += rest % params.edges[edge].taps * pitch;
       }
@@ -68,7 +69,8 @@ class ConvolutionBox {
       for (int i = 0; i < kBatch; ++i) values[i] = input(first + i * blockDim.x);
       WEFT_UNROLL
       for (int i = 0; i < kBatch; ++i) {
-        if (first + i * static_cast<int>(blockDim.x) < params_.inputs) inputs()[first + i * blockDim.x] = convert<W>(values[i]);
+        if (first + i * static_cast<int>(blockDim.x) < params_.inputs)
+          inputs()[first + i * blockDim.x] = convert<W>(values[i]);
       }
     }
   }
@@ -84,7 +86,8 @@ class ConvolutionBox {
     for (int index = 0; index < params_.taps; ++index) {
       const Tap<W> tap = sharedMemory<Tap<W>>()[index];
       WEFT_UNROLL
-      for (int i = 0; i < kItems; ++i) sums[i] = math::multiplyAdd(inputs()[results[i].input + tap.offset], tap.weight, sums[i]);
+      for (int i = 0; i < kItems; ++i)
+        sums[i] = math::multiplyAdd(inputs()[results[i].input + tap.offset], tap.weight, sums[i]);
     }
     WEFT_UNROLL
     for (int i = 0; i < kItems; ++i) {
@@ -160,15 +163,22 @@ bool tryConvolve(const Gpu& gpu, std::span<const Access> operands) {
   const Nest nest(operands, ~operands[0].axes(), ColMajor);
   if (reportKernel(gpu, "convolution", operands, {&nest.kept, &nest.folded}, 2)) return true;
 
-  ConvolutionParams params{{}, {}, {}, static_cast<unsigned>(tiles->boxes()), static_cast<int>(tiles->inputs()),
-                           static_cast<int>(tiles->taps()), Addresses<3>(nest.addresses), Space<3>(tiles->outer)};
+  ConvolutionParams params{{},
+                           {},
+                           {},
+                           static_cast<unsigned>(tiles->boxes()),
+                           static_cast<int>(tiles->inputs()),
+                           static_cast<int>(tiles->taps()),
+                           Addresses<3>(nest.addresses),
+                           Space<3>(tiles->outer)};
   for (int i = 0; const auto& edge : tiles->edges) {
     params.edges[i] = edge;
     params.boxesAlong[i] = Divisor(static_cast<std::uint32_t>(ceilDiv(edge.extent, Index{1} << edge.bits)));
     params.inputsAlong[i++] = Divisor(edge.inputs());
   }
   // A block takes a few boxes, over which loading the taps is spread.
-  const Index blocks = std::max(std::min<Index>(params.boxes, gpu.limits().residentThreads() / settings.threads()), Index{params.boxes} / 4);
+  const Index blocks = std::max(std::min<Index>(params.boxes, gpu.limits().residentThreads() / settings.threads()),
+                                Index{params.boxes} / 4);
   gpu.launch(&convolutionKernel<T>, params, settings, blocks, settings.threads(), shared);
   return true;
 }

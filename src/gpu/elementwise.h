@@ -22,7 +22,8 @@ __global__ void __launch_bounds__(kMaxBlock) elementwiseKernel(const __grid_cons
   using Params = ElementwiseParams<Tree>;
   const Index end = params.space.size();
   WEFT_NO_UNROLL
-  for (Index index = Index{blockIdx.x} * blockDim.x + threadIdx.x; index < end; index += Index{gridDim.x} * blockDim.x) {
+  for (Index index = Index{blockIdx.x} * blockDim.x + threadIdx.x; index < end;
+       index += Index{gridDim.x} * blockDim.x) {
     Chunk<Tree, Params::kLanes, Params::kWidth> chunks[1];
     chunks[0].addresses = params.space.offset(params.origins, index);
     chunks[0].count = params.lanes.countAt(chunks[0].addresses.at[Tree::kOperands]);

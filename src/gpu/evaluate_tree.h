@@ -19,13 +19,19 @@ struct Vec {
 };
 
 template <Index Bytes>
-using Word = std::conditional_t<Bytes == 16, uint4, std::conditional_t<Bytes == 8, uint2, std::conditional_t<Bytes == 4, unsigned, std::conditional_t<Bytes == 2, unsigned short, unsigned char>>>>;
+using Word = std::conditional_t<
+    Bytes == 16, uint4,
+    std::conditional_t<
+        Bytes == 8, uint2,
+        std::conditional_t<Bytes == 4, unsigned, std::conditional_t<Bytes == 2, unsigned short, unsigned char>>>>;
 
 template <class T>
-inline constexpr bool kIsPackable = std::has_single_bit(sizeof(T)) && sizeof(T) <= kPackedBytes && std::is_trivially_copyable_v<T>;
+inline constexpr bool kIsPackable =
+    std::has_single_bit(sizeof(T)) && sizeof(T) <= kPackedBytes && std::is_trivially_copyable_v<T>;
 
 template <class T, int Count>
-__device__ WEFT_INLINE void storeLanes(Index address, int stride, bool isPacked, int count, const Vec<T, Count>& values) {
+__device__ WEFT_INLINE void storeLanes(Index address, int stride, bool isPacked, int count,
+                                       const Vec<T, Count>& values) {
   if constexpr (kIsPackable<T>) {
     if (isPacked && count == Count) {
       using W = Word<std::min<Index>(sizeof(values), +kPackedBytes)>;
@@ -93,7 +99,8 @@ struct LaneFetcher {
     } else {
       WEFT_UNROLL
       for (int i = 0; i < Count; ++i) {
-        values.lane[i] = *pointerAt<const T>(addresses.at[Slot] + Index{i == 0 ? 0 : min(i, lastLane)} * strides.at[Slot]);
+        values.lane[i] =
+            *pointerAt<const T>(addresses.at[Slot] + Index{i == 0 ? 0 : min(i, lastLane)} * strides.at[Slot]);
       }
     }
   }
@@ -123,7 +130,8 @@ template <class Tree, int Count, std::size_t... I>
 __device__ WEFT_INLINE typename Tree::Scalar applyAt(const Tree& tree, const Fetched<Tree, Count>& fetched, int lane,
                                                      std::index_sequence<I...>) {
   using F = typename Tree::Functor;
-  static_assert(!std::is_pointer_v<F>, "weft: a GPU cannot call a host function pointer; wrap the function in a functor");
+  static_assert(!std::is_pointer_v<F>,
+                "weft: a GPU cannot call a host function pointer; wrap the function in a functor");
   if constexpr (kIsSelect<F>) {
     return isTrue(valueAt(item<0>(tree.args), item<0>(fetched.args), lane))
                ? valueAt(item<1>(tree.args), item<1>(fetched.args), lane)
@@ -170,7 +178,8 @@ struct Chunk {
 
 /// Fetches all the chunks, and then calls `use` on each.
 template <class Tree, int Count, int Width, int Batch, class Use>
-__device__ WEFT_INLINE void useChunks(Chunk<Tree, Count, Width> (&chunks)[Batch], const Lanes<Width>& lanes, const Use& use) {
+__device__ WEFT_INLINE void useChunks(Chunk<Tree, Count, Width> (&chunks)[Batch], const Lanes<Width>& lanes,
+                                      const Use& use) {
   // Narrow elements that are loaded one by one would wait for each other to be packed, if the two paths met again.
   constexpr bool kKeepsPathsApart = Count == kMaxLanes && Tree::kLoads > 0;
   const auto useAll = [&] {
@@ -189,7 +198,8 @@ __device__ WEFT_INLINE void useChunks(Chunk<Tree, Count, Width> (&chunks)[Batch]
     if constexpr (kKeepsPathsApart) return useAll();
   } else {
     WEFT_UNROLL
-    for (auto& chunk : chunks) forEachLeaf(chunk.fetched, LaneFetcher<false, Width>{chunk.addresses, lanes.strides, chunk.count - 1});
+    for (auto& chunk : chunks)
+      forEachLeaf(chunk.fetched, LaneFetcher<false, Width>{chunk.addresses, lanes.strides, chunk.count - 1});
   }
   useAll();
 }

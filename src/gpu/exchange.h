@@ -38,7 +38,8 @@ __device__ WEFT_INLINE void mergeAcross(const Reducer& reducer, Total& total, un
     if ((bits & bit) != 0) reducer.merge(total, exchange(total, bit, scratch));
   }
   WEFT_NO_UNROLL
-  for (bits &= ~(kWarpSize - 1U); bits != 0; bits &= bits - 1) reducer.merge(total, exchange(total, bits & -bits, scratch));
+  for (bits &= ~(kWarpSize - 1U); bits != 0; bits &= bits - 1)
+    reducer.merge(total, exchange(total, bits & -bits, scratch));
 }
 
 }  // namespace weft::detail::gpu

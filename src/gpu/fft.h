@@ -36,11 +36,14 @@ class FftPlans {
     for (const Plan& plan : plans_) {
       if (plan.type == type && plan.length == length && plan.rows == rows) return plan;
     }
-    if (isCapturing(stream)) fail<DeviceError>("fft: run a transform of length ", length, " once before it is captured in a graph");
+    if (isCapturing(stream))
+      fail<DeviceError>("fft: run a transform of length ", length, " once before it is captured in a graph");
     Plan& plan = plans_.emplace_back(Plan{type, 0, rows, 0, 0});
     checkCufft(cufftCreate(&plan.handle), "cufftCreate");
     checkCufft(cufftSetAutoAllocation(plan.handle, 0), "cufftSetAutoAllocation");
-    checkCufft(cufftMakePlanMany64(plan.handle, 1, &length, nullptr, 1, length, nullptr, 1, length, type, rows, &plan.workBytes), "planning");
+    checkCufft(cufftMakePlanMany64(plan.handle, 1, &length, nullptr, 1, length, nullptr, 1, length, type, rows,
+                                   &plan.workBytes),
+               "planning");
     checkCufft(cufftSetStream(plan.handle, stream), "cufftSetStream");
     plan.length = length;  // Only now can it be found.
     return plan;
@@ -74,7 +77,8 @@ namespace weft::detail::gpu {
 
 template <class R>
 void fft(Gpu&, std::complex<R>*, Index, Index, bool) {
-  static_assert(sizeof(R) == 0, "weft: fft on a GPU needs cuFFT; link the weft::cufft target, which defines WEFT_USE_CUFFT");
+  static_assert(sizeof(R) == 0,
+                "weft: fft on a GPU needs cuFFT; link the weft::cufft target, which defines WEFT_USE_CUFFT");
 }
 
 }  // namespace weft::detail::gpu

@@ -9,7 +9,8 @@ namespace weft::detail {
 /// The stream and the temporaries of one assignment on a GPU.
 class Gpu : public Workspace {
  public:
-  WEFT_OUTLINE explicit Gpu(const GpuDevice& device, Plan* report = nullptr) : Workspace(report), device_(device), scope_(device.ordinal()) {}
+  WEFT_OUTLINE explicit Gpu(const GpuDevice& device, Plan* report = nullptr)
+      : Workspace(report), device_(device), scope_(device.ordinal()) {}
   WEFT_OUTLINE ~Gpu() {
     for (void* block : blocks_) stream().free(block);
   }
@@ -40,14 +41,15 @@ class Gpu : public Workspace {
     return addressOf(blocks_.back());
   }
 
-  WEFT_OUTLINE void launchErased(const void* kernel, const void* params, const LaunchSettings& settings, Index work, int threads,
-                    Index sharedBytes) const {
+  WEFT_OUTLINE void launchErased(const void* kernel, const void* params, const LaunchSettings& settings, Index work,
+                                 int threads, Index sharedBytes) const {
     constexpr int kSharedWithoutAsking = 48 * 1024;
     const int shared = settings.sharedBytes(sharedBytes);
     if (shared > kSharedWithoutAsking) {
       // Always the same value, so that threads launching one kernel cannot undo each other.
-      checkCuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limits().sharedMemoryPerBlock),
-                "cudaFuncSetAttribute");
+      checkCuda(
+          cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limits().sharedMemoryPerBlock),
+          "cudaFuncSetAttribute");
     }
     const auto blocks = static_cast<unsigned>(std::min<Index>(work, settings.maxBlocks(threads)));
     void* arguments[] = {const_cast<void*>(params)};

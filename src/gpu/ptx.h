@@ -12,12 +12,15 @@ inline constexpr int kArchitecture = __CUDA_ARCH__;
 inline constexpr int kArchitecture = 0;
 #endif
 
-__device__ WEFT_INLINE unsigned sharedAddress(const void* pointer) { return static_cast<unsigned>(__cvta_generic_to_shared(pointer)); }
+__device__ WEFT_INLINE unsigned sharedAddress(const void* pointer) {
+  return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
+}
 
 /// Starts a copy of Bytes to shared memory, or of zeros if the source does not exist.
 template <int Bytes>
 __device__ WEFT_INLINE void copyAsync(void* to, Index from, bool exists) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(sharedAddress(to)), "l"(from), "n"(Bytes), "r"(exists ? Bytes : 0));
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(sharedAddress(to)), "l"(from), "n"(Bytes),
+               "r"(exists ? Bytes : 0));
 }
 
 __device__ WEFT_INLINE void awaitCopies() {
@@ -35,7 +38,8 @@ __device__ WEFT_INLINE void loadBlocks(const float* row, float (&values)[4]) {
 // sums (16 x 8) += lhs (16 x 8) * rhs (8 x 8), over a warp.
 
 __device__ WEFT_INLINE void multiplyTf32(float (&sums)[4], const float (&lhs)[4], float rhs0, float rhs1) {
-  asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+  asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, "
+      "%3};"
       : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
       : "r"(__float_as_uint(lhs[0])), "r"(__float_as_uint(lhs[1])), "r"(__float_as_uint(lhs[2])),
         "r"(__float_as_uint(lhs[3])), "r"(__float_as_uint(rhs0)), "r"(__float_as_uint(rhs1)));
@@ -43,7 +47,8 @@ __device__ WEFT_INLINE void multiplyTf32(float (&sums)[4], const float (&lhs)[4]
 
 __device__ WEFT_INLINE void multiplyDouble(double (&sums)[4], const double (&lhs)[4], double rhs0, double rhs1) {
   if constexpr (kArchitecture >= 900) {
-    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, "
+        "%3};"
         : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
         : "d"(lhs[0]), "d"(lhs[1]), "d"(lhs[2]), "d"(lhs[3]), "d"(rhs0), "d"(rhs1));
   } else {

@@ -54,7 +54,8 @@ __global__ void __launch_bounds__(kMaxBlock) reduceKernel(const __grid_constant_
 /// The reducer of a reducer's partial totals. Where it is the same one, the second pass needs no kernel of its own.
 template <class Reducer>
 auto mergerOf(const Reducer& reducer) {
-  if constexpr (requires { typename Reducer::Operation; } && std::is_same_v<typename Reducer::Input, typename Reducer::Accumulator>) {
+  if constexpr (requires { typename Reducer::Operation; } &&
+                std::is_same_v<typename Reducer::Input, typename Reducer::Accumulator>) {
     return reducer;
   } else {
     return MergeOf<Reducer>{reducer};
@@ -87,7 +88,8 @@ void reduce(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest, Inde
   using Total = typename Reducer::Accumulator;
   const LaunchSettings settings = gpu.settings(KernelFamily::Reduce);
   Nest lanes = nest;
-  SweepPlan plan = Reducer::kMergeable ? planSweep(lanes, Params::kLanes, settings, false) : planSerialSweep(lanes, settings);
+  SweepPlan plan =
+      Reducer::kMergeable ? planSweep(lanes, Params::kLanes, settings, false) : planSerialSweep(lanes, settings);
   const Index wanted = Reducer::kMergeable ? splitsFor(lanes, plan, settings, Params::kLanes) : 1;
   const Index splitLength = std::max<Index>(roundUp(ceilDiv(lanes.folded.size(), wanted), plan.foldedThreads()), 1);
   const Index splits = std::max<Index>(ceilDiv(lanes.folded.size(), splitLength), 1);

@@ -1,5 +1,6 @@
 // Expressions that reduce rows and stretch the results back over them, such as softmax. A block makes one pass over its
-// rows for each distinct reduction and one to store. Only the first pass reads memory; the others find the rows in cache.
+// rows for each distinct reduction and one to store. Only the first pass reads memory; the others find the rows in
+// cache.
 #pragma once
 
 #include "sweep.h"
@@ -50,11 +51,13 @@ __global__ void __launch_bounds__(kMaxBlock) rowsKernel(const __grid_constant__ 
         WEFT_UNROLL
         for (int lane = 0; lane < kLanes; ++lane) {
           const bool isRepeat = lane > 0 && sweep.lanesAreFolded;
-          reduction.results[lane] = isRepeat ? reduction.results[0] : reduction.reducer.finish(totals.lane[lane], sweep.count);
+          reduction.results[lane] =
+              isRepeat ? reduction.results[0] : reduction.reducer.finish(totals.lane[lane], sweep.count);
         }
       }
       forEachRowReduce(tree, [&]<class Other>(const Other& other) {
-        if constexpr (Other::kSlot < Reduction::kSlot && std::is_same_v<typename Other::Reducer, typename Reduction::Reducer>) {
+        if constexpr (Other::kSlot < Reduction::kSlot &&
+                      std::is_same_v<typename Other::Reducer, typename Reduction::Reducer>) {
           WEFT_UNROLL
           for (int lane = 0; lane < kLanes; ++lane) {
             if (original == Other::kSlot) reduction.results[lane] = other.results[lane];
@@ -87,7 +90,8 @@ void rows(const Gpu& gpu, const Tree& tree, Nest& nest, std::span<const int> ori
   forEachRowReduce(tree, [&]<class Reduction>(const Reduction&) {
     widestTotal = std::max<Index>(widestTotal, sizeof(typename Reduction::Reducer::Accumulator));
   });
-  gpu.launch(&rowsKernel<Tree>, params, settings, plan.tiles(nest), plan.threads, plan.scratchTotals(RowsParams<Tree>::kLanes) * widestTotal);
+  gpu.launch(&rowsKernel<Tree>, params, settings, plan.tiles(nest), plan.threads,
+             plan.scratchTotals(RowsParams<Tree>::kLanes) * widestTotal);
 }
 
 }  // namespace weft::detail::gpu

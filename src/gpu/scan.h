@@ -8,7 +8,8 @@
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
 
-/// ScanTiles as a kernel parameter. Shared memory holds the tile's number, a scratch total for each thread, and the tile.
+/// ScanTiles as a kernel parameter. Shared memory holds the tile's number, a scratch total for each thread, and the
+/// tile.
 template <class Reducer, class Tree>
 struct TiledScanParams {
   using Total = typename Reducer::Accumulator;
@@ -41,7 +42,8 @@ class ScanTile {
   static constexpr int kItems = Params::kItems;
 
  public:
-  __device__ WEFT_INLINE ScanTile(const Params& params, Index tile) : params_(params), scan_(params.scan), reducer_(scan_.reducer) {
+  __device__ WEFT_INLINE ScanTile(const Params& params, Index tile)
+      : params_(params), scan_(params.scan), reducer_(scan_.reducer) {
     rowTile_ = params.rowTiles == 1 ? 0 : params.columnTiles.divide(static_cast<std::uint32_t>(tile));
     columnTile_ = tile - Index{rowTile_} * params.columnTiles.value();
     const Index firstColumn = columnTile_ * params.columns;
@@ -57,7 +59,8 @@ class ScanTile {
     } else {
       share_ = {column * params.pitch + row, 1 << params.segmentBits, column < columns_ ? rows_ - row : 0};
     }
-    start_ = moved(scan_.columns.offset(scan_.origins, firstColumn + (params.isFlat ? 0 : column)), scan_.along, firstRow());
+    start_ =
+        moved(scan_.columns.offset(scan_.origins, firstColumn + (params.isFlat ? 0 : column)), scan_.along, firstRow());
     start_ = moved(start_, params.flatStrides, params.isFlat ? thread : row);
     count_ = (share_.reach + share_.step - 1) >> (__ffs(share_.step) - 1);
   }
@@ -68,7 +71,8 @@ class ScanTile {
     for (int first = 0; first < min(count_, +kItems); first += kBatch) {
       Fetched<Tree, 1> fetched[kBatch];
       WEFT_UNROLL
-      for (int i = 0; i < kBatch; ++i) fetched[i] = scan_.fetch(moved(start_, params_.itemStrides, min(first + i, count_ - 1)));
+      for (int i = 0; i < kBatch; ++i)
+        fetched[i] = scan_.fetch(moved(start_, params_.itemStrides, min(first + i, count_ - 1)));
       WEFT_UNROLL
       for (int i = 0; i < kBatch; ++i) {
         Total total = reducer_.start();
@@ -163,7 +167,8 @@ class ScanTile {
     Total earlier = reducer_.start();
     if (segment < kWarpSize) {
       Mailbox<Total>* nodes = params_.nodes + columnTile_ * params_.treeNodes * params_.columns + column;
-      earlier = carryInto(reducer_, column < columns_ ? nodes : nullptr, params_.columns, rowTile_, params_.rowTiles, params_.radixBits, own);
+      earlier = carryInto(reducer_, column < columns_ ? nodes : nullptr, params_.columns, rowTile_, params_.rowTiles,
+                          params_.radixBits, own);
     }
     if (params_.segmentBits == params_.radixBits) return earlier;
     __syncthreads();
@@ -201,16 +206,30 @@ __global__ void __launch_bounds__(kMaxBlock) scanKernel(const __grid_constant__ 
 }
 
 template <class Reducer, class Tree>
-void scanByTiles(Gpu& gpu, const ScanProblem<Reducer, Tree>& scan, const ScanTiles& tiles, const LaunchSettings& settings) {
+void scanByTiles(Gpu& gpu, const ScanProblem<Reducer, Tree>& scan, const ScanTiles& tiles,
+                 const LaunchSettings& settings) {
   using Params = TiledScanParams<Reducer, Tree>;
   using Total = typename Params::Total;
   const int segments = 1 << tiles.segmentBits;
   // A pitch of `segments` modulo 32 spreads the scan over all banks; an odd one does so for loads across columns.
   const int pitch = tiles.width > 1 ? tiles.rows | 1 : tiles.items * segments;
-  Params params{tiles.isFlat, tiles.rows, tiles.columns, tiles.segmentBits, tiles.radixBits(), tiles.items, pitch,
-                Divisor(tiles.width), Divisor(tiles.rowTiles > 1 ? static_cast<std::uint32_t>(tiles.columnTiles) : 1),
-                tiles.rowTiles, tiles.rowTiles * tiles.columnTiles, tiles.treeNodes(),
-                Addresses<Tree::kOperands>(tiles.flatStrides), Steps<Tree::kOperands>(tiles.itemStrides), nullptr, nullptr, scan};
+  Params params{tiles.isFlat,
+                tiles.rows,
+                tiles.columns,
+                tiles.segmentBits,
+                tiles.radixBits(),
+                tiles.items,
+                pitch,
+                Divisor(tiles.width),
+                Divisor(tiles.rowTiles > 1 ? static_cast<std::uint32_t>(tiles.columnTiles) : 1),
+                tiles.rowTiles,
+                tiles.rowTiles * tiles.columnTiles,
+                tiles.treeNodes(),
+                Addresses<Tree::kOperands>(tiles.flatStrides),
+                Steps<Tree::kOperands>(tiles.itemStrides),
+                nullptr,
+                nullptr,
+                scan};
   const Index mailboxes = 1 + params.treeNodes * tiles.columnTiles * tiles.columns;
   if (tiles.rowTiles > 1) {
     const Index address = gpu.allocateElements<Mailbox<Total>>(mailboxes);
@@ -220,7 +239,8 @@ void scanByTiles(Gpu& gpu, const ScanProblem<Reducer, Tree>& scan, const ScanTil
   if (gpu.report() != nullptr) return;
   if (tiles.rowTiles > 1) gpu.device().memset(params.nextTile, 0, mailboxes * sizeof(Mailbox<Total>));
   const Index cells = settings.threads() + tiles.columns * (tiles.isFlat ? tiles.rows : pitch);
-  gpu.launch(&scanKernel<Reducer, Tree>, params, settings, params.tiles, settings.threads(), Params::kScratchAt + cells * Index{sizeof(Total)});
+  gpu.launch(&scanKernel<Reducer, Tree>, params, settings, params.tiles, settings.threads(),
+             Params::kScratchAt + cells * Index{sizeof(Total)});
 }
 
 /// The folded group is a single loop.
@@ -231,11 +251,14 @@ void scan(Gpu& gpu, const Reducer& reducer, const Tree& tree, const Nest& nest, 
   const bool isReported = reportKernel(gpu, "scan", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations + 1);
   if constexpr (Reducer::kMergeable) {
     constexpr int kItems = TiledScanParams<Reducer, Tree>::kItems;
-    const int items = settings.itemsPerThread != LaunchSettings::kUnset ? std::min(settings.itemsPerThread | 1, kItems) : kItems;
-    if (const auto tiles = ScanTiles::plan(nest, settings.threads(), items, gpu.limits())) return scanByTiles(gpu, problem, *tiles, settings);
+    const int items =
+        settings.itemsPerThread != LaunchSettings::kUnset ? std::min(settings.itemsPerThread | 1, kItems) : kItems;
+    if (const auto tiles = ScanTiles::plan(nest, settings.threads(), items, gpu.limits()))
+      return scanByTiles(gpu, problem, *tiles, settings);
   }
   if (isReported) return;
-  gpu.launch(&columnScanKernel<Reducer, Tree>, problem, settings, ceilDiv(nest.kept.size(), settings.threads()), settings.threads());
+  gpu.launch(&columnScanKernel<Reducer, Tree>, problem, settings, ceilDiv(nest.kept.size(), settings.threads()),
+             settings.threads());
 }
 
 }  // namespace weft::detail::gpu

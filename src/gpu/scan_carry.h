@@ -38,12 +38,13 @@ class Mailbox {
 /// The total of all tiles before `tile` in one column. Whole warps call it, each group of 2^radixBits threads for one
 /// column. Node i of the column is `nodes[i * pitch]`; a column that does not exist has none.
 template <class Reducer, class Total>
-__device__ WEFT_INLINE Total carryInto(const Reducer& reducer, Mailbox<Total>* nodes, int pitch, Index tile, Index tiles,
-                                       int radixBits, Total own) {
+__device__ WEFT_INLINE Total carryInto(const Reducer& reducer, Mailbox<Total>* nodes, int pitch, Index tile,
+                                       Index tiles, int radixBits, Total own) {
   const unsigned lastDigit = (1U << radixBits) - 1;
   const unsigned sibling = threadIdx.x & lastDigit;
   Total carry = reducer.start();
-  for (bool completesNode = true;; nodes += nodes != nullptr ? tiles * pitch : 0, tiles >>= radixBits, tile >>= radixBits) {
+  for (bool completesNode = true;;
+       nodes += nodes != nullptr ? tiles * pitch : 0, tiles >>= radixBits, tile >>= radixBits) {
     if (completesNode && sibling == 0 && nodes != nullptr) nodes[tile * pitch].publish(own);
     if (tile == 0) return carry;
     const unsigned digit = static_cast<unsigned>(tile) & lastDigit;

@@ -23,7 +23,8 @@ template <int Width>
 using Steps = PerOperand<int, Width>;
 
 template <int Width, class Stride, class Count>
-EIGEN_DEVICE_FUNC WEFT_INLINE Addresses<Width> moved(Addresses<Width> addresses, const PerOperand<Stride, Width>& strides, Count count) {
+EIGEN_DEVICE_FUNC WEFT_INLINE Addresses<Width> moved(Addresses<Width> addresses,
+                                                     const PerOperand<Stride, Width>& strides, Count count) {
   WEFT_UNROLL
   for (int i = 0; i < Width; ++i) addresses.at[i] += Index{count} * strides.at[i];
   return addresses;
@@ -39,9 +40,12 @@ class Space {
   WEFT_OUTLINE explicit Space(const Loops& loops)
       : size_(loops.size()), innerCount_(loops.count() - 1), isNarrow_(size_ <= std::numeric_limits<int>::max()) {
     if (loops.count() > MaxLoops) {
-      fail("assign: a GPU kernel folds at most ", MaxLoops, " axes that are not neighbours in memory, not ", loops.count());
+      fail("assign: a GPU kernel folds at most ", MaxLoops, " axes that are not neighbours in memory, not ",
+           loops.count());
     }
-    const auto stridesOf = [&](int loop) { return IndexSpan(loops.strides(loop), loops.operands() + Loops::kSpareColumns); };
+    const auto stridesOf = [&](int loop) {
+      return IndexSpan(loops.strides(loop), loops.operands() + Loops::kSpareColumns);
+    };
     for (int loop = 0; loop <= innerCount_; ++loop) isNarrow_ = isNarrow_ && isNear(loops, loop);
     outermost_ = Steps<Width>(stridesOf(innerCount_));
     for (int loop = 0; loop <= innerCount_; ++loop) {
@@ -49,7 +53,8 @@ class Space {
       if (isNarrow_) {
         narrow_[loop] = {Divisor(static_cast<std::uint32_t>(extent)), Steps<Width>(stridesOf(loop))};
       } else {
-        wide_[loop] = {extent, loop == innerCount_ ? 0 : 1 / static_cast<double>(extent), Addresses<Width>(stridesOf(loop))};
+        wide_[loop] = {extent, loop == innerCount_ ? 0 : 1 / static_cast<double>(extent),
+                       Addresses<Width>(stridesOf(loop))};
       }
     }
   }
@@ -62,7 +67,8 @@ class Space {
       WEFT_NO_UNROLL
       for (int loop = 0; loop < innerCount_; ++loop) {
         const std::uint32_t outer = narrow_[loop].extent.divide(rest);
-        addresses = moved(addresses, narrow_[loop].strides, static_cast<int>(rest - outer * narrow_[loop].extent.value()));
+        addresses =
+            moved(addresses, narrow_[loop].strides, static_cast<int>(rest - outer * narrow_[loop].extent.value()));
         rest = outer;
       }
       return moved(addresses, outermost_, static_cast<int>(rest));

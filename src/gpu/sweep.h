@@ -64,7 +64,8 @@ class SweepThread {
   __device__ WEFT_INLINE void forEachChunk(const Use& use) const {
     // Enough loads to cover memory's latency, and few enough to stay in registers.
     constexpr int kValuesInFlight = 16;
-    constexpr int kAtOnce = Lanes == 1 ? 1 : 1 << floorLog2(kValuesInFlight / (std::max(Lanes, 4) * std::max(Tree::kLoads, 1)));
+    constexpr int kAtOnce =
+        Lanes == 1 ? 1 : 1 << floorLog2(kValuesInFlight / (std::max(Lanes, 4) * std::max(Tree::kLoads, 1)));
     WEFT_NO_UNROLL
     for (Index index = first_; index < last_; index += blockDim.x >> sweep_.keptBits) {
       const Addresses<Width> start = sweep_.folded.offset(base_, index);
@@ -116,10 +117,13 @@ class SweepThread {
   }
 
  private:
-  __device__ unsigned foldedBits() const { return (blockDim.x - 1) & ~(((1U << sweep_.keptBits) - 1) << sweep_.lowBits); }
+  __device__ unsigned foldedBits() const {
+    return (blockDim.x - 1) & ~(((1U << sweep_.keptBits) - 1) << sweep_.lowBits);
+  }
 
   template <class Reducer, std::size_t... I>
-  __device__ static Vec<typename Reducer::Accumulator, Lanes> starts(const Reducer& reducer, std::index_sequence<I...>) {
+  __device__ static Vec<typename Reducer::Accumulator, Lanes> starts(const Reducer& reducer,
+                                                                     std::index_sequence<I...>) {
     return {{(static_cast<void>(I), reducer.start())...}};
   }
 

@@ -15,7 +15,9 @@ struct TransposeParams {
   static constexpr int kDirect = -1;
 
   /// Elements between a tile's columns, so that both phases avoid bank conflicts.
-  EIGEN_DEVICE_FUNC static int pitchOf(int rowBits, Index size) { return (1 << rowBits) + (size < 4 ? 4 / static_cast<int>(size) : 1); }
+  EIGEN_DEVICE_FUNC static int pitchOf(int rowBits, Index size) {
+    return (1 << rowBits) + (size < 4 ? 4 / static_cast<int>(size) : 1);
+  }
 
   Tree tree;
   int rowBits;
@@ -35,7 +37,8 @@ class TransposeTile {
   static constexpr int kWidth = Params::kWidth;
 
  public:
-  __device__ TransposeTile(const Params& params, unsigned tile) : params_(params), entries_((1 << params.rowBits) + (1 << params.columnBits)) {
+  __device__ TransposeTile(const Params& params, unsigned tile)
+      : params_(params), entries_((1 << params.rowBits) + (1 << params.columnBits)) {
     const unsigned columnTile = params.rowTiles.divide(tile);
     const Index firstRow = Index{tile - columnTile * params.rowTiles.value()} << params.rowBits;
     const Index firstColumn = Index{columnTile} << params.columnBits;
@@ -75,7 +78,8 @@ class TransposeTile {
       for (int i = 0; i < kBatch; ++i) {
         const int column = first + i * step;
         if (column < columns_) {
-          *pointerAt<typename Tree::Scalar>(starts.at[0] + columnOffset(0, column)) = valueAt(params_.tree, fetched[i], 0);
+          *pointerAt<typename Tree::Scalar>(starts.at[0] + columnOffset(0, column)) =
+              valueAt(params_.tree, fetched[i], 0);
         }
       }
     }
@@ -83,7 +87,9 @@ class TransposeTile {
 
  private:
   __device__ Index rowAddress(int slot, int row) const { return sharedMemory<Index>()[slot * entries_ + row]; }
-  __device__ Index columnOffset(int slot, int column) const { return rowAddress(slot, (1 << params_.rowBits) + column); }
+  __device__ Index columnOffset(int slot, int column) const {
+    return rowAddress(slot, (1 << params_.rowBits) + column);
+  }
   __device__ bool isStaged(int slot) const { return Tree::kLoads == 1 || params_.stagedAt[slot] != Params::kDirect; }
 
   template <class T>
@@ -112,7 +118,8 @@ class TransposeTile {
   __device__ void stageLeaf(const Fetched<Position<Slot, MayBeTable>, 1>&) const {}
 
   template <class T, int Slot>
-  __device__ WEFT_INLINE void fetch(Fetched<Load<T, Slot>, 1>& leaf, const Addresses<kWidth>& starts, int row, int column) const {
+  __device__ WEFT_INLINE void fetch(Fetched<Load<T, Slot>, 1>& leaf, const Addresses<kWidth>& starts, int row,
+                                    int column) const {
     if (isStaged(Slot)) {
       leaf.lane[0] = staged<T>(Slot, row, column);
     } else {
@@ -120,7 +127,8 @@ class TransposeTile {
     }
   }
   template <int Slot, bool MayBeTable>
-  __device__ void fetch(Fetched<Position<Slot, MayBeTable>, 1>& leaf, const Addresses<kWidth>& starts, int, int column) const {
+  __device__ void fetch(Fetched<Position<Slot, MayBeTable>, 1>& leaf, const Addresses<kWidth>& starts, int,
+                        int column) const {
     leaf = {starts.at[Slot] + columnOffset(Slot, column), 0, 0};
   }
 
@@ -158,8 +166,14 @@ bool tryTranspose(const Gpu& gpu, const Tree& tree, const Nest& nest) {
   shapeTile(tiling, floorLog2(threads * Params::kItems), floorLog2(threads));
   if (tiling.tiles() > std::numeric_limits<int>::max()) return false;
 
-  Params params{tree, tiling.firstBits, tiling.secondBits, Divisor(static_cast<std::uint32_t>(tiling.firstTiles())),
-                static_cast<unsigned>(tiling.tiles()), {}, Addresses<kWidth>(nest.addresses), Space<kWidth>(tiling.first),
+  Params params{tree,
+                tiling.firstBits,
+                tiling.secondBits,
+                Divisor(static_cast<std::uint32_t>(tiling.firstTiles())),
+                static_cast<unsigned>(tiling.tiles()),
+                {},
+                Addresses<kWidth>(nest.addresses),
+                Space<kWidth>(tiling.first),
                 Space<kWidth>(tiling.second)};
   Index shared = Index{sizeof(Index)} * kWidth * ((1 << params.rowBits) + (1 << params.columnBits));
   for (int slot = 1; slot < kWidth; ++slot) {

@@ -16,9 +16,9 @@ using Eigen::StreamPrecision;
 struct TensorIOFormat {
   enum class Style { Plain, Numpy, Native, Legacy };
 
-  TensorIOFormat(std::vector<std::string> separators, std::vector<std::string> prefixes, std::vector<std::string> suffixes,
-                 int digits = StreamPrecision, int options = 0, std::string opening = "", std::string closing = "",
-                 char filler = ' ')
+  TensorIOFormat(std::vector<std::string> separators, std::vector<std::string> prefixes,
+                 std::vector<std::string> suffixes, int digits = StreamPrecision, int options = 0,
+                 std::string opening = "", std::string closing = "", char filler = ' ')
       : separator(std::move(separators)),
         prefix(std::move(prefixes)),
         suffix(std::move(suffixes)),
@@ -28,12 +28,15 @@ struct TensorIOFormat {
         flags(options),
         fill(filler) {}
 
-  explicit TensorIOFormat(int digits = StreamPrecision, int options = 0, std::string opening = "", std::string closing = "",
-                          char filler = ' ')
-      : TensorIOFormat({", ", "\n"}, {"", "["}, {"", "]"}, digits, options, std::move(opening), std::move(closing), filler) {}
+  explicit TensorIOFormat(int digits = StreamPrecision, int options = 0, std::string opening = "",
+                          std::string closing = "", char filler = ' ')
+      : TensorIOFormat({", ", "\n"}, {"", "["}, {"", "]"}, digits, options, std::move(opening), std::move(closing),
+                       filler) {}
 
   static TensorIOFormat Plain() { return {{" ", "\n", "\n", ""}, {""}, {""}}; }
-  static TensorIOFormat Numpy() { return TensorIOFormat({" ", "\n"}, {"", "["}, {"", "]"}, StreamPrecision, 0, "[", "]").in(Style::Numpy); }
+  static TensorIOFormat Numpy() {
+    return TensorIOFormat({" ", "\n"}, {"", "["}, {"", "]"}, StreamPrecision, 0, "[", "]").in(Style::Numpy);
+  }
   static TensorIOFormat Native() {
     return TensorIOFormat({", ", ",\n", "\n"}, {"", "{"}, {"", "}"}, StreamPrecision, 0, "{", "}").in(Style::Native);
   }
@@ -60,7 +63,8 @@ struct TensorIOFormat {
 namespace detail {
 
 /// Lays out texts, given with the last axis fastest.
-inline void printTexts(std::ostream& out, const std::vector<std::string>& texts, IndexSpan extents, const TensorIOFormat& format) {
+inline void printTexts(std::ostream& out, const std::vector<std::string>& texts, IndexSpan extents,
+                       const TensorIOFormat& format) {
   const auto entry = [](const std::vector<std::string>& list, std::size_t level) {
     return list.empty() ? std::string() : list[std::min(level, list.size() - 1)];
   };
@@ -83,7 +87,8 @@ inline void printTexts(std::ostream& out, const std::vector<std::string>& texts,
     if (place != 0 && opened != 0) {
       for (std::size_t level = 1; level <= opened; ++level) out << entry(format.separator, level);
       std::size_t indent = format.tenPrefix.size();
-      for (std::size_t level = opened + 1; level < extents.size(); ++level) indent += entry(format.prefix, level).size();
+      for (std::size_t level = opened + 1; level < extents.size(); ++level)
+        indent += entry(format.prefix, level).size();
       if (aligns) out << std::string(indent, ' ');
     }
     for (std::size_t level = opened + 1; level-- > 0;) out << entry(format.prefix, level);
@@ -131,7 +136,8 @@ void print(std::ostream& out, const Tensor<T, Rank, Layout, IndexType>& tensor, 
       return printTexts(out, texts, matrix, format);
     }
   }
-  for (Index i = 0; i < tensor.size(); ++i) texts.push_back(textOf(out, tensor(unflatten<RowMajor>(i, extents)), format));
+  for (Index i = 0; i < tensor.size(); ++i)
+    texts.push_back(textOf(out, tensor(unflatten<RowMajor>(i, extents)), format));
   printTexts(out, texts, extents, format);
 }
 

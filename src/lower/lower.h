@@ -37,7 +37,8 @@ constexpr bool hasRowReduction() {
 
 /// Whether lowering goes on into the node's children.
 template <Node N, int RowRank>
-inline constexpr bool kIsInlined = N::kKind == NodeKind::Map || N::kKind == NodeKind::View || hasRowReduction<N, RowRank>();
+inline constexpr bool kIsInlined =
+    N::kKind == NodeKind::Map || N::kKind == NodeKind::View || hasRowReduction<N, RowRank>();
 
 template <Node N, int RowRank>
 constexpr int leafCount();
@@ -83,7 +84,7 @@ WEFT_INLINE auto treeOf(const N& node) {
     auto input = treeOf<RowRank, Slot + 1>(node.first());
     return RowReduce<typename N::Reducer, decltype(input), Slot>{{}, node.reducer, input, {}};
   } else {
-    return treeOf<RowRank, Slot, IsUnderView || N::kKind == NodeKind::View>(node.first());
+    return treeOf < RowRank, Slot, IsUnderView || N::kKind == NodeKind::View > (node.first());
   }
 }
 
@@ -146,8 +147,9 @@ void collectLeaves(const N& node, Access* leaves, Context& context) {
   } else if constexpr (!kIsInlined<N, RowRank>) {
     *leaves = context.stored(node);
   } else if constexpr (N::kKind == NodeKind::Map) {
-    [&]<std::size_t... I>(std::index_sequence<I...>) { (collectOperand<RowRank, IsUnderView, I>(node, leaves, context), ...); }
-    (ChildIndices<N>{});
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (collectOperand<RowRank, IsUnderView, I>(node, leaves, context), ...);
+    }(ChildIndices<N>{});
   } else if constexpr (N::kKind == NodeKind::View) {
     collectLeaves<RowRank, true>(node.first(), leaves, context);
     Strides strides({leaves, kCount}, context.workspace());

@@ -42,7 +42,8 @@ struct Constant : TreeTraits<TreeKind::Constant, T> {
 };
 
 template <class F, class... Args>
-using AppliedScalar = std::remove_cvref_t<decltype(std::declval<F&>()(std::declval<const typename Args::Scalar&>()...))>;
+using AppliedScalar =
+    std::remove_cvref_t<decltype(std::declval<F&>()(std::declval<const typename Args::Scalar&>()...))>;
 
 template <class T, class F, class... Args>
 struct Apply : TreeTraits<TreeKind::Apply, T, std::max({Args::kOperands...}), std::max({Args::kWidestLoad...})> {
@@ -50,7 +51,8 @@ struct Apply : TreeTraits<TreeKind::Apply, T, std::max({Args::kOperands...}), st
   using Indices = std::index_sequence_for<Args...>;
   static constexpr int kLoads = (Args::kLoads + ...);
   static constexpr int kOperations = (1 + ... + Args::kOperations);
-  static constexpr bool kHasConstFunctor = requires(const F& f, const typename Args::Scalar&... values) { f(values...); };
+  static constexpr bool kHasConstFunctor =
+      requires(const F& f, const typename Args::Scalar&... values) { f(values...); };
   static constexpr bool kIsConstCallable = (kHasConstFunctor && ... && Args::kIsConstCallable);
 
   F functor;

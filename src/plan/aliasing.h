@@ -42,7 +42,8 @@ inline bool hasHazard(std::span<const Access> operands, bool readsInPlace) {
 }
 
 /// Runs a kernel on operands that are reconciled and safe: after a hazard it writes a temporary, which is then copied.
-WEFT_OUTLINE inline void runGuarded(Workspace& workspace, std::span<Access> operands, bool readsInPlace, FunctionRef<> kernel) {
+WEFT_OUTLINE inline void runGuarded(Workspace& workspace, std::span<Access> operands, bool readsInPlace,
+                                    FunctionRef<> kernel) {
   reconcile(operands, workspace);
   if (!hasHazard(operands, readsInPlace)) return kernel();
   const Access target = operands[0];

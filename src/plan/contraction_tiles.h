@@ -7,7 +7,8 @@ namespace weft::detail {
 
 /// The tiles of one index group, for the two operands that have it. If both run along the group but through different
 /// loops, a tile takes some of each: the first index follows `a`, and the second `b`.
-WEFT_OUTLINE inline Tiling tileGroup(Loops group, int tileBits, int a, bool aRunsAlong, int b, bool bRunsAlong, double aShare) {
+WEFT_OUTLINE inline Tiling tileGroup(Loops group, int tileBits, int a, bool aRunsAlong, int b, bool bRunsAlong,
+                                     double aShare) {
   if (aRunsAlong && bRunsAlong && group.fastest(a) != group.fastest(b)) {
     Tiling tiling = tilingBetween(group, a, b);
     shapeTile(tiling, tileBits, tileBits, aShare, 1 - aShare);
@@ -25,9 +26,12 @@ struct ContractionTiles {
   using enum ContractionPlan::Operand;
 
   WEFT_OUTLINE ContractionTiles(const ContractionPlan& plan, int rowBits, int columnBits, int depthBits)
-      : lhsRunsAlongK(!ContractionPlan::runsAlong(plan.m, plan.k, kLhs)), rhsRunsAlongK(!ContractionPlan::runsAlong(plan.n, plan.k, kRhs)) {
+      : lhsRunsAlongK(!ContractionPlan::runsAlong(plan.m, plan.k, kLhs)),
+        rhsRunsAlongK(!ContractionPlan::runsAlong(plan.n, plan.k, kRhs)) {
     const bool outRunsAlongM = ContractionPlan::runsAlong(plan.m, plan.n, kOut);
-    const auto share = [](const Loops& a, const Loops& b) { return static_cast<double>(a.size()) / static_cast<double>(a.size() + b.size()); };
+    const auto share = [](const Loops& a, const Loops& b) {
+      return static_cast<double>(a.size()) / static_cast<double>(a.size() + b.size());
+    };
     m = tileGroup(plan.m, rowBits, kOut, outRunsAlongM, kLhs, !lhsRunsAlongK, 0.5);
     n = tileGroup(plan.n, columnBits, kOut, !outRunsAlongM, kRhs, !rhsRunsAlongK, 0.5);
     k = tileGroup(plan.k, depthBits, kLhs, lhsRunsAlongK, kRhs, rhsRunsAlongK, share(plan.m, plan.n));

@@ -6,7 +6,8 @@
 
 namespace weft::detail {
 
-/// A box of results whose inputs, halo included, a GPU block holds in shared memory. Operands are result, input, kernel.
+/// A box of results whose inputs, halo included, a GPU block holds in shared memory. Operands are result, input,
+/// kernel.
 struct ConvolutionTiles {
   static constexpr int kRank = 4;
 
@@ -40,14 +41,21 @@ struct ConvolutionTiles {
     rest.merge();
     tiles.outer = rest;
     const auto reach = [](const Edge& edge) { return static_cast<std::uint64_t>(std::abs(edge.strides[1])) - 1; };
-    std::sort(tiles.edges.begin(), tiles.edges.end(), [&](const Edge& a, const Edge& b) { return reach(a) < reach(b); });
+    std::sort(tiles.edges.begin(), tiles.edges.end(),
+              [&](const Edge& a, const Edge& b) { return reach(a) < reach(b); });
     for (int bit = 0; bit < boxBits; ++bit) tiles.grow(bit < floorLog2(32));
     return tiles;
   }
 
-  Index inputs() const { return productOf([](const Edge& edge) { return Index{edge.inputs()}; }); }
-  Index taps() const { return productOf([](const Edge& edge) { return Index{edge.taps}; }); }
-  Index boxes() const { return outer.size() * productOf([](const Edge& edge) { return ceilDiv(edge.extent, Index{1} << edge.bits); }); }
+  Index inputs() const {
+    return productOf([](const Edge& edge) { return Index{edge.inputs()}; });
+  }
+  Index taps() const {
+    return productOf([](const Edge& edge) { return Index{edge.taps}; });
+  }
+  Index boxes() const {
+    return outer.size() * productOf([](const Edge& edge) { return ceilDiv(edge.extent, Index{1} << edge.bits); });
+  }
 
   std::array<Edge, kRank> edges;
   Loops outer;
@@ -73,9 +81,11 @@ struct ConvolutionTiles {
     for (Edge& edge : edges) {
       const Index span = Index{1} << edge.bits;
       if (span >= edge.extent) continue;
-      const double fewerBoxes = static_cast<double>(ceilDiv(edge.extent, span)) / static_cast<double>(ceilDiv(edge.extent, 2 * span));
+      const double fewerBoxes =
+          static_cast<double>(ceilDiv(edge.extent, span)) / static_cast<double>(ceilDiv(edge.extent, 2 * span));
       const double gain = fewerBoxes * edge.inputs() / static_cast<double>(edge.inputs() + span);
-      if (best == nullptr || (!takesFastest && gain > bestGain * 1.02)) std::tie(best, bestGain) = std::pair(&edge, gain);
+      if (best == nullptr || (!takesFastest && gain > bestGain * 1.02))
+        std::tie(best, bestGain) = std::pair(&edge, gain);
     }
     if (best != nullptr) ++best->bits;
   }

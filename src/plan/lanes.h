@@ -10,7 +10,9 @@ namespace weft::detail {
 /// The widest load or store of a GPU thread.
 inline constexpr Index kPackedBytes = 16;
 
-inline constexpr int floorLog2(Index n) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::max<Index>(n, 1)))) - 1; }
+inline constexpr int floorLog2(Index n) {
+  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::max<Index>(n, 1)))) - 1;
+}
 inline constexpr int ceilLog2(Index n) { return n <= 1 ? 0 : floorLog2(n - 1) + 1; }
 
 /// The loop that the lanes were taken from counts its iterations in a spare column. Iterations before
@@ -25,7 +27,9 @@ struct LanePlan {
 };
 
 /// The share of lanes that have an element.
-inline double laneUse(Index extent, int lanes) { return static_cast<double>(extent) / static_cast<double>(roundUp(std::max<Index>(extent, 1), lanes)); }
+inline double laneUse(Index extent, int lanes) {
+  return static_cast<double>(extent) / static_cast<double>(roundUp(std::max<Index>(extent, 1), lanes));
+}
 
 /// Whether an operand's lanes along loop 0 of `group` are always an aligned vector.
 WEFT_OUTLINE inline bool isPacked(const Nest& nest, const Loops& group, int operand, int lanes) {
@@ -46,7 +50,9 @@ WEFT_OUTLINE inline bool loadsArePacked(const Nest& nest, const Loops& group, in
 
 /// Whether `steps` iterations of a loop move every operand by an offset that fits 32 bits.
 WEFT_OUTLINE inline bool isNear(const Loops& group, int loop, Index steps = 1) {
-  const auto fits = [steps](Index stride) { return !productOverflows(std::abs(stride), steps, std::numeric_limits<int>::max()); };
+  const auto fits = [steps](Index stride) {
+    return !productOverflows(std::abs(stride), steps, std::numeric_limits<int>::max());
+  };
   return std::all_of(group.strides(loop), group.strides(loop) + group.operands() + 1, fits);
 }
 
@@ -56,7 +62,8 @@ WEFT_OUTLINE inline LanePlan takeNeighbours(Loops& group, int loop, int lanes, i
   const Index extent = group.extent(loop);
   const int column = group.operands() + counter;
   const int count = isNear(group, loop) ? lanes : 1;
-  LanePlan plan{{group.strides(loop), group.strides(loop) + column}, extent / count, count, static_cast<int>(extent % count)};
+  LanePlan plan{
+      {group.strides(loop), group.strides(loop) + column}, extent / count, count, static_cast<int>(extent % count)};
   group.coarsen(loop, count);
   group.stride(loop, column) = 1;
   return plan;

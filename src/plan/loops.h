@@ -60,7 +60,9 @@ class Loops {
   }
 
   /// How far an operand moves with a loop. One that does not move counts as the farthest.
-  std::uint64_t reach(int loop, int operand) const { return static_cast<std::uint64_t>(std::abs(stride(loop, operand))) - 1; }
+  std::uint64_t reach(int loop, int operand) const {
+    return static_cast<std::uint64_t>(std::abs(stride(loop, operand))) - 1;
+  }
 
   WEFT_OUTLINE int fastest(int operand) const {
     int best = 0;

@@ -50,7 +50,8 @@ WEFT_OUTLINE inline Loops loopsOver(std::span<const Access> operands, AxisSet ax
     for (const Access& operand : operands) addCuts(cuts, operand, axis);
     for (Index unit = 1; const Index cut : cuts) {
       const int loop = loops.push(cut / unit);
-      for (int i = 0; i < loops.operands(); ++i) loops.stride(loop, i) = cut == 0 ? 0 : operands[i].offsetAt(axis, unit);
+      for (int i = 0; i < loops.operands(); ++i)
+        loops.stride(loop, i) = cut == 0 ? 0 : operands[i].offsetAt(axis, unit);
       unit = cut;
     }
   }
@@ -114,7 +115,7 @@ WEFT_OUTLINE inline bool isSameMapping(const Access& a, const Access& b) {
 
 /// Writes a kernel into the workspace's report. True if there is one, in which case the kernel must not run.
 WEFT_OUTLINE inline bool reportKernel(const Workspace& workspace, const char* name, std::span<const Access> operands,
-                         std::initializer_list<const Loops*> groups, Index flopsPerIndex) {
+                                      std::initializer_list<const Loops*> groups, Index flopsPerIndex) {
   Plan* plan = workspace.report();
   if (plan == nullptr) return false;
   Plan::Kernel kernel{name, {}, 0, flopsPerIndex};

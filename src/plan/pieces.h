@@ -7,7 +7,8 @@ namespace weft::detail {
 
 /// Evenly spaced elements along each axis.
 struct Box {
-  WEFT_OUTLINE explicit Box(IndexSpan extents) : starts(extents.size()), counts(extents.begin(), extents.end()), steps(extents.size(), 1) {}
+  WEFT_OUTLINE explicit Box(IndexSpan extents)
+      : starts(extents.size()), counts(extents.begin(), extents.end()), steps(extents.size(), 1) {}
 
   int rank() const { return static_cast<int>(starts.size()); }
   bool isEmpty() const { return product(counts) == 0; }
@@ -37,7 +38,8 @@ WEFT_OUTLINE inline void forEachBorder(IndexSpan extents, const Box& inner, Func
 }
 
 /// Visits each box of a rolled tensor with the box that it comes from. `first` is the source of element 0.
-WEFT_OUTLINE inline void forEachRolledBox(IndexSpan extents, IndexSpan first, FunctionRef<const Box&, const Box&> visit) {
+WEFT_OUTLINE inline void forEachRolledBox(IndexSpan extents, IndexSpan first,
+                                          FunctionRef<const Box&, const Box&> visit) {
   AxisSet rolled = 0;
   for (int axis = 0; const Index shift : first) rolled |= AxisSet{shift != 0} << axis++;
   for (AxisSet wrapped = rolled;; wrapped = (wrapped - 1) & rolled) {

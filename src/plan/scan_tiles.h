@@ -11,7 +11,8 @@ namespace weft::detail {
 /// share each column, and take an odd number of rows each, which keeps them in different banks.
 struct ScanTiles {
   /// None if a thread for each column does better, or the strides are too large.
-  WEFT_OUTLINE static std::optional<ScanTiles> plan(const Nest& nest, int threads, int mostItems, const GpuLimits& limits) {
+  WEFT_OUTLINE static std::optional<ScanTiles> plan(const Nest& nest, int threads, int mostItems,
+                                                    const GpuLimits& limits) {
     constexpr Index kLineBytes = 128;
     const Index length = nest.folded.size();
     const Index size = std::max<Index>(nest.elementSize(nest.lead()), 2);

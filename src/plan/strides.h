@@ -65,7 +65,8 @@ class Strides {
   }
 
   /// Turns `axis` into the taps of a window, and adds the window's positions to `patchAxis` as its slowest digit.
-  WEFT_OUTLINE void slide(int axis, Index margin, Index taps, Index dilation, int patchAxis, Index positions, Index step) {
+  WEFT_OUTLINE void slide(int axis, Index margin, Index taps, Index dilation, int patchAxis, Index positions,
+                          Index step) {
     forEachLeaf([&](Access& leaf) {
       const Index stride = takeOnlyMode(leaf, axis).stride;
       leaf.address += margin * stride;
@@ -170,7 +171,8 @@ class Strides {
         sliced.push({count, mode.stride * step, axis});
         break;
       }
-      const bool coversMode = std::abs(step) == 1 && count % mode.extent == 0 && digit == (step > 0 ? 0 : mode.extent - 1);
+      const bool coversMode =
+          std::abs(step) == 1 && count % mode.extent == 0 && digit == (step > 0 ? 0 : mode.extent - 1);
       if (!coversMode) return false;
       sliced.push({mode.extent, mode.stride * step, axis});
       first /= mode.extent;
@@ -202,7 +204,7 @@ class Strides {
 
 /// Calls `write` with a view of a destination. If the view has no strides, it writes a copy that is then put back.
 WEFT_OUTLINE inline void writeThroughView(Workspace& workspace, Access target, FunctionRef<Strides&> view,
-                             FunctionRef<const Access&> write) {
+                                          FunctionRef<const Access&> write) {
   std::vector<WriteBack> writeBacks;
   Strides strides({&target, 1}, workspace, &writeBacks);
   view(strides);

@@ -29,7 +29,8 @@ inline bool foldsLanes(const Nest& nest, int lanes) {
   if (loadsArePacked(nest, isInner ? nest.folded : nest.kept, lanes)) return isInner;
   const Index kept = nest.kept.size();
   const Index folded = nest.folded.size();
-  return isInner ? folded >= std::min<Index>(kept, kWarpSize) * lanes : kept < std::min<Index>(folded, kWarpSize * lanes);
+  return isInner ? folded >= std::min<Index>(kept, kWarpSize) * lanes
+                 : kept < std::min<Index>(folded, kWarpSize * lanes);
 }
 
 inline constexpr int kSweepBatch = 4;
@@ -53,8 +54,8 @@ WEFT_OUTLINE inline SweepPlan planSweep(Nest& nest, int lanes, const LaunchSetti
   // A warp's loads of narrow elements that are neighbours bring too few bytes each, so there a thread takes neighbours
   // even if they are not aligned. Stores that way would be slow.
   const Loops& fastest = isInner ? nest.folded : nest.kept;
-  const bool takesRuns = size <= 2 && !holdsRows && nest.folded.size() >= 2 * lanes && laneUse(fastest.extent(0), lanes) > 0.7 &&
-                         fastest.stride(0, nest.lead()) == size;
+  const bool takesRuns = size <= 2 && !holdsRows && nest.folded.size() >= 2 * lanes &&
+                         laneUse(fastest.extent(0), lanes) > 0.7 && fastest.stride(0, nest.lead()) == size;
   plan.lanesAreFolded = takesRuns ? isInner : foldsLanes(nest, lanes);
   Loops& laneGroup = plan.lanesAreFolded ? nest.folded : nest.kept;
   const bool packs = plan.lanesAreFolded == isInner && loadsArePacked(nest, laneGroup, lanes);
@@ -79,7 +80,9 @@ WEFT_OUTLINE inline SweepPlan planSweep(Nest& nest, int lanes, const LaunchSetti
     // Neighbouring threads take neighbours of a run, at least a sector's worth of them.
     const Index run = nest.folded.extent(0);
     const int runBits = nest.folded.count() == 1 ? ceilLog2(run) : floorLog2(run);
-    plan.lowBits = std::min(runBits, std::max({foldedBits, std::min(lineBits, ceilLog2(ceilDiv<Index>(folded, kSweepBatch))), std::min(lineBits - 2, floorLog2(folded) - 1)}));
+    plan.lowBits =
+        std::min(runBits, std::max({foldedBits, std::min(lineBits, ceilLog2(ceilDiv<Index>(folded, kSweepBatch))),
+                                    std::min(lineBits - 2, floorLog2(folded) - 1)}));
     if (run * accessBytes < kLineBytes) leastKeptBits = std::max(lineBits - plan.lowBits, 0);
   } else {
     // Where the kept run is short, a warp goes on into the folded loop that follows it in memory.
@@ -102,11 +105,13 @@ WEFT_OUTLINE inline SweepPlan planSweep(Nest& nest, int lanes, const LaunchSetti
 
 /// One thread for each result, for a reducer that cannot merge.
 inline SweepPlan planSerialSweep(Nest& nest, const LaunchSettings& settings) {
-  return {takeNeighbours(nest.kept, 0, 1), takeSpread(nest.folded, 0, 1, 1), false, settings.threads(), 0, floorLog2(settings.threads())};
+  return {takeNeighbours(nest.kept, 0, 1), takeSpread(nest.folded, 0, 1, 1), false, settings.threads(), 0,
+          floorLog2(settings.threads())};
 }
 
 /// The number of blocks that share a tile's folded range: enough to fill the GPU, and to keep each thread's sum short.
-WEFT_OUTLINE inline Index splitsFor(const Nest& nest, const SweepPlan& plan, const LaunchSettings& settings, int lanes) {
+WEFT_OUTLINE inline Index splitsFor(const Nest& nest, const SweepPlan& plan, const LaunchSettings& settings,
+                                    int lanes) {
   constexpr Index kLongestChain = 512;
   constexpr Index kStepsWorthABlock = 4;
   constexpr Index kWaves = 4;
@@ -123,7 +128,8 @@ inline bool suitsRows(const Nest& nest, const SweepPlan& plan, const GpuLimits& 
   constexpr Index kShortRowSteps = 4;
   constexpr Index kLongestChain = 1024;
   const Index steps = plan.stepsPerThread(nest);
-  return steps <= kShortRowSteps || (steps <= kLongestChain && plan.tiles(nest) * plan.threads >= 2 * limits.residentThreads());
+  return steps <= kShortRowSteps ||
+         (steps <= kLongestChain && plan.tiles(nest) * plan.threads >= 2 * limits.residentThreads());
 }
 
 }  // namespace weft::detail

@@ -7,7 +7,8 @@ namespace weft::detail {
 
 /// The bytes that an operand has in a row among the first `elements` indices of the loops.
 WEFT_OUTLINE inline Index runWithin(Loops loops, int operand, Index elementSize, Index elements) {
-  for (int loop = 0; loop < loops.count(); elements /= loops.extent(loop++)) loops.extent(loop) = std::min(loops.extent(loop), elements);
+  for (int loop = 0; loop < loops.count(); elements /= loops.extent(loop++))
+    loops.extent(loop) = std::min(loops.extent(loop), elements);
   loops.sortBy(operand);
   Index run = elementSize;
   for (int loop = 0; loop < loops.count() && std::abs(loops.stride(loop, operand)) <= run; ++loop) {
@@ -23,7 +24,8 @@ WEFT_OUTLINE inline bool isTransposed(const Loops& loops, int operand, Index ele
   Index run = elementSize;
   for (int loop = 0; elementSize != 0 && loop < loops.count() && run <= kSectorBytes; run *= loops.extent(loop++)) {
     for (int later = loop + 1; loops.stride(loop, operand) != 0 && later < loops.count(); ++later) {
-      if (loops.reach(later, operand) < loops.reach(loop, operand)) return runWithin(loops, operand, elementSize, kSoon) < 4 * kSectorBytes;
+      if (loops.reach(later, operand) < loops.reach(loop, operand))
+        return runWithin(loops, operand, elementSize, kSoon) < 4 * kSectorBytes;
     }
   }
   return false;
@@ -54,7 +56,8 @@ WEFT_OUTLINE inline Tiling tilingBetween(Loops loops, int firstOperand, int seco
 }
 
 /// Shapes a tile of at most 2^tileBits, with edges of at most 2^edgeBits: square where that wastes little.
-WEFT_OUTLINE inline void shapeTile(Tiling& tiling, int tileBits, int edgeBits, double firstWeight = 1, double secondWeight = 1) {
+WEFT_OUTLINE inline void shapeTile(Tiling& tiling, int tileBits, int edgeBits, double firstWeight = 1,
+                                   double secondWeight = 1) {
   // Each run costs about as much as this many more elements.
   constexpr double kRunOverhead = 8;
   double least = std::numeric_limits<double>::infinity();

@@ -1,5 +1,5 @@
-// One source for weft and for Eigen's Tensor module. The including file names its library `tx`, and defines a Runner with
-// `input<T, Layout>(extents, low, high)` and `record(name, expression)`.
+// One source for weft and for Eigen's Tensor module. The including file names its library `tx`, and defines a Runner
+// with `input<T, Layout>(extents, low, high)` and `record(name, expression)`.
 
 namespace {
 
@@ -22,7 +22,9 @@ struct FromIndex {
   EIGEN_DEVICE_FUNC double operator()(Index i) const { return static_cast<double>(i % 7); }
 };
 struct FromCoords {
-  EIGEN_DEVICE_FUNC double operator()(const tx::array<Index, 3>& at) const { return static_cast<double>(at[0] + 10 * at[1] + 100 * at[2]); }
+  EIGEN_DEVICE_FUNC double operator()(const tx::array<Index, 3>& at) const {
+    return static_cast<double>(at[0] + 10 * at[1] + 100 * at[2]);
+  }
 };
 
 // Related functions share an expression, as each is a kernel to compile. No two terms can cancel.
@@ -41,8 +43,10 @@ struct FromCoords {
   CASE(x.erf() + x.erfc() * 3.0 + p.ndtri() * 5.0 + p.lgamma() * 7.0 + p.digamma());
   CASE(p.igamma(x.abs()) + p.igammac(p) * 3.0 + (p + 2.0).zeta(p) + j.cast<double>().cwiseMin(3.0).polygamma(p + 1.0));
   CASE(p.igamma_der_a(x.abs()) + p.gamma_sample_der_alpha(p) * 3.0 + tx::betainc(p + 1.0, x.abs(), p));
-  CASE(x.bessel_i0() + x.bessel_i0e() * 2.0 + x.bessel_i1() * 3.0 + x.bessel_i1e() * 5.0 + x.bessel_j0() * 7.0 + x.bessel_j1());
-  CASE(p.bessel_k0() + p.bessel_k0e() * 2.0 + p.bessel_k1() * 3.0 + p.bessel_k1e() * 5.0 + p.bessel_y0() * 7.0 + p.bessel_y1());
+  CASE(x.bessel_i0() + x.bessel_i0e() * 2.0 + x.bessel_i1() * 3.0 + x.bessel_i1e() * 5.0 + x.bessel_j0() * 7.0 +
+       x.bessel_j1());
+  CASE(p.bessel_k0() + p.bessel_k0e() * 2.0 + p.bessel_k1() * 3.0 + p.bessel_k1e() * 5.0 + p.bessel_y0() * 7.0 +
+       p.bessel_y1());
   CASE(((x < p) && (i >= 40)) || ((j == 3) != (x > 1.0)) || ((i != j) && (p <= 0.2)));
   CASE(x.sqrt().isnan().cast<int>() + (x / x.floor()).isinf().cast<int>() * 2 + x.log().isfinite().cast<int>() * 4);
   CASE((x > 0.0).select(p, x.constant(7.0)));
@@ -63,7 +67,8 @@ void structuralCases(Runner& run, test::Random& random) {
   const auto m = run.input<double, Layout>(dims(shape[2], shape[2]), -2, 2);
   const auto w = run.input<double, Layout>(dims(2, 3), -2, 2);
   const auto images = run.input<double, Layout>(dims(5, random.between(5, 8), random.between(5, 8), 5), -2, 2);
-  const auto volumes = run.input<double, Layout>(dims(4, random.between(4, 6), random.between(4, 6), random.between(4, 6), 4), -2, 2);
+  const auto volumes =
+      run.input<double, Layout>(dims(4, random.between(4, 6), random.between(4, 6), random.between(4, 6), 4), -2, 2);
   const Index axis = random.between(0, 2);
   const Index one = random.between(1, 2);
   const Index other = random.between(1, 3);

@@ -31,7 +31,9 @@ template <class Derived>
 float totalOf(const tx::TensorBase<Derived, tx::ReadOnlyAccessors>& tensor) {
   static_assert(std::is_base_of_v<tx::TensorBase<Derived, tx::ReadOnlyAccessors>, Derived>);
   using Traits = tx::internal::traits<Derived>;
-  const tx::Tensor<std::remove_const_t<typename Traits::Scalar>, Traits::NumDimensions, Traits::Layout, typename Traits::Index> copy = tensor;
+  const tx::Tensor<std::remove_const_t<typename Traits::Scalar>, Traits::NumDimensions, Traits::Layout,
+                   typename Traits::Index>
+      copy = tensor;
   const tx::Tensor<float, 0, Traits::Layout> total = tensor.sum() + copy.sum();
   return total() / 2;
 }
@@ -44,7 +46,8 @@ void doubleInPlace(tx::TensorBase<Derived, tx::WriteAccessors>& tensor) {
 TEST(Clients, MapsWithIntIndicesAndConstElements) {
   alignas(64) std::array<float, 6> data{1, 2, 3, 4, 5, 6};
   using Map = tx::TensorMap<tx::Tensor<const float, 2, tx::RowMajor, int>, tx::Aligned>;
-  static_assert(Map::NumIndices == 2 && Map::NumDimensions == 2 && Map::Layout == tx::RowMajor && Map::Dimensions::count == 2);
+  static_assert(Map::NumIndices == 2 && Map::NumDimensions == 2 && Map::Layout == tx::RowMajor &&
+                Map::Dimensions::count == 2);
   const Map matrix(data.data(), tx::array<int, 2>{2, 3});
   static_assert(std::is_same_v<decltype(matrix.argmax(0))::Scalar, int>);
   EXPECT_EQ(*matrix.dimensions().begin(), 2);
@@ -114,7 +117,8 @@ TEST(Clients, ReducersAndFunctors) {
   EXPECT_EQ(v.reduce(axis, tx::internal::MaxReducer<float, tx::PropagateNaN>()).item(), 2);
   EXPECT_EQ(v.reduce(axis, tx::internal::ProdReducer<float>()).item(), -10);
   EXPECT_FLOAT_EQ(v.reduce(axis, tx::internal::MeanReducer<float>()).item(), -2.F / 3);
-  EXPECT_EQ(v.index_pairs().reduce(axis, tx::internal::ArgMinPairReducer<tx::Pair<tx::Index, float>>()).item().first, 1);
+  EXPECT_EQ(v.index_pairs().reduce(axis, tx::internal::ArgMinPairReducer<tx::Pair<tx::Index, float>>()).item().first,
+            1);
   EXPECT_EQ(totalOf(v.unaryExpr(negate).binaryExpr(v, tx::internal::scalar_max_op<float, float>())), 8);
 }
 
@@ -134,7 +138,9 @@ TEST(Clients, RandomComplexNumbersHaveTwoParts) {
 }
 
 struct Twice {
-  tx::DSizes<tx::Index, 1> dimensions(const tx::Tensor<float, 1>& input) const { return tx::DSizes<tx::Index, 1>(2 * input.size()); }
+  tx::DSizes<tx::Index, 1> dimensions(const tx::Tensor<float, 1>& input) const {
+    return tx::DSizes<tx::Index, 1>(2 * input.size());
+  }
   template <class Output, class Device>
   void eval(const tx::Tensor<float, 1>& input, Output& output, const Device& device) const {
     output.device(device) = input.concatenate(input, 0);

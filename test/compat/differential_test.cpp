@@ -15,9 +15,11 @@ struct Runner : test::RunnerBase {
   using RunnerBase::RunnerBase;
 
   template <class T, int Layout, int Rank>
-  tx::TensorMap<tx::Tensor<T, Rank, Layout>> input(const tx::DSizes<test::Index, Rank>& shape, double low, double high) {
+  tx::TensorMap<tx::Tensor<T, Rank, Layout>> input(const tx::DSizes<test::Index, Rank>& shape, double low,
+                                                   double high) {
     const test::Naive values = draw<T>({shape.begin(), shape.end()}, low, high);
-    const auto buffer = std::make_shared<test::Buffer<Device, T>>(values, test::Placement::dense(values.extents, Layout == tx::RowMajor));
+    const auto buffer = std::make_shared<test::Buffer<Device, T>>(
+        values, test::Placement::dense(values.extents, Layout == tx::RowMajor));
     buffers.push_back(buffer);
     return buffer->template map<Rank, Layout>();
   }
@@ -43,7 +45,8 @@ TEST(Differential, OneSourceGivesEigensResults) {
     ASSERT_EQ(actual.size(), expected.size());
     for (std::size_t i = 0; i < actual.size(); ++i) {
       EXPECT_EQ(actual[i].type, expected[i].type) << actual[i].expression;
-      EXPECT_TRUE(test::matches(actual[i].value, expected[i].value, 1e-10)) << actual[i].expression << ", " << actual[i].type << ", seed " << seed;
+      EXPECT_TRUE(test::matches(actual[i].value, expected[i].value, 1e-10))
+          << actual[i].expression << ", " << actual[i].type << ", seed " << seed;
     }
     if (HasFailure()) return;
   }

@@ -43,7 +43,8 @@ struct Runner : test::RunnerBase {
       return {{}, [&](const test::Indices&) { return test::Value(tensor()); }};
     } else {
       const test::Index* extents = &tensor.dimensions()[0];
-      return {{extents, extents + Rank}, [&](const test::Indices& at) { return test::Value(tensor(arrayOf<Rank>(at))); }};
+      return {{extents, extents + Rank},
+              [&](const test::Indices& at) { return test::Value(tensor(arrayOf<Rank>(at))); }};
     }
   }
 };

@@ -147,7 +147,8 @@ TEST(StridedMap, TakesNegativeAndZeroStrides) {
   const weft::StridedMap<const int, 2> map(values.data() + 4, {3, 2}, {-2, 0});
   EXPECT_EQ(listOf(map), (std::vector{5, 3, 1, 5, 3, 1}));
   EXPECT_EQ(map(1, 1), 3);
-  EXPECT_TRUE(fails("overflow the address space", [&] { weft::StridedMap<const int, 1>(values.data(), {9}, {Index{1} << 60}); }));
+  EXPECT_TRUE(fails("overflow the address space",
+                    [&] { weft::StridedMap<const int, 1>(values.data(), {9}, {Index{1} << 60}); }));
 }
 
 TEST(TensorRef, ComputesOnlyWhatIsAskedFor) {
@@ -174,8 +175,15 @@ TEST(TensorRef, ElementsAgreeWithKernels) {
   Tensor<double, 3> x(4, 5, 3);
   x = x.random(weft::internal::UniformRandomGenerator<double>(1));
   const auto w = x.chip(0, 2).slice({0, 0}, {2, 3});
-  const auto all = (x - x.maximum({1}, weft::keepDims)).roll({1, -2, 0}).pad({{1, 0}, {0, 2}, {0, 0}}).cumsum(1, true)
-                       .convolve(w, {0, 1}).contract(w, {{2, 1}}).extract_image_patches(2, 2).inflate({1, 2, 1, 1}).sum({3});
+  const auto all = (x - x.maximum({1}, weft::keepDims))
+                       .roll({1, -2, 0})
+                       .pad({{1, 0}, {0, 2}, {0, 0}})
+                       .cumsum(1, true)
+                       .convolve(w, {0, 1})
+                       .contract(w, {{2, 1}})
+                       .extract_image_patches(2, 2)
+                       .inflate({1, 2, 1, 1})
+                       .sum({3});
   const Tensor<double, 3> stored = all;
   const weft::TensorRef<const Tensor<double, 3>> lazy = all;
   ASSERT_EQ(lazy.size(), stored.size());

@@ -42,7 +42,8 @@ TEST_F(ThreadPool, AFunctorMayEvaluate) {
 
 TEST_F(ThreadPool, AFunctorsExceptionReachesTheCaller) {
   EXPECT_TRUE(fails<std::domain_error>("element 900000", [&] { zeros.device(device) = zeros.nullaryExpr(Throws()); }));
-  EXPECT_TRUE(fails<std::domain_error>("element 900000", [&] { weft::evaluate(device, zeros.nullaryExpr(Throws()).sum()); }));
+  EXPECT_TRUE(
+      fails<std::domain_error>("element 900000", [&] { weft::evaluate(device, zeros.nullaryExpr(Throws()).sum()); }));
   EXPECT_EQ(weft::evaluate(device, (zeros + 1).sum())(), 1 << 20);
 }
 
@@ -54,7 +55,8 @@ TEST_F(ThreadPool, AsynchronousAssignmentCallsDone) {
   EXPECT_EQ(out(out.size() - 1), 1 << 20);
 
   std::promise<bool> hasFailed;
-  out.device(device, [&](const std::exception_ptr& error) { hasFailed.set_value(error != nullptr); }) = out.nullaryExpr(Throws());
+  out.device(device, [&](const std::exception_ptr& error) { hasFailed.set_value(error != nullptr); }) =
+      out.nullaryExpr(Throws());
   EXPECT_TRUE(hasFailed.get_future().get());
   EXPECT_TRUE(fails("the destination is", [&] { out.device(device, [] {}) = zeros.slice({0}, {1}); }));
 }
@@ -71,11 +73,13 @@ TEST_F(ThreadPool, ParallelForCoversEachIndexOnce) {
   std::vector<int> visits(1001);
   const weft::TensorOpCost cost(4, 4, 1e6 * weft::TensorOpCost::AddCost<float>(), true, 4);
   EXPECT_EQ((cost + 2 * weft::TensorOpCost(1, 2, 3)).bytes_stored(), 8);
-  device.parallelFor(1001, cost, [](Index size) { return (size + 7) / 8 * 8; }, [&](Index first, Index last) {
-    EXPECT_EQ(first % 8, 0);
-    EXPECT_LT(last - first, 1001);
-    for (Index i = first; i < last; ++i) ++visits[i];
-  });
+  device.parallelFor(
+      1001, cost, [](Index size) { return (size + 7) / 8 * 8; },
+      [&](Index first, Index last) {
+        EXPECT_EQ(first % 8, 0);
+        EXPECT_LT(last - first, 1001);
+        for (Index i = first; i < last; ++i) ++visits[i];
+      });
   device.parallelFor(1001, weft::TensorOpCost(0, 0, 1), [&](Index first, Index last) {
     EXPECT_EQ(device.currentThreadId(), -1) << "cheap work stays on the calling thread";
     for (Index i = first; i < last; ++i) ++visits[i];

@@ -8,7 +8,22 @@ namespace {
 WEFT_DEVICE_SUITE(Chains);
 
 // Those before kBroadcast can be written to.
-enum Step { kShuffle, kReshape, kSlice, kChip, kRoll, kBroadcast, kPad, kConcatenate, kSubtract, kSum, kCentre, kCumsum, kEval, kSteps };
+enum Step {
+  kShuffle,
+  kReshape,
+  kSlice,
+  kChip,
+  kRoll,
+  kBroadcast,
+  kPad,
+  kConcatenate,
+  kSubtract,
+  kSum,
+  kCentre,
+  kCumsum,
+  kEval,
+  kSteps
+};
 
 constexpr Step stepOf(std::uint64_t seed, int choices) {
   const std::uint64_t bits = weft::detail::scramble(seed + 1);
@@ -40,7 +55,9 @@ class Chain {
   }
 
  private:
-  Indices three(Index lowest, Index highest) { return {random_.between(lowest, highest), random_.between(lowest, highest), random_.between(lowest, highest)}; }
+  Indices three(Index lowest, Index highest) {
+    return {random_.between(lowest, highest), random_.between(lowest, highest), random_.between(lowest, highest)};
+  }
 
   template <Step S, class X>
   auto apply(X x, Naive& value) {
@@ -163,17 +180,22 @@ void checkWriting(Test& test) {
     auto chain = Chain(test).template grow<Seed * 100, 4, kBroadcast>(x, places);
     const Naive added = test.random.integers(places.extents);
     chain.device(test.device()) += test.template tensor<float, 3>(added);
-    for (std::size_t i = 0; i < added.values.size(); ++i) expected.values[static_cast<Index>(places.values[i].real())] += added.values[i];
+    for (std::size_t i = 0; i < added.values.size(); ++i)
+      expected.values[static_cast<Index>(places.values[i].real())] += added.values[i];
     ASSERT_TRUE(matches(test.valueOf(x), expected)) << "chain " << Seed << ", trial " << trial;
   }
 }
 
 TYPED_TEST(Chains, AreReadAsTheInterpreterReadsThem) {
-  [&]<std::size_t... Seed>(std::index_sequence<Seed...>) { (checkReading<Seed>(*this), ...); }(std::make_index_sequence<16>{});
+  [&]<std::size_t... Seed>(std::index_sequence<Seed...>) {
+    (checkReading<Seed>(*this), ...);
+  }(std::make_index_sequence<16>{});
 }
 
 TYPED_TEST(Chains, OfViewsAreWrittenThrough) {
-  [&]<std::size_t... Seed>(std::index_sequence<Seed...>) { (checkWriting<Seed>(*this), ...); }(std::make_index_sequence<6>{});
+  [&]<std::size_t... Seed>(std::index_sequence<Seed...>) {
+    (checkWriting<Seed>(*this), ...);
+  }(std::make_index_sequence<6>{});
 }
 
 }  // namespace

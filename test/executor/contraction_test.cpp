@@ -23,7 +23,8 @@ void checkContractions(Test& test, int trials, Index lowest = -2) {
     const auto x = test.template scattered<T>(a);
     const auto y = test.template scattered<T>(b);
     const Naive expected = a.contract(b, 2).map([](Value v) { return toValue(fromValue<T>(v)); });
-    ASSERT_TRUE(matches(test.scatteredValueOf(x.template strided<4>().contract(y.template strided<4>(), {{2, 0}, {3, 1}})), expected))
+    ASSERT_TRUE(matches(
+        test.scatteredValueOf(x.template strided<4>().contract(y.template strided<4>(), {{2, 0}, {3, 1}})), expected))
         << "k is " << testing::PrintToString(k);
   }
 }
@@ -64,7 +65,8 @@ double floatErrorOf(Test& test, const Naive& givenLhs, const Naive& givenRhs) {
   const auto round = [](Value v) { return toValue(fromValue<float>(v)); };
   const Naive a = givenLhs.map(round);
   const Naive b = givenRhs.map(round);
-  const Naive actual = test.valueOf(test.template tensor<float, 2>(a).contract(test.template tensor<float, 2>(b), {{1, 0}}));
+  const Naive actual =
+      test.valueOf(test.template tensor<float, 2>(a).contract(test.template tensor<float, 2>(b), {{1, 0}}));
   double worst = 0;
   forEachElement(actual.extents, [&](const Indices& at) {
     double sum = 0;
@@ -88,8 +90,10 @@ TYPED_TEST(Contract, FloatKeepsItsAccuracyAndItsWholeRange) {
   for (const Index side : {20, 70}) {
     const Naive b = fractions({200, side}, 1);
     EXPECT_LT(floatErrorOf(*this, fractions({side, 200}, 1), b), 1e-6);
-    EXPECT_LT(floatErrorOf(*this, fractions({side, 200}, 1e-39), fractions({200, side}, 1e30)), 1e-6) << "subnormal inputs";
-    EXPECT_LT(floatErrorOf(*this, fractions({side, 200}, 1e-21), fractions({200, side}, 1e-19)), 1e-5) << "subnormal products";
+    EXPECT_LT(floatErrorOf(*this, fractions({side, 200}, 1e-39), fractions({200, side}, 1e30)), 1e-6)
+        << "subnormal inputs";
+    EXPECT_LT(floatErrorOf(*this, fractions({side, 200}, 1e-21), fractions({200, side}, 1e-19)), 1e-5)
+        << "subnormal products";
 
     Naive a = fractions({side, 200}, 1);
     for (Index i = 0; i < side * 200; ++i) a.values[i] *= std::pow(10.0, i % side % 31 - 15);
@@ -109,7 +113,8 @@ struct AddCoordinates {
                                     IndexType rows, IndexType columns) const {
     for (IndexType j = 0; j < columns; ++j) {
       for (IndexType i = 0; i < rows; ++i) {
-        block(i, j) += static_cast<float>(params.swapped_arguments ? 100 * (column + j) + row + i : 100 * (row + i) + column + j);
+        block(i, j) +=
+            static_cast<float>(params.swapped_arguments ? 100 * (column + j) + row + i : 100 * (row + i) + column + j);
       }
     }
   }
@@ -119,10 +124,14 @@ TYPED_TEST(Contract, AnOutputKernelSeesEachResultOnce) {
   const Naive a = this->random.integers({6, 4});
   const Naive b = this->random.integers({4, 9});
   const Naive product = a.contract(b, 1);
-  const Naive expected({6, 9}, [&](const Indices& at) { return product(at) + static_cast<double>(100 * at[0] + at[1]); });
+  const Naive expected({6, 9},
+                       [&](const Indices& at) { return product(at) + static_cast<double>(100 * at[0] + at[1]); });
   const auto y = this->template tensor<float, 2>(b);
-  EXPECT_TRUE(matches(this->valueOf(this->template tensor<float, 2>(a).contract(y, {{1, 0}}, AddCoordinates{})), expected));
-  EXPECT_TRUE(matches(this->valueOf(this->template tensor<float, 2, weft::RowMajor>(a).contract(y, {{1, 0}}, AddCoordinates{})), expected));
+  EXPECT_TRUE(
+      matches(this->valueOf(this->template tensor<float, 2>(a).contract(y, {{1, 0}}, AddCoordinates{})), expected));
+  EXPECT_TRUE(
+      matches(this->valueOf(this->template tensor<float, 2, weft::RowMajor>(a).contract(y, {{1, 0}}, AddCoordinates{})),
+              expected));
 }
 
 TYPED_TEST(Convolve, UpToFourDimensionsWithAnyStrides) {
@@ -137,7 +146,9 @@ TYPED_TEST(Convolve, UpToFourDimensionsWithAnyStrides) {
     const Naive kernel = this->random.integers(taps);
     const auto x = this->template scattered<float>(a);
     const auto w = this->template scattered<float>(kernel);
-    ASSERT_TRUE(matches(this->scatteredValueOf(x.template strided<5>().convolve(w.template strided<4>(), arrayOf<4>(axes))), a.convolve(kernel, axes)));
+    ASSERT_TRUE(
+        matches(this->scatteredValueOf(x.template strided<5>().convolve(w.template strided<4>(), arrayOf<4>(axes))),
+                a.convolve(kernel, axes)));
   }
 }
 

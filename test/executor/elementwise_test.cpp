@@ -70,18 +70,22 @@ TYPED_TEST(Elementwise, SelectComputesOnlyTheChosenBranch) {
 TYPED_TEST(Elementwise, ComplexFunctionsMatchTheStandardLibrary) {
   const Naive a = this->random.integers({50}, -9, 9, true).map([](Value v) { return v / 4.0 + Value(0.1, 0.1); });
   const auto z = this->template tensor<std::complex<double>, 1>(a);
-  const auto all = z.sqrt() + z.exp() * z.log() - z.tanh() / z.conjugate() + z.pow(z) + z.log1p() * z.expm1() + z.sigmoid() + z.abs();
+  const auto all = z.sqrt() + z.exp() * z.log() - z.tanh() / z.conjugate() + z.pow(z) + z.log1p() * z.expm1() +
+                   z.sigmoid() + z.abs();
   EXPECT_TRUE(matches(this->valueOf(all), a.map([](Value v) {
     return std::sqrt(v) + std::exp(v) * std::log(v) - std::tanh(v) / std::conj(v) + std::pow(v, v) +
            std::log(1.0 + v) * (std::exp(v) - 1.0) + 1.0 / (1.0 + std::exp(-v)) + std::abs(v);
-  }), 1e-12));
+  }),
+                      1e-12));
 }
 
 TYPED_TEST(Elementwise, BroadcastToFollowsNumPy) {
   const Naive a = this->random.integers({3, 1});
   const auto x = this->template tensor<float, 2>(a);
-  EXPECT_TRUE(matches(this->valueOf(x.broadcastTo({2, 3, 4})), Naive({2, 3, 4}, [&](const Indices& at) { return a({at[1], 0}); })));
-  EXPECT_TRUE(fails("axis 0 of [3, 1] cannot stretch to axis 1 of [2, 4, 4]", [&] { x.broadcastTo({2, 4, 4}).size(); }));
+  EXPECT_TRUE(matches(this->valueOf(x.broadcastTo({2, 3, 4})),
+                      Naive({2, 3, 4}, [&](const Indices& at) { return a({at[1], 0}); })));
+  EXPECT_TRUE(
+      fails("axis 0 of [3, 1] cannot stretch to axis 1 of [2, 4, 4]", [&] { x.broadcastTo({2, 4, 4}).size(); }));
 }
 
 TYPED_TEST(Elementwise, OneSeedGivesTheSameNumbersEverywhere) {
@@ -94,7 +98,8 @@ TYPED_TEST(Elementwise, OneSeedGivesTheSameNumbersEverywhere) {
     EXPECT_TRUE(matches(this->valueOf(x.random(Uniform(seed))), expected));
   }
   const Naive normals = this->valueOf(x.random(Normal(7)));
-  EXPECT_TRUE(matches(normals, Naive({kSide, kSide}, [](const Indices& at) { return Normal(7)(at[0] + kSide * at[1]); }), 1e-5));
+  EXPECT_TRUE(matches(normals,
+                      Naive({kSide, kSide}, [](const Indices& at) { return Normal(7)(at[0] + kSide * at[1]); }), 1e-5));
   EXPECT_NEAR(normals.sum({0, 1}).values[0].real() / (kSide * kSide), 0, 0.005);
   EXPECT_NEAR(normals.zip(normals, std::multiplies()).sum({0, 1}).values[0].real() / (kSide * kSide), 1, 0.005);
   EXPECT_FALSE(matches(this->valueOf(x.random()), this->valueOf(x.random())));
@@ -119,7 +124,8 @@ TYPED_TEST(Elementwise, FftOfAnyLengthMatchesItsDefinition) {
       });
       return sum;
     });
-    const auto spectrum = this->template tensor<std::complex<double>, 3>(a).template fft<weft::BothParts, weft::FFT_FORWARD>({2, 0});
+    const auto spectrum =
+        this->template tensor<std::complex<double>, 3>(a).template fft<weft::BothParts, weft::FFT_FORWARD>({2, 0});
     EXPECT_TRUE(matches(this->valueOf(spectrum), expected, 1e-11));
     EXPECT_TRUE(matches(this->valueOf(spectrum.template fft<weft::BothParts, weft::FFT_REVERSE>({0, 2})), a, 1e-12));
   }

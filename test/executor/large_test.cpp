@@ -17,19 +17,25 @@ TYPED_TEST(Large, MoreElementsThanAnIntCounts) {
   static_assert(kSize > Index{1} << 31);
   auto x = this->template filled<std::uint8_t, 2>({kRows, kColumns}, 0);
   auto y = this->template filled<std::uint8_t, 2>({kColumns, kRows}, 0);
-  const auto at = [&](const auto& tensor, Index i, Index j) { return this->valueOf(tensor.slice({i, j}, {1, 1})).values[0].real(); };
-  const auto sumOfPattern = [](Index count) { return count / 251 * (250 * 251 / 2) + count % 251 * (count % 251 - 1) / 2; };
+  const auto at = [&](const auto& tensor, Index i, Index j) {
+    return this->valueOf(tensor.slice({i, j}, {1, 1})).values[0].real();
+  };
+  const auto sumOfPattern = [](Index count) {
+    return count / 251 * (250 * 251 / 2) + count % 251 * (count % 251 - 1) / 2;
+  };
 
   x.device(this->device()) = x.nullaryExpr(Pattern{});
   EXPECT_EQ(this->valueOf(x.template cast<Index>().sum()).values[0].real(), sumOfPattern(kSize));
   y.device(this->device()) = x.shuffle({1, 0});
   EXPECT_EQ(at(y, kColumns - 1, kRows - 2), (kSize - 2) % 251);
-  EXPECT_EQ(this->valueOf(y.template cast<Index>().sum({1})).values.back().real(), sumOfPattern(kSize) - sumOfPattern(kSize - kRows));
+  EXPECT_EQ(this->valueOf(y.template cast<Index>().sum({1})).values.back().real(),
+            sumOfPattern(kSize) - sumOfPattern(kSize - kRows));
 
   // Loops that do not merge, with more than 2^31 steps in all.
   const auto repeated = x.slice({1, 0}, {kRows - 1, kColumns}).broadcast({1, 9});
   const auto firstRow = static_cast<Index>(this->valueOf(x.chip(0, 0).template cast<Index>().sum()).values[0].real());
-  EXPECT_EQ(this->valueOf(repeated.template cast<Index>().sum()).values[0].real(), 9 * (sumOfPattern(kSize) - firstRow));
+  EXPECT_EQ(this->valueOf(repeated.template cast<Index>().sum()).values[0].real(),
+            9 * (sumOfPattern(kSize) - firstRow));
 
   y.reshape({kSize}).device(this->device()) = x.reshape({kSize}).cumsum(0);
   EXPECT_EQ(at(y, kColumns - 1, kRows - 1), sumOfPattern(kSize) % 256);

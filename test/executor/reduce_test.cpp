@@ -44,8 +44,11 @@ TYPED_TEST(Reduce, ArgmaxGivesTheFirstOfEquals) {
     const Index axis = this->random.between(0, 2);
     const Naive a = this->random.integers(extents, -300, 300);
     const auto x = this->template scattered<float>(a);
-    const auto first = [](const Row& row) { return static_cast<double>(std::max_element(row.begin(), row.end(), isLess) - row.begin()); };
-    ASSERT_TRUE(matches(this->scatteredValueOf(x.template strided<3>().argmax(axis, keepDims)), a.reduce({axis}, first)));
+    const auto first = [](const Row& row) {
+      return static_cast<double>(std::max_element(row.begin(), row.end(), isLess) - row.begin());
+    };
+    ASSERT_TRUE(
+        matches(this->scatteredValueOf(x.template strided<3>().argmax(axis, keepDims)), a.reduce({axis}, first)));
     ASSERT_EQ(this->valueOf(x.template strided<3>().argmax()).values, a.reduce({0, 1, 2}, first).values);
   }
 }
@@ -53,11 +56,13 @@ TYPED_TEST(Reduce, ArgmaxGivesTheFirstOfEquals) {
 TYPED_TEST(Reduce, NanWinsWhereverItIs) {
   for (const Index length : {3, 67}) {
     for (Index place = 0; place < length; ++place) {
-      const Naive a({length}, [&](const Indices& at) { return at[0] == place ? kNan : static_cast<double>(at[0] + 1); });
+      const Naive a({length},
+                    [&](const Indices& at) { return at[0] == place ? kNan : static_cast<double>(at[0] + 1); });
       const auto x = this->template tensor<float, 1>(a);
       ASSERT_TRUE(matches(this->valueOf(x.maximum()), Naive({}, {kNan})));
       ASSERT_EQ(this->valueOf(x.argmax()).values[0], Value(place));
-      ASSERT_EQ(this->valueOf(x.template maximum<weft::PropagateNumbers>()).values[0], Value(length - (place + 1 == length)));
+      ASSERT_EQ(this->valueOf(x.template maximum<weft::PropagateNumbers>()).values[0],
+                Value(length - (place + 1 == length)));
     }
   }
   const auto lowest = this->template filled<float, 1>({5}, -kInfinity);
@@ -70,7 +75,8 @@ TYPED_TEST(Reduce, NarrowTypesAccumulateWidely) {
   EXPECT_EQ(this->valueOf(halves.slice({0}, {5000}).sum()).values[0], 5000.0);
   EXPECT_EQ(this->valueOf(halves.slice({0}, {5000}).cumsum(0)).values.back(), 5000.0);
   EXPECT_EQ(this->valueOf(halves.mean()).values[0], 1.0);
-  for (const Index count : {4, 256}) EXPECT_EQ(this->valueOf(this->template filled<std::uint8_t, 1>({count}, 200).mean()).values[0], 200.0);
+  for (const Index count : {4, 256})
+    EXPECT_EQ(this->valueOf(this->template filled<std::uint8_t, 1>({count}, 200).mean()).values[0], 200.0);
 }
 
 TYPED_TEST(Reduce, LongSumsStayAccurateAlongEveryAxis) {
@@ -84,7 +90,8 @@ TYPED_TEST(Reduce, NothingHasAnIdentityOrAnError) {
   EXPECT_TRUE(matches(this->valueOf(floats.mean({1})), Naive({2}, {kNan, kNan})));
   EXPECT_TRUE(matches(this->valueOf(floats.maximum()), Naive({}, {-kInfinity})));
   EXPECT_TRUE(fails("argmax: axes [1] of [2, 0] hold no elements", [&] { floats.argmax(1).size(); }));
-  EXPECT_TRUE(fails("mean: axes [0] of [0] hold no elements", [&] { this->template filled<int, 1>({0}, 0).mean().size(); }));
+  EXPECT_TRUE(
+      fails("mean: axes [0] of [0] hold no elements", [&] { this->template filled<int, 1>({0}, 0).mean().size(); }));
 }
 
 TYPED_TEST(Reduce, ResultsRepeatToTheBit) {
@@ -129,13 +136,15 @@ TYPED_TEST(Reduce, UsersReducersMeetTheirInputsInOrder) {
     const auto x = buffer.template strided<6>();
     const auto axes = arrayOf<3>(geometry.axes);
     ASSERT_TRUE(matches(this->valueOf(x.reduce(axes, Checksum{31}, keepDims)), a.reduce(geometry.axes, checksumOf)));
-    ASSERT_TRUE(matches(this->valueOf(x.reduce(axes, SumOfSquares{}, keepDims)), a.map([](Value v) { return -v * v; }).sum(geometry.axes)));
+    ASSERT_TRUE(matches(this->valueOf(x.reduce(axes, SumOfSquares{}, keepDims)),
+                        a.map([](Value v) { return -v * v; }).sum(geometry.axes)));
   }
 }
 
 TYPED_TEST(Scan, UsersReducersMeetTheirInputsInOrder) {
   const Naive a = this->random.integers({3, 40}, 0, 9);
-  const Naive expected(a.extents, [&](const Indices& at) { return checksumOf(a.pick({at[0], 0}, {1, at[1]}, {1, 1}).values); });
+  const Naive expected(a.extents,
+                       [&](const Indices& at) { return checksumOf(a.pick({at[0], 0}, {1, at[1]}, {1, 1}).values); });
   EXPECT_TRUE(matches(this->valueOf(this->template tensor<int, 2>(a).scan(1, Checksum{31}, true)), expected));
 }
 
@@ -143,11 +152,14 @@ template <class T, class Test>
 void checkScans(Test& test, int trials) {
   for (int trial = 0; trial < trials; ++trial) {
     const Indices extents = test.random.extents(3, trial % 6 == 0 ? 600000 : 20000);
-    const Index axis = trial % 2 == 0 ? std::max_element(extents.begin(), extents.end()) - extents.begin() : test.random.between(0, 2);
+    const Index axis =
+        trial % 2 == 0 ? std::max_element(extents.begin(), extents.end()) - extents.begin() : test.random.between(0, 2);
     const bool isExclusive = test.random.oneIn(2);
     const Naive a = test.random.integers(extents, -1, 1);
     const auto x = test.template scattered<T>(a);
-    ASSERT_TRUE(matches(test.scatteredValueOf(x.template strided<3>().cumsum(axis, isExclusive)), a.scan(axis, 0, std::plus(), isExclusive))) << "axis " << axis;
+    ASSERT_TRUE(matches(test.scatteredValueOf(x.template strided<3>().cumsum(axis, isExclusive)),
+                        a.scan(axis, 0, std::plus(), isExclusive)))
+        << "axis " << axis;
   }
 }
 
@@ -180,7 +192,8 @@ TYPED_TEST(Rows, SoftmaxOfAnyGeometry) {
     const auto powers = (x - x.maximum(arrayOf<3>(geometry.axes), keepDims)).exp();
     const auto softmax = powers / powers.sum(arrayOf<3>(geometry.axes), keepDims) * 1000;
     const Naive exponentials = a.map([](Value v) { return std::exp(v); });
-    const Naive expected = exponentials.zip(exponentials.sum(geometry.axes), [](Value e, Value sum) { return 1000.0 * e / sum; });
+    const Naive expected =
+        exponentials.zip(exponentials.sum(geometry.axes), [](Value e, Value sum) { return 1000.0 * e / sum; });
     ASSERT_TRUE(matches(this->scatteredValueOf(softmax), expected, 1e-5));
     x.device(this->device()) = softmax;
     ASSERT_TRUE(matches(buffer.fetch(), expected, 1e-5));
@@ -207,7 +220,8 @@ TYPED_TEST(Rows, ReductionsOfOneTypeAreToldApart) {
     return this->valueOf(x + (x * 2.F).sum({0}, keepDims) + (other * factor).sum({axis}, keepDims));
   };
   const auto expected = [&](const Naive& other, double factor, Index axis) {
-    return a.zip(a.sum({0}), [](Value v, Value s) { return v + 2.0 * s; }).zip(other.sum({axis}), [=](Value v, Value s) { return v + factor * s; });
+    return a.zip(a.sum({0}), [](Value v, Value s) { return v + 2.0 * s; })
+        .zip(other.sum({axis}), [=](Value v, Value s) { return v + factor * s; });
   };
   EXPECT_TRUE(matches(both(x, 2, 0), expected(a, 2, 0)));
   EXPECT_TRUE(matches(both(y, 2, 0), expected(b, 2, 0)));
@@ -219,7 +233,8 @@ TYPED_TEST(Rows, OnlyKeptAxesAndRankZeroStretch) {
   const Naive a({2, 2}, {1, 3, 5, 7});
   const auto x = this->template tensor<float, 2>(a);
   EXPECT_TRUE(matches(this->valueOf(x / x.sum()), a.map([](Value v) { return v / 16.0; })));
-  EXPECT_TRUE(fails("operands [2, 2] and [1, 2] differ along axis 0", [&] { (x + x.sum({0}, keepDims).reverse({0, 1})).size(); }));
+  EXPECT_TRUE(fails("operands [2, 2] and [1, 2] differ along axis 0",
+                    [&] { (x + x.sum({0}, keepDims).reverse({0, 1})).size(); }));
 }
 
 TYPED_TEST(Rows, AReductionUnderABroadcastIsComputedOnce) {

@@ -11,7 +11,9 @@ TYPED_TEST(Errors, NameTheOperationAndTheSizes) {
   const auto a = this->template filled<float, 2>({2, 3}, 1);
   const auto b = this->template filled<float, 2>({3, 2}, 1);
   const auto v = this->template filled<float, 1>({4}, 1);
-  const auto refuses = [](const char* message, const auto& expression) { EXPECT_TRUE(fails(message, [&] { expression.size(); })); };
+  const auto refuses = [](const char* message, const auto& expression) {
+    EXPECT_TRUE(fails(message, [&] { expression.size(); }));
+  };
   constexpr Index kHuge = std::numeric_limits<Index>::max();
   refuses("operator+: operands [2, 3] and [3, 2] differ along axis 0", a + b);
   refuses("reshape: [4] has 4 elements, but [2, 3] has 6", v.reshape({2, 3}));
@@ -40,8 +42,10 @@ TYPED_TEST(Errors, NameTheOperationAndTheSizes) {
 TYPED_TEST(Errors, LeaveTheDestinationAsItWas) {
   auto a = this->template filled<float, 2>({2, 3}, 1);
   const auto b = this->template filled<float, 2>({3, 2}, 2);
-  EXPECT_TRUE(fails("the destination is [2, 3] but the expression is [3, 2]; resize", [&] { a.device(this->device()) = b; }));
-  EXPECT_TRUE(fails("slice", [&] { a.device(this->device()) = b.slice({0, 0}, {2, 1}).concatenate(b.slice({2, 0}, {2, 2}), 1); }));
+  EXPECT_TRUE(
+      fails("the destination is [2, 3] but the expression is [3, 2]; resize", [&] { a.device(this->device()) = b; }));
+  EXPECT_TRUE(fails(
+      "slice", [&] { a.device(this->device()) = b.slice({0, 0}, {2, 1}).concatenate(b.slice({2, 0}, {2, 2}), 1); }));
   EXPECT_EQ(this->valueOf(a).values, Row(6, 1.0));
   weft::Tensor<float, 2> empty;
   EXPECT_TRUE(fails("resize the destination", [&] { empty.device(this->device()) = a + a; }));
@@ -50,7 +54,9 @@ TYPED_TEST(Errors, LeaveTheDestinationAsItWas) {
 TYPED_TEST(Errors, ADestinationMayNotOverlapItself) {
   const auto memory = this->template filled<float, 1>({32}, 0);
   const auto source = this->template filled<float, 2>({3, 3}, 1);
-  const auto write = [&](Index first, Index second) { weft::StridedMap<float, 2>(memory.data(), {3, 3}, {first, second}).device(this->device()) = source; };
+  const auto write = [&](Index first, Index second) {
+    weft::StridedMap<float, 2>(memory.data(), {3, 3}, {first, second}).device(this->device()) = source;
+  };
   EXPECT_TRUE(fails("[3, 3] with strides [0, 1] overlaps itself", [&] { write(0, 1); }));
   EXPECT_TRUE(fails("overlaps itself", [&] { write(2, 4); }));
   write(3, 4);
@@ -102,7 +108,9 @@ TYPED_TEST(Aliasing, CostsNoTemporaryWhereThereIsNoHazard) {
   EXPECT_EQ(inPlace.temporaries, 0);
   EXPECT_EQ(weft::explain(this->device(), x.chip(0, 0), x.chip(1, 0)).temporaries, 0);
   EXPECT_EQ(weft::explain(this->device(), x, x.reverse({true, false, false})).temporaryBytes, 1200 * 4);
-  EXPECT_LE(weft::explain(this->device(), x, x * x.sum({1}).eval().reshape({4, 1, 6}).broadcast({1, 50, 1})).temporaryBytes, 24 * 4);
+  EXPECT_LE(
+      weft::explain(this->device(), x, x * x.sum({1}).eval().reshape({4, 1, 6}).broadcast({1, 50, 1})).temporaryBytes,
+      24 * 4);
 }
 
 }  // namespace

@@ -39,8 +39,12 @@ class Gpu : public DeviceTest<GpuDevice> {
 
   void checkEveryFamily(const GpuDevice& gpu, const std::function<void(const std::function<void()>&)>& through) {
     const Naive a = random.integers({9001, 12});
-    const std::vector<Naive> expected{a.zip(a, std::plus()), a.shuffle({1, 0}), a.sum({0}), a.scan(0, 0, std::plus(), false),
-                                      a.zip(a.sum({1}), std::minus()), a.shuffle({1, 0}).contract(a, 1),
+    const std::vector<Naive> expected{a.zip(a, std::plus()),
+                                      a.shuffle({1, 0}),
+                                      a.sum({0}),
+                                      a.scan(0, 0, std::plus(), false),
+                                      a.zip(a.sum({1}), std::minus()),
+                                      a.shuffle({1, 0}).contract(a, 1),
                                       a.convolve(a.pick({0, 0}, {3, 2}, {1, 1}), {0, 1})};
     const Matrix x = upload(gpu, a);
     std::vector<Matrix> out;
@@ -207,11 +211,14 @@ struct LaunchShape {
 };
 
 TEST_F(Gpu, TheEnvironmentOverridesEachFamily) {
-  const auto launchOn = [](const GpuDevice& gpu) { return Matrix(Matrix(gpu, 8960, 1).unaryExpr(LaunchShape())).toHost()(0, 0); };
+  const auto launchOn = [](const GpuDevice& gpu) {
+    return Matrix(Matrix(gpu, 8960, 1).unaryExpr(LaunchShape())).toHost()(0, 0);
+  };
   EXPECT_EQ(launchOn(device().with(weft::ExecutionPolicy<128, 7>())), 100128);
 
   std::list<ScopedVariable> variables;
-  for (const std::string family : {"ELEMENTWISE", "TRANSPOSE", "REDUCE", "SCAN", "ROWS", "CONVOLUTION", "CONTRACTION"}) {
+  for (const std::string family :
+       {"ELEMENTWISE", "TRANSPOSE", "REDUCE", "SCAN", "ROWS", "CONVOLUTION", "CONTRACTION"}) {
     variables.emplace_back("WEFT_GRID_SIZE_" + family, "3");
     variables.emplace_back("WEFT_BLOCK_SIZE_" + family, family == "CONTRACTION" ? "256" : "64");
     variables.emplace_back("WEFT_SHARED_MEM_SIZE_" + family, "60000");

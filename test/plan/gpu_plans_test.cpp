@@ -41,7 +41,8 @@ TEST(Divisor, AgreesWithDivision) {
   constexpr Index kLargest = std::numeric_limits<int>::max();
   for (int trial = 0; trial < 20000; ++trial) {
     const Index divisor = random.between(1, kLargest >> random.between(0, 30));
-    for (const Index n : {Index{0}, divisor - 1, divisor, kLargest, kLargest / divisor * divisor - 1, random.between(0, kLargest)}) {
+    for (const Index n :
+         {Index{0}, divisor - 1, divisor, kLargest, kLargest / divisor * divisor - 1, random.between(0, kLargest)}) {
       ASSERT_EQ(Divisor(divisor).divide(n), n / divisor) << n << " / " << divisor;
     }
   }
@@ -51,7 +52,8 @@ TEST(Space, IsExactBeyondThirtyTwoBits) {
   test::Random random(2);
   for (int trial = 0; trial < 2000; ++trial) {
     Loops loops(1);
-    for (const Index extent : {random.between(2, Index{1} << random.between(1, 34)), random.between(2, 99), Index{500}}) {
+    for (const Index extent :
+         {random.between(2, Index{1} << random.between(1, 34)), random.between(2, 99), Index{500}}) {
       const int loop = loops.push(extent);
       loops.stride(loop, 0) = random.between(-999, 999);
     }
@@ -81,7 +83,8 @@ TEST(Sweep, VisitsEachElementOnceWithAlignedVectors) {
       auto at = folded.offset(kept.offset(gpu::Addresses<4>(nest.addresses), index % kept.size()), index / kept.size());
       for (int left = batch.countAt(at.at[3]); left > 0; --left) {
         ASSERT_TRUE(!lanes.loadsArePacked || lanes.strides.at[1] == 0 || at.at[1] % 16 == 0);
-        for (int lane = 0; lane < lanes.countAt(at.at[2]); ++lane) visited.push_back(at.at[1] + Index{lane} * lanes.strides.at[1]);
+        for (int lane = 0; lane < lanes.countAt(at.at[2]); ++lane)
+          visited.push_back(at.at[1] + Index{lane} * lanes.strides.at[1]);
         for (int slot = 0; slot < 3; ++slot) at.at[slot] += batch.strides.at[slot];
       }
     }

@@ -71,7 +71,9 @@ class Buffer {
  public:
   Buffer(const Naive& values, Placement placement) : Buffer(values.extents, std::move(placement), &values) {}
   Buffer(Indices extents, Placement placement, const Naive* values = nullptr)
-      : extents_(std::move(extents)), placement_(std::move(placement)), data_(static_cast<T*>(device().allocate(bytes()))) {
+      : extents_(std::move(extents)),
+        placement_(std::move(placement)),
+        data_(static_cast<T*>(device().allocate(bytes()))) {
     std::vector<unsigned char> host(bytes(), kUnused);
     for (std::size_t i = 0; const Index place : values != nullptr ? placement_.places(extents_) : Indices()) {
       const T value = fromValue<T>(values->values[i++]);
@@ -132,7 +134,8 @@ class DeviceTest : public testing::Test {
   /// A dense tensor that lives until the test ends.
   template <class T, int Rank, int Layout = weft::ColMajor>
   weft::TensorMap<weft::Tensor<T, Rank, Layout>> tensor(const Naive& values) {
-    const auto buffer = std::make_shared<Buffer<Device, T>>(values, Placement::dense(values.extents, Layout == weft::RowMajor));
+    const auto buffer =
+        std::make_shared<Buffer<Device, T>>(values, Placement::dense(values.extents, Layout == weft::RowMajor));
     buffers_.push_back(buffer);
     return buffer->template map<Rank, Layout>();
   }
@@ -149,7 +152,8 @@ class DeviceTest : public testing::Test {
   template <class Expression>
   static Naive valueOf(const Expression& expression) {
     const Indices extents = extentsOf(expression);
-    const Buffer<Device, typename Expression::CoeffReturnType> out(extents, Placement::dense(extents, Expression::Layout == weft::RowMajor));
+    const Buffer<Device, typename Expression::CoeffReturnType> out(
+        extents, Placement::dense(extents, Expression::Layout == weft::RowMajor));
     out.template map<Expression::NumDimensions, Expression::Layout>().device(device()) = expression;
     return out.fetch();
   }
@@ -191,7 +195,7 @@ inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 }  // namespace test
 
-#define WEFT_DEVICE_SUITE(Name)                     \
-  template <class Device>                           \
-  class Name : public test::DeviceTest<Device> {};  \
+#define WEFT_DEVICE_SUITE(Name)                    \
+  template <class Device>                          \
+  class Name : public test::DeviceTest<Device> {}; \
   TYPED_TEST_SUITE(Name, test::Devices, )

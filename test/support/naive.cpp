@@ -24,7 +24,9 @@ constexpr Index kGuard = 16;
 
 }  // namespace
 
-Index sizeOf(const Indices& extents) { return std::accumulate(extents.begin(), extents.end(), Index{1}, std::multiplies()); }
+Index sizeOf(const Indices& extents) {
+  return std::accumulate(extents.begin(), extents.end(), Index{1}, std::multiplies());
+}
 
 void forEachElement(const Indices& extents, const std::function<void(const Indices&)>& visit) {
   Indices coords(extents.size());
@@ -34,7 +36,8 @@ void forEachElement(const Indices& extents, const std::function<void(const Indic
   }
 }
 
-Naive::Naive(Indices givenExtents, const std::function<Value(const Indices&)>& element) : extents(std::move(givenExtents)) {
+Naive::Naive(Indices givenExtents, const std::function<Value(const Indices&)>& element)
+    : extents(std::move(givenExtents)) {
   forEachElement(extents, [&](const Indices& coords) { values.push_back(element(coords)); });
 }
 
@@ -68,18 +71,22 @@ Naive Naive::reshape(const Indices& target, bool isRowMajor) const {
 }
 
 Naive Naive::pick(const Indices& starts, const Indices& counts, const Indices& steps) const {
-  return {counts, [&](const Indices& at) { return (*this)(combine(combine(at, steps, std::multiplies()), starts, std::plus())); }};
+  return {counts, [&](const Indices& at) {
+            return (*this)(combine(combine(at, steps, std::multiplies()), starts, std::plus()));
+          }};
 }
 
 Naive Naive::wrap(const Indices& target, const Indices& shifts) const {
   const auto modulo = [](Index a, Index n) { return (a % n + n) % n; };
-  return {target, [&](const Indices& at) { return (*this)(combine(combine(at, shifts, std::plus()), extents, modulo)); }};
+  return {target,
+          [&](const Indices& at) { return (*this)(combine(combine(at, shifts, std::plus()), extents, modulo)); }};
 }
 
 Naive Naive::pad(const Indices& before, const Indices& after, Value filler) const {
   return {combine(combine(extents, before, std::plus()), after, std::plus()), [&](const Indices& at) {
             const Indices from = combine(at, before, std::minus());
-            return sizeOf(combine(from, extents, [](Index i, Index n) { return i >= 0 && i < n; })) != 0 ? (*this)(from) : filler;
+            return sizeOf(combine(from, extents, [](Index i, Index n) { return i >= 0 && i < n; })) != 0 ? (*this)(from)
+                                                                                                         : filler;
           }};
 }
 
@@ -130,7 +137,8 @@ Naive Naive::contract(const Naive& other, Index count) const {
   result.values.resize(sizeOf(result.extents));
   for (Index j = 0; j * rows < std::ssize(result.values); ++j) {
     for (Index k = 0; k < depth; ++k) {
-      for (Index i = 0; i < rows; ++i) result.values[i + j * rows] += values[i + k * rows] * other.values[k + j * depth];
+      for (Index i = 0; i < rows; ++i)
+        result.values[i + j * rows] += values[i + k * rows] * other.values[k + j * depth];
     }
   }
   return result;
@@ -153,7 +161,8 @@ Naive Naive::convolve(const Naive& kernel, const Indices& axes) const {
 
 testing::AssertionResult matches(const Naive& actual, const Naive& expected, double tolerance) {
   const std::string shape = testing::PrintToString(expected.extents);
-  if (actual.extents != expected.extents) return testing::AssertionFailure() << testing::PrintToString(actual.extents) << " is not " << shape;
+  if (actual.extents != expected.extents)
+    return testing::AssertionFailure() << testing::PrintToString(actual.extents) << " is not " << shape;
   for (std::size_t i = 0; i < actual.values.size(); ++i) {
     const Value a = actual.values[i];
     const Value b = expected.values[i];
@@ -172,8 +181,9 @@ Indices Random::permutation(Index count) {
 }
 
 Indices Random::extents(Index rank, Index mostElements) {
-  static const Indices kSizes{1,  1,  2,  2,  3,   3,   4,   4,   5,   7,   8,   9,    12,   13,   15,   16,   17,   24,   31,    32,
-                              33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 521, 1023, 1024, 1025, 4095, 4096, 4097, 9973, 40000, 131101};
+  static const Indices kSizes{1,   1,   2,   2,    3,    3,    4,    4,    5,    7,    8,     9,     12,  13,
+                              15,  16,  17,  24,   31,   32,   33,   63,   64,   65,   127,   128,   129, 255,
+                              256, 257, 521, 1023, 1024, 1025, 4095, 4096, 4097, 9973, 40000, 131101};
   Indices shape(rank);
   for (const Index axis : permutation(rank)) {
     const Index fitting = std::upper_bound(kSizes.begin(), kSizes.end(), mostElements) - kSizes.begin();
@@ -214,7 +224,9 @@ Placement Placement::random(const Indices& extents, Random& random) {
 
 Indices Placement::places(const Indices& extents) const {
   Indices all;
-  forEachElement(extents, [&](const Indices& at) { all.push_back(std::inner_product(at.begin(), at.end(), strides.begin(), offset)); });
+  forEachElement(extents, [&](const Indices& at) {
+    all.push_back(std::inner_product(at.begin(), at.end(), strides.begin(), offset));
+  });
   return all;
 }
 

@@ -16,8 +16,8 @@ struct Window {
   template <std::size_t Rank>
   EIGEN_DEVICE_FUNC void check(const char* operation, int axis, const std::array<Index, Rank>& in) const {
     if (taps < 1 || step < 1 || dilation < 1 || productOverflows(taps, dilation)) {
-      fail(operation, ": patch extent ", taps, ", stride ", step, " and dilation ", dilation, " for axis ", axis, " of ",
-           in, " must be positive and fit the index");
+      fail(operation, ": patch extent ", taps, ", stride ", step, " and dilation ", dilation, " for axis ", axis,
+           " of ", in, " must be positive and fit the index");
     }
   }
 };

@@ -1,0 +1,14 @@
+// Every kernel family, for the architectures that the tests are not built for.
+#include <weft/Tensor>
+
+template <class T>
+void useEveryFamily(weft::GpuTensor<T, 2>& x) {
+  x = x.contract(x, {{1, 0}});
+  x = x.shuffle({1, 0}).cumsum(0);
+  x = x - x.maximum({0}, weft::keepDims);
+  x = x.convolve(x, {0, 1});
+}
+
+template void useEveryFamily(weft::GpuTensor<float, 2>&);
+template void useEveryFamily(weft::GpuTensor<double, 2>&);
+template void useEveryFamily(weft::GpuTensor<weft::half, 2>&);
