@@ -31,6 +31,17 @@ weft_add_tests(cpu_tests cpu ${every_device}
   plan/gpu_plans_test.cpp)
 target_link_libraries(cpu_tests PRIVATE eigen_oracle)
 
+# The manual's examples, and a program that its rename has ported.
+add_executable(extract docs/extract.cpp)
+target_link_libraries(extract PRIVATE weft_development)
+add_custom_command(OUTPUT reference_test.cpp COMMAND extract ${PROJECT_SOURCE_DIR}/docs/reference.md reference_test.cpp
+                   DEPENDS extract ${PROJECT_SOURCE_DIR}/docs/reference.md)
+add_custom_command(OUTPUT ported_test.cpp
+                   COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/docs/eigen_program.cpp ported_test.cpp
+                   COMMAND ${PROJECT_SOURCE_DIR}/scripts/port ported_test.cpp
+                   DEPENDS docs/eigen_program.cpp ${PROJECT_SOURCE_DIR}/scripts/port)
+weft_add_tests(docs_tests docs reference_test.cpp ported_test.cpp)
+
 weft_add_tests(no_exceptions_tests cpu compile/no_exceptions.cpp)
 target_compile_options(no_exceptions_tests PRIVATE -fno-exceptions)
 

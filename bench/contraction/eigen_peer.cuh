@@ -1,4 +1,5 @@
-// Eigen's contraction is slow to compile, so the build makes one file for each set of ranks.
+// Eigen's contraction is slow to compile, so the build makes one file for each set of ranks. In double it
+// needs more static shared memory than any target but sm_90a allows.
 #pragma once
 
 #define EIGEN_USE_GPU

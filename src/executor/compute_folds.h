@@ -8,6 +8,18 @@
 namespace weft::detail {
 inline namespace WEFT_ABI {
 
+/// The input of a reduction or a scan. One with very many leaves is stored first.
+template <class Device, Node N>
+decltype(auto) foldable(Evaluator<Device>& evaluator, const N& node) {
+  if constexpr (leafCount<N, kNoRows>() < kMostStagedOperands) {
+    return (node);
+  } else {
+    const auto extents = node.shape().extents;
+    return denseNode<N::kLayout>(
+        pointerAt<const typename N::Scalar>(product(extents) == 0 ? 0 : evaluator.stored(node).address), extents);
+  }
+}
+
 template <class Device, class T>
 void fill(Evaluator<Device>& evaluator, const Access& target, const T& value) {
   evaluator.backend().template elementwise<false>(Constant<T>{{}, value}, {&target, 1});
@@ -18,11 +30,12 @@ void compute(Evaluator<Device>& evaluator, const Access& target,
              const ReduceNode<Reducer, Child, Count, KeepsDims>& node) {
   const auto in = node.first().shape().extents;
   const bool isEmpty = product(in) == 0;
-  Lowered<Child> lowered(node.first());
+  const auto& input = foldable(evaluator, node.first());
+  Lowered lowered(input);
   Access& out = lowered.operands[0] = target;
   Strides({&out, 1}, evaluator.workspace()).renumber(node.keptAxes());
   for (Access& leaf : lowered.leaves()) leaf.type = &kUnreadType;
-  if (!isEmpty) collectLeaves<kNoRows, false>(node.first(), lowered.operands.data() + 1, evaluator);
+  if (!isEmpty) collectLeaves<kNoRows, false>(input, lowered.operands.data() + 1, evaluator);
 
   runGuarded(evaluator.workspace(), lowered.operands, false, [&] {
     // The result repeats along the folded axes, so that they have loops even if no input is in memory.
@@ -38,7 +51,8 @@ template <class Device, class Reducer, Node Child>
 void compute(Evaluator<Device>& evaluator, const Access& target, const ScanNode<Reducer, Child>& node) {
   const auto straighten = [&](Strides& strides) { strides.straighten(static_cast<int>(node.axis)); };
   writeThroughView(evaluator.workspace(), target, straighten, [&](const Access& straight) {
-    Lowered<Child> lowered(straight, node.first(), evaluator);
+    const auto& input = foldable(evaluator, node.first());
+    Lowered lowered(straight, input, evaluator);
     Strides leaves(lowered.leaves(), evaluator.workspace());
     straighten(leaves);
     runGuarded(evaluator.workspace(), lowered.operands, true, [&] {

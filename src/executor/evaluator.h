@@ -56,10 +56,9 @@ class Evaluator {
           [&](const Access& inverted) { store(inverted, node.first()); });
     } else {
       if constexpr (mayFuseRows<N>()) {
-        if (tryRows(target, node)) return;
+        if (tryRows<Turns>(target, node)) return;
       }
-      Lowered<N> lowered(target, node, *this);
-      storeTree<Turns || N::kMayTranspose || Lowered<N>::kIsCopy>(lowered.tree, lowered.operands);
+      storeLowered<Turns>(target, node);
     }
   }
 
@@ -135,7 +134,7 @@ class Evaluator {
   template <Node N>
   static constexpr bool mayFuseRows() {
     if constexpr (Backend::kIsGpu && N::kKind == NodeKind::Map && hasRowReduction<N, N::kRank>()) {
-      return Lowered<N, N::kRank>::Tree::kLoads > 0;
+      return Lowered<N, N::kRank>::Tree::kLoads > 0 && leafCount<N, N::kRank>() < kMostStagedOperands;
     } else {
       return false;
     }
@@ -153,17 +152,23 @@ class Evaluator {
     }
   }
 
-  template <Node N>
+  template <bool Turns, Node N>
+  void storeLowered(const Access& target, const N& node) {
+    Lowered<N> lowered(target, node, *this);
+    storeTree<Turns || N::kMayTranspose || Lowered<N>::kIsCopy>(lowered.tree, lowered.operands);
+  }
+
+  template <bool Turns, Node N>
   bool tryRows(const Access& target, const N& node) {
     const auto extents = node.shape().extents;
     RowFusion fusion(*this, extents);
     if (!fusion.template foldsRows<N::kRank>(node)) return false;
     Lowered<N, N::kRank> lowered(target, node, fusion);
     if (!fusion.restoresRows()) return false;
-    reconcile(lowered.operands, backend_);
-    if (!backend_.suitsRows(lowered.tree, lowered.operands, fusion.axes())) return false;
     runGuarded(backend_, lowered.operands, true, [&] {
-      backend_.rows(lowered.tree, lowered.operands, fusion.axes(), fusion.originals(lowered.operands));
+      const std::vector<int> originals = fusion.originals(lowered.operands);
+      if (!backend_.tryRows(lowered.tree, lowered.operands, fusion.axes(), originals))
+        storeLowered<Turns>(lowered.operands[0], node);
     });
     return true;
   }

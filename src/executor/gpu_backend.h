@@ -73,7 +73,7 @@ class GpuBackend : public Gpu {
       Nest nest(operands, 0, ColMajor);
       nest.kept.optimiseFor(0);
       gpu::forEachPart(nest, [&](Nest& part) {
-        if constexpr (MayTranspose && Tree::kLoads > 0) {
+        if constexpr (MayTranspose && Tree::kLoads > 0 && Tree::kOperands <= kMostStagedOperands) {
           if (gpu::tryTranspose(*this, tree, part)) return;
         }
         gpu::elementwise(*this, tree, part);
@@ -94,14 +94,11 @@ class GpuBackend : public Gpu {
   }
 
   template <class Tree>
-  bool suitsRows(const Tree&, std::span<const Access> operands, AxisSet axes) const {
-    return gpu::suitsRows<Tree>(*this, Nest(operands, axes, ColMajor));
-  }
-
-  template <class Tree>
-  void rows(const Tree& tree, std::span<const Access> operands, AxisSet axes, const std::vector<int>& originals) {
+  bool tryRows(const Tree& tree, std::span<const Access> operands, AxisSet axes, const std::vector<int>& originals) {
     Nest nest(operands, axes, ColMajor);
-    gpu::rows(*this, tree, nest, originals);
+    const std::optional<TilePlan> plan = gpu::planRows<Tree>(*this, nest);
+    if (plan) gpu::rows(*this, tree, nest, *plan, originals);
+    return plan.has_value();
   }
 
   template <class T>

@@ -4,7 +4,7 @@
 //   add(acc, input)
 //   merge(acc, other)    only if kMergeable; otherwise each output is reduced in order by one thread
 //   finish(acc, count)
-//   kIgnoresRepeats      present if adding an input twice changes nothing
+//   startAt(input), addLater(acc, input)   optional: a quicker way through inputs that come in order
 #pragma once
 
 #include "../core/dimensions.h"
@@ -81,7 +81,6 @@ template <class T, bool IsMax, int NanMode>
 struct Extreme : Fold<T, AccumulatorOf<T>, Extremum<AccumulatorOf<T>, IsMax, NanMode>> {
   static constexpr const char* kName = IsMax ? "maximum" : "minimum";
   using Wide = AccumulatorOf<T>;
-  static constexpr bool kIgnoresRepeats = true;
   static constexpr bool kStartsAtNan = RealFloat<T> && NanMode == PropagateNumbers;
 
   EIGEN_DEVICE_FUNC Wide start() const {
@@ -123,7 +122,6 @@ struct BestPair {
   static constexpr const char* kName = IsMax ? "argmax" : "argmin";
   static constexpr bool kMergeable = true;
   static constexpr bool kNeedsInput = true;
-  static constexpr bool kIgnoresRepeats = true;
 
   EIGEN_DEVICE_FUNC Accumulator start() const {
     return {std::numeric_limits<IndexType>::max(), worstValue<AccumulatorOf<T>, IsMax>()};
@@ -149,6 +147,17 @@ struct BestPair {
 template <class IndexType, class T, bool IsMax>
 struct BestIndex : BestPair<IndexType, T, IsMax> {
   using Output = IndexType;
+  using Wide = AccumulatorOf<T>;
+
+  EIGEN_DEVICE_FUNC Pair<IndexType, Wide> startAt(const Pair<IndexType, T>& pair) const {
+    return {pair.first, convert<Wide>(pair.second)};
+  }
+  EIGEN_DEVICE_FUNC void addLater(Pair<IndexType, Wide>& best, const Pair<IndexType, T>& pair) const {
+    const Wide value = convert<Wide>(pair.second);
+    const bool wins = !(IsMax ? value <= best.second : best.second <= value) && !isNan(best.second);
+    best.first = wins ? pair.first : best.first;
+    best.second = wins ? value : best.second;
+  }
   EIGEN_DEVICE_FUNC IndexType finish(const Pair<IndexType, AccumulatorOf<T>>& best, Index) const { return best.first; }
 };
 

@@ -20,14 +20,31 @@ struct ElementwiseParams {
 template <class Tree>
 __global__ void __launch_bounds__(kMaxBlock) elementwiseKernel(const __grid_constant__ ElementwiseParams<Tree> params) {
   using Params = ElementwiseParams<Tree>;
+  constexpr int kLanes = Params::kLanes;
   const Index end = params.space.size();
   WEFT_NO_UNROLL
   for (Index index = Index{blockIdx.x} * blockDim.x + threadIdx.x; index < end;
        index += Index{gridDim.x} * blockDim.x) {
-    Chunk<Tree, Params::kLanes, Params::kWidth> chunks[1];
-    chunks[0].addresses = params.space.offset(params.origins, index);
-    chunks[0].count = params.lanes.countAt(chunks[0].addresses.at[Tree::kOperands]);
-    useChunks(chunks, params.lanes, [&](const auto& chunk) { chunk.store(params.tree, params.lanes); });
+    const auto addresses = params.space.offset(params.origins, index);
+    const int count = params.lanes.countAt(addresses.at[Tree::kOperands]);
+    Fetched<Tree, kLanes> fetched;
+    const auto store = [&] {
+      Vec<typename Tree::Scalar, kLanes> values;
+      WEFT_UNROLL
+      for (int lane = 0; lane < kLanes; ++lane) values.lane[lane] = valueAt(params.tree, fetched, lane);
+      storeLanes(addresses.at[0], params.lanes.strides.at[0], params.lanes.isPacked, count, values);
+    };
+    if (kLanes > 1 && params.lanes.isPacked && count == kLanes) {
+      forEachLeaf(fetched, LaneFetcher<true, Params::kWidth>{addresses, params.lanes.strides, kLanes - 1});
+      // Narrow elements that are loaded one by one would wait for each other to be packed, if the two paths met again.
+      if constexpr (kLanes == kMaxLanes && Tree::kLoads > 0) {
+        store();
+        continue;
+      }
+    } else {
+      forEachLeaf(fetched, LaneFetcher<false, Params::kWidth>{addresses, params.lanes.strides, count - 1});
+    }
+    store();
   }
 }
 

@@ -8,6 +8,8 @@
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
 
+inline constexpr int kMaxLanes = 8;
+
 /// The lanes of a thread whose widest element has this many bytes.
 constexpr int lanesFor(Index bytes) {
   return 1 << floorLog2(std::min<Index>(kPackedBytes / std::max<Index>(bytes, 1), kMaxLanes));
@@ -152,56 +154,10 @@ __device__ WEFT_INLINE typename Tree::Scalar valueAt(const Tree& tree, const Fet
   } else if constexpr (Tree::kTreeKind == TreeKind::Constant) {
     return tree.value;
   } else if constexpr (Tree::kTreeKind == TreeKind::RowReduce) {
-    return tree.results[lane];
+    return tree.result;
   } else {
     return applyAt(tree, fetched, lane, typename Tree::Indices{});
   }
-}
-
-/// A thread's lanes at one index. A chunk that does not exist repeats one that does.
-template <class Tree, int Count, int Width>
-struct Chunk {
-  __device__ WEFT_INLINE int usedLanes() const { return exists ? count : 0; }
-
-  __device__ WEFT_INLINE void store(const Tree& tree, const Lanes<Width>& lanes) const {
-    Vec<typename Tree::Scalar, Count> values;
-    WEFT_UNROLL
-    for (int lane = 0; lane < Count; ++lane) values.lane[lane] = valueAt(tree, fetched, lane);
-    storeLanes(addresses.at[0], lanes.strides.at[0], lanes.storeIsPacked, usedLanes(), values);
-  }
-
-  Addresses<Width> addresses;
-  int count;
-  bool exists = true;
-  Fetched<Tree, Count> fetched;
-};
-
-/// Fetches all the chunks, and then calls `use` on each.
-template <class Tree, int Count, int Width, int Batch, class Use>
-__device__ WEFT_INLINE void useChunks(Chunk<Tree, Count, Width> (&chunks)[Batch], const Lanes<Width>& lanes,
-                                      const Use& use) {
-  // Narrow elements that are loaded one by one would wait for each other to be packed, if the two paths met again.
-  constexpr bool kKeepsPathsApart = Count == kMaxLanes && Tree::kLoads > 0;
-  const auto useAll = [&] {
-    WEFT_UNROLL
-    for (const auto& chunk : chunks) {
-      if (kKeepsPathsApart || chunk.exists) use(chunk);
-    }
-  };
-  // Only the last chunk of a batch can be the short one.
-  if (Count > 1 && lanes.loadsArePacked && chunks[Batch - 1].count == Count) {
-    WEFT_UNROLL
-    for (auto& chunk : chunks) {
-      chunk.count = Count;
-      forEachLeaf(chunk.fetched, LaneFetcher<true, Width>{chunk.addresses, lanes.strides, Count - 1});
-    }
-    if constexpr (kKeepsPathsApart) return useAll();
-  } else {
-    WEFT_UNROLL
-    for (auto& chunk : chunks)
-      forEachLeaf(chunk.fetched, LaneFetcher<false, Width>{chunk.addresses, lanes.strides, chunk.count - 1});
-  }
-  useAll();
 }
 
 }  // namespace weft::detail::gpu

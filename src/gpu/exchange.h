@@ -1,6 +1,7 @@
-// Values passed between the threads of a block.
+// Totals passed between the threads of a row, and between blocks.
 #pragma once
 
+#include "../plan/tile_threads.h"
 #include "gpu.h"
 
 #if WEFT_HAS_CUDA
@@ -9,37 +10,133 @@ namespace weft::detail::gpu {
 template <class T>
 inline constexpr int kWordsIn = (sizeof(T) + sizeof(unsigned) - 1) / sizeof(unsigned);
 
-/// The value of the thread whose number differs in `bit`. All threads call it. Across warps it goes through `scratch`,
-/// which has room for a T for each thread.
+/// The value of the lane whose number differs in `bit`.
 template <class T>
-__device__ WEFT_INLINE T exchange(const T& value, unsigned bit, T* scratch) {
+__device__ WEFT_INLINE T exchange(T value, unsigned bit) {
   static_assert(std::is_trivially_destructible_v<T>, "weft: on a GPU, a reducer's accumulator must be plain data");
-  T other = value;
-  if (bit < kWarpSize) {
-    unsigned words[kWordsIn<T>] = {};
-    memcpy(words, &value, sizeof(T));
-    WEFT_UNROLL
-    for (unsigned& word : words) word = __shfl_xor_sync(~0U, word, static_cast<int>(bit));
-    memcpy(static_cast<void*>(&other), words, sizeof(T));
-  } else {
-    __syncthreads();
-    scratch[threadIdx.x] = value;
-    __syncthreads();
-    other = scratch[threadIdx.x ^ bit];
-  }
-  return other;
+  unsigned words[kWordsIn<T>] = {};
+  memcpy(words, &value, sizeof(T));
+  WEFT_UNROLL
+  for (unsigned& word : words) word = __shfl_xor_sync(~0U, word, static_cast<int>(bit));
+  memcpy(static_cast<void*>(&value), words, sizeof(T));
+  return value;
 }
 
-/// Gives every thread the total over the threads whose numbers differ from its own only in `bits`.
-template <class Reducer, class Total>
-__device__ WEFT_INLINE void mergeAcross(const Reducer& reducer, Total& total, unsigned bits, Total* scratch) {
-  WEFT_UNROLL
-  for (unsigned bit = 1; bit < kWarpSize; bit *= 2) {
-    if ((bits & bit) != 0) reducer.merge(total, exchange(total, bit, scratch));
+/// The threads that share a row. The whole block calls each member; shared memory starts with a total for each thread.
+class RowThreads {
+ public:
+  __device__ WEFT_INLINE explicit RowThreads(const TileThreads& sharing)
+      : row(sharing.rowOf(threadIdx.x)), place(sharing.placeOf(threadIdx.x)), sharing_(sharing) {}
+
+  __device__ int count() const { return 1 << sharing_.placeBits(); }
+
+  /// Gives each thread the total of all.
+  template <class Reducer, class Total>
+  __device__ WEFT_INLINE void merge(const Reducer& reducer, Total& total) const {
+    if (sharing_.placeBits() == 0) return;
+    WEFT_NO_UNROLL
+    for (bool isLast = warps() == 1;; isLast = true) {
+      forEachLaneBit([&](unsigned bit) { reducer.merge(total, exchange(total, bit)); });
+      if (isLast) return;
+      shareWithWarps(total);
+      total = reducer.start();
+      WEFT_NO_UNROLL
+      for (int warp = place & (lanes() - 1); warp < warps(); warp += lanes())
+        reducer.merge(total, totalOf<Total>(warp));
+    }
   }
-  WEFT_NO_UNROLL
-  for (bits &= ~(kWarpSize - 1U); bits != 0; bits &= bits - 1)
-    reducer.merge(total, exchange(total, bits & -bits, scratch));
+
+  /// The same, and returns the total of the threads at earlier places.
+  template <class Reducer, class Total>
+  __device__ WEFT_INLINE Total scan(const Reducer& reducer, Total& total) const {
+    Total before = reducer.start();
+    forEachLaneBit([&](unsigned bit) {
+      const Total other = exchange(total, bit);
+      if ((threadIdx.x & bit) != 0) reducer.merge(before, other);
+      reducer.merge(total, other);
+    });
+    if (warps() == 1) return before;
+    shareWithWarps(total);
+    total = reducer.start();
+    WEFT_NO_UNROLL
+    for (int warp = 0; warp < warps(); ++warp) {
+      if (warp == place >> laneBits()) reducer.merge(before, total);
+      reducer.merge(total, totalOf<Total>(warp));
+    }
+    return before;
+  }
+
+  const int row;
+  const int place;
+
+ private:
+  __device__ unsigned laneMask() const {
+    return (kWarpSize - 1) & ~(((1U << sharing_.rowBits) - 1) << sharing_.lowBits);
+  }
+  __device__ int laneBits() const { return __popc(laneMask()); }
+  __device__ int lanes() const { return 1 << laneBits(); }
+  __device__ int warps() const { return count() >> laneBits(); }
+
+  template <class Visit>
+  __device__ WEFT_INLINE void forEachLaneBit(const Visit& visit) const {
+    WEFT_UNROLL
+    for (unsigned bit = 1; bit < kWarpSize; bit *= 2) {
+      if ((laneMask() & bit) != 0) visit(bit);
+    }
+  }
+
+  template <class Total>
+  __device__ Total& totalOf(int warp) const {
+    return sharedMemory<Total>()[(warp << sharing_.rowBits) + row];
+  }
+
+  template <class Total>
+  __device__ WEFT_INLINE void shareWithWarps(const Total& total) const {
+    __syncthreads();
+    if ((threadIdx.x & laneMask()) == 0) totalOf<Total>(place >> laneBits()) = total;
+    __syncthreads();
+  }
+
+  const TileThreads& sharing_;
+};
+
+/// A total that one block writes and others wait for. It starts as zeros. Each word carries its own flag, so no fence
+/// is needed.
+template <int Words>
+class Mailbox {
+ public:
+  template <class Total>
+  __device__ void publish(const Total& total) {
+    unsigned words[kWordsIn<Total>] = {};
+    memcpy(words, &total, sizeof(Total));
+    WEFT_UNROLL
+    for (int i = 0; i < kWordsIn<Total>; ++i) slots_[i] = kIsSet | words[i];
+  }
+
+  template <class Reducer, class Total>
+  __device__ void mergeInto(const Reducer& reducer, Total& total) const {
+    unsigned words[kWordsIn<Total>];
+    WEFT_UNROLL
+    for (int i = 0; i < kWordsIn<Total>; ++i) {
+      std::uint64_t slot = slots_[i];
+      while (slot == 0) slot = slots_[i];
+      words[i] = static_cast<unsigned>(slot);
+    }
+    Total other = total;
+    memcpy(static_cast<void*>(&other), words, sizeof(Total));
+    reducer.merge(total, other);
+  }
+
+ private:
+  static constexpr std::uint64_t kIsSet = std::uint64_t{1} << 32;
+  volatile std::uint64_t slots_[Words];
+};
+
+template <int Words>
+Mailbox<Words>* emptyMailboxes(Gpu& gpu, Index count) {
+  auto* mailboxes = pointerAt<Mailbox<Words>>(gpu.allocateElements<Mailbox<Words>>(count));
+  if (gpu.report() == nullptr) gpu.device().memset(mailboxes, 0, count * sizeof(Mailbox<Words>));
+  return mailboxes;
 }
 
 }  // namespace weft::detail::gpu

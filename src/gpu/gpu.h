@@ -26,11 +26,12 @@ class Gpu : public Workspace {
     return allocateBytes(bytesFor(count, sizeof(T)));
   }
 
-  /// `kernel` takes one parameter, and its blocks loop over `work` pieces of work.
+  /// `kernel` takes one parameter, and its blocks loop over `work` pieces of work. Each `team` consecutive pieces run
+  /// at the same time, so they may wait for each other.
   template <class Params>
   void launch(void (*kernel)(Params), const Params& params, const LaunchSettings& settings, Index work, int threads,
-              Index sharedBytes = 0) const {
-    launchErased(reinterpret_cast<const void*>(kernel), &params, settings, work, threads, sharedBytes);
+              Index sharedBytes = 0, int team = 1) const {
+    launchErased(reinterpret_cast<const void*>(kernel), &params, settings, work, threads, sharedBytes, team);
   }
 
  private:
@@ -42,7 +43,7 @@ class Gpu : public Workspace {
   }
 
   WEFT_OUTLINE void launchErased(const void* kernel, const void* params, const LaunchSettings& settings, Index work,
-                                 int threads, Index sharedBytes) const {
+                                 int threads, Index sharedBytes, int team) const {
     constexpr int kSharedWithoutAsking = 48 * 1024;
     const int shared = settings.sharedBytes(sharedBytes);
     if (shared > kSharedWithoutAsking) {
@@ -53,7 +54,14 @@ class Gpu : public Workspace {
     }
     const auto blocks = static_cast<unsigned>(std::min<Index>(work, settings.maxBlocks(threads)));
     void* arguments[] = {const_cast<void*>(params)};
-    checkCuda(cudaLaunchKernel(kernel, blocks, threads, arguments, shared, stream().handle()), "kernel launch");
+    if (team == 1)
+      return checkCuda(cudaLaunchKernel(kernel, blocks, threads, arguments, shared, stream().handle()),
+                       "kernel launch");
+    int resident = 0;
+    checkCuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, threads, shared), "kernel launch");
+    const unsigned teams = std::min<unsigned>(blocks, resident * limits().multiprocessors) / team;
+    checkCuda(cudaLaunchCooperativeKernel(kernel, teams * team, threads, arguments, shared, stream().handle()),
+              "kernel launch");
   }
 
   const GpuDevice& device_;

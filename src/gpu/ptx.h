@@ -23,6 +23,24 @@ __device__ WEFT_INLINE void copyAsync(void* to, Index from, bool exists) {
                "r"(exists ? Bytes : 0));
 }
 
+/// Starts a copy of the first `bytes` of an aligned 16-byte chunk. The rest of the chunk may be overwritten.
+__device__ WEFT_INLINE void copyChunk(char* to, Index from, int bytes) {
+  if constexpr (kArchitecture >= 800) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(sharedAddress(to)), "l"(from), "r"(bytes)
+                 : "memory");
+  } else if (bytes == 16) {
+    *reinterpret_cast<uint4*>(to) = *reinterpret_cast<const uint4*>(from);
+  } else {
+    for (int i = 0; i < bytes; ++i) to[i] = reinterpret_cast<const char*>(from)[i];
+  }
+}
+
+/// A store that is known not to touch shared memory.
+template <class Word>
+__device__ WEFT_INLINE void storeGlobal(Index address, Word word) {
+  __stwb(reinterpret_cast<Word*>(address), word);
+}
+
 __device__ WEFT_INLINE void awaitCopies() {
   if constexpr (kArchitecture >= 800) asm volatile("cp.async.wait_all;" ::: "memory");
 }

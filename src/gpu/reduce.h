@@ -3,51 +3,61 @@
 #pragma once
 
 #include "../functor/reducers.h"
-#include "sweep.h"
+#include "../plan/tile_shapes.h"
+#include "tile.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
 
 template <class Reducer, class Tree>
 struct ReduceParams {
-  static constexpr int kWidth = Tree::kOperands + 2;
-  static constexpr int kLanes = Reducer::kMergeable ? lanesFor(Tree::kLoads > 0 ? Tree::kWidestLoad : 4) : 1;
-
   Reducer reducer;
   Tree tree;
-  Index splits;
-  Index splitLength;
-  Index splitStride;  ///< between the partial totals of two splits
-  Divisor tilesPerSplit;
-  Sweep<kWidth> sweep;
+  unsigned work;
+  Divisor rowTiles;
+  Index count;
+  Index steps;  ///< the tiles along a row
+  Index stepsPerSplit;
+  Index splitStride;  ///< between the partial totals of two splits, or 0 if there is one
+  TileSpace<Tree::kOperands> space;
 };
 
 template <class Reducer, class Tree>
 __global__ void __launch_bounds__(kMaxBlock) reduceKernel(const __grid_constant__ ReduceParams<Reducer, Tree> params) {
-  constexpr int kLanes = ReduceParams<Reducer, Tree>::kLanes;
-  const auto& sweep = params.sweep;
-  for (Index work = blockIdx.x; work < sweep.tiles * params.splits; work += gridDim.x) {
-    const Index split = params.splits == 1 ? 0 : params.tilesPerSplit.divide(static_cast<std::uint32_t>(work));
-    const Index first = split * params.splitLength;
-    const SweepThread<kLanes, ReduceParams<Reducer, Tree>::kWidth> thread(
-        sweep, work - split * sweep.tiles, first, min(first + params.splitLength, sweep.folded.size()));
-    const auto totals = thread.reduce(params.reducer, params.tree);
-
-    const int count = thread.resultCount();
-    if (count == 0) continue;
-    const Index address = thread.base().at[0] + split * params.splitStride;
-    if constexpr (Reducer::kMergeable) {
-      if (params.splits > 1) {
-        storeLanes(address, sweep.lanes.strides.at[0], false, count, totals);
-        continue;
-      }
+  using Total = typename Reducer::Accumulator;
+  const Reducer& reducer = params.reducer;
+  for (unsigned work = blockIdx.x; work < params.work; work += gridDim.x) {
+    const unsigned split = params.rowTiles.divide(work);
+    const Index firstStep = split * params.stepsPerSplit;
+    const Index lastStep = min(firstStep + params.stepsPerSplit, params.steps) - 1;
+    // Rows that span several tiles come one to a thread, which keeps their totals from step to step.
+    Total total = reducer.start();
+    WEFT_NO_UNROLL
+    for (Index step = firstStep; step <= lastStep; ++step) {
+      const Tile<Tree::kOperands> tile(params.space, work - split * params.rowTiles.value(), step);
+      const bool isFirst = step == firstStep;
+      const bool isLast = step == lastStep;
+      tile.load();
+      tile.forEachRow([&](const TileRow<Tree::kOperands>& row) {
+        // A user's accumulator may have no assignment operator.
+        if constexpr (Reducer::kMergeable) {
+          Total part = reducer.start();
+          row.addTo(part, reducer, params.tree);
+          if (!isFirst) reducer.merge(part, total);
+          total = part;
+          if (isLast) row.threads.merge(reducer, total);
+        } else {
+          if (isFirst) new (&total) Total(reducer.start());
+          row.addTo(total, reducer, params.tree);
+        }
+        if (!isLast || !row.exists || row.threads.place != 0) return;
+        if (params.splitStride != 0) {
+          new (pointerAt<Total>(row.start.at[0] + split * params.splitStride)) Total(total);
+        } else {
+          *pointerAt<typename Reducer::Output>(row.start.at[0]) = reducer.finish(total, params.count);
+        }
+      });
     }
-    Vec<typename Reducer::Output, kLanes> results{};
-    WEFT_UNROLL
-    for (int lane = 0; lane < kLanes; ++lane) {
-      if (lane < count) results.lane[lane] = params.reducer.finish(totals.lane[lane], sweep.count);
-    }
-    storeLanes(address, sweep.lanes.strides.at[0], sweep.lanes.storeIsPacked, count, results);
   }
 }
 
@@ -84,34 +94,34 @@ inline std::array<Access, 2> mergeOperands(const Nest& nest, const ElementType* 
 /// `count` is the number of the user's elements that go into each result.
 template <class Reducer, class Tree>
 void reduce(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest, Index count) {
-  using Params = ReduceParams<Reducer, Tree>;
   using Total = typename Reducer::Accumulator;
   const LaunchSettings settings = gpu.settings(KernelFamily::Reduce);
-  Nest lanes = nest;
-  SweepPlan plan =
-      Reducer::kMergeable ? planSweep(lanes, Params::kLanes, settings, false) : planSerialSweep(lanes, settings);
-  const Index wanted = Reducer::kMergeable ? splitsFor(lanes, plan, settings, Params::kLanes) : 1;
-  const Index splitLength = std::max<Index>(roundUp(ceilDiv(lanes.folded.size(), wanted), plan.foldedThreads()), 1);
-  const Index splits = std::max<Index>(ceilDiv(lanes.folded.size(), splitLength), 1);
+  const TileWork work{
+      .stagesOutput = false, .isSerial = !Reducer::kMergeable, .scratchBytes = Reducer::kMergeable ? sizeof(Total) : 0};
+  TilePlan plan = TileShaper(nest, settings, work).forFolding();
+  const Index splits = Reducer::kMergeable ? splitsFor(plan, gpu.limits()) : 1;
 
-  const auto launch = [&](Index splitStride) {
+  const auto launch = [&](const Nest& loops, Index splitStride) {
     if (reportKernel(gpu, "reduce", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations + 1)) return;
-    const Divisor tiles(splits > 1 ? static_cast<std::uint32_t>(plan.tiles(lanes)) : 1);
-    const Params params{reducer, tree, splits, splitLength, splitStride, tiles, {lanes, plan, count}};
-    const Index shared = Reducer::kMergeable ? plan.scratchTotals(Params::kLanes) * Index{sizeof(Total)} : 0;
-    gpu.launch(&reduceKernel<Reducer, Tree>, params, settings, plan.tiles(lanes) * splits, plan.threads, shared);
+    const Index rowTiles = plan.groups[0].tiles();
+    const Index steps = std::max<Index>(plan.groups[1].tiles(), 1);
+    const ReduceParams<Reducer, Tree> params{
+        reducer,      tree,  workCount(rowTiles * splits), Divisor(workCount(rowTiles)),
+        count,        steps, ceilDiv(steps, splits),       splitStride,
+        {loops, plan}};
+    gpu.launch(&reduceKernel<Reducer, Tree>, params, settings, params.work, plan.threads, plan.sharedBytes);
   };
-  if (splits == 1) return launch(0);
+  if (splits == 1) return launch(nest, 0);
 
   if constexpr (Reducer::kMergeable) {
     static constexpr ElementType kTotalType{sizeof(Total), nullptr, nullptr};
     std::array<Access, 2> operands = mergeOperands(nest, &kTotalType, splits);
     operands[1].address = gpu.allocateElements<Total>(nest.kept.size() * splits);
-    lanes = nest;
-    lanes.addresses[0] = operands[1].address;
-    for (int loop = 0; loop < nest.kept.count(); ++loop) lanes.kept.stride(loop, 0) = operands[1].offsetAt(loop, 1);
-    plan = planSweep(lanes, Params::kLanes, settings, false);
-    launch(operands[1].offsetAt(nest.kept.count(), 1));
+    Nest partial = nest;
+    partial.addresses[0] = operands[1].address;
+    for (int loop = 0; loop < nest.kept.count(); ++loop) partial.kept.stride(loop, 0) = operands[1].offsetAt(loop, 1);
+    plan.redirectOutput(partial);
+    launch(partial, operands[1].offsetAt(nest.kept.count(), 1));
 
     Nest merge(operands, axisBit(nest.kept.count()), ColMajor);
     merge.optimiseForReading(false);

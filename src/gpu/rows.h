@@ -1,9 +1,9 @@
-// Expressions that reduce rows and stretch the results back over them, such as softmax. A block makes one pass over its
-// rows for each distinct reduction and one to store. Only the first pass reads memory; the others find the rows in
-// cache.
+// Expressions that reduce rows and stretch the results back over them, such as softmax. The rows stay in shared memory
+// for one pass for each distinct reduction, and one for the result. Long rows are shared by a team of blocks.
 #pragma once
 
-#include "sweep.h"
+#include "../plan/tile_shapes.h"
+#include "tile.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
@@ -29,69 +29,95 @@ EIGEN_DEVICE_FUNC WEFT_INLINE void forEachRowReduce(Tree& tree, const Visit& vis
 
 template <class Tree>
 struct RowsParams {
-  static constexpr int kWidth = Tree::kOperands + 2;
-  static constexpr int kLanes = lanesFor(std::max<Index>(Tree::kWidestLoad, sizeof(typename Tree::Scalar)));
+  static constexpr int kWords = (Tree::kWidestTotal + 3) / 4;
+
+  RowsParams(const Tree& givenTree, const Nest& nest, const TilePlan& plan)
+      : tree(givenTree),
+        tiles(workCount(plan.tiles())),
+        members(workCount(plan.groups[1].tiles())),
+        tileRows(static_cast<int>(plan.groups[0].size())),
+        length(nest.folded.size()),
+        space(nest, plan) {}
+
+  /// Gives each thread of a row the total over its team. All threads call it.
+  template <class Reducer, class Total>
+  __device__ WEFT_INLINE void mergeOverTeam(const Reducer& reducer, Total& total, const TileRow<Tree::kOperands>& row,
+                                            int pass, unsigned team, unsigned member) const {
+    auto* first = mailboxes + (Index{pass} * tiles + team * members.value()) * tileRows + row.index;
+    if (row.exists && row.threads.place == 0) first[member * tileRows].publish(total);
+    total = reducer.start();
+    WEFT_NO_UNROLL
+    for (unsigned i = row.threads.place; row.exists && i < members.value(); i += row.threads.count())
+      first[i * tileRows].mergeInto(reducer, total);
+    row.threads.merge(reducer, total);
+  }
 
   Tree tree;
-  int originals[kWidth];  ///< for a reduction's slot, the slot of the first one with the same value
-  Sweep<kWidth> sweep;
+  unsigned tiles;
+  Divisor members;
+  int tileRows;
+  Index length;
+  Mailbox<std::max(kWords, 1)>* mailboxes = nullptr;
+  int originals[Tree::kOperands]{};  ///< for a reduction's slot, the slot of the first one with the same value
+  TileSpace<Tree::kOperands> space;
 };
 
 template <class Tree>
 __global__ void __launch_bounds__(kMaxBlock) rowsKernel(const __grid_constant__ RowsParams<Tree> params) {
-  constexpr int kLanes = RowsParams<Tree>::kLanes;
-  const auto& sweep = params.sweep;
-  for (Index tile = blockIdx.x; tile < sweep.tiles; tile += gridDim.x) {
-    const SweepThread<kLanes, RowsParams<Tree>::kWidth> thread(sweep, tile, 0, sweep.folded.size());
-    Tree tree = params.tree;
-    forEachRowReduce(tree, [&]<class Reduction>(Reduction& reduction) {
-      const int original = params.originals[Reduction::kSlot];
-      if (original == Reduction::kSlot) {
-        const auto totals = thread.reduce(reduction.reducer, reduction.input);
-        WEFT_UNROLL
-        for (int lane = 0; lane < kLanes; ++lane) {
-          const bool isRepeat = lane > 0 && sweep.lanesAreFolded;
-          reduction.results[lane] =
-              isRepeat ? reduction.results[0] : reduction.reducer.finish(totals.lane[lane], sweep.count);
+  using T = typename Tree::Scalar;
+  for (unsigned work = blockIdx.x; work < params.tiles; work += gridDim.x) {
+    const unsigned team = params.members.divide(work);
+    const unsigned member = work - team * params.members.value();
+    const Tile<Tree::kOperands> tile(params.space, team, member);
+    tile.load();
+    tile.forEachRow([&](const TileRow<Tree::kOperands>& row) {
+      std::conditional_t<Tree::kWidestTotal != 0, Tree, const Tree&> tree = params.tree;
+      int pass = 0;
+      forEachRowReduce(tree, [&]<class Reduction>(Reduction& reduction) {
+        const int original = params.originals[Reduction::kSlot];
+        if (original == Reduction::kSlot) {
+          auto total = reduction.reducer.start();
+          row.addTo(total, reduction.reducer, reduction.input);
+          row.threads.merge(reduction.reducer, total);
+          if (params.mailboxes != nullptr) params.mergeOverTeam(reduction.reducer, total, row, pass++, team, member);
+          reduction.result = reduction.reducer.finish(total, params.length);
         }
-      }
-      forEachRowReduce(tree, [&]<class Other>(const Other& other) {
-        if constexpr (Other::kSlot < Reduction::kSlot &&
-                      std::is_same_v<typename Other::Reducer, typename Reduction::Reducer>) {
-          WEFT_UNROLL
-          for (int lane = 0; lane < kLanes; ++lane) {
-            if (original == Other::kSlot) reduction.results[lane] = other.results[lane];
+        forEachRowReduce(tree, [&]<class Other>(const Other& other) {
+          if constexpr (Other::kSlot < Reduction::kSlot &&
+                        std::is_same_v<typename Other::Reducer, typename Reduction::Reducer>) {
+            if (original == Other::kSlot) reduction.result = other.result;
           }
-        }
+        });
       });
+      row.forEach(tree, [](const T& value, int output) { stagedAt<T>(output) = value; });
     });
-    thread.template forEachChunk<Tree>([&](const auto& chunk) { chunk.store(tree, sweep.lanes); });
+    tile.template store<T>();
   }
 }
 
+/// None if the rows do not fit on chip.
 template <class Tree>
-bool suitsRows(const Gpu& gpu, Nest nest) {
+std::optional<TilePlan> planRows(const Gpu& gpu, Nest& nest) {
   nest.optimiseForReading(false);
-  if (std::max(nest.kept.count(), nest.folded.count()) > kMaxLoops) return false;
-  const SweepPlan plan = planSweep(nest, RowsParams<Tree>::kLanes, gpu.settings(KernelFamily::Rows), true);
-  return detail::suitsRows(nest, plan, gpu.limits());
+  if (std::max(nest.kept.count(), nest.folded.count()) > kMaxLoops) return std::nullopt;
+  return TileShaper(nest, gpu.settings(KernelFamily::Rows), {.scratchBytes = Tree::kWidestTotal}).forRows();
 }
 
 template <class Tree>
-void rows(const Gpu& gpu, const Tree& tree, Nest& nest, std::span<const int> originals) {
-  nest.optimiseForReading(false);
-  if (reportKernel(gpu, "rows", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations)) return;
-  const LaunchSettings settings = gpu.settings(KernelFamily::Rows);
-  const Index count = nest.folded.size();
-  const SweepPlan plan = planSweep(nest, RowsParams<Tree>::kLanes, settings, true);
-  RowsParams<Tree> params{tree, {}, {nest, plan, count}};
+void rows(Gpu& gpu, const Tree& tree, const Nest& nest, const TilePlan& plan, std::span<const int> originals) {
+  RowsParams<Tree> params(tree, nest, plan);
   std::copy(originals.begin(), originals.end(), params.originals);
-  Index widestTotal = 0;
-  forEachRowReduce(tree, [&]<class Reduction>(const Reduction&) {
-    widestTotal = std::max<Index>(widestTotal, sizeof(typename Reduction::Reducer::Accumulator));
-  });
-  gpu.launch(&rowsKernel<Tree>, params, settings, plan.tiles(nest), plan.threads,
-             plan.scratchTotals(RowsParams<Tree>::kLanes) * widestTotal);
+  const int members = static_cast<int>(params.members.value());
+  if (members > 1) {
+    Index passes = 0;
+    forEachRowReduce(tree, [&]<class Reduction>(const Reduction&) {
+      passes += originals[Reduction::kSlot] == Reduction::kSlot ? 1 : 0;
+    });
+    params.mailboxes = emptyMailboxes<RowsParams<Tree>::kWords>(gpu, passes * params.tiles * params.tileRows);
+  }
+  if (reportKernel(gpu, "rows", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations)) return;
+  gpu.launch(&rowsKernel<Tree>, params, gpu.settings(KernelFamily::Rows), params.tiles, plan.threads, plan.sharedBytes,
+             members);
 }
 
 }  // namespace weft::detail::gpu

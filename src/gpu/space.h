@@ -30,6 +30,12 @@ EIGEN_DEVICE_FUNC WEFT_INLINE Addresses<Width> moved(Addresses<Width> addresses,
   return addresses;
 }
 
+/// Kernels count their pieces of work in 31 bits.
+inline unsigned workCount(Index pieces) {
+  if (pieces > std::numeric_limits<int>::max()) fail("assign: ", pieces, " tiles are too many for one GPU kernel");
+  return static_cast<unsigned>(pieces);
+}
+
 inline constexpr int kMaxLoops = 16;
 
 /// Turns a flat index into an offset for each of Width operands, in 32-bit arithmetic if its size and strides fit.
@@ -120,8 +126,7 @@ struct Lanes {
         threshold(plan.threshold),
         fullCount(plan.fullCount),
         lastCount(plan.lastCount),
-        loadsArePacked(plan.loadsArePacked),
-        storeIsPacked(plan.storeIsPacked) {}
+        isPacked(plan.isPacked) {}
 
   EIGEN_DEVICE_FUNC int countAt(Index counter) const { return counter < threshold ? fullCount : lastCount; }
 
@@ -129,8 +134,7 @@ struct Lanes {
   Index threshold;
   int fullCount;
   int lastCount;
-  bool loadsArePacked;
-  bool storeIsPacked;
+  bool isPacked;
 };
 
 /// Calls `launch` on parts of a nest that each have few enough kept loops for a Space.

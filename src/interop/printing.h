@@ -81,7 +81,8 @@ inline void printTexts(std::ostream& out, const std::vector<std::string>& texts,
   };
 
   out << format.tenPrefix;
-  for (std::size_t place = 0; place < texts.size(); ++place) {
+  if (extents.empty()) out << texts[0];
+  for (std::size_t place = 0; place < texts.size() && !extents.empty(); ++place) {
     const std::size_t opened = levelsAt(place);
     if (place != 0 && opened == 0) out << entry(format.separator, 0);
     if (place != 0 && opened != 0) {

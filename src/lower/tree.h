@@ -9,6 +9,9 @@
 
 namespace weft::detail {
 
+/// More would not fit in the parameters of a GPU kernel that stages tiles.
+inline constexpr int kMostStagedOperands = 36;
+
 enum class TreeKind { Load, Position, Constant, Apply, RowReduce };
 
 template <TreeKind Kind, class T, int Operands = 1, int Bytes = 0>
@@ -19,6 +22,7 @@ struct TreeTraits {
   static constexpr int kWidestLoad = Bytes;
   static constexpr int kLoads = Bytes != 0 ? 1 : 0;
   static constexpr int kOperations = 0;
+  static constexpr int kWidestTotal = 0;  ///< of the fused reductions, in bytes
   static constexpr bool kIsConstCallable = true;
 };
 
@@ -51,6 +55,7 @@ struct Apply : TreeTraits<TreeKind::Apply, T, std::max({Args::kOperands...}), st
   using Indices = std::index_sequence_for<Args...>;
   static constexpr int kLoads = (Args::kLoads + ...);
   static constexpr int kOperations = (1 + ... + Args::kOperations);
+  static constexpr int kWidestTotal = std::max({Args::kWidestTotal...});
   static constexpr bool kHasConstFunctor =
       requires(const F& f, const typename Args::Scalar&... values) { f(values...); };
   static constexpr bool kIsConstCallable = (kHasConstFunctor && ... && Args::kIsConstCallable);
@@ -64,8 +69,6 @@ auto applyTree(const F& functor, const Args&... args) {
   return Apply<AppliedScalar<F, Args...>, F, Args...>{{}, functor, {{args}...}};
 }
 
-inline constexpr int kMaxLanes = 8;
-
 /// A reduction over the row that the element being computed belongs to.
 template <class ReducerType, class Input, int Slot>
 struct RowReduce : TreeTraits<TreeKind::RowReduce, typename ReducerType::Output, std::max(Slot + 1, Input::kOperands),
@@ -74,10 +77,11 @@ struct RowReduce : TreeTraits<TreeKind::RowReduce, typename ReducerType::Output,
   static constexpr int kSlot = Slot;
   static constexpr int kLoads = 0;  // Its input is loaded in a pass of its own.
   static constexpr int kOperations = 1 + Input::kOperations;
+  static constexpr int kWidestTotal = std::max<int>(sizeof(typename Reducer::Accumulator), Input::kWidestTotal);
 
   Reducer reducer;
   Input input;
-  typename Reducer::Output results[kMaxLanes];  ///< filled in a thread's own copy of the tree
+  typename Reducer::Output result;  ///< filled in a thread's own copy of the tree
 };
 
 /// The terms of a contraction or a convolution of operands 1 and 2.

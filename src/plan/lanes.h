@@ -22,8 +22,7 @@ struct LanePlan {
   Index threshold = 0;
   int fullCount = 0;
   int lastCount = 0;
-  bool loadsArePacked = false;  ///< every input's lanes are one aligned vector, or one element
-  bool storeIsPacked = false;
+  bool isPacked = false;  ///< every operand's lanes are one aligned vector, or one element
 };
 
 /// The share of lanes that have an element.
@@ -31,20 +30,17 @@ inline double laneUse(Index extent, int lanes) {
   return static_cast<double>(extent) / static_cast<double>(roundUp(std::max<Index>(extent, 1), lanes));
 }
 
-/// Whether an operand's lanes along loop 0 of `group` are always an aligned vector.
-WEFT_OUTLINE inline bool isPacked(const Nest& nest, const Loops& group, int operand, int lanes) {
-  const Index size = nest.elementSize(operand);
-  if (size == 0 || (operand != 0 && group.stride(0, operand) == 0)) return true;
-  Index bits = nest.addresses[operand];
-  for (const Loops* loops : {&nest.kept, &nest.folded}) {
-    for (int loop = loops == &group ? 1 : 0; loop < loops->count(); ++loop) bits |= loops->stride(loop, operand);
+/// Whether every operand's lanes along loop 0 are always an aligned vector, or one element.
+WEFT_OUTLINE inline bool arePacked(const Nest& nest, int lanes) {
+  const Loops& loops = nest.kept;
+  bool all = loops.extent(0) % lanes == 0 || loops.extent(0) >= Index{8} * lanes;
+  for (int operand = 0; all && operand < nest.count(); ++operand) {
+    const Index size = nest.elementSize(operand);
+    if (size == 0 || (operand != 0 && loops.stride(0, operand) == 0)) continue;
+    Index bits = nest.addresses[operand];
+    for (int loop = 1; loop < loops.count(); ++loop) bits |= loops.stride(loop, operand);
+    all = loops.stride(0, operand) == size && (bits & (std::min(size * lanes, kPackedBytes) - 1)) == 0;
   }
-  return group.stride(0, operand) == size && (bits & (std::min(size * lanes, kPackedBytes) - 1)) == 0;
-}
-
-WEFT_OUTLINE inline bool loadsArePacked(const Nest& nest, const Loops& group, int lanes) {
-  bool all = group.extent(0) % lanes == 0 || group.extent(0) >= Index{8} * lanes;
-  for (int operand = 1; all && operand < nest.count(); ++operand) all = isPacked(nest, group, operand, lanes);
   return all;
 }
 
@@ -56,11 +52,10 @@ WEFT_OUTLINE inline bool isNear(const Loops& group, int loop, Index steps = 1) {
   return std::all_of(group.strides(loop), group.strides(loop) + group.operands() + 1, fits);
 }
 
-/// Takes lanes that are neighbours in a loop, or only one if they are far apart. `counter` says which spare column
-/// counts the loop; lanes move the counters before it too.
-WEFT_OUTLINE inline LanePlan takeNeighbours(Loops& group, int loop, int lanes, int counter = 0) {
+/// Takes lanes that are neighbours in a loop, or only one if they are far apart.
+WEFT_OUTLINE inline LanePlan takeNeighbours(Loops& group, int loop, int lanes) {
   const Index extent = group.extent(loop);
-  const int column = group.operands() + counter;
+  const int column = group.operands();
   const int count = isNear(group, loop) ? lanes : 1;
   LanePlan plan{
       {group.strides(loop), group.strides(loop) + column}, extent / count, count, static_cast<int>(extent % count)};
@@ -69,25 +64,17 @@ WEFT_OUTLINE inline LanePlan takeNeighbours(Loops& group, int loop, int lanes, i
   return plan;
 }
 
-/// Takes lanes that are a multiple of `granule` apart, which leaves neighbours to neighbouring threads.
-WEFT_OUTLINE inline LanePlan takeSpread(Loops& group, int loop, int lanes, int counter = 0, Index granule = 1) {
+/// Takes lanes that are far apart, which leaves neighbours to neighbouring threads.
+WEFT_OUTLINE inline LanePlan takeSpread(Loops& group, int loop, int lanes) {
   const Index extent = group.extent(loop);
-  const Index distance = std::min(roundUp(ceilDiv(extent, lanes), granule), extent);
-  if (extent == 0 || !isNear(group, loop, distance)) return takeNeighbours(group, loop, lanes, counter);
+  const Index distance = ceilDiv(extent, lanes);
+  if (!isNear(group, loop, distance)) return takeNeighbours(group, loop, lanes);
   const auto count = static_cast<int>(ceilDiv(extent, distance));
-  const int column = group.operands() + counter;
+  const int column = group.operands();
   LanePlan plan{{group.strides(loop), group.strides(loop) + column}, extent - (count - 1) * distance, count, count - 1};
   for (Index& stride : plan.strides) stride *= distance;
   group.extent(loop) = distance;
   group.stride(loop, column) = 1;
-  return plan;
-}
-
-inline LanePlan takePackedLanes(const Nest& nest, Loops& group, int lanes) {
-  const bool storeIsPacked = isPacked(nest, group, 0, lanes);
-  LanePlan plan = takeNeighbours(group, 0, lanes);
-  plan.loadsArePacked = true;
-  plan.storeIsPacked = storeIsPacked;
   return plan;
 }
 
@@ -110,8 +97,10 @@ WEFT_OUTLINE inline LanePlan takeScalarLanes(const Nest& nest, Loops& group, int
 }
 
 WEFT_OUTLINE inline LanePlan takeElementwiseLanes(Nest& nest, int lanes) {
-  const bool packs = isPacked(nest, nest.kept, 0, lanes) && loadsArePacked(nest, nest.kept, lanes);
-  return packs ? takePackedLanes(nest, nest.kept, lanes) : takeScalarLanes(nest, nest.kept, lanes);
+  if (!arePacked(nest, lanes)) return takeScalarLanes(nest, nest.kept, lanes);
+  LanePlan plan = takeNeighbours(nest.kept, 0, lanes);
+  plan.isPacked = true;
+  return plan;
 }
 
 }  // namespace weft::detail

@@ -1,39 +1,31 @@
 // The GPU's index arithmetic, replayed on the host.
-#include "src/gpu/space.h"
-#include "src/plan/scan_tiles.h"
-#include "src/plan/sweep.h"
-#include "src/plan/tiling.h"
+#include "src/gpu/tile_space.h"
+#include "src/plan/tile_shapes.h"
 #include "test/support/naive.h"
 
 namespace weft::detail {
 namespace {
 
-constexpr ElementType kFloat{4, nullptr, nullptr};
 constexpr GpuLimits kLimits{132, 2048, 227 << 10, 9, 0};
 
 struct Problem {
-  explicit Problem(test::Random& random) : extents(random.extents(4, 20000)), folded(random.between(1, 15)) {
+  Problem(test::Random& random, Index size, Index mostElements)
+      : type{size, nullptr, nullptr}, extents(random.extents(4, mostElements)), folded(random.between(1, 15)) {
     std::replace(extents.begin(), extents.end(), 0, 1);
     for (Access& operand : operands) {
       const test::Placement placement = test::Placement::random(extents, random);
-      operand.type = &kFloat;
-      operand.address = 4 * placement.offset;
-      for (int axis = 0; axis < 4; ++axis) operand.add(axis, extents[axis], 4 * placement.strides[axis]);
-      if (&operand == &operands[1]) places = placement.places(extents);
+      operand.type = &type;
+      operand.address = size * placement.offset;
+      for (int axis = 0; axis < 4; ++axis) operand.add(axis, extents[axis], size * placement.strides[axis]);
+      places[&operand - operands.data()] = placement.places(extents);
     }
-    std::sort(places.begin(), places.end());
   }
 
-  bool isCoveredBy(test::Indices addresses) const {
-    for (Index& address : addresses) address /= 4;
-    std::sort(addresses.begin(), addresses.end());
-    return addresses == places;
-  }
-
+  ElementType type;
   test::Indices extents;
   AxisSet folded;
   std::array<Access, 2> operands;
-  test::Indices places;
+  std::array<test::Indices, 2> places;
 };
 
 TEST(Divisor, AgreesWithDivision) {
@@ -66,64 +58,67 @@ TEST(Space, IsExactBeyondThirtyTwoBits) {
   }
 }
 
-TEST(Sweep, VisitsEachElementOnceWithAlignedVectors) {
-  test::Random random(3);
-  for (int trial = 0; trial < 300; ++trial) {
-    const Problem problem(random);
-    Nest nest(problem.operands, problem.folded, ColMajor);
-    nest.optimiseForReading(false);
-    const SweepPlan plan = planSweep(nest, 4, LaunchSettings(KernelFamily::Reduce, kLimits), trial % 2 == 0);
-    ASSERT_LE(1 << (plan.lowBits + plan.keptBits), plan.threads);
-    const gpu::Space<4> kept(nest.kept);
-    const gpu::Space<4> folded(nest.folded);
-    const gpu::Lanes<4> lanes(plan.lanes);
-    const gpu::Lanes<4> batch(plan.batch);
-    test::Indices visited;
-    for (Index index = 0; index < kept.size() * folded.size(); ++index) {
-      auto at = folded.offset(kept.offset(gpu::Addresses<4>(nest.addresses), index % kept.size()), index / kept.size());
-      for (int left = batch.countAt(at.at[3]); left > 0; --left) {
-        ASSERT_TRUE(!lanes.loadsArePacked || lanes.strides.at[1] == 0 || at.at[1] % 16 == 0);
-        for (int lane = 0; lane < lanes.countAt(at.at[2]); ++lane)
-          visited.push_back(at.at[1] + Index{lane} * lanes.strides.at[1]);
-        for (int slot = 0; slot < 3; ++slot) at.at[slot] += batch.strides.at[slot];
+/// Copies operand 1 to operand 0 as a kernel's threads would, with each byte standing for its own address.
+void checkCopyThroughTiles(const Problem& problem, const Nest& nest, const TilePlan& plan) {
+  const Index size = problem.type.size;
+  const gpu::TileSpace<2> space(nest, plan);
+  std::vector<Index> written(size * (1 + *std::max_element(problem.places[0].begin(), problem.places[0].end())), -1);
+  const Index inputEnd = size * (1 + *std::max_element(problem.places[1].begin(), problem.places[1].end()));
+  for (Index index = 0; index < plan.tiles(); ++index) {
+    const gpu::TileView<2> tile(space, index % plan.groups[0].tiles(), index / plan.groups[0].tiles());
+    std::vector<Index> shared(plan.sharedBytes, -1);
+    for (int thread = 0; thread < plan.threads; ++thread) {
+      space.inputs[0].forEachChunk(tile.cornerOf(1), tile.parts(), thread, plan.threads,
+                                   [&](int to, Index from, int, int last) {
+                                     ASSERT_TRUE(to % 16 == 0 && from % 16 == 0 &&
+                                                 from + std::min(last, 16) <= inputEnd && shared.at(to + 15) == -1);
+                                     for (int i = 0; i < 16; ++i) shared.at(to + i) = i < last ? from + i : -2;
+                                   });
+    }
+    for (int thread = 0; thread < plan.threads; ++thread) {
+      const gpu::TileShare<2> share(tile, space.sharing.placeOf(thread), 0);
+      for (int row = space.sharing.rowOf(thread); row < tile.rows(); row += 1 << space.sharing.rowBits) {
+        share.forEachLine(share.rowAt(row), [&](gpu::Addresses<2> at, int count) {
+          for (; count > 0; --count, at = gpu::moved(at, space.step, 1)) {
+            for (int i = 0; i < size; ++i) shared.at(at.at[0] + i) = shared.at(at.at[1] + i);
+          }
+        });
       }
     }
-    ASSERT_TRUE(problem.isCoveredBy(visited)) << "trial " << trial;
+    for (int thread = 0; thread < plan.threads; ++thread) {
+      space.output.forEachChunk(tile.cornerOf(0), tile.parts(), thread, plan.threads,
+                                [&](int from, Index to, int first, int last) {
+                                  ASSERT_TRUE(to % 16 == 0 && from % 16 == 0);
+                                  for (int i = std::max(first, 0); i < std::min(last, 16); ++i)
+                                    ASSERT_EQ(std::exchange(written.at(to + i), shared.at(from + i)), -1);
+                                });
+    }
   }
+  std::vector<Index> expected(written.size(), -1);
+  for (Index i = 0; i < std::ssize(problem.places[0]) * size; ++i)
+    expected[problem.places[0][i / size] * size + i % size] = problem.places[1][i / size] * size + i % size;
+  ASSERT_TRUE(written == expected);
 }
 
-TEST(Tiling, CoversEachElementOnce) {
-  test::Random random(4);
-  for (int trial = 0; trial < 100; ++trial) {
-    const Problem problem(random);
-    Tiling tiling = tilingBetween(Nest(problem.operands, 0, ColMajor).kept, 0, 1);
-    shapeTile(tiling, 12, 8);
-    ASSERT_LE(tiling.firstBits + tiling.secondBits, 12);
-    test::Indices visited;
-    test::forEachElement({tiling.first.size(), tiling.second.size()}, [&](const test::Indices& at) {
-      std::array<Index, 2> addresses{0, problem.operands[1].address};
-      tiling.first.addOffsets(at[0], addresses.data());
-      tiling.second.addOffsets(at[1], addresses.data());
-      visited.push_back(addresses[1]);
-    });
-    ASSERT_TRUE(problem.isCoveredBy(visited));
-  }
-}
-
-TEST(ScanTiles, FitTheirBlock) {
-  test::Random random(5);
-  for (int trial = 0; trial < 500; ++trial) {
-    const Problem problem(random);
-    Nest nest(problem.operands, axisBit(trial % 4), ColMajor);
-    nest.optimiseForReading(true);
-    const int threads = 32 << random.between(0, 5);
-    const auto items = static_cast<int>(random.between(1, 16)) | 1;
-    const auto tiles = ScanTiles::plan(nest, threads, items, kLimits);
-    ASSERT_TRUE(tiles.has_value());
-    ASSERT_LE(tiles->rows * tiles->columns, threads * items);
-    ASSERT_LE(tiles->rows, tiles->items << tiles->segmentBits);
-    ASSERT_TRUE(tiles->columns > 0 && tiles->columns % tiles->width == 0);
-    ASSERT_TRUE(tiles->segmentBits == 0 ? tiles->rowTiles == 1 : tiles->columns << tiles->segmentBits <= threads);
+TEST(Tiles, CarryEachElementToItsPlaceInAlignedChunks) {
+  test::Random random(3);
+  for (int trial = 0; trial < 400; ++trial) {
+    SCOPED_TRACE(trial);
+    Problem problem(random, std::array{1, 2, 4, 8, 24}[trial % 5], 4000);
+    if (random.oneIn(4))
+      std::tie(problem.operands[1], problem.places[1]) = std::pair(problem.operands[0], problem.places[0]);
+    Nest nest(problem.operands, problem.folded, ColMajor);
+    nest.optimiseForReading(false);
+    LaunchSettings settings(KernelFamily::Rows, kLimits);
+    settings.block = 32 << random.between(0, 3);
+    settings.sharedMemory = 2048 << random.between(1, 5);
+    TileShaper shaper(nest, settings, {.takesSegments = random.oneIn(2), .scratchBytes = 4});
+    const std::optional<TilePlan> plan = trial % 3 == 0   ? shaper.forFolding()
+                                         : trial % 3 == 1 ? shaper.forTransposing()
+                                                          : shaper.forRows();
+    if (!plan) continue;
+    ASSERT_LE(plan->sharedBytes, settings.sharedMemory);
+    ASSERT_NO_FATAL_FAILURE(checkCopyThroughTiles(problem, nest, *plan));
   }
 }
 

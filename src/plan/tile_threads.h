@@ -1,0 +1,133 @@
+// How a block's threads share a tile in shared memory. A row is one index of the first group. Its elements are lines
+// along one loop of the second group, and a thread walks its share of a line.
+#pragma once
+
+#include "../device/launch.h"
+#include "tile_group.h"
+
+namespace weft::detail {
+
+/// From the lowest bit up, a thread's number is `lowBits` of its place in a row, the row, and the rest of its place.
+struct TileThreads {
+  EIGEN_DEVICE_FUNC int rowOf(unsigned thread) const {
+    return static_cast<int>(thread >> lowBits) & ((1 << rowBits) - 1);
+  }
+  EIGEN_DEVICE_FUNC int placeOf(unsigned thread) const {
+    return static_cast<int>((thread & ((1U << lowBits) - 1)) | (thread >> (lowBits + rowBits) << lowBits));
+  }
+  EIGEN_DEVICE_FUNC int lineOf(int place) const {
+    return linesComeFirst ? place & ((1 << lineBits) - 1) : place >> walkerBits;
+  }
+  EIGEN_DEVICE_FUNC int walkerOf(int place) const {
+    return linesComeFirst ? place >> lineBits : place & ((1 << walkerBits) - 1);
+  }
+  EIGEN_DEVICE_FUNC int placeBits() const { return lineBits + walkerBits; }
+
+  int lowBits;
+  int rowBits;
+  int lineBits;
+  int walkerBits;  ///< 2^walkerBits threads share a line
+  bool linesComeFirst;
+  int segment;  ///< if not 0, a thread takes this many neighbours of a line; otherwise the threads take turns
+};
+
+/// What a kernel asks of its threads.
+struct TileWork {
+  bool stagesOutput = true;
+  bool mergesRows = true;      ///< a row's threads exchange totals
+  bool takesSegments = false;  ///< each thread needs neighbours of its line
+  bool isSerial = false;       ///< one thread takes a whole row, in order
+  bool keepsRows = false;      ///< a thread keeps its row from one tile to the next
+  Index scratchBytes = 0;      ///< for each thread
+};
+
+/// Chooses the sharing with the fewest instructions, bank conflicts counted in.
+class TileThreadsPlanner {
+ public:
+  /// The loops have shared-memory strides. Conflicts are counted for `slots`, whose elements have `sizes`.
+  TileThreadsPlanner(const Loops& rows, const Loops& lines, const Loops& line, std::array<int, 2> slots,
+                     std::array<Index, 2> sizes)
+      : rows_(rows), lines_(lines), line_(line), slots_(slots), sizes_(sizes) {}
+
+  WEFT_OUTLINE TileThreads choose(int threads, const TileWork& work) const {
+    const int blockBits = floorLog2(threads);
+    const int mostPlaceBits = work.isSerial ? 0 : work.keepsRows ? blockBits - ceilLog2(rows_.size()) : blockBits;
+    const bool linesComeFirst = lines_.size() > 1 && lines_.reach(0, slots_[0]) < line_.reach(0, slots_[0]);
+    TileThreads best{};
+    Index least = std::numeric_limits<Index>::max();
+    for (int lineBits = 0; lineBits <= std::min(ceilLog2(lines_.size()), mostPlaceBits); ++lineBits) {
+      for (int walkerBits = std::min(ceilLog2(line_.size()), mostPlaceBits - lineBits), bits = 0; bits <= walkerBits;
+           ++bits) {
+        TileThreads trial{
+            0, blockBits - lineBits - bits, lineBits, bits, linesComeFirst, work.takesSegments ? segmentFor(bits) : 0};
+        int tried = -1;
+        for (const int lowBits : {0, linesComeFirst ? lineBits : bits, lineBits + bits}) {
+          trial.lowBits = lowBits;
+          if (std::exchange(tried, lowBits) == lowBits || costOf(trial, work, 2) >= least) continue;
+          const Index cost = costOf(trial, work, conflicts(trial, 0) + conflicts(trial, 1));
+          if (cost < least) std::tie(best, least) = std::pair(trial, cost);
+        }
+      }
+    }
+    return best;
+  }
+
+ private:
+  /// An odd number of words keeps neighbouring segments in different banks.
+  int segmentFor(int walkerBits) const {
+    const Index perWord = std::max<Index>(4 / std::max<Index>(sizes_[0], 1), 1);
+    const Index even = ceilDiv(line_.size(), Index{1} << walkerBits);
+    return static_cast<int>(walkerBits == 0 || even < 2 * perWord ? even : (ceilDiv(even, perWord) | 1) * perWord);
+  }
+
+  /// `passes` is the number of passes through the banks that two accesses of a warp take.
+  Index costOf(const TileThreads& threads, const TileWork& work, Index passes) const {
+    constexpr Index kPerElement = 6;
+    constexpr Index kPerLine = 14;
+    constexpr Index kPerRow = 20;
+    constexpr Index kPerShuffle = 4;
+    constexpr Index kAcrossWarps = 70;
+    const auto turns = [](const Loops& loops, int bits) { return ((loops.size() - 1) >> bits) + 1; };
+    const Index items = threads.segment != 0 ? threads.segment : turns(line_, threads.walkerBits);
+    const bool crossesWarps =
+        threads.lowBits > floorLog2(kWarpSize) ||
+        (threads.lowBits < threads.placeBits() && threads.placeBits() + threads.rowBits > floorLog2(kWarpSize));
+    Index merge = threads.placeBits() * kPerShuffle + (crossesWarps ? kAcrossWarps : 0);
+    if (work.takesSegments && threads.placeBits() > 0) merge += items * kPerElement / 2;
+    const Index perLine = items * std::max(kPerElement + passes, 2 * passes) + kPerLine;
+    return turns(rows_, threads.rowBits) *
+           (turns(lines_, threads.lineBits) * perLine + kPerRow + (work.mergesRows ? merge : 0));
+  }
+
+  /// The most distinct words that the first warp reads from one bank, leaving out what wide elements need anyway.
+  WEFT_OUTLINE Index conflicts(const TileThreads& threads, int which) const {
+    constexpr int kBanks = 32;
+    const int slot = slots_[which];
+    const auto offsetIn = [slot](const Loops& loops, Index index) {
+      Index offset = 0;
+      for (int loop = 0; loop + 1 < loops.count(); index /= loops.extent(loop++))
+        offset += index % loops.extent(loop) * loops.stride(loop, slot);
+      return offset + index * loops.stride(loops.count() - 1, slot);
+    };
+    std::array<Index, kBanks> lastWords;
+    lastWords.fill(std::numeric_limits<Index>::max());
+    std::array<int, kBanks> hits{};
+    const auto together = static_cast<unsigned>(kWarpSize * 4 / std::clamp<Index>(sizes_[which], 4, kPackedBytes));
+    for (unsigned thread = 0; thread < together; ++thread) {
+      const int place = threads.placeOf(thread);
+      const Index word = (offsetIn(rows_, threads.rowOf(thread)) + offsetIn(lines_, threads.lineOf(place)) +
+                          threads.walkerOf(place) * std::max(threads.segment, 1) * line_.stride(0, slot)) >>
+                         2;
+      if (std::exchange(lastWords[word & (kBanks - 1)], word) != word) ++hits[word & (kBanks - 1)];
+    }
+    return *std::max_element(hits.begin(), hits.end());
+  }
+
+  const Loops& rows_;
+  const Loops& lines_;
+  const Loops& line_;
+  std::array<int, 2> slots_;
+  std::array<Index, 2> sizes_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,58 @@
+// Turns a page of the manual into tests.  usage: extract PAGE OUTPUT
+//
+// The first block of C++ sets up every test. Each later block is a test, in which `expression;  // => text` is checked,
+// and so is each table row that starts with two cells of code: an expression and its text.
+#include <fstream>
+#include <iostream>
+#include <string>
+
+namespace {
+
+std::string check(std::string expression, const std::string& text) {
+  for (std::size_t at = 0; (at = expression.find("\\|", at)) != std::string::npos;) expression.erase(at, 1);
+  return "EXPECT_EQ(test::textOf((" + expression + ")), \"" + text + "\");";
+}
+
+std::string checkOfLine(const std::string& line) {
+  const std::string arrow = "// => ";
+  const std::size_t at = line.find(arrow);
+  return at == std::string::npos ? line : check(line.substr(0, line.rfind(';', at)), line.substr(at + arrow.size()));
+}
+
+std::string checkOfRow(const std::string& line) {
+  const std::string between = "` | `";
+  const std::size_t at = line.find(between);
+  if (!line.starts_with("| `") || at == std::string::npos) return "";
+  const std::size_t text = at + between.size();
+  return check(line.substr(3, at - 3), line.substr(text, line.find('`', text) - text));
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  std::ifstream page(count == 3 ? arguments[1] : "");
+  if (!page) {
+    std::cerr << "usage: extract PAGE OUTPUT\n";
+    return 2;
+  }
+  std::ofstream out(arguments[2]);
+  out << "#include \"test/docs/text.h\"\n";
+  std::string setUp;
+  std::string body;
+  bool isCode = false;
+  int number = 1;
+  for (std::string line; std::getline(page, line); ++number) {
+    const std::string place = "#line " + std::to_string(number) + " \"" + arguments[1] + "\"\n";
+    if (line.starts_with("```")) {
+      isCode = line == "```cpp";
+      if (setUp.empty()) setUp.swap(body);
+    } else if (const std::string code = isCode ? checkOfLine(line) : checkOfRow(line); !code.empty()) {
+      body.append(place).append(code).append("\n");
+    } else if (!isCode && !body.empty()) {
+      out << "TEST(Reference, UpToLine" << number << ") {\n" << setUp << body << "}\n";
+      body.clear();
+    }
+  }
+  if (!body.empty()) out << "TEST(Reference, ToTheEnd) {\n" << setUp << body << "}\n";
+  return out.flush() ? 0 : 1;
+}
