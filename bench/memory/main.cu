@@ -45,18 +45,30 @@ class Suite {
     const Expected expected{"a+b of 1024", kTiny, 0, 1e-6, [](Index i) { return kA.at(i) + kB.at(i); }};
     if (expected.name.find(filter_) == std::string::npos) return;
     std::printf("%-20s", expected.name.c_str());
-    for (const auto& [library, work] : libraries_) {
-      if (!work.contains(expected.name)) continue;
-      poison(gpu_, out_.data(), kTiny * sizeof(float));
-      const double seconds = measure([&, assign = work.at(expected.name)](int times) {
-        gpu_.synchronize();
-        const auto start = std::chrono::steady_clock::now();
-        for (int i = 0; i < times; ++i) assign();
-        return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-      });
-      std::printf("  %s %.2f us on the host%s", library.c_str(), seconds * 1e6,
-                  verdict(library, expected, samplesFor(expected)));
+    weft::GpuTensor<float, 1> a(gpu_, a_.slice({0}, {kTiny}));
+    weft::GpuTensor<float, 1> b(gpu_, b_.slice({0}, {kTiny}));
+    weft::GpuTensor<float, 1> sum(gpu_, kTiny);
+    // Maps have their pointers checked, which tensors need not.
+    libraries_.emplace_back("weft's GpuTensor", Cases{{expected.name, [&] { sum = a + b; }}});
+    // The libraries take turns, as the driver's speed drifts.
+    std::map<std::string, std::vector<double>> seconds;
+    for (int round = 0, rounds = 9; round < rounds; ++round) {
+      for (const auto& [library, work] : libraries_) {
+        if (!work.contains(expected.name)) continue;
+        poison(gpu_, out_.data(), kTiny * sizeof(float));
+        seconds[library].push_back(measure([&, assign = work.at(expected.name)](int times) {
+          gpu_.synchronize();
+          const auto start = std::chrono::steady_clock::now();
+          for (int i = 0; i < times; ++i) assign();
+          return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+        }));
+        if (round + 1 < rounds) continue;
+        if (library == libraries_.back().first) out_.slice({0}, {kTiny}) = sum;
+        std::printf("  %s %.2f us on the host%s", library.c_str(), median(seconds[library]) * 1e6,
+                    verdict(library, expected, samplesFor(expected)));
+      }
     }
+    libraries_.pop_back();
     std::printf("\n");
   }
 
@@ -82,7 +94,7 @@ class Suite {
                                 : download(gpu_, static_cast<const Index*>(out) + i);
       return std::abs(actual - value) <= expected.tolerance;
     });
-    isRight_ = isRight_ && (matches || library != "weft");
+    isRight_ = isRight_ && (matches || !library.starts_with("weft"));
     return matches ? "" : " WRONG";
   }
 

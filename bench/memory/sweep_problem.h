@@ -69,10 +69,12 @@ struct SweepProblem {
   std::string describe() const {
     std::string text;
     for (int axis = 0; axis < std::ssize(extents); ++axis) {
-      text += (axis == 0 ? "" : "x") + std::to_string(extents[axis]) + (kind != kShuffle && isFolded(axis) ? "*" : "");
+      text.append(axis == 0 ? "" : "x")
+          .append(std::to_string(extents[axis]))
+          .append(kind != kShuffle && isFolded(axis) ? "*" : "");
     }
     for (int i = 0; kind == kShuffle && i < std::ssize(order); ++i)
-      text += (i == 0 ? " by " : ",") + std::to_string(order[i]);
+      text.append(i == 0 ? " by " : ",").append(std::to_string(order[i]));
     return text;
   }
 

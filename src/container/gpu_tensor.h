@@ -63,7 +63,7 @@ class GpuTensor : public detail::OwnerBase<GpuTensor<T, Rank, MemoryLayout>> {
   template <detail::TensorLike Source>
   GpuTensor& fromHost(const Source& source) {
     using N = detail::NodeOf<const Source&>;
-    if constexpr (N::kKind == detail::NodeKind::Memory && detail::isFlat<N, Rank, Layout>() &&
+    if constexpr (N::kKind == detail::NodeKind::Memory && !N::kOnGpu && detail::isFlat<N, Rank, Layout>() &&
                   std::is_same_v<typename N::Scalar, T>) {
       const N node = detail::nodeOf(source);
       cudaPointerAttributes attributes{};

@@ -48,7 +48,7 @@ class GpuStream {
   }
   GpuStream(const GpuStream&) = delete;
   ~GpuStream() {
-    if (!attachments_.empty()) warnCuda(cudaStreamSynchronize(handle_), "cudaStreamSynchronize");
+    attachments_.clear();
     if (ownsStream_) warnCuda(cudaStreamDestroy(handle_), "cudaStreamDestroy");
   }
 

@@ -15,6 +15,11 @@ struct Assigner {
   WEFT_INLINE static void store(const Device& device, const Destination& destination, const Source& source) {
     if constexpr (!BackendOf<Device>::type::kIsGpu && kTakesDensePath<Destination, Source>) {
       runDensePath(device, destination, source);
+    } else if constexpr (BackendOf<Device>::type::kIsGpu && kAreFlat<Destination, Source>) {
+      using Backend = typename BackendOf<Device>::type;
+      if (Backend(device).tryFlat(destination, source)) return;
+      if constexpr (Backend::template kMayDeclineFlat<decltype(treeOf(source))>)
+        Evaluator<Device>(device).run(destination, source);
     } else {
       Evaluator<Device>(device).run(destination, source);
     }

@@ -11,7 +11,7 @@ inline namespace WEFT_ABI {
 template <Node N, int Rank, int Layout>
 constexpr bool isFlat() {
   if constexpr (N::kKind == NodeKind::Memory) {
-    return N::kIsDense && !N::kOnGpu && N::kRank == Rank && (N::kLayout == Layout || Rank <= 1);
+    return N::kIsDense && N::kRank == Rank && (N::kLayout == Layout || Rank <= 1);
   } else if constexpr (N::kKind == NodeKind::Map) {
     return []<std::size_t... I>(std::index_sequence<I...>) {
       return (isFlat<ChildOf<N, I>, Rank, Layout>() && ...);
@@ -22,8 +22,34 @@ constexpr bool isFlat() {
 }
 
 template <Node Destination, Node Source>
-inline constexpr bool kTakesDensePath = isFlat<Destination, Destination::kRank, Destination::kLayout>() &&
-                                        isFlat<Source, Destination::kRank, Destination::kLayout>();
+inline constexpr bool kAreFlat = isFlat<Destination, Destination::kRank, Destination::kLayout>() &&
+                                 isFlat<Source, Destination::kRank, Destination::kLayout>();
+
+template <Node Destination, Node Source>
+inline constexpr bool kTakesDensePath = kAreFlat<Destination, Source> && !Destination::kOnGpu && !Source::kOnGpu;
+
+/// The operands of an assignment between flat nodes.
+template <Node Destination, Node Source>
+struct FlatOperands {
+  WEFT_INLINE FlatOperands(const Destination& destination, const Source& source)
+      : count(product(destination.shape().extents)),
+        row{{addressOf(destination.data())}, {sizeof(typename Destination::Scalar)}} {
+    const Index target = row.addresses[0];
+    int slot = 1;
+    forEachMemory(source, [&]<class Memory>(const Memory& memory) {
+      constexpr Index kSize = sizeof(typename Memory::Scalar);
+      const Index input = addressOf(memory.data());
+      const bool overlaps = input < target + count * row.strides[0] && target < input + count * kSize;
+      hasHazard = hasHazard || (overlaps && (input != target || kSize != row.strides[0]));
+      row.addresses[slot] = input;
+      row.strides[slot++] = kSize;
+    });
+  }
+
+  Index count;
+  cpu::Row<1 + leafCount<Source, kNoRows>()> row;
+  bool hasHazard = false;
+};
 
 template <class Tree>
 WEFT_INLINE void storeFlat(const DefaultDevice&, const Tree& tree, const cpu::Row<Tree::kOperands>& row, Index count) {
@@ -47,19 +73,7 @@ template <class Device, Node Destination, Node Source>
 WEFT_INLINE void runDensePath(const Device& device, const Destination& destination, const Source& source) {
   using T = typename Destination::Scalar;
   const auto tree = treeOf(source);
-  const Index count = product(destination.shape().extents);
-  const Index target = addressOf(destination.data());
-  cpu::Row<1 + leafCount<Source, kNoRows>()> row{{target}, {sizeof(T)}};
-  int slot = 1;
-  bool hasHazard = false;
-  forEachMemory(source, [&]<class Memory>(const Memory& memory) {
-    constexpr Index kSize = sizeof(typename Memory::Scalar);
-    const Index input = addressOf(memory.data());
-    const bool overlaps = input < target + count * Index{sizeof(T)} && target < input + count * kSize;
-    hasHazard = hasHazard || (overlaps && (input != target || kSize != sizeof(T)));
-    row.addresses[slot] = input;
-    row.strides[slot++] = kSize;
-  });
+  auto [count, row, hasHazard] = FlatOperands(destination, source);
   if (!hasHazard) return storeFlat(device, tree, row, count);
   const HostArray<T> temporary(count);
   row.addresses[0] = addressOf(temporary.data());

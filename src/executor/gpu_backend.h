@@ -8,6 +8,7 @@
 #include "../gpu/rows.h"
 #include "../gpu/scan.h"
 #include "../gpu/transpose.h"
+#include "dense_path.h"
 #include "element_type.h"
 #include "host_backend.h"
 
@@ -64,21 +65,37 @@ class GpuBackend : public Gpu {
   }
 
   template <bool MayTranspose, class Tree>
-  void elementwise(const Tree& tree, std::span<const Access> operands) {
-    using T = typename Tree::Scalar;
-    if constexpr (Tree::kTreeKind == TreeKind::Load && gpu::kIsPackable<T> && sizeof(T) == alignof(T) &&
-                  !std::is_same_v<T, gpu::Word<sizeof(T)>>) {
-      elementwise<true>(Load<gpu::Word<sizeof(T)>, 1>{}, operands);  // Copies of one width share their kernels.
-    } else {
-      Nest nest(operands, 0, ColMajor);
-      nest.kept.optimiseFor(0);
-      gpu::forEachPart(nest, [&](Nest& part) {
-        if constexpr (MayTranspose && Tree::kLoads > 0 && Tree::kOperands <= kMostStagedOperands) {
-          if (gpu::tryTranspose(*this, tree, part)) return;
-        }
-        gpu::elementwise(*this, tree, part);
-      });
-    }
+  void elementwise(const Tree& given, std::span<const Access> operands) {
+    const auto& tree = shared(given);
+    Nest nest(operands, 0, ColMajor);
+    nest.kept.optimiseFor(0);
+    gpu::forEachPart(nest, [&](Nest& part) {
+      if constexpr (MayTranspose && Tree::kLoads > 0 && Tree::kOperands <= kMostStagedOperands) {
+        if (gpu::tryTranspose(*this, tree, part)) return;
+      }
+      if constexpr (gpu::kMayRealign<Tree>) {
+        if (gpu::tryRealign(*this, tree, part, gpu::ElementwiseParams<Tree>::kLanes)) return;
+      }
+      gpu::elementwise(*this, tree, part);
+    });
+  }
+
+  template <class Tree>
+  static constexpr bool kMayDeclineFlat = gpu::kMayRealign<Tree>;
+
+  /// False for work that does better with a plan.
+  template <Node Destination, Node Source>
+  bool tryFlat(const Destination& destination, const Source& source) {
+    using T = typename Destination::Scalar;
+    const auto tree = treeOf(source);
+    auto [count, row, hasHazard] = FlatOperands(destination, source);
+    if (kMayDeclineFlat<decltype(treeOf(source))> && !gpu::areAligned(row.addresses)) return false;
+    admit(destination);
+    admit(source);
+    if (hasHazard) row.addresses[0] = allocateElements<T>(count);
+    gpu::storeDense(*this, shared(tree), row.addresses, row.strides, count);
+    if (hasHazard) device().memcpy(destination.data(), pointerAt<T>(row.addresses[0]), count * sizeof(T));
+    return true;
   }
 
   template <class Reducer, class Tree>
@@ -97,7 +114,7 @@ class GpuBackend : public Gpu {
   bool tryRows(const Tree& tree, std::span<const Access> operands, AxisSet axes, const std::vector<int>& originals) {
     Nest nest(operands, axes, ColMajor);
     const std::optional<TilePlan> plan = gpu::planRows<Tree>(*this, nest);
-    if (plan) gpu::rows(*this, tree, nest, *plan, originals);
+    if (plan) gpu::rows(*this, hoisted(tree), nest, *plan, originals);
     return plan.has_value();
   }
 
@@ -152,6 +169,17 @@ class GpuBackend : public Gpu {
   }
 
  private:
+  /// Copies of one width share their kernels.
+  template <class Tree>
+  static decltype(auto) shared(const Tree& tree) {
+    using T = typename Tree::Scalar;
+    if constexpr (Tree::kTreeKind == TreeKind::Load && gpu::kIsPackable<T> && sizeof(T) == alignof(T)) {
+      return Load<gpu::Word<sizeof(T)>, 1>{};
+    } else {
+      return (tree);
+    }
+  }
+
   WEFT_OUTLINE void admitTensor(const GpuStream& owner, IndexSpan extents) {
     if (owner.ordinal() != stream().ordinal()) {
       fail<DeviceError>("assign: GPU ", stream().ordinal(), " cannot reach the GpuTensor ", extents, " on GPU ",

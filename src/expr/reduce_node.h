@@ -90,14 +90,16 @@ EIGEN_DEVICE_FUNC auto indexPairs(N node, Index axis = PositionNode<N>::kFlat) {
 
 template <bool IsMax, Node N>
 EIGEN_DEVICE_FUNC auto bestIndexNode(N node) {
-  using Reducer = BestIndex<typename N::IndexType, typename N::Scalar, IsMax>;
-  return reduceNode<false>(Reducer{}, indexPairs(std::move(node)), iota<N::kRank>());
+  using Reducer = BestIndex<typename N::IndexType, AccumulatorOf<typename N::Scalar>, IsMax>;
+  return reduceNode<false>(Reducer{}, indexPairs(castNode<AccumulatorOf<typename N::Scalar>>(std::move(node))),
+                           iota<N::kRank>());
 }
 
 template <bool IsMax, bool KeepsDims, Node N>
 EIGEN_DEVICE_FUNC auto bestIndexNode(N node, Index axis) {
-  using Reducer = BestIndex<typename N::IndexType, typename N::Scalar, IsMax>;
-  return reduceNode<KeepsDims>(Reducer{}, indexPairs(std::move(node), axis), Extents<1>{axis});
+  using Reducer = BestIndex<typename N::IndexType, AccumulatorOf<typename N::Scalar>, IsMax>;
+  return reduceNode<KeepsDims>(
+      Reducer{}, indexPairs(castNode<AccumulatorOf<typename N::Scalar>>(std::move(node)), axis), Extents<1>{axis});
 }
 
 }  // namespace weft::detail

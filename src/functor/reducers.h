@@ -4,7 +4,7 @@
 //   add(acc, input)
 //   merge(acc, other)    only if kMergeable; otherwise each output is reduced in order by one thread
 //   finish(acc, count)
-//   startAt(input), addLater(acc, input)   optional: a quicker way through inputs that come in order
+//   replaces(later, best)   optional, for (position, value) pairs whose positions rise
 #pragma once
 
 #include "../core/dimensions.h"
@@ -147,16 +147,9 @@ struct BestPair {
 template <class IndexType, class T, bool IsMax>
 struct BestIndex : BestPair<IndexType, T, IsMax> {
   using Output = IndexType;
-  using Wide = AccumulatorOf<T>;
 
-  EIGEN_DEVICE_FUNC Pair<IndexType, Wide> startAt(const Pair<IndexType, T>& pair) const {
-    return {pair.first, convert<Wide>(pair.second)};
-  }
-  EIGEN_DEVICE_FUNC void addLater(Pair<IndexType, Wide>& best, const Pair<IndexType, T>& pair) const {
-    const Wide value = convert<Wide>(pair.second);
-    const bool wins = !(IsMax ? value <= best.second : best.second <= value) && !isNan(best.second);
-    best.first = wins ? pair.first : best.first;
-    best.second = wins ? value : best.second;
+  EIGEN_DEVICE_FUNC bool replaces(const Pair<IndexType, T>& later, const Pair<IndexType, T>& best) const {
+    return !(IsMax ? later.second <= best.second : best.second <= later.second) && !isNan(best.second);
   }
   EIGEN_DEVICE_FUNC IndexType finish(const Pair<IndexType, AccumulatorOf<T>>& best, Index) const { return best.first; }
 };

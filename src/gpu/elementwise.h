@@ -6,7 +6,7 @@
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
 
-template <class Tree>
+template <class Tree, int MaxLoops = kMaxLoops>
 struct ElementwiseParams {
   static constexpr int kWidth = Tree::kOperands + 1;
   static constexpr int kLanes = lanesFor(std::max<Index>(Tree::kWidestLoad, sizeof(typename Tree::Scalar)));
@@ -14,11 +14,12 @@ struct ElementwiseParams {
   Tree tree;
   Addresses<kWidth> origins;
   Lanes<kWidth> lanes;
-  Space<kWidth> space;
+  Space<kWidth, MaxLoops> space;
 };
 
-template <class Tree>
-__global__ void __launch_bounds__(kMaxBlock) elementwiseKernel(const __grid_constant__ ElementwiseParams<Tree> params) {
+template <class Tree, int MaxLoops>
+__global__ void __launch_bounds__(kMaxBlock)
+    elementwiseKernel(const __grid_constant__ ElementwiseParams<Tree, MaxLoops> params) {
   using Params = ElementwiseParams<Tree>;
   constexpr int kLanes = Params::kLanes;
   const Index end = params.space.size();
@@ -48,17 +49,46 @@ __global__ void __launch_bounds__(kMaxBlock) elementwiseKernel(const __grid_cons
   }
 }
 
+template <class Tree, int MaxLoops>
+void launchElementwise(const Gpu& gpu, const ElementwiseParams<Tree, MaxLoops>& params) {
+  constexpr int kLanes = ElementwiseParams<Tree>::kLanes;
+  const LaunchSettings settings = gpu.settings(KernelFamily::Elementwise);
+  const Index items = settings.itemsPerThread != LaunchSettings::kUnset ? settings.itemsPerThread : kLanes;
+  gpu.launch(&elementwiseKernel<Tree, MaxLoops>, params, settings,
+             ceilDiv(params.space.size() * kLanes, settings.threads() * items), settings.threads());
+}
+
 template <class Tree>
 void elementwise(const Gpu& gpu, const Tree& tree, Nest& nest) {
-  using Params = ElementwiseParams<Tree>;
-  constexpr int kWidth = Params::kWidth;
+  constexpr int kWidth = ElementwiseParams<Tree>::kWidth;
   if (reportKernel(gpu, "elementwise", nest.operands, {&nest.kept}, Tree::kOperations)) return;
-  const LaunchSettings settings = gpu.settings(KernelFamily::Elementwise);
-  const LanePlan lanes = takeElementwiseLanes(nest, Params::kLanes);
-  const Params params{tree, Addresses<kWidth>(nest.addresses), Lanes<kWidth>(lanes), Space<kWidth>(nest.kept)};
-  const Index items = settings.itemsPerThread != LaunchSettings::kUnset ? settings.itemsPerThread : Params::kLanes;
-  const Index blocks = ceilDiv(nest.kept.size() * Params::kLanes, settings.threads() * items);
-  gpu.launch(&elementwiseKernel<Tree>, params, settings, blocks, settings.threads());
+  const LanePlan lanes = takeElementwiseLanes(nest, ElementwiseParams<Tree>::kLanes);
+  launchElementwise<Tree, kMaxLoops>(
+      gpu, {tree, Addresses<kWidth>(nest.addresses), Lanes<kWidth>(lanes), Space<kWidth>(nest.kept)});
+}
+
+inline bool areAligned(IndexSpan addresses) {
+  return std::all_of(addresses.begin(), addresses.end(), [](Index address) { return address % kPackedBytes == 0; });
+}
+
+/// The same for dense operands, with no planning and few parameters, both of which small assignments would feel.
+template <class Tree>
+void storeDense(const Gpu& gpu, const Tree& tree, IndexSpan addresses, IndexSpan sizes, Index count) {
+  constexpr int kWidth = ElementwiseParams<Tree>::kWidth;
+  constexpr int kLanes = ElementwiseParams<Tree>::kLanes;
+  constexpr Index kMostAtOnce = Index{1} << 30 >> ceilLog2(sizeof(typename Tree::Scalar) + Tree::kWidestLoad)
+                                                      << ceilLog2(kLanes);
+  const bool isPacked = areAligned(addresses);
+  for (Index first = 0; first < count; first += kMostAtOnce) {
+    const Index part = std::min(count - first, kMostAtOnce);
+    const Index threads = ceilDiv(part, kLanes);
+    Steps<kWidth> steps(sizes);
+    Lanes<kWidth> lanes(steps, part, kLanes, isPacked);
+    for (int& step : steps.at) step *= isPacked ? kLanes : 1;
+    steps.at[Tree::kOperands] = 1;
+    launchElementwise<Tree, 1>(
+        gpu, {tree, moved(Addresses<kWidth>(addresses), Addresses<kWidth>(sizes), first), lanes, {threads, steps}});
+  }
 }
 
 }  // namespace weft::detail::gpu

@@ -153,7 +153,7 @@ __device__ WEFT_INLINE typename Tree::Scalar valueAt(const Tree& tree, const Fet
     return Tree::valueAt(fetched.first + Index{lane == 0 ? 0 : min(lane, fetched.lastLane)} * fetched.step);
   } else if constexpr (Tree::kTreeKind == TreeKind::Constant) {
     return tree.value;
-  } else if constexpr (Tree::kTreeKind == TreeKind::RowReduce) {
+  } else if constexpr (Tree::kTreeKind == TreeKind::RowReduce || Tree::kTreeKind == TreeKind::RowValue) {
     return tree.result;
   } else {
     return applyAt(tree, fetched, lane, typename Tree::Indices{});

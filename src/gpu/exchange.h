@@ -113,18 +113,31 @@ class Mailbox {
     for (int i = 0; i < kWordsIn<Total>; ++i) slots_[i] = kIsSet | words[i];
   }
 
+  /// Merges this thread's share of `count` mailboxes, `pitch` apart, into `total`. It reads several at a time.
   template <class Reducer, class Total>
-  __device__ void mergeInto(const Reducer& reducer, Total& total) const {
-    unsigned words[kWordsIn<Total>];
-    WEFT_UNROLL
-    for (int i = 0; i < kWordsIn<Total>; ++i) {
-      std::uint64_t slot = slots_[i];
-      while (slot == 0) slot = slots_[i];
-      words[i] = static_cast<unsigned>(slot);
+  __device__ WEFT_INLINE static void gather(const Mailbox* first, int pitch, int count, const RowThreads& threads,
+                                            const Reducer& reducer, Total& total) {
+    constexpr int kBatch = kWordsIn<Total> == 1 ? 2 : 1;
+    WEFT_NO_UNROLL
+    for (int next = threads.place; next < count; next += kBatch * threads.count()) {
+      unsigned words[kBatch][kWordsIn<Total>];
+      for (std::uint64_t flags = 0; flags == 0;) {
+        flags = kIsSet;
+        WEFT_UNROLL
+        for (int i = 0; i < kBatch * kWordsIn<Total>; ++i) {
+          const int index = next + i / kWordsIn<Total> * threads.count();
+          const std::uint64_t slot = index < count ? first[index * pitch].slots_[i % kWordsIn<Total>] : kIsSet;
+          words[i / kWordsIn<Total>][i % kWordsIn<Total>] = static_cast<unsigned>(slot);
+          flags &= slot;
+        }
+      }
+      WEFT_UNROLL
+      for (int i = 0; i < kBatch; ++i) {
+        Total other = total;
+        memcpy(static_cast<void*>(&other), words[i], sizeof(Total));
+        if (next + i * threads.count() < count) reducer.merge(total, other);
+      }
     }
-    Total other = total;
-    memcpy(static_cast<void*>(&other), words, sizeof(Total));
-    reducer.merge(total, other);
   }
 
  private:

@@ -29,6 +29,7 @@ class FftPlans {
   FftPlans() = default;
   FftPlans(const FftPlans&) = delete;
   ~FftPlans() {
+    if (!plans_.empty()) warnCuda(cudaStreamSynchronize(stream_), "cudaStreamSynchronize");
     for (const Plan& plan : plans_) cufftDestroy(plan.handle);
   }
 
@@ -38,6 +39,7 @@ class FftPlans {
     }
     if (isCapturing(stream))
       fail<DeviceError>("fft: run a transform of length ", length, " once before it is captured in a graph");
+    stream_ = stream;
     Plan& plan = plans_.emplace_back(Plan{type, 0, rows, 0, 0});
     checkCufft(cufftCreate(&plan.handle), "cufftCreate");
     checkCufft(cufftSetAutoAllocation(plan.handle, 0), "cufftSetAutoAllocation");
@@ -51,6 +53,7 @@ class FftPlans {
 
  private:
   std::list<Plan> plans_;
+  cudaStream_t stream_ = nullptr;
 };
 
 template <class R>

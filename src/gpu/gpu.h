@@ -6,6 +6,11 @@
 #if WEFT_HAS_CUDA
 namespace weft::detail {
 
+struct LaunchOrder {
+  bool awaitsEarlierKernels = false;  ///< it calls ptx::awaitEarlierKernels, so it may start while they finish
+  int team = 1;  ///< this many consecutive pieces of work run together, and may wait for each other
+};
+
 /// The stream and the temporaries of one assignment on a GPU.
 class Gpu : public Workspace {
  public:
@@ -26,12 +31,21 @@ class Gpu : public Workspace {
     return allocateBytes(bytesFor(count, sizeof(T)));
   }
 
-  /// `kernel` takes one parameter, and its blocks loop over `work` pieces of work. Each `team` consecutive pieces run
-  /// at the same time, so they may wait for each other.
+  /// `kernel` takes one parameter, and its blocks loop over `work` pieces of work.
   template <class Params>
   void launch(void (*kernel)(Params), const Params& params, const LaunchSettings& settings, Index work, int threads,
-              Index sharedBytes = 0, int team = 1) const {
-    launchErased(reinterpret_cast<const void*>(kernel), &params, settings, work, threads, sharedBytes, team);
+              Index sharedBytes = 0, LaunchOrder order = {}) const {
+    launchErased(reinterpret_cast<const void*>(kernel), &params, settings, work, threads, sharedBytes, order);
+  }
+
+  /// The architecture that a kernel's code was written for, as in 90. It may be older than the GPU's.
+  WEFT_OUTLINE int architectureOf(const void* kernel) const {
+    return stream().withAttachment<std::map<const void*, int>>([kernel](std::map<const void*, int>& known) {
+      if (const auto found = known.find(kernel); found != known.end()) return found->second;
+      cudaFuncAttributes attributes{};
+      checkCuda(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes");
+      return known[kernel] = attributes.ptxVersion;
+    });
   }
 
  private:
@@ -43,7 +57,7 @@ class Gpu : public Workspace {
   }
 
   WEFT_OUTLINE void launchErased(const void* kernel, const void* params, const LaunchSettings& settings, Index work,
-                                 int threads, Index sharedBytes, int team) const {
+                                 int threads, Index sharedBytes, LaunchOrder order) const {
     constexpr int kSharedWithoutAsking = 48 * 1024;
     const int shared = settings.sharedBytes(sharedBytes);
     if (shared > kSharedWithoutAsking) {
@@ -54,14 +68,19 @@ class Gpu : public Workspace {
     }
     const auto blocks = static_cast<unsigned>(std::min<Index>(work, settings.maxBlocks(threads)));
     void* arguments[] = {const_cast<void*>(params)};
-    if (team == 1)
-      return checkCuda(cudaLaunchKernel(kernel, blocks, threads, arguments, shared, stream().handle()),
-                       "kernel launch");
-    int resident = 0;
-    checkCuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, threads, shared), "kernel launch");
-    const unsigned teams = std::min<unsigned>(blocks, resident * limits().multiprocessors) / team;
-    checkCuda(cudaLaunchCooperativeKernel(kernel, teams * team, threads, arguments, shared, stream().handle()),
-              "kernel launch");
+    cudaLaunchAttribute attribute{};
+    cudaLaunchConfig_t config{blocks, threads, static_cast<std::size_t>(shared), stream().handle(), &attribute, 0};
+    if (order.team > 1) {
+      int resident = 0;
+      checkCuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, threads, shared), "kernel launch");
+      config.gridDim = std::min<unsigned>(blocks, resident * limits().multiprocessors) / order.team * order.team;
+      attribute.id = cudaLaunchAttributeCooperative;
+      attribute.val.cooperative = config.numAttrs = 1;
+    } else if (order.awaitsEarlierKernels && architectureOf(kernel) >= 90) {
+      attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+      attribute.val.programmaticStreamSerializationAllowed = config.numAttrs = 1;
+    }
+    checkCuda(cudaLaunchKernelExC(&config, kernel, arguments), "kernel launch");
   }
 
   const GpuDevice& device_;

@@ -35,6 +35,12 @@ __device__ WEFT_INLINE void copyChunk(char* to, Index from, int bytes) {
   }
 }
 
+/// A kernel that was launched early calls this before it touches memory. It lets the next such kernel start too.
+__device__ WEFT_INLINE void awaitEarlierKernels() {
+  if constexpr (kArchitecture >= 900)
+    asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+}
+
 /// A store that is known not to touch shared memory.
 template <class Word>
 __device__ WEFT_INLINE void storeGlobal(Index address, Word word) {

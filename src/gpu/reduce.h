@@ -51,10 +51,11 @@ __global__ void __launch_bounds__(kMaxBlock) reduceKernel(const __grid_constant_
           row.addTo(total, reducer, params.tree);
         }
         if (!isLast || !row.exists || row.threads.place != 0) return;
+        const Index address = tile.cornerOf(0) + row.start.at[0];
         if (params.splitStride != 0) {
-          new (pointerAt<Total>(row.start.at[0] + split * params.splitStride)) Total(total);
+          new (pointerAt<Total>(address + split * params.splitStride)) Total(total);
         } else {
-          *pointerAt<typename Reducer::Output>(row.start.at[0]) = reducer.finish(total, params.count);
+          *pointerAt<typename Reducer::Output>(address) = reducer.finish(total, params.count);
         }
       });
     }
@@ -109,7 +110,7 @@ void reduce(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest, Inde
         reducer,      tree,  workCount(rowTiles * splits), Divisor(workCount(rowTiles)),
         count,        steps, ceilDiv(steps, splits),       splitStride,
         {loops, plan}};
-    gpu.launch(&reduceKernel<Reducer, Tree>, params, settings, params.work, plan.threads, plan.sharedBytes);
+    gpu.launch(&reduceKernel<Reducer, Tree>, params, settings, params.work, plan.threads, plan.sharedBytes, {true});
   };
   if (splits == 1) return launch(nest, 0);
 

@@ -8,56 +8,88 @@
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
 
-/// Visits the reductions of a tree, each after those inside it.
+/// Visits the parts of a tree that have one result for a row, each after those inside it.
 template <class Tree, class Visit>
-EIGEN_DEVICE_FUNC WEFT_INLINE void forEachRowReduce(Tree& tree, const Visit& visit);
+__device__ WEFT_INLINE void forEachRowResult(Tree& tree, const Visit& visit);
 
 template <class Args, class Visit, std::size_t... I>
-EIGEN_DEVICE_FUNC WEFT_INLINE void forEachRowReduceOfArgs(Args& args, const Visit& visit, std::index_sequence<I...>) {
-  (forEachRowReduce(item<I>(args), visit), ...);
+__device__ WEFT_INLINE void forEachRowResultOfArgs(Args& args, const Visit& visit, std::index_sequence<I...>) {
+  (forEachRowResult(item<I>(args), visit), ...);
 }
 
 template <class Tree, class Visit>
-EIGEN_DEVICE_FUNC WEFT_INLINE void forEachRowReduce(Tree& tree, const Visit& visit) {
+__device__ WEFT_INLINE void forEachRowResult(Tree& tree, const Visit& visit) {
   if constexpr (Tree::kTreeKind == TreeKind::Apply) {
-    forEachRowReduceOfArgs(tree.args, visit, typename Tree::Indices{});
-  } else if constexpr (Tree::kTreeKind == TreeKind::RowReduce) {
-    forEachRowReduce(tree.input, visit);
+    forEachRowResultOfArgs(tree.args, visit, typename Tree::Indices{});
+  } else if constexpr (Tree::kTreeKind == TreeKind::RowReduce || Tree::kTreeKind == TreeKind::RowValue) {
+    forEachRowResult(tree.input, visit);
     visit(tree);
   }
 }
 
+template <class Tree, class Reduction>
+__device__ WEFT_INLINE void copyResult(const Tree& tree, int slot, Reduction& to) {
+  forEachRowResult(tree, [&]<class Other>(const Other& other) {
+    if constexpr (Other::kTreeKind == TreeKind::RowReduce) {
+      if constexpr (Other::kSlot < Reduction::kSlot &&
+                    std::is_same_v<typename Other::Reducer, typename Reduction::Reducer>) {
+        if (slot == Other::kSlot) to.result = other.result;
+      }
+    }
+  });
+}
+
+/// The blocks that share rows.
+template <int Words>
+struct Teams {
+  static constexpr int kSquad = 16;
+
+  /// Gives each thread of a row the total over its team. All threads call it. Out of line, so that it takes no
+  /// registers from rows that need no team.
+  template <class Reducer, class Total>
+  __device__ __noinline__ Total merge(Reducer reducer, Total total, const TileThreads& sharing, int row, int pass,
+                                      unsigned work) const {
+    const RowThreads threads(sharing);
+    const unsigned team = members.divide(work);
+    Mailbox<Words>* first = mailboxes + (Index{pass} * count + team) * mailboxesPerRow * rows + row;
+    // A large team merges in squads, whose first members then stand for them.
+    bool speaks = row >= 0 && threads.place == 0;
+    WEFT_NO_UNROLL
+    for (int size = members.value(), rank = work - team * size;;
+         first += size * rows, rank /= kSquad, size = ceilDiv(size, kSquad)) {
+      if (speaks) first[rank * rows].publish(total);
+      const int start = rank - rank % kSquad;
+      total = reducer.start();
+      first->gather(first + start * rows, rows, row >= 0 ? min(kSquad, size - start) : 0, threads, reducer, total);
+      threads.merge(reducer, total);
+      if (size <= kSquad) return total;
+      speaks = speaks && rank == start;
+    }
+  }
+
+  Divisor members;
+  unsigned count;
+  int rows;
+  int mailboxesPerRow = 0;
+  Mailbox<Words>* mailboxes = nullptr;
+};
+
 template <class Tree>
 struct RowsParams {
-  static constexpr int kWords = (Tree::kWidestTotal + 3) / 4;
+  static constexpr int kWords = std::max((Tree::kWidestTotal + 3) / 4, 1);
 
   RowsParams(const Tree& givenTree, const Nest& nest, const TilePlan& plan)
       : tree(givenTree),
         tiles(workCount(plan.tiles())),
-        members(workCount(plan.groups[1].tiles())),
-        tileRows(static_cast<int>(plan.groups[0].size())),
+        teams{Divisor(workCount(plan.groups[1].tiles())), workCount(plan.groups[0].tiles()),
+              static_cast<int>(plan.groups[0].size())},
         length(nest.folded.size()),
         space(nest, plan) {}
 
-  /// Gives each thread of a row the total over its team. All threads call it.
-  template <class Reducer, class Total>
-  __device__ WEFT_INLINE void mergeOverTeam(const Reducer& reducer, Total& total, const TileRow<Tree::kOperands>& row,
-                                            int pass, unsigned team, unsigned member) const {
-    auto* first = mailboxes + (Index{pass} * tiles + team * members.value()) * tileRows + row.index;
-    if (row.exists && row.threads.place == 0) first[member * tileRows].publish(total);
-    total = reducer.start();
-    WEFT_NO_UNROLL
-    for (unsigned i = row.threads.place; row.exists && i < members.value(); i += row.threads.count())
-      first[i * tileRows].mergeInto(reducer, total);
-    row.threads.merge(reducer, total);
-  }
-
   Tree tree;
   unsigned tiles;
-  Divisor members;
-  int tileRows;
+  Teams<kWords> teams;
   Index length;
-  Mailbox<std::max(kWords, 1)>* mailboxes = nullptr;
   int originals[Tree::kOperands]{};  ///< for a reduction's slot, the slot of the first one with the same value
   TileSpace<Tree::kOperands> space;
 };
@@ -66,30 +98,29 @@ template <class Tree>
 __global__ void __launch_bounds__(kMaxBlock) rowsKernel(const __grid_constant__ RowsParams<Tree> params) {
   using T = typename Tree::Scalar;
   for (unsigned work = blockIdx.x; work < params.tiles; work += gridDim.x) {
-    const unsigned team = params.members.divide(work);
-    const unsigned member = work - team * params.members.value();
-    const Tile<Tree::kOperands> tile(params.space, team, member);
+    const unsigned team = params.teams.members.divide(work);
+    const Tile<Tree::kOperands> tile(params.space, team, work - team * params.teams.members.value());
     tile.load();
     tile.forEachRow([&](const TileRow<Tree::kOperands>& row) {
       std::conditional_t<Tree::kWidestTotal != 0, Tree, const Tree&> tree = params.tree;
       int pass = 0;
-      forEachRowReduce(tree, [&]<class Reduction>(Reduction& reduction) {
-        const int original = params.originals[Reduction::kSlot];
-        if (original == Reduction::kSlot) {
-          auto total = reduction.reducer.start();
-          row.addTo(total, reduction.reducer, reduction.input);
-          row.threads.merge(reduction.reducer, total);
-          if (params.mailboxes != nullptr) params.mergeOverTeam(reduction.reducer, total, row, pass++, team, member);
-          reduction.result = reduction.reducer.finish(total, params.length);
-        }
-        forEachRowReduce(tree, [&]<class Other>(const Other& other) {
-          if constexpr (Other::kSlot < Reduction::kSlot &&
-                        std::is_same_v<typename Other::Reducer, typename Reduction::Reducer>) {
-            if (original == Other::kSlot) reduction.result = other.result;
+      forEachRowResult(tree, [&]<class Part>(Part& part) {
+        if constexpr (Part::kTreeKind == TreeKind::RowValue) {
+          if (row.exists) part.result = valueAt(part.input, Fetched<decltype(part.input), 1>{}, 0);
+        } else if (const int original = params.originals[Part::kSlot]; original != Part::kSlot) {
+          copyResult(tree, original, part);
+        } else {
+          auto total = part.reducer.start();
+          row.addTo(total, part.reducer, part.input);
+          row.threads.merge(part.reducer, total);
+          if (params.teams.mailboxes != nullptr) {
+            total = params.teams.merge(part.reducer, total, params.space.sharing, row.exists ? row.index : -1, pass++,
+                                       work);
           }
-        });
+          part.result = part.reducer.finish(total, params.length);
+        }
       });
-      row.forEach(tree, [](const T& value, int output) { stagedAt<T>(output) = value; });
+      row.forEach(tree, [](const T& value, int output) { *sharedMemory<T>(output) = value; });
     });
     tile.template store<T>();
   }
@@ -107,17 +138,18 @@ template <class Tree>
 void rows(Gpu& gpu, const Tree& tree, const Nest& nest, const TilePlan& plan, std::span<const int> originals) {
   RowsParams<Tree> params(tree, nest, plan);
   std::copy(originals.begin(), originals.end(), params.originals);
-  const int members = static_cast<int>(params.members.value());
+  auto& teams = params.teams;
+  const int members = static_cast<int>(teams.members.value());
   if (members > 1) {
+    for (int size = members; size > 1; size = ceilDiv(size, teams.kSquad)) teams.mailboxesPerRow += size;
     Index passes = 0;
-    forEachRowReduce(tree, [&]<class Reduction>(const Reduction&) {
-      passes += originals[Reduction::kSlot] == Reduction::kSlot ? 1 : 0;
-    });
-    params.mailboxes = emptyMailboxes<RowsParams<Tree>::kWords>(gpu, passes * params.tiles * params.tileRows);
+    for (int slot = 1; slot < Tree::kOperands; ++slot) passes += originals[slot] == slot ? 1 : 0;
+    teams.mailboxes =
+        emptyMailboxes<RowsParams<Tree>::kWords>(gpu, passes * teams.count * teams.mailboxesPerRow * teams.rows);
   }
   if (reportKernel(gpu, "rows", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations)) return;
   gpu.launch(&rowsKernel<Tree>, params, gpu.settings(KernelFamily::Rows), params.tiles, plan.threads, plan.sharedBytes,
-             members);
+             {true, members});
 }
 
 }  // namespace weft::detail::gpu

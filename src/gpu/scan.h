@@ -22,37 +22,38 @@ struct CarryTree {
     mailboxes = emptyMailboxes<kWordsIn<Total>>(gpu, 1 + nodes * plan.groups[0].tiles() * rows);
   }
 
-  /// Hands tiles out in order, so that a tile only waits for ones that have started. All threads call it.
+  /// A tile may only wait for ones that have started. Blocks start in order, but those that take several tiles must ask
+  /// for the next. All threads call it.
   __device__ WEFT_INLINE unsigned takeTile() const {
+    ptx::awaitEarlierKernels();
     if (threadIdx.x == 0) *sharedMemory<unsigned>() = atomicAdd(reinterpret_cast<unsigned*>(mailboxes), 1);
     __syncthreads();
     return *sharedMemory<unsigned>();
   }
 
   /// The total of a row's tiles before `leaf`. All threads call it.
-  template <class Reducer, int Width>
-  __device__ WEFT_INLINE Total carryInto(const Reducer& reducer, const TileRow<Width>& row, Index rowTile, Index leaf,
-                                         Total own) const {
+  template <class Reducer>
+  __device__ __noinline__ Total carryInto(Reducer reducer, const TileThreads& sharing, int row, Index rowTile,
+                                          unsigned leaf, Total own) const {
+    const RowThreads threads(sharing);
     const int lastDigit = (1 << radixBits) - 1;
-    auto* level = mailboxes + 1 + rowTile * nodes * rows + row.index;
+    auto* level = mailboxes + 1 + rowTile * nodes * rows + row;
     Total carry = reducer.start();
     bool completesNode = true;
     WEFT_NO_UNROLL
     for (Index width = leaves;; level += width * rows, width >>= radixBits, leaf >>= radixBits) {
-      if (completesNode && row.exists && row.threads.place == 0) level[leaf * rows].publish(own);
+      if (completesNode && row >= 0 && threads.place == 0) level[Index{leaf} * rows].publish(own);
       if (leaf == 0) break;
       const int digit = static_cast<int>(leaf) & lastDigit;
       Total siblings = reducer.start();
-      WEFT_NO_UNROLL
-      for (int i = row.threads.place; row.exists && i < digit; i += row.threads.count())
-        level[(leaf - digit + i) * rows].mergeInto(reducer, siblings);
+      level->gather(level + Index{leaf - digit} * rows, rows, row >= 0 ? digit : 0, threads, reducer, siblings);
       reducer.merge(carry, siblings);
       completesNode = completesNode && digit == lastDigit;
       if (!completesNode) continue;
-      row.threads.merge(reducer, siblings);
+      threads.merge(reducer, siblings);
       reducer.merge(own, siblings);
     }
-    row.threads.merge(reducer, carry);
+    threads.merge(reducer, carry);
     return carry;
   }
 
@@ -80,7 +81,7 @@ __global__ void __launch_bounds__(kMaxBlock) scanKernel(const __grid_constant__ 
   const Reducer& reducer = params.reducer;
   const bool hasCarries = params.carries.leaves > 1;
   for (unsigned turn = blockIdx.x; turn < params.tiles; turn += gridDim.x) {
-    const unsigned work = hasCarries ? params.carries.takeTile() : turn;
+    const unsigned work = hasCarries && gridDim.x < params.tiles ? params.carries.takeTile() : turn;
     const unsigned leaf = params.rowTiles.divide(work);
     const unsigned rowTile = work - leaf * params.rowTiles.value();
     const Tile<Tree::kOperands> tile(params.space, rowTile, leaf);
@@ -91,7 +92,9 @@ __global__ void __launch_bounds__(kMaxBlock) scanKernel(const __grid_constant__ 
         auto total = reducer.start();
         row.addTo(total, reducer, params.tree);
         before = row.threads.scan(reducer, total);
-        if (hasCarries) reducer.merge(before, params.carries.carryInto(reducer, row, rowTile, leaf, total));
+        if (hasCarries)
+          reducer.merge(before, params.carries.carryInto(reducer, params.space.sharing, row.exists ? row.index : -1,
+                                                         rowTile, leaf, total));
       }
       // A segment is summed apart from what came before, which may be far larger.
       auto recent = reducer.start();
@@ -101,7 +104,7 @@ __global__ void __launch_bounds__(kMaxBlock) scanKernel(const __grid_constant__ 
         reducer.add(recent, value);
         if (!params.isExclusive) all = recent;
         reducer.merge(all, before);
-        stagedAt<Output>(output) = reducer.finish(all, count++);
+        *sharedMemory<Output>(output) = reducer.finish(all, count++);
       });
     });
     tile.template store<Output>();
@@ -121,7 +124,7 @@ void scan(Gpu& gpu, const Reducer& reducer, const Tree& tree, const Nest& nest, 
         reducer,     tree,        isExclusive, workCount(plan.tiles()), Divisor(workCount(plan.groups[0].tiles())),
         {gpu, plan}, {nest, plan}};
     if (!isReported)
-      gpu.launch(&scanKernel<Reducer, Tree>, params, settings, params.tiles, plan.threads, plan.sharedBytes);
+      gpu.launch(&scanKernel<Reducer, Tree>, params, settings, params.tiles, plan.threads, plan.sharedBytes, {true});
   } else if (!isReported) {
     scanSerially(gpu, reducer, tree, nest, isExclusive);
   }

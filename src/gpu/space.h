@@ -22,11 +22,11 @@ using Addresses = PerOperand<Index, Width>;
 template <int Width>
 using Steps = PerOperand<int, Width>;
 
-template <int Width, class Stride, class Count>
-EIGEN_DEVICE_FUNC WEFT_INLINE Addresses<Width> moved(Addresses<Width> addresses,
-                                                     const PerOperand<Stride, Width>& strides, Count count) {
+template <class T, int Width, class Stride, class Count>
+EIGEN_DEVICE_FUNC WEFT_INLINE PerOperand<T, Width> moved(PerOperand<T, Width> addresses,
+                                                         const PerOperand<Stride, Width>& strides, Count count) {
   WEFT_UNROLL
-  for (int i = 0; i < Width; ++i) addresses.at[i] += Index{count} * strides.at[i];
+  for (int i = 0; i < Width; ++i) addresses.at[i] += static_cast<T>(count) * strides.at[i];
   return addresses;
 }
 
@@ -43,6 +43,9 @@ template <int Width, int MaxLoops = kMaxLoops>
 class Space {
  public:
   Space() = default;
+  /// One loop, whose extent fits 31 bits.
+  Space(Index extent, const Steps<Width>& strides)
+      : size_(extent), innerCount_(0), isNarrow_(true), outermost_(strides) {}
   WEFT_OUTLINE explicit Space(const Loops& loops)
       : size_(loops.size()), innerCount_(loops.count() - 1), isNarrow_(size_ <= std::numeric_limits<int>::max()) {
     if (loops.count() > MaxLoops) {
@@ -127,6 +130,21 @@ struct Lanes {
         fullCount(plan.fullCount),
         lastCount(plan.lastCount),
         isPacked(plan.isPacked) {}
+
+  /// Of dense operands: aligned vectors, or else lanes that are as far apart as there are threads.
+  Lanes(const Steps<Width>& sizes, Index elements, int lanes, bool packed)
+      : strides(sizes),
+        threshold(elements / lanes),
+        fullCount(lanes),
+        lastCount(static_cast<int>(elements % lanes)),
+        isPacked(packed) {
+    if (packed) return;
+    const Index threads = ceilDiv(elements, lanes);
+    for (int& stride : strides.at) stride *= static_cast<int>(threads);
+    fullCount = static_cast<int>(ceilDiv(elements, threads));
+    lastCount = fullCount - 1;
+    threshold = elements - lastCount * threads;
+  }
 
   EIGEN_DEVICE_FUNC int countAt(Index counter) const { return counter < threshold ? fullCount : lastCount; }
 

@@ -14,11 +14,11 @@ class LocalSpace {
       : innerCount_(loops.count() - 1), outermost_({loops.strides(innerCount_), std::size_t{Width}}) {
     for (int loop = 0; loop < innerCount_; ++loop) {
       extents_[loop] = Divisor(static_cast<std::uint32_t>(loops.extent(loop)));
-      strides_[loop] = Addresses<Width>({loops.strides(loop), std::size_t{Width}});
+      strides_[loop] = Steps<Width>({loops.strides(loop), std::size_t{Width}});
     }
   }
 
-  EIGEN_DEVICE_FUNC WEFT_INLINE Addresses<Width> offset(Addresses<Width> addresses, unsigned index) const {
+  EIGEN_DEVICE_FUNC WEFT_INLINE Steps<Width> offset(Steps<Width> addresses, unsigned index) const {
     WEFT_NO_UNROLL
     for (int loop = 0; loop < innerCount_; ++loop) {
       const unsigned outer = extents_[loop].divide(index);
@@ -30,9 +30,9 @@ class LocalSpace {
 
  private:
   int innerCount_;
-  Addresses<Width> outermost_;
+  Steps<Width> outermost_;
   Divisor extents_[kMaxTileLoops - 1]{};
-  Addresses<Width> strides_[kMaxTileLoops - 1]{};
+  Steps<Width> strides_[kMaxTileLoops - 1]{};
 };
 
 template <int Width>
@@ -46,6 +46,7 @@ struct TileSpace {
         rowsPerStep(static_cast<int>(plan.groups[0].size() / plan.groups[0].part())),
         linesPerStep(static_cast<int>(plan.local[1].size() / (lineIsCut ? 1 : plan.groups[1].part()))),
         parts{static_cast<int>(plan.groups[0].part()), static_cast<int>(plan.groups[1].part())},
+        ownedBytes(plan.groups[0].halo == 0 ? 0 : static_cast<int>(plan.groups[0].across.stride(0, 0))),
         inputCount(static_cast<int>(plan.inputs.size())),
         sharedOrigins(plan.origins),
         cutExtents{plan.groups[0].cutExtent, plan.groups[1].cutExtent},
@@ -54,9 +55,9 @@ struct TileSpace {
         lines(plan.local[1]),
         output(plan.output),
         across{Space<kCounted>(plan.groups[0].across), Space<kCounted>(plan.groups[1].across)} {
-    const Addresses<Width> along({plan.line.strides(0), std::size_t{Width}});
-    walkerStep = moved({}, along, std::max(sharing.segment, 1));
-    step = moved({}, along, sharing.segment != 0 ? 1 : 1 << sharing.walkerBits);
+    const Steps<Width> along({plan.line.strides(0), std::size_t{Width}});
+    walkerStep = moved(Steps<Width>{}, along, std::max(sharing.segment, 1));
+    step = moved(Steps<Width>{}, along, sharing.segment != 0 ? 1 : 1 << sharing.walkerBits);
     std::copy(plan.inputs.begin(), plan.inputs.end(), inputs);
   }
 
@@ -66,12 +67,13 @@ struct TileSpace {
   int rowsPerStep;
   int linesPerStep;
   TileParts parts;
+  int ownedBytes;  ///< of a run of the output, if tiles overlap
   int inputCount;
   Steps<Width> sharedOrigins;
   Index cutExtents[2];
   Addresses<kCounted> origins;
-  Addresses<Width> walkerStep;  ///< between the first elements of two threads on a line
-  Addresses<Width> step;        ///< between the elements of one thread
+  Steps<Width> walkerStep;  ///< between the first elements of two threads on a line
+  Steps<Width> step;        ///< between the elements of one thread
   LocalSpace<Width> rows;
   LocalSpace<Width> lines;
   Staging output;
@@ -97,6 +99,17 @@ class TileView {
   /// The tile's first coordinate along a group's cut loop.
   EIGEN_DEVICE_FUNC Index start(int group) const { return corner_.at[Width + group]; }
 
+  /// Whether this tile is the one to write the output's chunk at an address, whose run starts `first` bytes after it.
+  EIGEN_DEVICE_FUNC WEFT_INLINE auto ownsChunk() const {
+    constexpr int kAny = std::numeric_limits<int>::max();
+    const int lowest = space_.ownedBytes != 0 && start(0) != 0 ? 0 : -kAny;
+    const int end = space_.ownedBytes != 0 && start(0) + parts_[0] < space_.cutExtents[0] ? space_.ownedBytes : kAny;
+    return [lowest, end](Index address, int first) {
+      const int sector = -first - static_cast<int>(address & kPackedBytes);
+      return sector >= lowest && sector < end;
+    };
+  }
+
   EIGEN_DEVICE_FUNC WEFT_INLINE Index cornerOf(int slot) const {
     Index address = corner_.at[0];
     WEFT_UNROLL
@@ -110,13 +123,12 @@ class TileView {
   TileParts parts_;
 };
 
-/// What the thread at one place takes of each row of a tile. A staged operand's addresses are those in shared memory,
-/// which starts at `shared`; the others' stay as they are.
+/// What the thread at one place takes of each row of a tile. A staged operand's addresses are offsets in shared memory,
+/// and the others' are offsets from the tile's corner.
 template <int Width>
 class TileShare {
  public:
-  EIGEN_DEVICE_FUNC WEFT_INLINE TileShare(const TileView<Width>& tile, int place, unsigned shared)
-      : space_(tile.space()) {
+  EIGEN_DEVICE_FUNC WEFT_INLINE TileShare(const TileView<Width>& tile, int place) : space_(tile.space()) {
     const TileThreads& sharing = space_.sharing;
     const int walker = sharing.walkerOf(place);
     const int length = space_.lineIsCut ? tile.parts()[1] : space_.lineLength;
@@ -127,17 +139,17 @@ class TileShare {
     WEFT_UNROLL
     for (int slot = 0; slot < Width; ++slot) {
       const int origin = space_.sharedOrigins.at[slot];
-      first_.at[slot] = origin < 0 ? tile.cornerOf(slot) : shared + origin + (tile.cornerOf(slot) & (kPackedBytes - 1));
+      first_.at[slot] = origin < 0 ? 0 : static_cast<int>(origin + (tile.cornerOf(slot) & (kPackedBytes - 1)));
     }
     first_ = moved(first_, space_.walkerStep, walker);
   }
 
   EIGEN_DEVICE_FUNC const TileSpace<Width>& space() const { return space_; }
-  EIGEN_DEVICE_FUNC WEFT_INLINE Addresses<Width> rowAt(int row) const { return space_.rows.offset(first_, row); }
+  EIGEN_DEVICE_FUNC WEFT_INLINE Steps<Width> rowAt(int row) const { return space_.rows.offset(first_, row); }
 
   /// Calls `visit(first, count)` for each line of a row in which the thread has elements.
   template <class Visit>
-  EIGEN_DEVICE_FUNC WEFT_INLINE void forEachLine(const Addresses<Width>& row, const Visit& visit) const {
+  EIGEN_DEVICE_FUNC WEFT_INLINE void forEachLine(const Steps<Width>& row, const Visit& visit) const {
     WEFT_NO_UNROLL
     for (int line = firstLine_; line < lines_; line += 1 << space_.sharing.lineBits)
       visit(space_.lines.offset(row, line), count_);
@@ -145,7 +157,7 @@ class TileShare {
 
  private:
   const TileSpace<Width>& space_;
-  Addresses<Width> first_;
+  Steps<Width> first_;
   int count_;
   int firstLine_;
   int lines_;

@@ -1,4 +1,4 @@
-// Element-wise work whose inputs disagree with the destination on the fastest axis.
+// Element-wise work through tiles, which runs as rows that have no reductions.
 #pragma once
 
 #include "rows.h"
@@ -6,7 +6,14 @@
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
 
-/// False if no input is transposed. It runs as rows that have no reductions.
+template <class Tree>
+void storeByTiles(const Gpu& gpu, const Tree& tree, const Nest& nest, const TilePlan& plan,
+                  const LaunchSettings& settings) {
+  const RowsParams<Tree> params(tree, nest, plan);
+  gpu.launch(&rowsKernel<Tree>, params, settings, params.tiles, plan.threads, plan.sharedBytes, {true});
+}
+
+/// False unless an input disagrees with the destination on the fastest axis.
 template <class Tree>
 bool tryTranspose(const Gpu& gpu, const Tree& tree, const Nest& nest) {
   int lead = 1;
@@ -19,9 +26,28 @@ bool tryTranspose(const Gpu& gpu, const Tree& tree, const Nest& nest) {
   turned.folded = std::move(tiling.second);
   if (reportKernel(gpu, "transpose", nest.operands, {&turned.kept, &turned.folded}, Tree::kOperations)) return true;
   const LaunchSettings settings = gpu.settings(KernelFamily::Transpose);
-  const TilePlan plan = TileShaper(turned, settings, {.mergesRows = false}).forTransposing();
-  const RowsParams<Tree> params(tree, turned, plan);
-  gpu.launch(&rowsKernel<Tree>, params, settings, params.tiles, plan.threads, plan.sharedBytes);
+  storeByTiles(gpu, tree, turned, TileShaper(turned, settings, {.mergesRows = false}).forTransposing(), settings);
+  return true;
+}
+
+/// Narrow elements that are loaded one by one keep too few bytes in flight.
+template <class Tree>
+inline constexpr bool kMayRealign = Tree::kLoads > 0 && Tree::kLoads <= 4 && Tree::kOperands <= kMostStagedOperands &&
+                                    (sizeof(typename Tree::Scalar) == 2 ||
+                                     (sizeof(typename Tree::Scalar) == 1 && Tree::kWidestLoad == 1));
+
+/// False unless the work is large and contiguous, and yet has no aligned vectors.
+template <class Tree>
+bool tryRealign(const Gpu& gpu, const Tree& tree, const Nest& nest, int lanes) {
+  const Index size = nest.elementSize(0);
+  if (nest.kept.size() * size < kCachedBytes || arePacked(nest, lanes)) return false;
+  if (runWithin(nest.kept, 0, size, nest.kept.size()) < 16 * kSectorBytes) return false;
+  if (reportKernel(gpu, "transpose", nest.operands, {&nest.kept}, Tree::kOperations)) return true;
+  Nest flat = nest;
+  flat.folded.merge();
+  std::swap(flat.kept, flat.folded);
+  const LaunchSettings settings = gpu.settings(KernelFamily::Transpose);
+  storeByTiles(gpu, tree, flat, TileShaper(flat, settings, {.mergesRows = false}).forFolding(), settings);
   return true;
 }
 

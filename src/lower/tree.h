@@ -12,7 +12,7 @@ namespace weft::detail {
 /// More would not fit in the parameters of a GPU kernel that stages tiles.
 inline constexpr int kMostStagedOperands = 36;
 
-enum class TreeKind { Load, Position, Constant, Apply, RowReduce };
+enum class TreeKind { Load, Position, Constant, Apply, RowReduce, RowValue };
 
 template <TreeKind Kind, class T, int Operands = 1, int Bytes = 0>
 struct TreeTraits {
@@ -23,6 +23,7 @@ struct TreeTraits {
   static constexpr int kLoads = Bytes != 0 ? 1 : 0;
   static constexpr int kOperations = 0;
   static constexpr int kWidestTotal = 0;  ///< of the fused reductions, in bytes
+  static constexpr bool kVaries = Kind == TreeKind::Load || Kind == TreeKind::Position;  ///< within a row
   static constexpr bool kIsConstCallable = true;
 };
 
@@ -56,6 +57,7 @@ struct Apply : TreeTraits<TreeKind::Apply, T, std::max({Args::kOperands...}), st
   static constexpr int kLoads = (Args::kLoads + ...);
   static constexpr int kOperations = (1 + ... + Args::kOperations);
   static constexpr int kWidestTotal = std::max({Args::kWidestTotal...});
+  static constexpr bool kVaries = (Args::kVaries || ...);
   static constexpr bool kHasConstFunctor =
       requires(const F& f, const typename Args::Scalar&... values) { f(values...); };
   static constexpr bool kIsConstCallable = (kHasConstFunctor && ... && Args::kIsConstCallable);
@@ -64,9 +66,38 @@ struct Apply : TreeTraits<TreeKind::Apply, T, std::max({Args::kOperands...}), st
   Pack<Args...> args;
 };
 
+/// Work on the results of a row's reductions alone, which is done once for the row.
+template <class Input>
+struct RowValue : TreeTraits<TreeKind::RowValue, typename Input::Scalar, Input::kOperands, Input::kWidestLoad> {
+  static constexpr int kLoads = 0;
+  static constexpr int kOperations = Input::kOperations;
+  static constexpr int kWidestTotal = Input::kWidestTotal;
+
+  Input input;
+  typename Input::Scalar result;
+};
+
 template <class F, class... Args>
 auto applyTree(const F& functor, const Args&... args) {
   return Apply<AppliedScalar<F, Args...>, F, Args...>{{}, functor, {{args}...}};
+}
+
+/// Marks the largest parts of a tree that are the same for a whole row. The branches of a select stay lazy.
+template <class Tree>
+auto hoisted(const Tree& tree) {
+  if constexpr (Tree::kTreeKind == TreeKind::RowReduce) {
+    return tree.withInput(hoisted(tree.input));
+  } else if constexpr (Tree::kTreeKind != TreeKind::Apply || Tree::kWidestTotal == 0) {
+    return tree;
+  } else if constexpr (!Tree::kVaries && std::is_trivially_copyable_v<typename Tree::Scalar>) {
+    return RowValue<Tree>{{}, tree, {}};
+  } else if constexpr (kIsSelect<typename Tree::Functor>) {
+    return tree;
+  } else {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return applyTree(tree.functor, hoisted(item<I>(tree.args))...);
+    }(typename Tree::Indices{});
+  }
 }
 
 /// A reduction over the row that the element being computed belongs to.
@@ -78,6 +109,11 @@ struct RowReduce : TreeTraits<TreeKind::RowReduce, typename ReducerType::Output,
   static constexpr int kLoads = 0;  // Its input is loaded in a pass of its own.
   static constexpr int kOperations = 1 + Input::kOperations;
   static constexpr int kWidestTotal = std::max<int>(sizeof(typename Reducer::Accumulator), Input::kWidestTotal);
+
+  template <class Other>
+  RowReduce<Reducer, Other, Slot> withInput(const Other& other) const {
+    return {{}, reducer, other, {}};
+  }
 
   Reducer reducer;
   Input input;

@@ -57,6 +57,14 @@ struct ConvolutionTiles {
     return outer.size() * productOf([](const Edge& edge) { return ceilDiv(edge.extent, Index{1} << edge.bits); });
   }
 
+  /// The most bytes between two elements of a box, in the result or in the input.
+  Index reach() const {
+    Index all = 0;
+    for (const Edge& edge : edges)
+      all += (edge.inputs() - 1) * std::max(std::abs(edge.strides[0]), std::abs(edge.strides[1]));
+    return all;
+  }
+
   std::array<Edge, kRank> edges;
   Loops outer;
 

@@ -9,6 +9,8 @@ namespace weft::detail {
 
 /// The widest load or store of a GPU thread.
 inline constexpr Index kPackedBytes = 16;
+/// The unit in which a GPU moves memory.
+inline constexpr Index kSectorBytes = 32;
 
 inline constexpr int floorLog2(Index n) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::max<Index>(n, 1)))) - 1;

@@ -10,52 +10,64 @@ namespace weft::detail {
 /// A tile's extents along the cut loops of its two groups.
 using TileParts = std::array<int, 2>;
 
-/// A tile as runs, each of which is one range of bytes.
+/// A tile as runs, each of which is one range of bytes. A thread keeps one column of chunks and steps along the main
+/// loop over the runs, or along a long run. Visitors take `(shared, global, first, last)`: bytes [first, last) from the
+/// chunk's start are its run.
 struct Staging {
+  static constexpr int kChunk = kPackedBytes;
+
   struct Loop {
     Divisor extent;
     int pitch;
     Index stride;
   };
 
-  /// Calls `visit(shared, global, first, last)` for a thread's chunks. Bytes [first, last) of a chunk are in its run;
-  /// that range may reach past both of its ends.
   template <class Visit>
-  EIGEN_DEVICE_FUNC WEFT_INLINE void forEachChunk(Index address, TileParts parts, unsigned thread, unsigned threads,
+  EIGEN_DEVICE_FUNC WEFT_INLINE void forEachChunk(Index address, TileParts parts, unsigned thread,
                                                   const Visit& visit) const {
-    constexpr int kChunk = kPackedBytes;
-    const int start = low + (parts[0] - 1) * lowPerStep[0] + (parts[1] - 1) * lowPerStep[1];
-    const int length = bytes + (parts[0] - 1) * bytesPerStep[0] + (parts[1] - 1) * bytesPerStep[1];
-    const auto limitOf = [&](int loop) { return loop == cuts[0] ? parts[0] : loop == cuts[1] ? parts[1] : runs; };
-    const int first = static_cast<int>(thread & ((1U << threadBits) - 1)) * kChunk;
-    const int end = innerRuns * std::min(limitOf(innerLoops), outermostExtent);
+    const unsigned line = columns.divide(thread);
+    const auto group = static_cast<int>(walkers.divide(line));
+    const auto walker = static_cast<int>(line - group * walkers.value());
+    const auto column = static_cast<int>(thread - line * columns.value()) * kChunk;
+    const int length = lengthOf(parts);
+    const int end = walksRun != 0 ? length + kChunk : limitOf(kMain, parts, mainExtent);
+    const int turn = walksRun != 0 ? walksRun : static_cast<int>(walkers.value());
+    const Index globalStep = static_cast<int>(walkers.value()) * mainStride;
+    const int sharedStep = static_cast<int>(walkers.value()) * mainPitch;
+    const int runStep = walksRun;
     WEFT_NO_UNROLL
-    for (int run = static_cast<int>(thread >> threadBits); run < end; run += static_cast<int>(threads >> threadBits)) {
-      Index global = address + start;
-      int shared = originAt(address) + start;
-      int rest = run;
-      bool exists = true;
+    for (int other = group < groups ? group : others; other < others; other += groups) {
+      Run run = locate(address, parts, other, walker);
+      int done = column;
       WEFT_NO_UNROLL
-      for (int loop = 0; loop < innerLoops; ++loop) {
-        const auto outer = static_cast<int>(loops[loop].extent.divide(rest));
-        const int coordinate = rest - outer * static_cast<int>(loops[loop].extent.value());
-        global += coordinate * loops[loop].stride;
-        shared += coordinate * loops[loop].pitch;
-        exists = exists && coordinate < limitOf(loop);
-        rest = outer;
-      }
-      global += rest * outermostStride;
-      shared += rest * outermostPitch;
-      WEFT_NO_UNROLL
-      for (int at = first - (shared & (kChunk - 1)); exists && at < length; at += kChunk << threadBits) {
-        visit(shared + at, global + at, -at, length - at);
+      for (int step = run.exists ? walker : end; step < end;
+           step += turn, done += runStep, run.global += globalStep, run.shared += sharedStep) {
+        const int at = done - (run.shared & (kChunk - 1));
+        if (at < length) visit(run.shared + at, run.global + at, -at, length - at);
       }
     }
   }
 
-  EIGEN_DEVICE_FUNC int originAt(Index address) const {
-    return origin + static_cast<int>(address & (kPackedBytes - 1));
+  /// Visits the chunks that a run fills only in part.
+  template <class Visit>
+  EIGEN_DEVICE_FUNC WEFT_INLINE void forEachEdge(Index address, TileParts parts, unsigned thread, unsigned threads,
+                                                 const Visit& visit) const {
+    const int length = lengthOf(parts);
+    WEFT_NO_UNROLL
+    for (unsigned edge = thread; edge < 2U * others * mainExtent; edge += threads) {
+      const auto other = static_cast<int>(byMainExtent.divide(edge / 2));
+      const int step = static_cast<int>(edge / 2) - other * mainExtent;
+      const Run run = locate(address, parts, other, step);
+      const int head = -(run.shared & (kChunk - 1));
+      const int at = edge % 2 == 0 ? head : head + ((length - head) & -kChunk);
+      const bool isEdge = edge % 2 == 0 ? at < 0 : at >= 0 && at < length;
+      if (isEdge && run.exists && step < limitOf(kMain, parts, mainExtent))
+        visit(run.shared + at, run.global + at, -at, length - at);
+    }
   }
+
+  static constexpr int kMain = -1;
+  static constexpr int kNone = -2;
 
   int slot = 0;
   int origin = 0;
@@ -63,15 +75,47 @@ struct Staging {
   int bytes = 0;  ///< of a run, in a tile that has one step of each cut loop
   int lowPerStep[2] = {};
   int bytesPerStep[2] = {};
-  int threadBits = 0;  ///< 2^threadBits threads share a run
-  int runs = 1;
-  int innerRuns = 1;
-  int innerLoops = 0;
-  int cuts[2] = {-1, -1};  ///< which of the loops over runs are the cut loops
-  int outermostExtent = 1;
-  int outermostPitch = 0;
-  Index outermostStride = 0;
-  Loop loops[2 * kMaxTileLoops - 1] = {};
+  int cuts[2] = {kNone, kNone};  ///< which of the loops over runs are the cut loops
+  Divisor columns{1};            ///< threads across a run
+  Divisor walkers{1};            ///< threads along the main loop
+  int groups = 1;                ///< threads along the other loops
+  int walksRun = 0;              ///< if there is no main loop, the bytes of a step along the run
+  int mainExtent = 1;
+  int mainPitch = 0;
+  Index mainStride = 0;
+  Divisor byMainExtent{1};
+  int others = 1;
+  int loopCount = 0;
+  Loop loops[2 * kMaxTileLoops] = {};
+
+ private:
+  struct Run {
+    Index global;
+    int shared;
+    bool exists;
+  };
+
+  EIGEN_DEVICE_FUNC int lengthOf(TileParts parts) const {
+    return bytes + (parts[0] - 1) * bytesPerStep[0] + (parts[1] - 1) * bytesPerStep[1];
+  }
+  EIGEN_DEVICE_FUNC int limitOf(int loop, TileParts parts, int whole) const {
+    return loop == cuts[0] ? parts[0] : loop == cuts[1] ? parts[1] : whole;
+  }
+
+  EIGEN_DEVICE_FUNC WEFT_INLINE Run locate(Index address, TileParts parts, int other, int step) const {
+    const int start = low + (parts[0] - 1) * lowPerStep[0] + (parts[1] - 1) * lowPerStep[1];
+    Run run{address + start + step * mainStride,
+            origin + static_cast<int>(address & (kChunk - 1)) + start + step * mainPitch, true};
+    WEFT_NO_UNROLL
+    for (int loop = 0; loop < loopCount; ++loop) {
+      const auto outer = static_cast<int>(loops[loop].extent.divide(other));
+      const int coordinate = other - outer * static_cast<int>(loops[loop].extent.value());
+      run = {run.global + coordinate * loops[loop].stride, run.shared + coordinate * loops[loop].pitch,
+             run.exists && coordinate < limitOf(loop, parts, others)};
+      other = outer;
+    }
+    return run;
+  }
 };
 
 /// Lays out one operand's tile.
@@ -80,7 +124,7 @@ class StagingPlanner {
   /// The gaps of an input may be copied with its elements, but those of an output belong to others.
   StagingPlanner(const Nest& nest, const std::array<TileGroup, 2>& groups, int slot, bool isOutput)
       : groups_(groups), slot_(slot), isOutput_(isOutput), span_(nest.elementSize(slot)) {
-    Index bits = nest.addresses[slot] | kPackedBytes;
+    Index bits = nest.addresses[slot] | kSectorBytes;
     for (int group = 0; group < 2; ++group) {
       const TileGroup& tiles = groups[group];
       for (int loop = 0; loop < tiles.across.count(); ++loop)
@@ -114,29 +158,56 @@ class StagingPlanner {
       span_ += (step->extent - 1) * length;
       alignmentBits_ |= backwards;
     }
-    const Index chunks = ceilDiv(span_, kPackedBytes);
     for (const Step* outer = step; outer != steps_.end(); ++outer) alignmentBits_ |= outer->stride;
-    for (int loop = 0; step != steps_.end(); ++step, ++loop) {
-      const Index pitch = pitchFor(step->stride);
+    const auto chunks = static_cast<int>(ceilDiv(span_ + slack(), kPackedBytes));
+    const auto isShorter = [](const Step& a, const Step& b) { return a.extent < b.extent; };
+    const Step* main = chunks > std::min(threads, kLongRunChunks)
+                           ? steps_.end()
+                           : std::max_element(step, std::as_const(steps_).end(), isShorter);
+    for (; step != steps_.end(); ++step) {
+      const auto pitch = static_cast<int>(pitchFor(step->stride));
+      const auto extent = static_cast<int>(step->extent);
       local[step->group].stride(step->loop, slot_) = pitch;
-      span_ += (step->extent - 1) * pitch;
-      if (isCut(*step)) staging.cuts[step->group] = loop;
-      staging.innerLoops = loop;
-      staging.innerRuns = std::exchange(staging.runs, staging.runs * static_cast<int>(step->extent));
-      staging.outermostExtent = static_cast<int>(step->extent);
-      staging.outermostPitch = static_cast<int>(pitch);
-      staging.outermostStride = step->stride;
-      if (step + 1 != steps_.end())
-        staging.loops[loop] = {Divisor(staging.outermostExtent), staging.outermostPitch, step->stride};
+      span_ += Index{extent - 1} * pitch;
+      if (isCut(*step)) staging.cuts[step->group] = step == main ? Staging::kMain : staging.loopCount;
+      if (step == main) {
+        std::tie(staging.mainExtent, staging.mainPitch, staging.mainStride) = std::tuple(extent, pitch, step->stride);
+      } else {
+        staging.loops[staging.loopCount++] = {Divisor(extent), pitch, step->stride};
+        staging.others *= extent;
+      }
     }
-    staging.threadBits = std::min(
-        std::max(std::min(floorLog2(chunks), floorLog2(32)), floorLog2(threads / staging.runs)), floorLog2(threads));
+    dealOut(staging, chunks, threads, main != steps_.end());
     staging.origin = static_cast<int>(end + roundUp(before, kPackedBytes));
     end = staging.origin + roundUp(span_ - before, kPackedBytes) + kPackedBytes;
     return staging;
   }
 
+  /// After placing: a power of two, up to a sector, that divides the start of every run.
+  Index alignment() const { return alignmentBits_ & -alignmentBits_; }
+
  private:
+  static constexpr int kLongRunChunks = 72;
+
+  static void dealOut(Staging& staging, int chunks, int threads, bool hasMainLoop) {
+    const int columns = hasMainLoop ? chunks : std::max(threads >> ceilLog2(staging.others), std::min(threads, 32));
+    // Each group finds its place once for all its steps along the main loop, so many groups are best if they share
+    // evenly.
+    const int lines = threads / columns;
+    const auto turns = [&](int groups) {
+      return ceilDiv(staging.others, groups) * (2 + ceilDiv(staging.mainExtent, lines / groups));
+    };
+    for (int groups = 2; groups <= std::min(lines, staging.others); ++groups)
+      staging.groups = turns(groups) < turns(staging.groups) ? groups : staging.groups;
+    staging.columns = Divisor(columns);
+    staging.walkers = Divisor(hasMainLoop ? threads / columns / staging.groups : 1);
+    staging.walksRun = hasMainLoop ? 0 : columns * Staging::kChunk;
+    staging.byMainExtent = Divisor(staging.mainExtent);
+  }
+
+  /// The most bytes that a run's first chunk has before the run.
+  Index slack() const { return std::max<Index>(kPackedBytes - alignment(), 0); }
+
   struct Step {
     int group;
     int loop;
@@ -160,7 +231,7 @@ class StagingPlanner {
 
   /// The least distance at which two runs share no chunk, and start in different banks.
   Index pitchFor(Index stride) const {
-    const Index least = span_ + kPackedBytes - (alignmentBits_ & -alignmentBits_);
+    const Index least = span_ + slack();
     const Index pitch = least + ((stride - least) & (kPackedBytes - 1));
     return pitch % (2 * kPackedBytes) == 0 ? pitch + kPackedBytes : pitch;
   }
@@ -169,7 +240,7 @@ class StagingPlanner {
   int slot_;
   bool isOutput_;
   Index span_;
-  Index alignmentBits_;  ///< its lowest bit divides the start of every run
+  Index alignmentBits_;
   InlineVector<Step, 2 * kMaxTileLoops> steps_;
 };
 

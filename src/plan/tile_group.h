@@ -22,11 +22,21 @@ struct TileGroup {
     }
     cutExtent = across.extent(0);
     Index even = cutExtent == 0 ? 1 : ceilDiv(cutExtent, ceilDiv(cutExtent, most));
-    if (even >= 4 * kAlignedPart) even = std::min({roundUp(even, kAlignedPart), most, cutExtent});
+    if (even < cutExtent && even >= 2 * kAlignedPart)
+      even = std::min(roundUp(even, kAlignedPart), most / kAlignedPart * kAlignedPart);
     const int cut = inside.push(even);
     std::copy_n(across.strides(0), loops.operands(), &inside.stride(cut, 0));
     across.coarsen(0, even);
     across.stride(0, loops.operands() + counter) = even;
+  }
+
+  /// Makes neighbouring tiles share `steps` of the cut loop.
+  WEFT_OUTLINE void overlap(Index steps) {
+    const Index advance = part() - steps;
+    for (int column = 0; column < across.operands() + Loops::kSpareColumns; ++column)
+      across.stride(0, column) = across.stride(0, column) / part() * advance;
+    across.extent(0) = ceilDiv(cutExtent - steps, advance);
+    halo = steps;
   }
 
   int cutLoop() const { return inside.count() - 1; }
@@ -37,6 +47,7 @@ struct TileGroup {
   Loops inside;
   Loops across;
   Index cutExtent = 0;
+  Index halo = 0;
 };
 
 }  // namespace weft::detail

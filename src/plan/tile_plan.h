@@ -57,6 +57,7 @@ struct TilePlan {
         origins(nest.count(), TileOperands::kDirect),
         threads(blockThreads),
         sharedBytes(roundUp(work.scratchBytes * blockThreads, kPackedBytes)) {
+    if (work.mayOverlapTiles) overlapTiles(nest);
     std::vector<Staging> stagings(nest.count());
     for (int slot = 0; slot < nest.count(); ++slot) {
       const int owner = operands.ownerOf(slot);
@@ -98,6 +99,20 @@ struct TilePlan {
     }
   }
 
+  /// Whether the tile fits this much shared memory, and the offsets within it 32 bits.
+  WEFT_OUTLINE bool fits(Index bytes) const {
+    bool all = sharedBytes <= bytes;
+    for (int slot = 0; slot < local[0].operands(); ++slot) {
+      Index reach = 0;
+      for (const Loops& loops : local) {
+        for (int loop = 0; loop < loops.count(); ++loop)
+          reach += (loops.extent(loop) - 1) * std::abs(loops.stride(loop, slot));
+      }
+      all = all && reach <= std::numeric_limits<int>::max();
+    }
+    return all;
+  }
+
   Index tiles() const { return groups[0].tiles() * groups[1].tiles(); }
 
   std::array<TileGroup, 2> groups;
@@ -110,6 +125,22 @@ struct TilePlan {
   TileThreads sharing{};
   int threads;
   Index sharedBytes;
+
+ private:
+  /// Two blocks that each write a part of one sector are slow. Where cuts of the first group split sectors of the
+  /// output, tiles overlap, and the one in which a sector starts writes all of it.
+  WEFT_OUTLINE void overlapTiles(const Nest& nest) {
+    TileGroup& group = groups[0];
+    if (group.across.extent(0) == 1) return;
+    StagingPlanner planner(nest, groups, 0, true);
+    Index end = 0;
+    std::array<Loops, 2> unused = local;
+    const Staging trial = planner.place(end, unused, threads);
+    const Index stride = trial.bytesPerStep[0];
+    if (stride == 0 || trial.lowPerStep[0] != 0 || planner.alignment() >= kSectorBytes) return;
+    const Index steps = ceilDiv(kSectorBytes - std::min(planner.alignment(), stride & -stride), stride);
+    if (3 * steps <= group.part()) group.overlap(steps);
+  }
 };
 
 }  // namespace weft::detail

@@ -8,26 +8,22 @@
 
 namespace weft::detail {
 
-inline Index knob(const char* name, Index fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atoll(v) : fallback;
-}
-
-/// With this much for each thread, several blocks share a multiprocessor, and some load while others compute.
-inline const Index kTileBytesPerThread = knob("K_BYTES", 128);
 /// Below this size a problem lives in cache, where more blocks count for more than long runs.
 inline constexpr Index kCachedBytes = Index{4} << 20;
 
 class TileShaper {
  public:
   TileShaper(const Nest& nest, const LaunchSettings& settings, const TileWork& work)
-      : nest_(nest), settings_(settings), work_(work), operands_(nest, work.stagesOutput) {}
+      : nest_(nest), settings_(settings), work_(work), operands_(nest, work.stagesOutput) {
+    // An input that overlaps the output has been copied, unless it is the very same elements.
+    work_.mayOverlapTiles =
+        work.stagesOutput && std::count(nest.addresses.begin(), nest.addresses.end(), nest.addresses[0]) == 1;
+  }
 
   /// For a reduction or a scan, whose rows may go on in further tiles.
   WEFT_OUTLINE TilePlan forFolding() {
-    const Index kGoodRunBytes = knob(work_.stagesOutput ? "K_SCANRUN" : "K_RUN", work_.stagesOutput ? 256 : 512);
-    const int threads = settings_.threads();
-    const Index least = work_.isSerial ? threads : rowsWithin(isCached() ? kSectorBytes : kGoodRunBytes);
+    const int threads = usualThreads();
+    const Index least = work_.isSerial ? threads : rowsWithin(isCached() ? kSectorBytes : kGoodRunBytes, 2);
     const Index rows = std::min<Index>({least, threads, nest_.kept.size()});
     return finish(shrunkToFit(threads, [&](Index elements) {
       TileGroup second(nest_.folded, elements / rows, 1);
@@ -38,8 +34,13 @@ class TileShaper {
 
   /// The first group follows the output through memory, and the second an input.
   WEFT_OUTLINE TilePlan forTransposing() {
-    return finish(shrunkToFit(settings_.threads(), [&](Index elements) {
-      const Index edge = TileGroup(nest_.kept, Index{1} << ceilDiv(floorLog2(elements), 2), 0).size();
+    return finish(shrunkToFit(usualThreads(), [&](Index elements) {
+      // Runs of the output that do not fill their sectors had better be long.
+      const bool isAligned = nest_.kept.extent(0) * nest_.elementSize(0) % kSectorBytes == 0;
+      Index square = Index{1} << ceilDiv(floorLog2(elements) + (isAligned ? 0 : 1), 2);
+      if (!isAligned && nest_.kept.extent(0) < square) square *= 2;
+      const bool takesAll = !isAligned && nest_.kept.size() <= 4 * square;
+      const Index edge = TileGroup(nest_.kept, std::min(elements, takesAll ? 2 * nest_.kept.size() : square), 0).size();
       TileGroup second(nest_.folded, elements / edge, 1);
       return std::pair(TileGroup(nest_.kept, elements / second.size(), 0), std::move(second));
     }));
@@ -50,74 +51,79 @@ class TileShaper {
   WEFT_OUTLINE std::optional<TilePlan> forRows() {
     const Index most = settings_.sharedBudget();
     const Index length = nest_.folded.size();
-    const Index narrowest = isCached() ? kPackedBytes : knob("K_NARROW", 2 * kSectorBytes);
+    const Index narrowest = isCached()                                                        ? kPackedBytes
+                            : nest_.kept.extent(0) * nest_.elementSize(0) % kSectorBytes == 0 ? 2 * kSectorBytes
+                                                                                              : kLineBytes;
     for (const Index bytes : {most / 3, most / 2, most}) {
       for (Index run = kLineBytes * 2; run >= (bytes == most / 3 ? kLineBytes : narrowest); run /= 2) {
-        const Index rows = rowsWithin(run);
+        const Index rows = rowsWithin(run, run == 2 * kLineBytes ? 2 : 1);
         if (productOverflows(rows * length, operands_.bytesPerElement(), bytes)) continue;
-        if (bytes == most && rows > 1 && !isCached() && knob("K_NOBIG", 0)) continue;
         TileGroup second(nest_.folded, 2 * length, 1);
         if (second.tiles() > 1) continue;
-        const Index usual = std::min(usualElements(settings_.threads()) / length, rowsForParallelism(second));
+        const Index usual = std::min(usualElements(usualThreads()) / length, rowsForParallelism(second));
         TileGroup first(nest_.kept, std::max(rows, usual), 0);
         const int threads = threadsFor(first.size() * length * operands_.bytesPerElement());
         TilePlan plan(nest_, operands_, std::move(first), std::move(second), threads, work_);
-        if (plan.sharedBytes <= bytes - (bytes < most ? kReservedBytes : 0)) return finish(std::move(plan));
+        if (plan.fits(bytes - (bytes < most ? kReservedBytes : 0))) return finish(std::move(plan));
       }
     }
     return forTeams();
   }
 
  private:
-  static constexpr Index kSectorBytes = 32;
+  /// With tiles of this size, several blocks share a multiprocessor, and some load while others compute.
+  static constexpr Index kTileBytes = 48 << 10;
+  static constexpr Index kGoodRunBytes = 512;
   static constexpr Index kLineBytes = 128;
   /// What each resident block takes beyond its own shared memory.
   static constexpr Index kReservedBytes = 1024;
 
   std::optional<TilePlan> forTeams() {
-    // Every member reads the totals of all the others, so small teams come first.
-    const Index largest =
-        std::min<Index>({settings_.limits.multiprocessors, settings_.maxBlocks(kMaxBlock), knob("K_TEAM", 1000)});
+    // The members wait for each other, so the GPU needs several teams to keep memory busy.
+    const Index largest = std::min<Index>(settings_.limits.multiprocessors / 3, settings_.maxBlocks(kMaxBlock));
     const Index most = settings_.sharedBudget();
-    for (const auto& [run, bytes, members] :
-         {std::array{2 * kLineBytes, most / 7, largest / 8}, std::array{kLineBytes, most / 7, largest / 4},
-          std::array{kLineBytes, most / 5, largest}, std::array{kLineBytes / 2, most / 3, largest}}) {
-      TileGroup first(nest_.kept, rowsWithin(run), 0);
+    for (const auto& [run, bytes] : {std::array{2 * kLineBytes, most / 5}, std::array{kLineBytes, most / 5},
+                                     std::array{kLineBytes, most * 2 / 7}}) {
+      TileGroup first(nest_.kept, rowsWithin(run, 2), 0);
       TileGroup second(nest_.folded, bytes / operands_.bytesPerElement() / first.size(), 1);
-      if (second.tiles() > members) continue;
+      if (second.tiles() > largest) continue;
       TilePlan plan(nest_, operands_, std::move(first), std::move(second), threadsFor(bytes), work_);
-      if (plan.sharedBytes <= most) return finish(std::move(plan));
+      if (plan.fits(most)) return finish(std::move(plan));
     }
     return std::nullopt;
   }
 
+  /// Each thread works out its place in a tile, which a kernel that only reads feels most.
+  int usualThreads() const { return settings_.threads(work_.stagesOutput ? kDefaultBlock : kDefaultBlock / 2); }
+
   bool isCached() const { return nest_.kept.size() * nest_.folded.size() < kCachedBytes / operands_.bytesPerElement(); }
 
   Index usualElements(int threads) const {
-    const bool hasPolicy = settings_.itemsPerThread != LaunchSettings::kUnset;
-    return Index{threads} *
-           std::max<Index>(hasPolicy ? settings_.itemsPerThread : kTileBytesPerThread / operands_.bytesPerElement(), 1);
+    if (settings_.itemsPerThread != LaunchSettings::kUnset) return Index{threads} * settings_.itemsPerThread;
+    return std::max<Index>((work_.stagesOutput ? kTileBytes : kTileBytes * 3 / 4) / operands_.bytesPerElement(), 1);
   }
 
   int threadsFor(Index tileBytes) const {
-    return settings_.threads(std::clamp(1 << floorLog2(tileBytes / kTileBytesPerThread), kDefaultBlock, kMaxBlock));
+    constexpr Index kBytesPerThread = 160;
+    return settings_.threads(std::clamp(1 << floorLog2(tileBytes / kBytesPerThread), usualThreads(), kMaxBlock));
   }
 
   /// The most rows in a tile that leave each multiprocessor a few tiles, or each thread one element.
   Index rowsForParallelism(const TileGroup& second) const {
-    return std::max(nest_.kept.size() / (Index{4} * settings_.limits.multiprocessors),
-                    settings_.threads() / second.size());
+    return std::max(nest_.kept.size() / (Index{4} * settings_.limits.multiprocessors), usualThreads() / second.size());
   }
 
   /// The rows that a tile needs for runs of this many bytes in the lead input, and in a staged output.
-  Index rowsWithin(Index bytes) const {
+  Index rowsWithin(Index bytes, Index slack = 1) const {
     Index most = 1;
     for (const int slot : {nest_.lead(), work_.stagesOutput ? 0 : nest_.lead()}) {
       Index rows = 1;
       for (int loop = 0; loop < nest_.kept.count(); ++loop) {
         const Index stride = std::abs(nest_.kept.stride(loop, slot));
         if (stride == 0 || stride >= bytes) break;
-        rows *= std::min(nest_.kept.extent(loop), ceilDiv(bytes, stride));
+        // A loop that is not much longer is taken whole, which joins its runs to the next ones.
+        const Index wanted = ceilDiv(bytes, stride);
+        rows *= nest_.kept.extent(loop) <= slack * wanted ? nest_.kept.extent(loop) : wanted;
       }
       most = std::max(most, rows);
     }
@@ -134,7 +140,7 @@ class TileShaper {
     for (;; elements /= 2) {
       auto [first, second] = shape(elements);
       TilePlan plan(nest_, operands_, std::move(first), std::move(second), threads, work_);
-      if (plan.sharedBytes <= most || elements == 1) return plan;
+      if (plan.fits(most) || elements == 1) return plan;
     }
   }
 
@@ -153,7 +159,7 @@ class TileShaper {
 /// The number of blocks that share the tiles of a reduction's rows: enough to fill the GPU, and to keep each sum short.
 WEFT_OUTLINE inline Index splitsFor(const TilePlan& plan, const GpuLimits& limits) {
   constexpr Index kLongestChain = 512;
-  const Index kBlocksPerMultiprocessor = knob("K_BLOCKS", 20);
+  constexpr Index kBlocksPerMultiprocessor = 16;
   const Index steps = plan.groups[1].tiles();
   const Index blocks = plan.groups[0].tiles();
   // A second kernel costs as much as a few steps.

@@ -34,11 +34,12 @@ struct TileThreads {
 /// What a kernel asks of its threads.
 struct TileWork {
   bool stagesOutput = true;
-  bool mergesRows = true;      ///< a row's threads exchange totals
-  bool takesSegments = false;  ///< each thread needs neighbours of its line
-  bool isSerial = false;       ///< one thread takes a whole row, in order
-  bool keepsRows = false;      ///< a thread keeps its row from one tile to the next
-  Index scratchBytes = 0;      ///< for each thread
+  bool mergesRows = true;        ///< a row's threads exchange totals
+  bool takesSegments = false;    ///< each thread needs neighbours of its line
+  bool isSerial = false;         ///< one thread takes a whole row, in order
+  bool keepsRows = false;        ///< a thread keeps its row from one tile to the next
+  bool mayOverlapTiles = false;  ///< no input is the output, so elements may be computed twice
+  Index scratchBytes = 0;        ///< for each thread
 };
 
 /// Chooses the sharing with the fewest instructions, bank conflicts counted in.

@@ -19,7 +19,6 @@ WEFT_OUTLINE inline Index runWithin(Loops loops, int operand, Index elementSize,
 
 /// Whether an operand, visited in the order of `loops`, leaves a sector of memory early and does not soon come back.
 WEFT_OUTLINE inline bool isTransposed(const Loops& loops, int operand, Index elementSize) {
-  constexpr Index kSectorBytes = 32;
   constexpr Index kSoon = 256;
   Index run = elementSize;
   for (int loop = 0; elementSize != 0 && loop < loops.count() && run <= kSectorBytes; run *= loops.extent(loop++)) {

@@ -200,6 +200,21 @@ TYPED_TEST(Rows, SoftmaxOfAnyGeometry) {
   }
 }
 
+TYPED_TEST(Rows, LongAndStridedRowsOfNarrowElements) {
+  // On a GPU: overlapping tiles, one large block, small and large teams of blocks, and rows that stay in memory.
+  for (const Indices& extents : {Indices{9001, 151}, Indices{1, 90001}, Indices{1203, 2001}, Indices{131, 7001},
+                                 Indices{1, 400001}, Indices{67, 40001}}) {
+    const Naive a = this->random.integers(extents, -1, 1);
+    auto x = this->template tensor<weft::half, 2>(a);
+    const auto wide = x.template cast<float>();
+    const auto centred = (wide - (wide.sum({1}, keepDims) / 4).floor()).template cast<weft::half>();
+    const Naive expected = a.zip(a.sum({1}), [](Value v, Value sum) { return v - std::floor(sum.real() / 4); });
+    ASSERT_TRUE(matches(this->valueOf(centred), expected)) << extents[1];
+    x.device(this->device()) = centred;
+    ASSERT_TRUE(matches(this->valueOf(x), expected)) << extents[1];
+  }
+}
+
 TYPED_TEST(Rows, StretchingAlongTheWrongAxisIsNotFused) {
   const Naive a = this->random.integers({33, 33});
   const auto x = this->template tensor<float, 2>(a);

@@ -67,21 +67,23 @@ class ScopedVariable {
   std::string name_;
 };
 
+void replayTwice(const GpuDevice& gpu, const std::function<void()>& work) {
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  ASSERT_EQ(cudaStreamBeginCapture(gpu.stream(), cudaStreamCaptureModeGlobal), cudaSuccess);
+  work();
+  ASSERT_EQ(cudaStreamEndCapture(gpu.stream(), &graph), cudaSuccess);
+  ASSERT_EQ(cudaGraphInstantiate(&executable, graph, 0), cudaSuccess);
+  for (int replay = 0; replay < 2; ++replay) ASSERT_EQ(cudaGraphLaunch(executable, gpu.stream()), cudaSuccess);
+  gpu.synchronize();
+  EXPECT_EQ(cudaGraphExecDestroy(executable), cudaSuccess);
+  EXPECT_EQ(cudaGraphDestroy(graph), cudaSuccess);
+}
+
 // First, so that a run of the whole file also captures every kernel on its first use.
 TEST_F(Gpu, AssignmentsReplayFromAGraph) {
   const GpuDevice gpu;
-  checkEveryFamily(gpu, [&](const std::function<void()>& work) {
-    cudaGraph_t graph = nullptr;
-    cudaGraphExec_t executable = nullptr;
-    ASSERT_EQ(cudaStreamBeginCapture(gpu.stream(), cudaStreamCaptureModeGlobal), cudaSuccess);
-    work();
-    ASSERT_EQ(cudaStreamEndCapture(gpu.stream(), &graph), cudaSuccess);
-    ASSERT_EQ(cudaGraphInstantiate(&executable, graph, 0), cudaSuccess);
-    for (int replay = 0; replay < 2; ++replay) ASSERT_EQ(cudaGraphLaunch(executable, gpu.stream()), cudaSuccess);
-    gpu.synchronize();
-    EXPECT_EQ(cudaGraphExecDestroy(executable), cudaSuccess);
-    EXPECT_EQ(cudaGraphDestroy(graph), cudaSuccess);
-  });
+  checkEveryFamily(gpu, [&](const std::function<void()>& work) { replayTwice(gpu, work); });
 }
 
 TEST_F(Gpu, TensorsCopyDeeplyResizeAndOutliveTheirHandle) {
@@ -189,8 +191,19 @@ TEST_F(Gpu, RowWorkIsOneKernelWithNoTemporary) {
   isOneKernel("convolution", larger.convolve(gain.slice({0, 0}, {9, 1}).reshape({3, 3}), {0, 1}));
 }
 
+TEST_F(Gpu, RowsThatNeedATeamOfBlocksReplayFromAGraph) {
+  const Naive a = random.integers({100001, 3});
+  Matrix x = upload(device(), a);
+  const auto centred = x - x.sum({0}, keepDims);
+  const weft::Plan plan = weft::explain(device(), x, centred);
+  EXPECT_TRUE(plan.kernels.size() == 1 && plan.temporaryBytes < 1000) << plan;
+  Matrix out(device(), 100001, 3);
+  replayTwice(device(), [&] { out = centred; });
+  EXPECT_TRUE(matches(naiveOf(out), a.zip(a.sum({0}), std::minus())));
+}
+
 TEST_F(Gpu, LongRowsTakeFewPassesAndLittleScratch) {
-  Matrix x(device(), 1'000'000, 3);
+  Matrix x(device(), 4'000'000, 3);
   const auto centred = x - x.sum({0}, keepDims);
   const weft::Plan plan = weft::explain(device(), x, centred + centred);
   EXPECT_LT(plan.bytes, 3.01 * 4 * static_cast<double>(x.size())) << plan;

@@ -68,17 +68,16 @@ void checkCopyThroughTiles(const Problem& problem, const Nest& nest, const TileP
     const gpu::TileView<2> tile(space, index % plan.groups[0].tiles(), index / plan.groups[0].tiles());
     std::vector<Index> shared(plan.sharedBytes, -1);
     for (int thread = 0; thread < plan.threads; ++thread) {
-      space.inputs[0].forEachChunk(tile.cornerOf(1), tile.parts(), thread, plan.threads,
-                                   [&](int to, Index from, int, int last) {
-                                     ASSERT_TRUE(to % 16 == 0 && from % 16 == 0 &&
-                                                 from + std::min(last, 16) <= inputEnd && shared.at(to + 15) == -1);
-                                     for (int i = 0; i < 16; ++i) shared.at(to + i) = i < last ? from + i : -2;
-                                   });
+      space.inputs[0].forEachChunk(tile.cornerOf(1), tile.parts(), thread, [&](int to, Index from, int, int last) {
+        ASSERT_TRUE(to % 16 == 0 && from % 16 == 0 && from + std::min(last, 16) <= inputEnd &&
+                    shared.at(to + 15) == -1);
+        for (int i = 0; i < 16; ++i) shared.at(to + i) = i < last ? from + i : -2;
+      });
     }
     for (int thread = 0; thread < plan.threads; ++thread) {
-      const gpu::TileShare<2> share(tile, space.sharing.placeOf(thread), 0);
+      const gpu::TileShare<2> share(tile, space.sharing.placeOf(thread));
       for (int row = space.sharing.rowOf(thread); row < tile.rows(); row += 1 << space.sharing.rowBits) {
-        share.forEachLine(share.rowAt(row), [&](gpu::Addresses<2> at, int count) {
+        share.forEachLine(share.rowAt(row), [&](gpu::Steps<2> at, int count) {
           for (; count > 0; --count, at = gpu::moved(at, space.step, 1)) {
             for (int i = 0; i < size; ++i) shared.at(at.at[0] + i) = shared.at(at.at[1] + i);
           }
@@ -86,12 +85,16 @@ void checkCopyThroughTiles(const Problem& problem, const Nest& nest, const TileP
       }
     }
     for (int thread = 0; thread < plan.threads; ++thread) {
-      space.output.forEachChunk(tile.cornerOf(0), tile.parts(), thread, plan.threads,
-                                [&](int from, Index to, int first, int last) {
-                                  ASSERT_TRUE(to % 16 == 0 && from % 16 == 0);
-                                  for (int i = std::max(first, 0); i < std::min(last, 16); ++i)
-                                    ASSERT_EQ(std::exchange(written.at(to + i), shared.at(from + i)), -1);
-                                });
+      const auto write = [&](int from, Index to, int first, int last) {
+        ASSERT_TRUE(to % 16 == 0 && from % 16 == 0);
+        if (!tile.ownsChunk()(to, first)) return;
+        for (int i = std::max(first, 0); i < std::min(last, 16); ++i)
+          ASSERT_EQ(std::exchange(written.at(to + i), shared.at(from + i)), -1);
+      };
+      space.output.forEachEdge(tile.cornerOf(0), tile.parts(), thread, plan.threads, write);
+      space.output.forEachChunk(tile.cornerOf(0), tile.parts(), thread, [&](int from, Index to, int first, int last) {
+        if (first <= 0 && last >= 16) write(from, to, first, last);
+      });
     }
   }
   std::vector<Index> expected(written.size(), -1);
@@ -102,7 +105,8 @@ void checkCopyThroughTiles(const Problem& problem, const Nest& nest, const TileP
 
 TEST(Tiles, CarryEachElementToItsPlaceInAlignedChunks) {
   test::Random random(3);
-  for (int trial = 0; trial < 400; ++trial) {
+  int overlapping = 0;
+  for (int trial = 0; trial < 1500; ++trial) {
     SCOPED_TRACE(trial);
     Problem problem(random, std::array{1, 2, 4, 8, 24}[trial % 5], 4000);
     if (random.oneIn(4))
@@ -112,14 +116,17 @@ TEST(Tiles, CarryEachElementToItsPlaceInAlignedChunks) {
     LaunchSettings settings(KernelFamily::Rows, kLimits);
     settings.block = 32 << random.between(0, 3);
     settings.sharedMemory = 2048 << random.between(1, 5);
+    settings.itemsPerThread = random.oneIn(2) ? LaunchSettings::kUnset : random.between(1, 9);
     TileShaper shaper(nest, settings, {.takesSegments = random.oneIn(2), .scratchBytes = 4});
     const std::optional<TilePlan> plan = trial % 3 == 0   ? shaper.forFolding()
                                          : trial % 3 == 1 ? shaper.forTransposing()
                                                           : shaper.forRows();
     if (!plan) continue;
+    overlapping += plan->groups[0].halo != 0 ? 1 : 0;
     ASSERT_LE(plan->sharedBytes, settings.sharedMemory);
     ASSERT_NO_FATAL_FAILURE(checkCopyThroughTiles(problem, nest, *plan));
   }
+  EXPECT_GT(overlapping, 20);
 }
 
 }  // namespace
