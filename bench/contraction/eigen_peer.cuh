@@ -20,7 +20,9 @@ template <class T, int LhsRank, int RhsRank, int Count>
 std::function<void()> eigenContraction(cudaStream_t stream, const Problem& problem, T* out, T* lhs, T* rhs) {
   constexpr int kRank = LhsRank + RhsRank - 2 * Count;
   const std::string contracted = problem.contracted();
-  if (problem.lhs.size() != LhsRank || problem.rhs.size() != RhsRank || contracted.size() != Count) return {};
+  if (problem.lhs.size() != LhsRank || problem.rhs.size() != RhsRank || contracted.size() != Count ||
+      !problem.batched().empty())
+    return {};
   Eigen::array<Eigen::IndexPair<int>, Count> pairs;
   for (int i = 0; i < Count; ++i)
     pairs[i] = Eigen::IndexPair<int>(problem.lhs.find(contracted[i]), problem.rhs.find(contracted[i]));

@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <array>
 #include <cstdio>
+#include <fstream>
 #include <span>
 #include <stdexcept>
+#include <utility>
 
 #include "../support/measure.h"
 #include "problem.h"
@@ -10,12 +13,13 @@ namespace bench {
 
 #if !defined(WEFT_BENCH_GPU)
 std::string findGpu() { return ""; }
-std::vector<Timing> runOnGpu(const Problem&, bool) { throw std::logic_error("this benchmark was built without nvcc"); }
+std::vector<Timing> runOnGpu(const Problem&, Type) { throw std::logic_error("this benchmark was built without nvcc"); }
 #endif
 
 namespace {
 
-constexpr const char* kUsage = R"(usage: contraction_bench [--cpu] [--float | --double] [--table FILE | FORMULA EXTENTS]
+constexpr const char* kUsage =
+    R"(usage: contraction_bench [--cpu] [--float | --double | --half] [--json FILE] [--table FILE | FORMULA EXTENTS]
 
 Without a formula, runs the 24 contractions of bench/contractions.tsv, shrunk if they run on the CPU.
 Tensors are column-major. For example:  contraction_bench 'bda,dc->abc' a=384,b=384,c=24,d=384
@@ -29,8 +33,11 @@ struct Options {
       const std::string argument = *next;
       if (argument == "--cpu") {
         gpu.clear();
-      } else if (argument == "--float" || argument == "--double") {
-        areDouble = {argument == "--double"};
+      } else if (argument == "--float" || argument == "--double" || argument == "--half") {
+        types = {argument == "--float" ? Type::Float : argument == "--double" ? Type::Double : Type::Half};
+      } else if (argument == "--json") {
+        if (++next == arguments.end()) throw std::invalid_argument("--json needs a file");
+        json = *next;
       } else if (argument == "--table") {
         if (++next == arguments.end()) throw std::invalid_argument("--table needs a file");
         table = *next;
@@ -42,39 +49,56 @@ struct Options {
     }
     if (!words.empty() && words.size() != 2) throw std::invalid_argument("give one formula and one list of extents");
     problems = words.empty() ? readProblems(table) : std::vector{Problem::parse(words[0], words[1])};
+    if (types.empty())
+      types = gpu.empty() ? std::vector{Type::Float, Type::Double} : std::vector{Type::Float, Type::Double, Type::Half};
     if (!words.empty() || !gpu.empty()) return;
     for (Problem& problem : problems) problem = problem.shrunk(2e9, 1 << 23);
   }
 
   std::string gpu = findGpu();
-  std::vector<bool> areDouble{false, true};
+  std::vector<Type> types;
+  std::string json;
   std::vector<Problem> problems;
 };
 
-/// Prints one table. False if a result of weft's is wrong.
-bool runTable(const Options& options, bool isDouble) {
-  const double tolerance = isDouble ? 1e-13 : 2e-5;
-  std::printf("\n%s on %s\n%-20s %9s %9s %9s %9s %8s %7s %8s  %s\n", isDouble ? "double" : "float",
+struct TypeFacts {
+  const char* name;
+  int size;
+  double tolerance;
+};
+constexpr std::array<TypeFacts, 3> kTypes{{{"float", 4, 2e-5}, {"double", 8, 1e-13}, {"half", 2, 2e-3}}};
+
+/// Prints one table, and a line of JSON for each case. False if a result of weft's is wrong.
+bool runTable(const Options& options, Type type, std::ostream& json) {
+  const auto [name, size, tolerance] = kTypes[static_cast<int>(type)];
+  std::printf("\n%s on %s\n%-20s %9s %9s %9s %9s %8s %7s %8s  %s\n", name,
               options.gpu.empty() ? "one CPU thread" : options.gpu.c_str(), "contraction", "M", "N", "K", "ms",
               "TFLOP/s", "GB/s", "error", "speed over each peer (its error)");
   bool isRight = true;
   std::map<std::string, std::vector<double>> ratios;
   for (const Problem& problem : options.problems) {
-    const std::vector<Timing> timings = options.gpu.empty() ? runOnCpu(problem, isDouble) : runOnGpu(problem, isDouble);
+    const std::vector<Timing> timings = options.gpu.empty() ? runOnCpu(problem, type) : runOnGpu(problem, type);
     const Timing& ours = timings[0];
     const auto elements =
         static_cast<double>(problem.sizeOf(problem.out) + problem.sizeOf(problem.lhs) + problem.sizeOf(problem.rhs));
     std::printf("%-20s %9td %9td %9td %9.3f %8.3f %7.0f %8.1e%s", problem.formula().c_str(),
                 problem.sizeOf(problem.lhsFree()), problem.sizeOf(problem.rhsFree()),
                 problem.sizeOf(problem.contracted()), ours.seconds * 1e3, problem.flops() / ours.seconds / 1e12,
-                elements * (isDouble ? 8 : 4) / ours.seconds / 1e9, ours.error,
-                ours.error <= tolerance ? "" : " WRONG");
+                elements * size / ours.seconds / 1e9, ours.error, ours.error <= tolerance ? "" : " WRONG");
     isRight = isRight && ours.error <= tolerance;
     for (const Timing& peer : std::span(timings).subspan(1)) {
       ratios[peer.name].push_back(peer.seconds / ours.seconds);
       std::printf("  %s %.2fx (%.0e%s)", peer.name.c_str(), peer.seconds / ours.seconds, peer.error,
                   peer.error <= tolerance ? "" : " wrong");
     }
+    json << R"({"type": ")" << name << R"(", "formula": ")" << problem.formula() << R"(", "flops": )" << problem.flops()
+         << R"(, "bytes": )" << elements * size << R"(, "extents": {)";
+    for (const char* comma = ""; const auto& [letter, extent] : problem.extents)
+      json << std::exchange(comma, ", ") << '"' << letter << "\": " << extent;
+    json << R"(}, "seconds": {)";
+    for (const char* comma = ""; const Timing& timing : timings)
+      json << std::exchange(comma, ", ") << '"' << timing.name << "\": " << timing.seconds;
+    json << "}}\n";
     std::printf("\n");
     std::fflush(stdout);
   }
@@ -92,7 +116,10 @@ int main(int count, char** arguments) try {
   if (count == 2 && std::string(arguments[1]) == "--help") return std::fputs(bench::kUsage, stdout) < 0 ? 1 : 0;
   const bench::Options options({arguments + 1, arguments + count});
   bool isRight = true;
-  for (const bool isDouble : options.areDouble) isRight = bench::runTable(options, isDouble) && isRight;
+  std::ofstream json;
+  if (!options.json.empty()) json.open(options.json);
+  if (!json) throw std::invalid_argument("cannot write " + options.json);
+  for (const bench::Type type : options.types) isRight = bench::runTable(options, type, json) && isRight;
   return isRight ? 0 : 1;
 } catch (const std::invalid_argument& error) {
   std::fprintf(stderr, "contraction_bench: %s\n\n%s", error.what(), bench::kUsage);

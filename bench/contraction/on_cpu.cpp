@@ -19,18 +19,22 @@ std::vector<Timing> run(const Problem& problem) {
 
   using Matrix = Eigen::Map<Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>>;
   const Problem gemm = matrixProductOf(problem);
-  const Matrix a(lhs.data(), gemm.sizeOf("m"), gemm.sizeOf("k"));
-  const Matrix b(rhs.data(), gemm.sizeOf("k"), gemm.sizeOf("n"));
-  Matrix c(out.data(), a.rows(), b.cols());
+  const auto multiply = [&, m = gemm.sizeOf("m"), n = gemm.sizeOf("n"), k = gemm.sizeOf("k"),
+                         batches = gemm.sizeOf("b")] {
+    for (Index b = 0; b < batches; ++b)
+      Matrix(out.data() + b * m * n, m, n).noalias() =
+          Matrix(lhs.data() + b * m * k, m, k) * Matrix(rhs.data() + b * k * n, k, n);
+  };
   const weft::DefaultDevice device;
   return {time("weft", problem, weftContraction(device, problem, out.data(), lhs.data(), rhs.data())),
-          time("Eigen GEMM", gemm, [&] { c.noalias() = a * b; })};
+          time("Eigen GEMM", gemm, multiply)};
 }
 
 }  // namespace
 
-std::vector<Timing> runOnCpu(const Problem& problem, bool isDouble) {
-  return isDouble ? run<double>(problem) : run<float>(problem);
+std::vector<Timing> runOnCpu(const Problem& problem, Type type) {
+  if (type == Type::Half) throw std::invalid_argument("--half needs a GPU");
+  return type == Type::Double ? run<double>(problem) : run<float>(problem);
 }
 
 }  // namespace bench

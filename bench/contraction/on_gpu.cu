@@ -30,7 +30,7 @@ std::vector<Timing> run(const Problem& problem) {
     poison(gpu, out.data(), sizeof(T) * out.size());
     const double seconds = measureOnGpu(gpu, work);
     const double error = errorOf<T>(solved, [&](Index i) { return download(gpu, out.data() + i); });
-    const T sum = out.sum().item();
+    const double sum = out.template cast<double>().sum().item();
     timings.push_back({name, seconds, std::isnan(sum) ? sum : error});
   };
 
@@ -41,12 +41,13 @@ std::vector<Timing> run(const Problem& problem) {
   const Index n = gemm.sizeOf("n");
   const Index k = gemm.sizeOf("k");
   time("cuBLAS", gemm, [&, handle = cublasOn(gpu.stream())] {
-    constexpr cudaDataType kType = sizeof(T) == 4 ? CUDA_R_32F : CUDA_R_64F;
-    const T one = 1;
-    const T zero = 0;
-    checkCublas(cublasGemmEx_64(handle, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &one, lhs.data(), kType, m, rhs.data(),
-                                kType, k, &zero, out.data(), kType, m,
-                                sizeof(T) == 4 ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT));
+    constexpr cudaDataType kType = sizeof(T) == 2 ? CUDA_R_16F : sizeof(T) == 4 ? CUDA_R_32F : CUDA_R_64F;
+    const weft::detail::AccumulatorOf<T> one = 1;
+    const weft::detail::AccumulatorOf<T> zero = 0;
+    checkCublas(
+        cublasGemmStridedBatchedEx_64(handle, CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &one, lhs.data(), kType, m, m * k,
+                                      rhs.data(), kType, k, k * n, &zero, out.data(), kType, m, m * n, gemm.sizeOf("b"),
+                                      sizeof(T) == 8 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
   });
 
   for (const EigenPeer<T> peer : eigenPeers<T>()) {
@@ -57,8 +58,10 @@ std::vector<Timing> run(const Problem& problem) {
 
 }  // namespace
 
-std::vector<Timing> runOnGpu(const Problem& problem, bool isDouble) {
-  return isDouble ? run<double>(problem) : run<float>(problem);
+std::vector<Timing> runOnGpu(const Problem& problem, Type type) {
+  return type == Type::Float    ? run<float>(problem)
+         : type == Type::Double ? run<double>(problem)
+                                : run<weft::half>(problem);
 }
 
 std::string findGpu() {

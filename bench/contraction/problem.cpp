@@ -1,7 +1,6 @@
 #include "problem.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <fstream>
 #include <sstream>
@@ -12,8 +11,8 @@ namespace {
 
 bool has(const std::string& letters, char letter) { return letters.find(letter) != std::string::npos; }
 
-std::string common(std::string letters, const std::string& others) {
-  std::erase_if(letters, [&](char letter) { return !has(others, letter); });
+std::string without(std::string letters, const std::string& others) {
+  std::erase_if(letters, [&](char letter) { return has(others, letter); });
   return letters;
 }
 
@@ -45,12 +44,13 @@ Problem Problem::parse(const std::string& formula, const std::string& extents) {
                   parseExtents(extents)};
   const std::string all = problem.lhs + problem.rhs + problem.out;
   for (const std::string& tensor : {problem.lhs, problem.rhs, problem.out}) {
+    require(tensor.size() <= kMostRank, "tensor '" + tensor + "' has more than 12 indices");
     double size = 1;
     for (const char letter : tensor) {
       const std::string index = std::string("index '") + letter + "'";
-      require(std::isalpha(static_cast<unsigned char>(letter)) != 0, index + " is not a letter");
+      require(letter >= 'a' && letter <= 'z', index + " is not a lower-case letter");
       require(std::count(tensor.begin(), tensor.end(), letter) == 1, index + " appears twice in one tensor");
-      require(std::count(all.begin(), all.end(), letter) == 2, index + " must be in exactly two of the three tensors");
+      require(std::count(all.begin(), all.end(), letter) >= 2, index + " must be in at least two of the three tensors");
       require(problem.extents.contains(letter), index + " has no extent");
       size *= static_cast<double>(problem.extents.at(letter));
     }
@@ -59,8 +59,6 @@ Problem Problem::parse(const std::string& formula, const std::string& extents) {
   for (const auto& [letter, extent] : problem.extents) {
     require(has(all, letter), std::string("index '") + letter + "' has an extent but is in no tensor");
   }
-  require(std::max({problem.lhsFree().size(), problem.rhsFree().size(), problem.contracted().size()}) <= kMostInGroup,
-          "the benchmark takes at most six free indices in each operand, and six contracted ones");
   return problem;
 }
 
@@ -74,9 +72,10 @@ std::ptrdiff_t Problem::strideOf(const std::string& tensor, char letter) const {
   return has(tensor, letter) ? sizeOf(tensor.substr(0, tensor.find(letter))) : 0;
 }
 
-std::string Problem::lhsFree() const { return common(lhs, out); }
-std::string Problem::rhsFree() const { return common(rhs, out); }
-std::string Problem::contracted() const { return common(lhs, rhs); }
+std::string Problem::lhsFree() const { return without(lhs, rhs); }
+std::string Problem::rhsFree() const { return without(rhs, lhs); }
+std::string Problem::contracted() const { return without(lhs, out); }
+std::string Problem::batched() const { return without(out, lhsFree() + rhsFree()); }
 double Problem::flops() const {
   return 2 * static_cast<double>(sizeOf(out)) * static_cast<double>(sizeOf(contracted()));
 }

@@ -9,7 +9,7 @@ namespace bench {
 
 /// A contraction in letters. Tensors are column-major: the first letter has stride 1.
 struct Problem {
-  static constexpr int kMostInGroup = 6;
+  static constexpr int kMostRank = 12;
 
   /// Throws std::invalid_argument, naming the cause, if the text is malformed.
   static Problem parse(const std::string& formula, const std::string& extents);
@@ -20,6 +20,7 @@ struct Problem {
   std::string lhsFree() const;
   std::string rhsFree() const;
   std::string contracted() const;
+  std::string batched() const;
   double flops() const;
 
   /// The same shape, shrunk evenly to fit the limits.
@@ -40,9 +41,11 @@ struct Timing {
   double error;
 };
 
+enum class Type { Float, Double, Half };
+
 // weft comes first, then its peers. The first peer is a plain matrix product of the same M, N and K.
-std::vector<Timing> runOnCpu(const Problem& problem, bool isDouble);
-std::vector<Timing> runOnGpu(const Problem& problem, bool isDouble);
+std::vector<Timing> runOnCpu(const Problem& problem, Type type);
+std::vector<Timing> runOnGpu(const Problem& problem, Type type);
 
 /// Empty if there is no GPU.
 std::string findGpu();

@@ -9,43 +9,41 @@ namespace bench {
 inline constexpr std::uint64_t kLhsSeed = 1;
 inline constexpr std::uint64_t kRhsSeed = 2;
 
-/// A tensor with two groups of its letters as axes. Axes of extent 1 fill the groups, so that one rank serves all.
-template <class T>
-auto mapOf(T* data, const Problem& problem, const std::string& tensor, const std::string& first,
-           const std::string& second) {
-  constexpr int kRank = 2 * Problem::kMostInGroup;
-  weft::array<Index, kRank> extents{};
-  weft::array<Index, kRank> strides{};
-  extents.fill(1);
-  for (const char letter : tensor) {
-    const std::size_t axis =
-        std::min(first.find(letter), std::min<std::size_t>(second.find(letter), kRank) + Problem::kMostInGroup);
-    extents[axis] = problem.extents.at(letter);
-    strides[axis] = problem.strideOf(tensor, letter);
-  }
-  return weft::StridedMap<T, kRank>(data, extents, strides);
+/// Axes of extent 1, with indices of their own, bring every tensor to one rank.
+template <int Rank, class T>
+auto mapOf(T* data, const Problem& problem, const std::string& tensor) {
+  weft::array<Index, Rank> extents{};
+  for (std::size_t axis = 0; axis < Rank; ++axis)
+    extents[axis] = axis < tensor.size() ? problem.extents.at(tensor[axis]) : 1;
+  return weft::TensorMap<weft::Tensor<T, Rank>>(data, extents);
 }
 
 template <class Device, class T>
 std::function<void()> weftContraction(const Device& device, const Problem& problem, T* out, const T* lhs,
                                       const T* rhs) {
-  weft::array<weft::IndexPair<int>, Problem::kMostInGroup> pairs;
-  for (int i = 0; i < Problem::kMostInGroup; ++i) pairs[i] = {Problem::kMostInGroup + i, i};
-  const auto product = mapOf(lhs, problem, problem.lhs, problem.lhsFree(), problem.contracted())
-                           .contract(mapOf(rhs, problem, problem.rhs, problem.contracted(), problem.rhsFree()), pairs);
-  return [&device, product, result = mapOf(out, problem, problem.out, problem.lhsFree(), problem.rhsFree())]() mutable {
+  constexpr int kRank = Problem::kMostRank;
+  const auto padded = [](std::string tensor, std::size_t rank) {
+    for (char spare = 'A'; tensor.size() < rank; ++spare) tensor += spare;
+    return tensor;
+  };
+  // The left operand has room for all of the result's spare indices.
+  const auto product = weft::einsum<kRank>(
+      padded(problem.lhs, 2 * kRank) + "," + padded(problem.rhs, kRank) + "->" + padded(problem.out, kRank),
+      mapOf<2 * kRank>(lhs, problem, problem.lhs), mapOf<kRank>(rhs, problem, problem.rhs));
+  return [&device, product, result = mapOf<kRank>(out, problem, problem.out)]() mutable {
     result.device(device) = product;
   };
 }
 
-/// The matrix product of a problem's M, N and K, on the same memory.
+/// The matrix product of a problem's M, N, K and batch, on the same memory.
 inline Problem matrixProductOf(const Problem& problem) {
-  return {"mn",
-          "mk",
-          "kn",
+  return {"mnb",
+          "mkb",
+          "knb",
           {{'m', problem.sizeOf(problem.lhsFree())},
            {'n', problem.sizeOf(problem.rhsFree())},
-           {'k', problem.sizeOf(problem.contracted())}}};
+           {'k', problem.sizeOf(problem.contracted())},
+           {'b', problem.sizeOf(problem.batched())}}};
 }
 
 /// Compares sampled outputs with plain loops in long double.

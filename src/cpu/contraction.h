@@ -3,6 +3,7 @@
 
 #include "../functor/arithmetic.h"
 #include "../plan/contraction.h"
+#include "evaluate_tree.h"
 #include "host.h"
 
 namespace weft::detail {
@@ -51,31 +52,19 @@ struct MicroKernel {
   }
 };
 
-/// Each operand's offsets over a range of one index group.
-class OffsetTable {
- public:
-  explicit OffsetTable(Index capacity) : capacity_(capacity), offsets_(3 * capacity) {}
-
-  void fill(const Loops& loops, Index first, Index last) {
-    size_ = last - first;
-    for (Index i = 0; i < size_;) {
-      std::array<Index, 3> start{};
-      loops.addOffsets(first + i, start.data());
-      const Index run = std::min(size_ - i, loops.extent(0) - (first + i) % loops.extent(0));
-      for (int operand = 0; operand < 3; ++operand) {
-        for (Index j = 0; j < run; ++j)
-          offsets_[operand * capacity_ + i + j] = start[operand] + j * loops.stride(0, operand);
-      }
-      i += run;
-    }
+/// One operand's offsets over a range of an index group.
+inline void fillOffsets(const Loops& loops, int operand, Index first, std::span<Index> offsets) {
+  for (Index i = 0; i < std::ssize(offsets);) {
+    const Index start = loops.offsetAt(first + i, operand);
+    const Index run = std::min(std::ssize(offsets) - i, loops.extent(0) - (first + i) % loops.extent(0));
+    for (Index j = 0; j < run; ++j) offsets[i++] = start + j * loops.stride(0, operand);
   }
+}
 
-  IndexSpan of(int operand) const { return {offsets_.data() + operand * capacity_, static_cast<std::size_t>(size_)}; }
-
- private:
-  Index capacity_;
-  Index size_ = 0;
-  HostArray<Index> offsets_;
+/// The element-wise work that a tile of sums is stored through. They are its operand `slot`.
+struct ProductStore {
+  Source source;
+  int slot;
 };
 
 inline bool isContiguous(IndexSpan offsets, Index elementSize) {
@@ -109,65 +98,94 @@ template <class T>
 class TileMultiplier {
   using W = AccumulatorOf<T>;
   using Micro = MicroKernel<W>;
-  using enum ContractionPlan::Operand;
 
  public:
-  TileMultiplier(const ContractionPlan& plan, Index tileRows, Index tileColumns)
+  TileMultiplier(const ContractionPlan& plan, std::span<const Access> operands, const ProductStore& store,
+                 Index tileRows, Index tileColumns)
       : plan_(plan),
+        operands_(operands.first(plan.lhs)),
+        store_(store),
         tileDepth_(std::min<Index>(plan.k.size(), 256)),
-        rows_(tileRows),
-        columns_(tileColumns),
-        depths_(tileDepth_),
+        offsets_(tileRows + tileColumns + tileDepth_),
         lhs_(tileRows * tileDepth_),
         rhs_(tileColumns * tileDepth_),
-        sums_(tileRows * tileColumns) {}
+        sums_(tileRows * tileColumns),
+        rounded_(std::is_same_v<T, W> ? 0 : tileRows * tileColumns) {}
 
   void run(Index batch, Index firstRow, Index lastRow, Index firstColumn, Index lastColumn) {
-    std::array<Index, 3> addresses = plan_.addresses;
-    plan_.batch.addOffsets(batch, addresses.data());
-    rows_.fill(plan_.m, firstRow, lastRow);
-    columns_.fill(plan_.n, firstColumn, lastColumn);
-    const Index pitch = roundUp(lastRow - firstRow, Micro::kRows);
-    const Index columns = roundUp(lastColumn - firstColumn, Micro::kColumns);
-    std::fill_n(sums_.data(), pitch * columns, zero<W>());
+    origins_ = plan_.addresses;
+    plan_.batch.addOffsets(batch, origins_.data());
+    const std::span<Index> rows(offsets_.data(), lastRow - firstRow);
+    const std::span<Index> columns(rows.end(), lastColumn - firstColumn);
+    fillOffsets(plan_.m, plan_.lhs, firstRow, rows);
+    fillOffsets(plan_.n, plan_.rhs, firstColumn, columns);
+    const Index pitch = roundUp(std::ssize(rows), Micro::kRows);
+    const Index width = roundUp(std::ssize(columns), Micro::kColumns);
+    std::fill_n(sums_.data(), pitch * width, zero<W>());
 
     for (Index k = 0, end = plan_.k.size(); k < end; k += tileDepth_) {
       const Index depth = std::min(tileDepth_, end - k);
-      depths_.fill(plan_.k, k, k + depth);
-      packPanels<T, Micro::kRows>(addresses[kLhs], rows_.of(kLhs), depths_.of(kLhs), lhs_.data());
-      packPanels<T, Micro::kColumns>(addresses[kRhs], columns_.of(kRhs), depths_.of(kRhs), rhs_.data());
-      for (Index j = 0; j < columns; j += Micro::kColumns) {
-        for (Index i = 0; i < pitch; i += Micro::kRows) {
+      const std::span<Index> depths(columns.end(), depth);
+      fillOffsets(plan_.k, plan_.lhs, k, depths);
+      packPanels<T, Micro::kRows>(origins_[plan_.lhs], rows, depths, lhs_.data());
+      fillOffsets(plan_.k, plan_.rhs, k, depths);
+      packPanels<T, Micro::kColumns>(origins_[plan_.rhs], columns, depths, rhs_.data());
+      for (Index j = 0; j < width; j += Micro::kColumns) {
+        for (Index i = 0; i < pitch; i += Micro::kRows)
           Micro::run(&lhs_[i * depth], &rhs_[j * depth], depth, &sums_[j * pitch + i], pitch);
-        }
       }
     }
-
-    const W* sums = sums_.data();
-    for (const Index column : columns_.of(kOut)) {
-      for (Index i = 0; const Index row : rows_.of(kOut))
-        *pointerAt<T>(addresses[kOut] + column + row) = convert<T>(sums[i++]);
-      sums += pitch;
-    }
+    if constexpr (!std::is_same_v<T, W>)
+      std::transform(sums_.data(), sums_.data() + pitch * width, rounded_.data(), convert<T, W>);
+    store(std::is_same_v<T, W> ? addressOf(sums_.data()) : addressOf(rounded_.data()), pitch, firstRow, lastRow,
+          firstColumn, lastColumn);
   }
 
  private:
+  /// Stores the tile as rectangles that each lie within the innermost loops of M and of N.
+  void store(Index sums, Index pitch, Index firstRow, Index lastRow, Index firstColumn, Index lastColumn) {
+    constexpr Index kSize = sizeof(T);
+    inner_.assign(plan_.m.strides(0), plan_.m.strides(0) + plan_.lhs);
+    outer_.assign(plan_.n.strides(0), plan_.n.strides(0) + plan_.lhs);
+    inner_[store_.slot] = kSize;
+    outer_[store_.slot] = pitch * kSize;
+    const bool isDense = isDenseAlong(operands_, inner_.data());
+    const auto runFrom = [](const Loops& loops, Index first, Index last) {
+      return std::min(last - first, loops.extent(0) - first % loops.extent(0));
+    };
+    for (Index column = firstColumn; column < lastColumn; column += runFrom(plan_.n, column, lastColumn)) {
+      for (Index row = firstRow; row < lastRow; row += runFrom(plan_.m, row, lastRow)) {
+        addresses_ = origins_;
+        plan_.m.addOffsets(row, addresses_.data());
+        plan_.n.addOffsets(column, addresses_.data());
+        addresses_[store_.slot] = sums + ((column - firstColumn) * pitch + row - firstRow) * kSize;
+        store_.source.store({addresses_.data(), inner_.data(), outer_.data(), runFrom(plan_.m, row, lastRow),
+                             runFrom(plan_.n, column, lastColumn), isDense});
+      }
+    }
+  }
+
   const ContractionPlan& plan_;
+  std::span<const Access> operands_;
+  const ProductStore& store_;
   Index tileDepth_;
-  OffsetTable rows_;
-  OffsetTable columns_;
-  OffsetTable depths_;
+  HostArray<Index> offsets_;
   HostArray<W> lhs_;
   HostArray<W> rhs_;
   HostArray<W> sums_;
+  HostArray<T> rounded_;
+  std::vector<Index> origins_;
+  std::vector<Index> addresses_;
+  std::vector<Index> inner_;
+  std::vector<Index> outer_;
 };
 
 template <class T>
-void contract(const Host& host, ContractionPlan& plan, std::span<const Access> operands) {
+void contract(const Host& host, ContractionPlan& plan, std::span<const Access> operands, const ProductStore& store) {
   using Micro = MicroKernel<AccumulatorOf<T>>;
   if (reportKernel(host, "contraction", operands, {&plan.batch, &plan.m, &plan.n, &plan.k}, 2)) return;
   // Exchanging the operands assumes that the product commutes.
-  if (Number<T> && !ContractionPlan::runsAlong(plan.m, plan.n, ContractionPlan::kOut)) plan.swapOperands();
+  if (Number<T> && !ContractionPlan::runsAlong(plan.m, plan.n, ContractionPlan::kOut)) plan.swapFactors();
 
   // The packed lhs stays in the second-level cache. Tiles shrink until each thread has a few.
   const Index m = plan.m.size();
@@ -186,7 +204,7 @@ void contract(const Host& host, ContractionPlan& plan, std::span<const Access> o
   const double cycles =
       static_cast<double>(tileRows * tileColumns) * static_cast<double>(plan.k.size()) / Micro::kLanes;
   host.parallelFor(plan.batch.size() * rowTiles * columnTiles, cycles, [&](Index first, Index last) {
-    TileMultiplier<T> multiplier(plan, tileRows, tileColumns);
+    TileMultiplier<T> multiplier(plan, operands, store, tileRows, tileColumns);
     for (Index tile = first; tile < last; ++tile) {
       const Index row = tile % rowTiles * tileRows;
       const Index column = tile / rowTiles % columnTiles * tileColumns;

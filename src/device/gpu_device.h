@@ -17,6 +17,13 @@ __global__ void fillKernel(T* data, Index count, T value) {
 
 }  // namespace detail
 
+/// How a GPU multiplies floats in a contraction.
+enum class Precision {
+  Full,  ///< on tensor cores, as accurate as SGEMM
+  Ieee,  ///< by plain fused multiply-adds
+  Tf32,  ///< on tensor cores, with the factors rounded to 11 significant bits
+};
+
 /// Names a stream in Eigen's way, for `GpuDevice(&streamDevice)`. Without one it is the default stream.
 class GpuStreamDevice {
  public:
@@ -63,6 +70,14 @@ class GpuDevice {
     tuned.policyItems_ = VT;
     return tuned;
   }
+
+  /// The same stream, with another precision for contractions.
+  GpuDevice with(Precision precision) const {
+    GpuDevice tuned = *this;
+    tuned.precision_ = precision;
+    return tuned;
+  }
+  Precision precision() const { return precision_; }
 
   LaunchDims launchDims(KernelFamily family) const { return settings(family).dims(); }
 
@@ -157,6 +172,7 @@ class GpuDevice {
 
   std::shared_ptr<const detail::GpuStream> stream_;
   int maxBlocks_ = std::numeric_limits<int>::max();
+  Precision precision_ = Precision::Full;
   int policyThreads_ = detail::LaunchSettings::kUnset;
   int policyItems_ = detail::LaunchSettings::kUnset;
 };

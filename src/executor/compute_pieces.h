@@ -5,7 +5,7 @@
 #include "../expr/embed_node.h"
 #include "../expr/roll_node.h"
 #include "../plan/pieces.h"
-#include "compute_folds.h"
+#include "compute_products.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {

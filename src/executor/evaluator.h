@@ -3,7 +3,7 @@
 
 #include "../plan/aliasing.h"
 #include "host_backend.h"
-#include "row_fusion.h"
+#include "product_fusion.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {
@@ -57,6 +57,9 @@ class Evaluator {
     } else {
       if constexpr (mayFuseRows<N>()) {
         if (tryRows<Turns>(target, node)) return;
+      } else if constexpr (productLeaf<N>() >= 0 && !Lowered<N>::kIsCopy &&
+                           leafCount<N, kNoRows>() < kMostFusedOperands) {
+        if (tryInProduct<Turns>(target, node)) return;
       }
       storeLowered<Turns>(target, node);
     }
@@ -131,6 +134,9 @@ class Evaluator {
   const Device& device() const { return device_; }
 
  private:
+  /// Each operand of a fused store takes a table in shared memory.
+  static constexpr int kMostFusedOperands = 8;
+
   template <Node N>
   static constexpr bool mayFuseRows() {
     if constexpr (Backend::kIsGpu && N::kKind == NodeKind::Map && hasRowReduction<N, N::kRank>()) {
@@ -156,6 +162,24 @@ class Evaluator {
   void storeLowered(const Access& target, const N& node) {
     Lowered<N> lowered(target, node, *this);
     storeTree<Turns || N::kMayTranspose || Lowered<N>::kIsCopy>(lowered.tree, lowered.operands);
+  }
+
+  template <bool Turns, Node N>
+  bool tryInProduct(const Access& target, const N& node) {
+    constexpr int kSlot = 1 + productLeaf<N>();
+    const auto& inner = productIn(node);
+    for (const auto& [known, access] : stored_) {
+      if (known.matches(inner)) return false;
+    }
+    ProductFusion fusion(*this, inner);
+    Lowered<N> lowered(target, node, fusion);
+    reconcile(lowered.operands, backend_);
+    if (fusion.hasTwin() || !followProduct(lowered.operands, kSlot, inner.shape().extents)) return false;
+    std::array<Access, 3 + leafCount<N, kNoRows>()> operands;
+    std::copy(lowered.operands.begin(), lowered.operands.end(), operands.begin());
+    using T = typename std::remove_cvref_t<decltype(inner)>::Scalar;
+    multiplyInto<T, kSlot, Turns || N::kMayTranspose>(*this, lowered.tree, operands, factorsOf(*this, inner));
+    return true;
   }
 
   template <bool Turns, Node N>

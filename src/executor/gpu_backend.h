@@ -118,12 +118,28 @@ class GpuBackend : public Gpu {
     return plan.has_value();
   }
 
+  /// A product that reuses little is a reduction.
+  static bool suitsTiles(const ContractionPlan& plan) {
+    constexpr Index kTiny = 16;
+    return std::min(plan.m.size(), plan.n.size()) > 1 && std::max(plan.m.size(), plan.n.size()) > kTiny;
+  }
+
+  /// False if the sums are best split, and so cannot go through the tree.
+  template <class T, int Slot, class Tree>
+  bool tryContract(const Tree& tree, const ContractionPlan& plan, std::span<const Access> operands) {
+    const gpu::Contraction<gpu::ProductStore<T, Tree, Slot>> contraction(*this, plan, operands);
+    if (contraction.splits() > 1) return false;
+    contraction.run(tree);
+    return true;
+  }
+
   template <class T>
-  void contract(const ContractionPlan& plan, std::span<const Access, 3> operands) {
+  void contract(const ContractionPlan& plan, std::span<const Access, 4> operands) {
     using W = AccumulatorOf<T>;
-    const gpu::Contraction<T> whole(*this, plan);
-    const Index splits = Number<T> ? whole.splits() : 1;
-    if (splits == 1) return whole.run(operands);
+    using Contraction = gpu::Contraction<gpu::ProductStore<T, Load<T, 1>, 1>>;
+    const Contraction whole(*this, plan, operands);
+    const Index splits = whole.splits();
+    if (splits == 1) return whole.run({});
 
     static constexpr ElementType kPartialType{sizeof(W), nullptr, nullptr};
     Access partials;
@@ -132,9 +148,10 @@ class GpuBackend : public Gpu {
       partials.add(axis, operands[0].extent(axis), partials.distinct() * Index{sizeof(W)});
     }
     const Index splitStride = partials.distinct() * Index{sizeof(W)};
-    partials.address = allocateElements<W>(partials.distinct() * splits);
-    const std::array<Access, 3> split{partials, operands[1], operands[2]};
-    gpu::Contraction<T>(*this, ContractionPlan(split)).run(split, splits, splitStride);
+    partials.address = tryAllocateBytes(splitStride * splits);
+    if (partials.address == 0) return whole.run({});
+    const std::array<Access, 4> split{partials, operands[1], operands[2], operands[3]};
+    Contraction(*this, ContractionPlan(split), split).run({}, splits, splitStride);
 
     const int splitAxis = std::countr_one(partials.axes());
     partials.add(splitAxis, splits, splitStride);

@@ -43,9 +43,18 @@ class HostBackend : public Host {
     cpu::scan(*this, reducer, cpu::Source(tree), nest, isExclusive);
   }
 
+  /// A product with a vector reuses nothing, so it is a reduction.
+  static bool suitsTiles(const ContractionPlan& plan) { return std::min(plan.m.size(), plan.n.size()) > 1; }
+
+  template <class T, int Slot, class Tree>
+  bool tryContract(const Tree& tree, ContractionPlan& plan, std::span<const Access> operands) {
+    cpu::contract<T>(*this, plan, operands, {cpu::Source(tree), Slot});
+    return true;
+  }
+
   template <class T>
-  void contract(ContractionPlan& plan, std::span<const Access, 3> operands) {
-    cpu::contract<T>(*this, plan, operands);
+  void contract(ContractionPlan& plan, std::span<const Access, 4> operands) {
+    tryContract<T, 1>(Load<T, 1>{}, plan, operands);
   }
 
   template <class T>

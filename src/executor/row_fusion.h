@@ -10,12 +10,11 @@ namespace weft::detail {
 /// A numbering that a view would have to copy cannot restore rows. The copy is left out; its address spoils the match.
 inline constexpr ElementType kNumberingType{0, nullptr, [](Workspace&, const Access&, const Access&) {}, &kUnreadType};
 
-/// A lowering context that leaves reductions in the tree. Each gets a leaf that numbers its results; the views above
-/// it show, through that leaf's strides, whether every element ends up with the result of its own row.
+/// A lowering context that leaves everything to the evaluator.
 template <class Evaluator>
-class RowFusion {
+class ForwardingContext {
  public:
-  RowFusion(Evaluator& evaluator, IndexSpan extents) : evaluator_(evaluator), extents_(extents) {}
+  explicit ForwardingContext(Evaluator& evaluator) : evaluator_(evaluator) {}
 
   Workspace& workspace() { return evaluator_.workspace(); }
   template <class T>
@@ -28,11 +27,22 @@ class RowFusion {
     return evaluator_.stored(node);
   }
 
+ private:
+  Evaluator& evaluator_;
+};
+
+/// A lowering context that leaves reductions in the tree. Each gets a leaf that numbers its results; the views above
+/// it show, through that leaf's strides, whether every element ends up with the result of its own row.
+template <class Evaluator>
+class RowFusion : public ForwardingContext<Evaluator> {
+ public:
+  RowFusion(Evaluator& evaluator, IndexSpan extents) : ForwardingContext<Evaluator>(evaluator), extents_(extents) {}
+
   template <Node N>
   void fuse(const N& reduction, Access& numbering) {
     setPositionAccess(numbering, &kNumberingType, reduction.shape().extents, ColMajor, -1);
     Access expected = numbering;
-    Strides({&expected, 1}, workspace()).renumber(reduction.keptAxes());
+    Strides({&expected, 1}, this->workspace()).renumber(reduction.keptAxes());
     const auto isSame = [&](const Fused& earlier) { return earlier.node.matches(reduction); };
     const auto original = std::find_if(fused_.begin(), fused_.end(), isSame);
     fused_.push_back(
@@ -79,7 +89,6 @@ class RowFusion {
     Access expected;
   };
 
-  Evaluator& evaluator_;
   IndexSpan extents_;
   AxisSet axes_ = 0;
   std::vector<Fused> fused_;

@@ -1,343 +1,187 @@
-// The contraction kernel. It gathers strided operands into shared memory through tables of offsets, one step of K ahead
-// of the arithmetic.
+// Chooses a contraction's kernel and its tile, and launches it.
 #pragma once
 
-#include "../plan/contraction_tiles.h"
-#include "contraction_math.h"
-#include "evaluate_tree.h"
+#include "contraction_generic.h"
+#include "contraction_hopper.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
 
-/// Marks a table entry beyond an edge: any address that includes it is negative.
-inline constexpr Index kBeyondEdge = -(Index{1} << 61);
-
-/// A Tiling as a kernel parameter.
-struct TiledGroup {
-  static constexpr int kLoops = 24;
-
-  explicit TiledGroup(const Tiling& tiling)
-      : firstBits(tiling.firstBits),
-        secondBits(tiling.secondBits),
-        firstTiles(static_cast<std::uint32_t>(tiling.firstTiles())),
-        tiles(static_cast<std::uint32_t>(tiling.tiles())),
-        first(tiling.first),
-        second(tiling.second) {}
-
-  /// Each operand's address at one entry of a tile.
-  __device__ WEFT_INLINE Addresses<3> locate(const Addresses<3>& base, unsigned tile, int entry) const {
-    const unsigned secondTile = firstTiles.divide(tile);
-    const Index i = (Index{tile - secondTile * firstTiles.value()} << firstBits) + (entry & ((1 << firstBits) - 1));
-    const Index j = (Index{secondTile} << secondBits) + (entry >> firstBits);
-    Addresses<3> addresses = second.offset(first.offset(base, i), j);
-    if (i >= first.size() || j >= second.size()) addresses.at[0] = addresses.at[1] = addresses.at[2] = kBeyondEdge;
-    return addresses;
-  }
-
-  /// The entries in an order that follows the second index.
-  __device__ int entryBySecond(int place) const {
-    return ((place & ((1 << secondBits) - 1)) << firstBits) | (place >> secondBits);
-  }
-
-  int firstBits;
-  int secondBits;
-  Divisor firstTiles;
-  Divisor tiles;
-  Space<3, kLoops> first;
-  Space<3, kLoops> second;
-};
-
-struct ContractionParams {
-  Addresses<3> origins;
-  bool lhsRunsAlongK;
-  bool rhsRunsAlongK;
-  unsigned work;
-  Divisor splits;
-  unsigned stepsPerSplit;
-  Index splitStride;  ///< between the partial sums of two splits, which are stored unrounded
-  TiledGroup m;
-  TiledGroup n;
-  TiledGroup k;
-  Space<3> batch;
-};
-
-/// A block of eight warps computes Rows x Columns sums.
-template <class T, int Rows, int Columns, int WarpsAlongRows, int BlocksPerMultiprocessor>
-struct ContractionShape {
-  static constexpr int kThreads = 256;
-  static constexpr int kRows = Rows;
-  static constexpr int kColumns = Columns;
-  static constexpr int kDepth = std::clamp<int>(128 >> ceilLog2(sizeof(T)), kMathDepth, 32);
-  static constexpr int kWarpRows = Rows / WarpsAlongRows;
-  static constexpr int kWarpColumns = Columns / (kThreads / kWarpSize / WarpsAlongRows);
-  static constexpr int kWarpsAlongRows = WarpsAlongRows;
-  static constexpr int kResidentBlocks = BlocksPerMultiprocessor;
-  using Tile = OperandTile<T, kDepth>;
-
-  struct Shared {
-    alignas(16) T lhs[2][Tile::offsetOf(Rows)];
-    alignas(16) T rhs[2][Tile::offsetOf(Columns)];
-    Index lhsRows[Rows];
-    Index outRows[Rows];
-    Index rhsColumns[Columns];
-    Index outColumns[Columns];
-    Index lhsDepths[2][kDepth];
-    Index rhsDepths[2][kDepth];
-  };
-};
-
-template <class T>
-inline constexpr bool kHasTensorCores = std::is_same_v<T, float> || std::is_same_v<T, double>;
-template <class T>
-using NarrowShape = std::conditional_t<kHasTensorCores<T>, ContractionShape<T, 128, 32, 8, sizeof(T) == 4 ? 4 : 3>,
-                                       ContractionShape<T, 64, 64, 4, 2>>;
-template <class T>
-using WideShape = ContractionShape<T, 128, sizeof(T) == 4 ? 128 : 64, sizeof(T) == 4 ? 2 : 4, 2>;
-
-template <class T, class Shape>
-class ContractionBlock {
-  using enum ContractionPlan::Operand;
-  using W = AccumulatorOf<T>;
-  using Tile = typename Shape::Tile;
-  static constexpr int kDepth = Shape::kDepth;
-
- public:
-  using Sums = WarpSums<W, Shape::kWarpRows / 16, Shape::kWarpColumns / 8>;
-
-  __device__ WEFT_INLINE ContractionBlock(const ContractionParams& params, unsigned work) : params_(params) {
-    // Blocks that run together cover a few row tiles by many column tiles, which keeps their operands in cache.
-    constexpr unsigned kBand = 8;
-    const unsigned rowTiles = params.m.tiles.value();
-    const unsigned columnTiles = params.n.tiles.value();
-    const unsigned slice = params.m.tiles.divide(params.n.tiles.divide(work));
-    const unsigned tile = work - slice * rowTiles * columnTiles;
-    const unsigned bandStart = params.n.tiles.divide(tile / kBand) * kBand;
-    const unsigned bandRows = min(kBand, rowTiles - bandStart);
-    const unsigned inBand = tile - bandStart * columnTiles;
-    const unsigned batch = params.splits.divide(slice);
-    const unsigned split = slice - batch * params.splits.value();
-    firstStep_ = split * params.stepsPerSplit;
-    lastStep_ = min(firstStep_ + params.stepsPerSplit, params.k.tiles.value());
-
-    for (int entry = threadIdx.x; entry < Shape::kRows + Shape::kColumns; entry += Shape::kThreads) {
-      const Addresses<3> base = params.batch.offset(params.origins, batch);
-      if (entry < Shape::kRows) {
-        const Addresses<3> row = params.m.locate(base, bandStart + inBand % bandRows, entry);
-        shared().lhsRows[entry] = row.at[kLhs];
-        shared().outRows[entry] = row.at[kOut] + split * params.splitStride;
-      } else {
-        Addresses<3> start = base;
-        start.at[kOut] = 0;
-        const Addresses<3> column = params.n.locate(start, inBand / bandRows, entry - Shape::kRows);
-        shared().rhsColumns[entry - Shape::kRows] = column.at[kRhs];
-        shared().outColumns[entry - Shape::kRows] = column.at[kOut];
-      }
-    }
-  }
-
-  template <class Math>
-  __device__ WEFT_INLINE void multiply(Math& math, Sums& sums) const {
-    sums.forEach([](W& sum, int, int) { sum = zero<W>(); });
-    locateDepths(firstStep_, 0);
-    locateDepths(firstStep_ + 1, 1);
-    __syncthreads();
-    gather(firstStep_);
-    WEFT_NO_UNROLL
-    for (unsigned step = firstStep_; step < lastStep_; ++step) {
-      ptx::awaitCopies();
-      __syncthreads();
-      if (step + 1 < lastStep_) gather(step + 1);
-      locateDepths(step + 2, step);
-      const Tile lhs = Tile{shared().lhs[step % 2]}.from(warpRow(), 0);
-      const Tile rhs = Tile{shared().rhs[step % 2]}.from(warpColumn(), 0);
-      const Index terms = params_.k.second.size() == 1 && params_.k.secondBits == 0
-                              ? params_.k.first.size() - Index{step} * kDepth
-                              : kDepth;
-      WEFT_UNROLL
-      for (int k = 0; k < kDepth; k += kMathDepth) {
-        if (k < terms) math.add(sums, lhs.from(0, k), rhs.from(0, k));
-      }
-    }
-  }
-
-  __device__ WEFT_INLINE void store(Sums& sums) const {
-    sums.forEach([&](const W& sum, int row, int column) {
-      const Index address = shared().outRows[warpRow() + row] + shared().outColumns[warpColumn() + column];
-      if (address < 0) return;
-      if (!std::is_same_v<T, W> && params_.splitStride != 0) {
-        *pointerAt<W>(address) = sum;
-      } else {
-        *pointerAt<T>(address) = convert<T>(sum);
-      }
-    });
-  }
-
- private:
-  __device__ static typename Shape::Shared& shared() { return *sharedMemory<typename Shape::Shared>(); }
-  __device__ static int warpRow() {
-    return static_cast<int>(threadIdx.x / kWarpSize % Shape::kWarpsAlongRows) * Shape::kWarpRows;
-  }
-  __device__ static int warpColumn() {
-    return static_cast<int>(threadIdx.x / kWarpSize / Shape::kWarpsAlongRows) * Shape::kWarpColumns;
-  }
-
-  /// The warps take turns at this.
-  __device__ WEFT_INLINE void locateDepths(unsigned step, unsigned turn) const {
-    const unsigned entry = threadIdx.x - turn * kWarpSize % Shape::kThreads;
-    if (entry >= kDepth || step >= lastStep_) return;
-    const Addresses<3> depth = params_.k.locate({}, step, static_cast<int>(entry));
-    shared().lhsDepths[step % 2][entry] = depth.at[kLhs];
-    shared().rhsDepths[step % 2][entry] = depth.at[kRhs];
-  }
-
-  __device__ WEFT_INLINE void gather(unsigned step) const {
-    auto& all = shared();
-    gatherOperand<Shape::kRows>({all.lhs[step % 2]}, all.lhsRows, all.lhsDepths[step % 2], params_.m,
-                                params_.lhsRunsAlongK);
-    gatherOperand<Shape::kColumns>({all.rhs[step % 2]}, all.rhsColumns, all.rhsDepths[step % 2], params_.n,
-                                   params_.rhsRunsAlongK);
-  }
-
-  template <int Rows>
-  __device__ WEFT_INLINE static void gatherOperand(Tile tile, const Index* rows, const Index* depths,
-                                                   const TiledGroup& group, bool runsAlongK) {
-    const int thread = static_cast<int>(threadIdx.x);
-    if (runsAlongK) {
-      constexpr int kStep = Shape::kThreads / kDepth;
-      const int k = thread % kDepth;
-      const Index depth = depths[k];
-      WEFT_UNROLL
-      for (int row = 0; row < Rows; row += kStep)
-        copy(tile.from(row, 0)(thread / kDepth, k), rows[row + thread / kDepth] + depth);
-    } else {
-      // A warp takes 8 rows by 4 depths, which is whole sectors of memory and distinct banks.
-      constexpr int kRowStep = Rows < 64 ? Rows : 64;
-      constexpr int kDepthStep = Shape::kThreads / kRowStep;
-      const int firstDepth = thread % 4 + thread / (4 * kRowStep) * 4;
-      Index offsets[kDepth / kDepthStep];
-      WEFT_UNROLL
-      for (int i = 0; i < kDepth / kDepthStep; ++i) offsets[i] = depths[firstDepth + i * kDepthStep];
-      WEFT_UNROLL
-      for (int place = 0; place < Rows; place += kRowStep) {
-        const int row = group.entryBySecond(place + thread / 4 % kRowStep);
-        const Index address = rows[row];
-        WEFT_UNROLL
-        for (int i = 0; i < kDepth / kDepthStep; ++i)
-          copy(tile(row, firstDepth + i * kDepthStep), address + offsets[i]);
-      }
-    }
-  }
-
-  __device__ WEFT_INLINE static void copy(T& to, Index address) {
-    if constexpr (ptx::kArchitecture >= 800 && std::is_arithmetic_v<T> && sizeof(T) >= 4) {
-      ptx::copyAsync<sizeof(T)>(&to, address, address >= 0);
-    } else {
-      to = address >= 0 ? *pointerAt<const T>(address) : zero<T>();
-    }
-  }
-
-  const ContractionParams& params_;
-  unsigned firstStep_;
-  unsigned lastStep_;
-};
-
-/// Out of line, so that the rare path takes no registers from the usual one.
-template <class T, class Shape>
-__device__ __noinline__ void redoPlainly(const ContractionParams& params, unsigned work) {
-  const ContractionBlock<T, Shape> block(params, work);
-  typename ContractionBlock<T, Shape>::Sums sums;
-  PlainMath math;
-  block.multiply(math, sums);
-  block.store(sums);
-}
-
-template <class T, class Shape>
-__global__ void __launch_bounds__(Shape::kThreads, Shape::kResidentBlocks)
-    contractionKernel(const __grid_constant__ ContractionParams params) {
-  for (unsigned work = blockIdx.x; work < params.work; work += gridDim.x) {
-    const ContractionBlock<T, Shape> block(params, work);
-    typename ContractionBlock<T, Shape>::Sums sums;
-    FastMath<T> math;
-    block.multiply(math, sums);
-    block.store(sums);
-    if constexpr (std::is_same_v<FastMath<T>, SplitFloatMath>) {
-      if (__syncthreads_or(math.hasFailed(sums))) redoPlainly<T, Shape>(params, work);
-    }
-    if (work + gridDim.x < params.work) __syncthreads();
-  }
-}
-
-/// A contraction with its tile shape chosen.
-template <class T>
+template <class Store>
 class Contraction {
+  using T = typename Store::Product;
+
  public:
-  Contraction(const Gpu& gpu, ContractionPlan plan)
-      : gpu_(gpu), settings_(gpu.settings(KernelFamily::Contraction)), plan_(std::move(plan)) {
-    constexpr Index kNarrow = NarrowShape<T>::kColumns;
-    const Index least = std::min(plan_.m.size(), plan_.n.size());
+  /// `operands` are the plan's.
+  Contraction(Gpu& gpu, const ContractionPlan& plan, std::span<const Access> operands)
+      : gpu_(gpu), settings_(gpu.settings(KernelFamily::Contraction)), operands_(operands), plan_(plan) {
     if constexpr (kHasTensorCores<T>) {
-      isWide_ = least > 2 * kNarrow - Index{sizeof(T) == 8} * kNarrow &&
-                sizeof(typename WideShape<T>::Shared) <= std::size_t(settings_.sharedBudget());
+      constexpr double kFlopsWorthPacking = 1 << 24;
+      hasHopperCode_ = gpu.attributesOf(reinterpret_cast<const void*>(&hopperKernel<HopperShape<T, false>, Store>))
+                           .maxThreadsPerBlock > kWarpSize;
+      const double flops = 2.0 * plan.batch.size() * plan.m.size() * plan.n.size() * plan.k.size();
+      usesHopper_ = hasHopperCode_ && flops >= kFlopsWorthPacking && settings_.block == LaunchSettings::kUnset &&
+                    (sizeof(T) != 4 || precision() != Precision::Ieee);
     }
-    // Stores are widest along rows, but a narrow tile needs the short side as its columns.
-    const bool swaps = least <= kNarrow ? plan_.m.size() < plan_.n.size()
-                                        : !ContractionPlan::runsAlong(plan_.m, plan_.n, ContractionPlan::kOut);
-    if (Number<T> && swaps) plan_.swapOperands();
+    // The longer side makes the rows, so that the factor that is packed is the smaller one.
+    if (Number<T> && plan_.m.size() < plan_.n.size()) plan_.swapFactors();
+    if constexpr (kHasTensorCores<T>) {
+      // Its temporary is at most twice the operands. Padding the panels of small factors may draw on the output's
+      // share.
+      constexpr Index kPaddingBytes = 4 << 20;
+      const Index unit = Index{sizeof(T)} * plan.batch.size();
+      const Index room = 2 * unit * plan.k.size() * (plan.m.size() + plan.n.size()) +
+                         std::min(unit * plan.m.size() * plan.n.size(), kPaddingBytes);
+      usesHopper_ = usesHopper_ && withHopperShape([&]<class Shape>(Shape) {
+                      return stagesOf<Shape>() >= 2 && packingOf<Shape>().bytes() <= room;
+                    });
+    }
   }
 
   /// The number of partial sums that each result is best split into.
   Index splits() const {
-    return withShape([&]<class Shape>(Shape) {
-      const ContractionTiles tiles = tilesOf<Shape>();
-      return tiles.splits(plan_.batch.size() * tiles.m.tiles() * tiles.n.tiles(),
-                          Index{gpu_.limits().multiprocessors} * Shape::kResidentBlocks);
-    });
+    const auto splitsOf = [&]<class Shape>(Shape) { return tilesOf<Shape>().splits(residentBlocks<Shape>()); };
+    if constexpr (kHasTensorCores<T>) {
+      if (usesHopper_) return withHopperShape(splitsOf);
+    }
+    return Number<T> ? withGenericShape(splitsOf) : 1;
   }
 
-  void run(std::span<const Access> operands, Index splits = 1, Index splitStride = 0) const {
-    const char* name = kHasTensorCores<T> && gpu_.limits().major >= 8 ? "tensor-core contraction" : "contraction";
-    if (reportKernel(gpu_, name, operands, {&plan_.batch, &plan_.m, &plan_.n, &plan_.k}, 2)) return;
-    withShape([&]<class Shape>(Shape) {
-      const ContractionTiles tiles = tilesOf<Shape>();
-      const Index work = plan_.batch.size() * splits * tiles.m.tiles() * tiles.n.tiles();
-      if (std::max(work, tiles.k.tiles()) > std::numeric_limits<int>::max()) {
-        fail("contract: ", plan_.m.size(), " x ", plan_.n.size(), " x ", plan_.k.size(),
-             " is too large for one GPU kernel");
-      }
-      const ContractionParams params{Addresses<3>(plan_.addresses),
-                                     tiles.lhsRunsAlongK,
-                                     tiles.rhsRunsAlongK,
-                                     static_cast<unsigned>(work),
-                                     Divisor(static_cast<std::uint32_t>(splits)),
-                                     static_cast<unsigned>(ceilDiv(tiles.k.tiles(), splits)),
-                                     splitStride,
-                                     TiledGroup(tiles.m),
-                                     TiledGroup(tiles.n),
-                                     TiledGroup(tiles.k),
-                                     Space<3>(plan_.batch)};
-      gpu_.launch(&contractionKernel<T, Shape>, params, settings_, work, Shape::kThreads,
-                  sizeof(typename Shape::Shared));
+  /// With several splits, operand 0 takes the partial sums of the first, and the others follow `splitStride` apart.
+  void run(const typename Store::Tree& tree, Index splits = 1, Index splitStride = 0) const {
+    if constexpr (kHasTensorCores<T>) {
+      if (usesHopper_ &&
+          withHopperShape([&]<class Shape>(Shape) { return tryHopper<Shape>(tree, splits, splitStride); }))
+        return;
+    }
+    const bool usesTensorCores =
+        kHasTensorCores<T> && gpu_.limits().major >= 8 && (sizeof(T) != 4 || precision() != Precision::Ieee);
+    if (report(usesTensorCores ? "tensor-core contraction" : "contraction")) return;
+    withGenericShape([&]<class Shape>(Shape) {
+      const ContractionTiles& tiles = tilesOf<Shape>();
+      const ContractionParams<Store> params{{plan_, tiles, splits, precision()},
+                                            {tree, plan_, tiles, operands_, splitStride}};
+      gpu_.launch(&contractionKernel<Shape, Store>, params, settings_, params.space.work, Shape::kThreads,
+                  kContractionSharedBytes<Shape, Store>, {true});
     });
   }
 
  private:
+  /// The Hopper kernel's temporary: the right factor's panels and their bounds, and the left one's panels or its
+  /// offsets along K.
+  struct Packing {
+    Index bytes() const { return rhsBytes + depthBytes + boundBytes + lhsPanels * kHopperRows * Panel::kRowBytes; }
+    Index rhsPanels;
+    Index rhsBytes;
+    Index depthBytes;
+    Index boundBytes;
+    Index lhsPanels;
+  };
+
+  template <class Shape>
+  Packing packingOf() const {
+    const ContractionTiles& tiles = tilesOf<Shape>();
+    const Index steps = tiles.batches * tiles.k.tiles();
+    const Index rhsPanels = steps * tiles.columnTiles();
+    // A gather that is repeated for many columns must keep up with the tensor cores.
+    const Index vectorBytes = tiles.lhsVectorBytes(plan_);
+    const Index repeatsWorthPacking = sizeof(T) == 2 ? vectorBytes / 2 : vectorBytes < kPackedBytes ? 16 : 1024;
+    const bool packsLhs = vectorBytes < 4 || tiles.columnTiles() > repeatsWorthPacking;
+    return {rhsPanels, rhsPanels * Shape::kRhsBytes,
+            packsLhs ? 0 : tiles.k.tiles() * Shape::kDepth * Index{sizeof(Index)},
+            sizeof(T) == 4 ? roundUp<Index>(rhsPanels * 4, Panel::kRowBytes) : 0,
+            packsLhs ? steps * tiles.m.tiles() << tiles.partBits : 0};
+  }
+
+  template <class Shape>
+  int stagesOf() const {
+    constexpr int kReservedBytes = 1024;
+    const Index budget =
+        std::min(settings_.sharedBudget(),
+                 (gpu_.limits().sharedMemoryPerBlock + kReservedBytes) / Shape::kResidentBlocks - kReservedBytes);
+    return static_cast<int>(std::min<Index>(
+        (budget - HopperBlock<Shape, Store>::sharedBytes(0, tilesOf<Shape>().partBits)) / Shape::kStageBytes,
+        Shape::kMostStages));
+  }
+
+  /// False if memory is short.
+  template <class Shape>
+  bool tryHopper(const typename Store::Tree& tree, Index splits, Index splitStride) const {
+    const Packing packing = packingOf<Shape>();
+    const Index packed = gpu_.tryAllocateBytes(packing.bytes());
+    if (packed == 0) return false;
+    const ContractionTiles& tiles = tilesOf<Shape>();
+    auto* bounds = pointerAt<unsigned>(packed + packing.rhsBytes);
+    const Index rest = packed + packing.rhsBytes + packing.boundBytes;
+    const Index packedLhs = packing.lhsPanels != 0 ? rest : 0;
+    Index* depths = packedLhs != 0 ? nullptr : pointerAt<Index>(rest);
+    const HopperParams<Store> params{
+        {{plan_, tiles, splits, precision()}, {tree, plan_, tiles, operands_, splitStride}},
+        {packedLhs, packed, bounds, depths, static_cast<int>(tiles.lhsVectorBytes(plan_)), stagesOf<Shape>()}};
+    pack({params.space, false, sizeof(T) == 4, Shape::kColumns, workCount(packing.rhsPanels), params.space.columnTiles,
+          packed, bounds, depths});
+    if (packedLhs != 0)
+      pack({params.space, true, false, Shape::kRows, workCount(packing.lhsPanels),
+            Divisor(workCount(tiles.m.tiles() << tiles.partBits)), packedLhs, nullptr, nullptr});
+    if (report("Hopper contraction")) return true;
+    gpu_.launch(&hopperKernel<Shape, Store>, params, settings_,
+                std::min<Index>(params.space.work, residentBlocks<Shape>()), Shape::kThreads,
+                HopperBlock<Shape, Store>::sharedBytes(params.factors.stages, tiles.partBits), {true});
+    return true;
+  }
+
+  void pack(const PackParams& params) const {
+    if (Plan* plan = gpu_.report()) {
+      const Index elements = plan_.batch.size() * (params.isLhs ? plan_.m : plan_.n).size() * plan_.k.size();
+      const Index bytes = elements * Index{sizeof(T)} * (params.splits ? 3 : 2);
+      plan->kernels.push_back({"pack", {{elements}}, bytes, 0});
+      plan->bytes += bytes;
+    } else {
+      gpu_.launch(&packKernel<Word<sizeof(T)>>, params, settings_, params.panels, kPackThreads, sizeof(PackShared),
+                  {true});
+    }
+  }
+
   template <class Use>
-  auto withShape(const Use& use) const {
+  auto withHopperShape(const Use& use) const {
+    return plan_.n.size() > 2 * HopperShape<T, false>::kColumns ? use(HopperShape<T, true>{})
+                                                                : use(HopperShape<T, false>{});
+  }
+
+  template <class Use>
+  auto withGenericShape(const Use& use) const {
     if constexpr (kHasTensorCores<T>) {
-      if (isWide_) return use(WideShape<T>{});
+      const bool fits = kContractionSharedBytes<WideShape<T>, Store> <= settings_.sharedBudget();
+      if (!hasHopperCode_ && fits && 2 * plan_.n.size() > WideShape<T>::kColumns) return use(WideShape<T>{});
     }
     return use(NarrowShape<T>{});
   }
 
   template <class Shape>
-  ContractionTiles tilesOf() const {
-    return {plan_, floorLog2(Shape::kRows), floorLog2(Shape::kColumns), floorLog2(Shape::kDepth)};
+  const ContractionTiles& tilesOf() const {
+    constexpr std::array kShape{Shape::kRows, Shape::kColumns, Shape::kDepth, int{Shape::kMayDouble}};
+    if (std::exchange(tiledShape_, kShape) != kShape)
+      tiles_.emplace(plan_, Shape::kRows, Shape::kColumns, Shape::kDepth, Shape::kMayDouble);
+    return *tiles_;
+  }
+  template <class Shape>
+  Index residentBlocks() const {
+    return Index{gpu_.limits().multiprocessors} * Shape::kResidentBlocks;
   }
 
-  const Gpu& gpu_;
+  Precision precision() const { return gpu_.device().precision(); }
+  bool report(const char* name) const {
+    return reportKernel(gpu_, name, operands_, {&plan_.batch, &plan_.m, &plan_.n, &plan_.k}, 2);
+  }
+
+  Gpu& gpu_;
   LaunchSettings settings_;
+  std::span<const Access> operands_;
   ContractionPlan plan_;
-  bool isWide_ = false;
+  mutable std::array<int, 4> tiledShape_{};
+  mutable std::optional<ContractionTiles> tiles_;
+  bool hasHopperCode_ = false;
+  bool usesHopper_ = false;
 };
 
 }  // namespace weft::detail::gpu

@@ -5,6 +5,7 @@
 #include "../device/launch.h"
 #include "../functor/complex_math.h"
 #include "ptx.h"
+#include "split_float.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
@@ -76,27 +77,42 @@ struct DoubleTensorMath {
   }
 };
 
-/// Float at full accuracy from three TF32 products: x = high + low, and low * low is below the rounding error.
+struct HalfTensorMath {
+  template <class Sums, class T, int Depth>
+  __device__ WEFT_INLINE void add(Sums& sums, OperandTile<T, Depth> lhs, OperandTile<T, Depth> rhs) {
+    const auto pairOf = [](OperandTile<T, Depth> tile, int row) {
+      return reinterpret_cast<const unsigned&>(tile.from(row, 0)(Sums::quad(), 2 * Sums::inQuad()));
+    };
+    WEFT_UNROLL
+    for (int i = 0; i < Sums::kRowBlocks; ++i) {
+      WEFT_UNROLL
+      for (int j = 0; j < Sums::kColumnBlocks; ++j)
+        ptx::multiplyHalf<T>(sums.blocks[i][j], pairOf(lhs, 16 * i), pairOf(lhs, 16 * i + 8), pairOf(rhs, 8 * j));
+    }
+  }
+};
+
 class SplitFloatMath {
  public:
   template <class Sums, class Tile>
   __device__ WEFT_INLINE void add(Sums& sums, Tile lhs, Tile rhs) {
     const int lane = static_cast<int>(threadIdx.x % kWarpSize);
-    Parts right[Sums::kColumnBlocks / 2];
+    SplitFloats right[Sums::kColumnBlocks / 2];
     WEFT_UNROLL
     for (int j = 0; j < Sums::kColumnBlocks / 2; ++j)
       right[j] = split(&rhs.from(16 * j, 0)(lane % 8 + lane / 16 * 8, lane / 8 % 2 * 4));
     WEFT_UNROLL
     for (int i = 0; i < Sums::kRowBlocks; ++i) {
-      const Parts left = split(&lhs.from(16 * i, 0)(lane % 16, lane / 16 * 4));
+      const SplitFloats left = split(&lhs.from(16 * i, 0)(lane % 16, lane / 16 * 4));
       WEFT_UNROLL
       for (int j = 0; j < Sums::kColumnBlocks; ++j) {
-        const float* high = right[j / 2].high + j % 2 * 2;
-        const float* low = right[j / 2].low + j % 2 * 2;
-        // Tensor cores truncate as they add, so long sums are kept outside them.
+        const unsigned* high = right[j / 2].high + j % 2 * 2;
+        const unsigned* low = right[j / 2].low + j % 2 * 2;
         float terms[4] = {};
-        ptx::multiplyTf32(terms, left.low, high[0], high[1]);
-        ptx::multiplyTf32(terms, left.high, low[0], low[1]);
+        if (addsLowParts) {
+          ptx::multiplyTf32(terms, left.low, high[0], high[1]);
+          ptx::multiplyTf32(terms, left.high, low[0], low[1]);
+        }
         ptx::multiplyTf32(terms, left.high, high[0], high[1]);
         WEFT_UNROLL
         for (int c = 0; c < 4; ++c) sums.blocks[i][j][c] += terms[c];
@@ -104,42 +120,35 @@ class SplitFloatMath {
     }
   }
 
-  /// Whether a value was too small to have a low part, or the split met Inf or NaN. Plain arithmetic must then redo it.
+  /// Whether a value was too small to split, or the split met Inf or NaN. Plain arithmetic must then redo the tile.
   template <class Sums>
   __device__ WEFT_INLINE bool hasFailed(Sums& sums) const {
-    constexpr unsigned kSmallestSplittable = 24U << 23;  // 2^-103
     float zeroIfFinite = 0;
     sums.forEach([&](float sum, int, int) { zeroIfFinite = __fmaf_rn(sum, 0, zeroIfFinite); });
-    return smallest_ < 2 * kSmallestSplittable - 1 || (__float_as_uint(zeroIfFinite) << 1) != 0;
+    return range_.hasTinyValue() || (__float_as_uint(zeroIfFinite) << 1) != 0;
   }
+
+  bool addsLowParts = true;
 
  private:
-  struct Parts {
-    float high[4];
-    float low[4];
-  };
-
-  __device__ WEFT_INLINE Parts split(const float* row) {
-    float values[4];
-    ptx::loadBlocks(row, values);
-    Parts parts;
-    WEFT_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      const unsigned bits = __float_as_uint(values[i]);
-      parts.high[i] = __uint_as_float((bits + 0x1000U) & ~0x1FFFU);
-      parts.low[i] = values[i] - parts.high[i];
-      smallest_ = min(smallest_, 2 * bits - 1);
-    }
-    return parts;
+  __device__ WEFT_INLINE SplitFloats split(const float* row) {
+    unsigned words[4];
+    ptx::loadBlocks(row, words);
+    return {words, range_};
   }
 
-  unsigned smallest_ = ~0U;  ///< twice the bits of the least magnitude, less one, which makes zero the greatest
+  FloatRange range_;
 };
 
 template <class T>
-using FastMath = std::conditional_t<
-    ptx::kArchitecture >= 800 && std::is_same_v<T, float>, SplitFloatMath,
-    std::conditional_t<ptx::kArchitecture >= 800 && std::is_same_v<T, double>, DoubleTensorMath, PlainMath>>;
+inline constexpr bool kHasTensorCores = std::is_same_v<T, float> || std::is_same_v<T, double> || HalfFloat<T>;
+
+template <class T>
+using FastMath =
+    std::conditional_t <
+    ptx::kArchitecture<800 || !kHasTensorCores<T>, PlainMath,
+                       std::conditional_t<HalfFloat<T>, HalfTensorMath,
+                                          std::conditional_t<sizeof(T) == 4, SplitFloatMath, DoubleTensorMath>>>;
 
 }  // namespace weft::detail::gpu
 #endif

@@ -38,14 +38,24 @@ class Gpu : public Workspace {
     launchErased(reinterpret_cast<const void*>(kernel), &params, settings, work, threads, sharedBytes, order);
   }
 
-  /// The architecture that a kernel's code was written for, as in 90. It may be older than the GPU's.
-  WEFT_OUTLINE int architectureOf(const void* kernel) const {
-    return stream().withAttachment<std::map<const void*, int>>([kernel](std::map<const void*, int>& known) {
+  /// What the code that was loaded for a kernel is like. It may have been written for an older architecture than the
+  /// GPU's.
+  WEFT_OUTLINE cudaFuncAttributes attributesOf(const void* kernel) const {
+    using Known = std::map<const void*, cudaFuncAttributes>;
+    return stream().withAttachment<Known>([kernel](Known& known) {
       if (const auto found = known.find(kernel); found != known.end()) return found->second;
       cudaFuncAttributes attributes{};
       checkCuda(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes");
-      return known[kernel] = attributes.ptxVersion;
+      return known[kernel] = attributes;
     });
+  }
+
+  /// Lives until the assignment ends. 0 if memory is short.
+  WEFT_OUTLINE Index tryAllocateBytes(std::size_t bytes) {
+    if (report() != nullptr) return pretendToAllocate(bytes);
+    blocks_.push_back(nullptr);
+    blocks_.back() = stream().tryAllocate(bytes);
+    return addressOf(blocks_.back());
   }
 
  private:
@@ -76,7 +86,7 @@ class Gpu : public Workspace {
       config.gridDim = std::min<unsigned>(blocks, resident * limits().multiprocessors) / order.team * order.team;
       attribute.id = cudaLaunchAttributeCooperative;
       attribute.val.cooperative = config.numAttrs = 1;
-    } else if (order.awaitsEarlierKernels && architectureOf(kernel) >= 90) {
+    } else if (order.awaitsEarlierKernels && attributesOf(kernel).ptxVersion >= 90) {
       attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
       attribute.val.programmaticStreamSerializationAllowed = config.numAttrs = 1;
     }

@@ -12,6 +12,12 @@ inline constexpr int kArchitecture = __CUDA_ARCH__;
 inline constexpr int kArchitecture = 0;
 #endif
 
+#if defined(__CUDA_ARCH_FEAT_SM90_ALL)
+inline constexpr bool kIsHopper = true;
+#else
+inline constexpr bool kIsHopper = false;
+#endif
+
 __device__ WEFT_INLINE unsigned sharedAddress(const void* pointer) {
   return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
 }
@@ -19,8 +25,15 @@ __device__ WEFT_INLINE unsigned sharedAddress(const void* pointer) {
 /// Starts a copy of Bytes to shared memory, or of zeros if the source does not exist.
 template <int Bytes>
 __device__ WEFT_INLINE void copyAsync(void* to, Index from, bool exists) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(sharedAddress(to)), "l"(from), "n"(Bytes),
-               "r"(exists ? Bytes : 0));
+  if constexpr (Bytes == 16) {
+    asm volatile(
+        "{ .reg .pred p; setp.eq.u32 p, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, p; }" ::"r"(sharedAddress(to)),
+        "l"(from), "r"(exists ? 1 : 0));
+  } else {
+    asm volatile(
+        "{ .reg .pred p; setp.eq.u32 p, %3, 0; cp.async.ca.shared.global [%0], [%1], %2, p; }" ::"r"(sharedAddress(to)),
+        "l"(from), "n"(Bytes), "r"(exists ? 1 : 0));
+  }
 }
 
 /// Starts a copy of the first `bytes` of an aligned 16-byte chunk. The rest of the chunk may be overwritten.
@@ -51,22 +64,42 @@ __device__ WEFT_INLINE void awaitCopies() {
   if constexpr (kArchitecture >= 800) asm volatile("cp.async.wait_all;" ::: "memory");
 }
 
-/// Four blocks of 8 rows by 4 floats. Thread t names row t % 8 of block t / 8, and gets element (t / 4, t % 4) of each.
-__device__ WEFT_INLINE void loadBlocks(const float* row, float (&values)[4]) {
+/// Four blocks of 8 rows by 4 words. Thread t names row t % 8 of block t / 8, and gets word (t / 4, t % 4) of each.
+__device__ WEFT_INLINE void loadBlocks(const void* row, unsigned (&words)[4]) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-               : "=f"(values[0]), "=f"(values[1]), "=f"(values[2]), "=f"(values[3])
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "r"(sharedAddress(row))
+               : "memory");
+}
+
+/// The same, with each block transposed as 8 x 8 elements of two bytes.
+__device__ WEFT_INLINE void loadTransposedBlocks(const void* row, unsigned (&words)[4]) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                : "r"(sharedAddress(row))
                : "memory");
 }
 
 // sums (16 x 8) += lhs (16 x 8) * rhs (8 x 8), over a warp.
 
-__device__ WEFT_INLINE void multiplyTf32(float (&sums)[4], const float (&lhs)[4], float rhs0, float rhs1) {
+__device__ WEFT_INLINE void multiplyTf32(float (&sums)[4], const unsigned (&lhs)[4], unsigned rhs0, unsigned rhs1) {
   asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, "
       "%3};"
       : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-      : "r"(__float_as_uint(lhs[0])), "r"(__float_as_uint(lhs[1])), "r"(__float_as_uint(lhs[2])),
-        "r"(__float_as_uint(lhs[3])), "r"(__float_as_uint(rhs0)), "r"(__float_as_uint(rhs1)));
+      : "r"(lhs[0]), "r"(lhs[1]), "r"(lhs[2]), "r"(lhs[3]), "r"(rhs0), "r"(rhs1));
+}
+
+template <class T>
+__device__ WEFT_INLINE void multiplyHalf(float (&sums)[4], unsigned upper, unsigned lower, unsigned rhs) {
+  if constexpr (std::is_same_v<T, half>) {
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(upper), "r"(lower), "r"(rhs));
+  } else {
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(upper), "r"(lower), "r"(rhs));
+  }
 }
 
 __device__ WEFT_INLINE void multiplyDouble(double (&sums)[4], const double (&lhs)[4], double rhs0, double rhs1) {

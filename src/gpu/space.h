@@ -46,14 +46,14 @@ class Space {
   /// One loop, whose extent fits 31 bits.
   Space(Index extent, const Steps<Width>& strides)
       : size_(extent), innerCount_(0), isNarrow_(true), outermost_(strides) {}
-  WEFT_OUTLINE explicit Space(const Loops& loops)
+  WEFT_OUTLINE explicit Space(const Loops& loops, int firstOperand = 0)
       : size_(loops.size()), innerCount_(loops.count() - 1), isNarrow_(size_ <= std::numeric_limits<int>::max()) {
     if (loops.count() > MaxLoops) {
       fail("assign: a GPU kernel folds at most ", MaxLoops, " axes that are not neighbours in memory, not ",
            loops.count());
     }
     const auto stridesOf = [&](int loop) {
-      return IndexSpan(loops.strides(loop), loops.operands() + Loops::kSpareColumns);
+      return IndexSpan(loops.strides(loop) + firstOperand, loops.operands() + Loops::kSpareColumns - firstOperand);
     };
     for (int loop = 0; loop <= innerCount_; ++loop) isNarrow_ = isNarrow_ && isNear(loops, loop);
     outermost_ = Steps<Width>(stridesOf(innerCount_));

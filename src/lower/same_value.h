@@ -52,6 +52,8 @@ bool isSameValue(const N& a, const N& b) {
     return isSameState(a.reducer, b.reducer) && equal(a.axes, b.axes) && haveSameChildren(a, b);
   } else if constexpr (requires { a.pairs; }) {
     return isSameState(a.pairs, b.pairs) && haveSameChildren(a, b);
+  } else if constexpr (requires { a.indices; }) {
+    return a.indices == b.indices && haveSameChildren(a, b);
   } else if constexpr (kIsEval<N>) {
     return haveSameChildren(a, b);
   } else {

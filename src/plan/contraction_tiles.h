@@ -5,51 +5,150 @@
 
 namespace weft::detail {
 
-/// The tiles of one index group, for the two operands that have it. If both run along the group but through different
-/// loops, a tile takes some of each: the first index follows `a`, and the second `b`.
-WEFT_OUTLINE inline Tiling tileGroup(Loops group, int tileBits, int a, bool aRunsAlong, int b, bool bRunsAlong,
-                                     double aShare) {
-  if (aRunsAlong && bRunsAlong && group.fastest(a) != group.fastest(b)) {
-    Tiling tiling = tilingBetween(group, a, b);
-    shapeTile(tiling, tileBits, tileBits, aShare, 1 - aShare);
-    return tiling;
+/// One of the two operands that have an index group.
+struct GroupUser {
+  /// The time to move an element that comes in runs of so many.
+  double costOf(Index run) const {
+    constexpr double kBytesPerRun = 48;
+    constexpr double kSplitSectorStore = 3;
+    const Index bytes = run * elementSize;
+    return traffic * (1 + kBytesPerRun / static_cast<double>(bytes)) *
+           (isStored && bytes < kSectorBytes ? kSplitSectorStore : 1);
   }
-  if (bRunsAlong && (!aRunsAlong || aShare < 0.5)) a = b;
-  group.optimiseFor(a);
-  Tiling tiling{group, Loops(group.operands()), tileBits, 0};
-  tiling.second.merge();
-  return tiling;
+
+  int operand;
+  bool runsAlong;
+  Index elementSize;
+  double traffic;  ///< elements for each index of the group
+  bool isStored = false;
+};
+
+/// The tiles of one index group. If both operands run along it but through different loops, a tile may take some of
+/// each: the first index then follows `a`, and the second `b`. Neighbouring tiles continue the runs of both.
+WEFT_OUTLINE inline Tiling tileGroup(Loops group, int tileBits, const GroupUser& a, const GroupUser& b) {
+  constexpr Index kShortRun = 32;
+  const bool followsA =
+      !b.runsAlong || (a.runsAlong && (a.traffic >= b.traffic || group.fastest(a.operand) != group.fastest(b.operand)));
+  group.optimiseFor(followsA ? a.operand : b.operand);
+  Tiling flat{group, Loops(group.operands()), tileBits, 0};
+  flat.second.merge();
+  // A stored run that ends inside a sector is best padded, so that one instruction can also store what follows it.
+  const bool pads = a.isStored && a.runsAlong && group.extent(0) < kShortRun &&
+                    group.extent(0) * a.elementSize % kSectorBytes != 0 && a.traffic > 2 * b.traffic;
+  if (group.count() == 1 || !(pads || (a.runsAlong && b.runsAlong && group.fastest(b.operand) != 0))) return flat;
+
+  Tiling split{Loops(group.operands()), group};
+  do {
+    split.first.take(split.second, 0);
+  } while (split.first.size() < kShortRun && split.second.count() > 1 && split.second.fastest(b.operand) != 0 &&
+           split.second.stride(0, a.operand) == split.first.size() * a.elementSize);
+  split.second.optimiseFor(b.operand);
+  const auto costOf = [&](const Tiling& tiling, Index firstRun) {
+    const Index secondRun = std::min(split.second.size(), Index{1} << tiling.secondBits);
+    // An index that lies beyond an edge moves nothing, but takes its time.
+    const double waste = static_cast<double>(tiling.tiles() << tileBits) / static_cast<double>(group.size());
+    return (a.costOf(std::min(firstRun, Index{1} << tiling.firstBits)) + b.costOf(secondRun)) * (1 + waste);
+  };
+  const Index run = split.first.size();
+  Tiling best = flat;
+  double least = pads ? std::numeric_limits<double>::infinity() : costOf(flat, run);
+  for (split.firstBits = pads ? std::min(ceilLog2(run), tileBits) : 0;
+       split.firstBits <= std::min(ceilLog2(run), tileBits); ++split.firstBits) {
+    split.secondBits = tileBits - split.firstBits;
+    if (const double cost = costOf(split, run); cost < least) std::tie(best, least) = std::pair(split, cost);
+  }
+  return best;
 }
 
-/// How a GPU block's tile of the result lies in the index groups.
+/// How a GPU block's tile of the result lies in the index groups. Its columns are a range of N.
 struct ContractionTiles {
-  using enum ContractionPlan::Operand;
-
-  WEFT_OUTLINE ContractionTiles(const ContractionPlan& plan, int rowBits, int columnBits, int depthBits)
-      : lhsRunsAlongK(!ContractionPlan::runsAlong(plan.m, plan.k, kLhs)),
-        rhsRunsAlongK(!ContractionPlan::runsAlong(plan.n, plan.k, kRhs)) {
-    const bool outRunsAlongM = ContractionPlan::runsAlong(plan.m, plan.n, kOut);
-    const auto share = [](const Loops& a, const Loops& b) {
-      return static_cast<double>(a.size()) / static_cast<double>(a.size() + b.size());
-    };
-    m = tileGroup(plan.m, rowBits, kOut, outRunsAlongM, kLhs, !lhsRunsAlongK, 0.5);
-    n = tileGroup(plan.n, columnBits, kOut, !outRunsAlongM, kRhs, !rhsRunsAlongK, 0.5);
-    k = tileGroup(plan.k, depthBits, kLhs, lhsRunsAlongK, kRhs, rhsRunsAlongK, share(plan.m, plan.n));
+  WEFT_OUTLINE ContractionTiles(const ContractionPlan& plan, int rows, int givenColumns, int depth, bool mayDouble)
+      : lhsRunsAlongK(!ContractionPlan::runsAlong(plan.m, plan.k, plan.lhs)),
+        rhsRunsAlongK(!ContractionPlan::runsAlong(plan.n, plan.k, plan.rhs)),
+        outRunsAlongM(ContractionPlan::runsAlong(plan.m, plan.n, ContractionPlan::kOut)),
+        columns(givenColumns),
+        batches(plan.batch.size()),
+        n(plan.n) {
+    constexpr Index kTilesWorthDoubling = 1024;
+    const Index size = plan.elementSize;
+    const auto depths = static_cast<double>(plan.k.size());
+    const GroupUser out{ContractionPlan::kOut, outRunsAlongM, size,
+                        static_cast<double>(std::min<Index>(columns, n.size())), true};
+    const GroupUser lhs{plan.lhs, !lhsRunsAlongK, size, depths};
+    m = tileGroup(plan.m, floorLog2(rows), out, lhs);
+    // Where rows must serve two runs, twice as many make both longer.
+    if (mayDouble && m.secondBits > 0 && m.firstBits > 0 && !lhsRunsAlongK && m.tiles() >= kTilesWorthDoubling) {
+      m = tileGroup(plan.m, floorLog2(rows) + 1, out, lhs);
+      partBits = 1;
+    }
+    k = tileGroup(plan.k, floorLog2(depth),
+                  {plan.lhs, lhsRunsAlongK, size, static_cast<double>(plan.m.size() * columnTiles())},
+                  {plan.rhs, rhsRunsAlongK, size, static_cast<double>(n.size())});
+    if (outRunsAlongM && plan.k.size() > plan.m.size() / 8) n.optimiseFor(plan.rhs);
   }
 
+  Index columnTiles() const { return ceilDiv(n.size(), columns); }
+  Index tiles() const { return batches * m.tiles() * columnTiles(); }
+
   /// The number of blocks that share a tile's K range, so that few tiles still fill the GPU evenly.
-  Index splits(Index tiles, Index residentBlocks) const {
-    constexpr Index kStepsWorthASplit = 8;
-    constexpr Index kWaves = 2;
-    if (tiles >= residentBlocks) return 1;
-    const Index wanted = std::clamp<Index>(k.tiles() / kStepsWorthASplit, 1, kWaves * residentBlocks / tiles);
-    return ceilDiv(k.tiles(), ceilDiv(k.tiles(), wanted));
+  WEFT_OUTLINE Index splits(Index residentBlocks) const {
+    // In steps of K: what storing and summing a tile costs, and what the second kernel does.
+    constexpr Index kPerTile = 4;
+    constexpr Index kSecondKernel = 6;
+    const Index steps = k.tiles();
+    const auto cost = [&](Index count) {
+      return ceilDiv(tiles() * count, residentBlocks) * (ceilDiv(steps, count) + kPerTile) +
+             (count > 1 ? kSecondKernel : 0);
+    };
+    Index best = 1;
+    for (Index waves = 1; waves <= 4; ++waves) {
+      const Index count = std::clamp<Index>(waves * residentBlocks / tiles(), 1, steps);
+      if (cost(count) * 10 < cost(best) * 9) best = count;
+    }
+    return ceilDiv(steps, ceilDiv(steps, best));
+  }
+
+  /// The widest aligned vector, up to 16 bytes, in which a tile of the left factor can be read.
+  WEFT_OUTLINE Index lhsVectorBytes(const ContractionPlan& plan) const {
+    const Loops& fastest = lhsRunsAlongK ? k.first : m.secondBits > 0 ? m.second : m.first;
+    const int bits = lhsRunsAlongK ? k.firstBits : m.secondBits > 0 ? m.secondBits : m.firstBits;
+    if (fastest.stride(0, plan.lhs) != plan.elementSize) return plan.elementSize;
+    const Index all = otherOffsets(plan, fastest, plan.lhs) | kPackedBytes |
+                      (fastest.extent(0) | Index{1} << bits) * plan.elementSize;
+    return all & -all;
+  }
+
+  const Loops& outFastest() const { return outRunsAlongM ? m.first : n; }
+
+  /// Whether `lanes` neighbours along the output are an aligned vector, or one element, in every operand of the store.
+  WEFT_OUTLINE bool storesVectors(const ContractionPlan& plan, std::span<const Access> operands, int lanes) const {
+    const Loops& fastest = outFastest();
+    bool all = fastest.extent(0) % lanes == 0 && (!outRunsAlongM || (1 << m.firstBits) >= lanes) && isNear(fastest, 0);
+    for (int operand = 0; operand < plan.lhs; ++operand) {
+      const Index size = operands[operand].type->size;
+      if (size == 0 || fastest.stride(0, operand) == 0) continue;
+      all = all && fastest.stride(0, operand) == size && otherOffsets(plan, fastest, operand) % (size * lanes) == 0;
+    }
+    return all;
+  }
+
+  /// Every bit that is set in an operand's address, or in a stride other than that of the fastest loop.
+  WEFT_OUTLINE Index otherOffsets(const ContractionPlan& plan, const Loops& fastest, int operand) const {
+    Index all = plan.addresses[operand];
+    for (const Loops* loops : {&plan.batch, &m.first, &m.second, &n, &k.first, &k.second}) {
+      for (int loop = loops == &fastest ? 1 : 0; loop < loops->count(); ++loop) all |= loops->stride(loop, operand);
+    }
+    return all;
   }
 
   bool lhsRunsAlongK;
   bool rhsRunsAlongK;
+  bool outRunsAlongM;
+  int columns;
+  int partBits = 0;  ///< a tile is multiplied in 2^partBits parts of the usual rows
+  Index batches;
   Tiling m;
-  Tiling n;
+  Loops n;
   Tiling k;
 };
 

@@ -99,6 +99,14 @@ class Loops {
     merge();
   }
 
+  /// One operand's offset at a flat index.
+  Index offsetAt(Index index, int operand) const {
+    Index offset = 0;
+    for (int loop = 0; loop + 1 < count_; index /= extent(loop++))
+      offset += index % extent(loop) * stride(loop, operand);
+    return offset + index * stride(count_ - 1, operand);
+  }
+
   /// Adds each operand's offset at a flat index of the loops from `firstLoop` on.
   void addOffsets(Index index, Index* addresses, int firstLoop = 0) const {
     for (int loop = firstLoop; loop < count_ && index != 0; ++loop) {

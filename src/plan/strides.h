@@ -90,6 +90,27 @@ class Strides {
     });
   }
 
+  /// False, with no change, if the leaf has no strides in that shape.
+  static bool tryReshape(Access& leaf, IndexSpan extents, int layout) {
+    Modes run;
+    for (const int axis : axesInLayout(leaf.axes(), layout)) gather(leaf, axis, run);
+    Modes reshaped;
+    Mode* next = run.begin();
+    for (const int axis : axesInLayout(allAxes(static_cast<int>(extents.size())), layout)) {
+      for (Index missing = extents[axis]; missing > 1;) {
+        const Index taken = std::min(missing, next->extent);
+        if (std::max(missing, next->extent) % taken != 0) return false;
+        reshaped.push({taken, next->stride, axis});
+        missing /= taken;
+        next->stride *= taken;
+        next->extent /= taken;
+        if (next->extent == 1) ++next;
+      }
+    }
+    leaf.modes = reshaped;
+    return true;
+  }
+
  private:
   template <class Edit>
   void forEachLeaf(const Edit& edit) {
@@ -136,26 +157,6 @@ class Strides {
     if (writeBacks_ != nullptr) writeBacks_->push_back({from, to});
     leaf.address = flat.address | (leaf.type->table != nullptr ? kTableTag : 0);
     leaf.modes = flat.modes;
-  }
-
-  static bool tryReshape(Access& leaf, IndexSpan extents, int layout) {
-    Modes run;
-    for (const int axis : axesInLayout(leaf.axes(), layout)) gather(leaf, axis, run);
-    Modes reshaped;
-    Mode* next = run.begin();
-    for (const int axis : axesInLayout(allAxes(static_cast<int>(extents.size())), layout)) {
-      for (Index missing = extents[axis]; missing > 1;) {
-        const Index taken = std::min(missing, next->extent);
-        if (std::max(missing, next->extent) % taken != 0) return false;
-        reshaped.push({taken, next->stride, axis});
-        missing /= taken;
-        next->stride *= taken;
-        next->extent /= taken;
-        if (next->extent == 1) ++next;
-      }
-    }
-    leaf.modes = reshaped;
-    return true;
   }
 
   static bool trySlice(Access& leaf, int axis, Index start, Index count, Index step) {

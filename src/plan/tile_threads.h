@@ -104,19 +104,13 @@ class TileThreadsPlanner {
   WEFT_OUTLINE Index conflicts(const TileThreads& threads, int which) const {
     constexpr int kBanks = 32;
     const int slot = slots_[which];
-    const auto offsetIn = [slot](const Loops& loops, Index index) {
-      Index offset = 0;
-      for (int loop = 0; loop + 1 < loops.count(); index /= loops.extent(loop++))
-        offset += index % loops.extent(loop) * loops.stride(loop, slot);
-      return offset + index * loops.stride(loops.count() - 1, slot);
-    };
     std::array<Index, kBanks> lastWords;
     lastWords.fill(std::numeric_limits<Index>::max());
     std::array<int, kBanks> hits{};
     const auto together = static_cast<unsigned>(kWarpSize * 4 / std::clamp<Index>(sizes_[which], 4, kPackedBytes));
     for (unsigned thread = 0; thread < together; ++thread) {
       const int place = threads.placeOf(thread);
-      const Index word = (offsetIn(rows_, threads.rowOf(thread)) + offsetIn(lines_, threads.lineOf(place)) +
+      const Index word = (rows_.offsetAt(threads.rowOf(thread), slot) + lines_.offsetAt(threads.lineOf(place), slot) +
                           threads.walkerOf(place) * std::max(threads.segment, 1) * line_.stride(0, slot)) >>
                          2;
       if (std::exchange(lastWords[word & (kBanks - 1)], word) != word) ++hits[word & (kBanks - 1)];

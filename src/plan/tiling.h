@@ -54,25 +54,4 @@ WEFT_OUTLINE inline Tiling tilingBetween(Loops loops, int firstOperand, int seco
   return tiling;
 }
 
-/// Shapes a tile of at most 2^tileBits, with edges of at most 2^edgeBits: square where that wastes little.
-WEFT_OUTLINE inline void shapeTile(Tiling& tiling, int tileBits, int edgeBits, double firstWeight = 1,
-                                   double secondWeight = 1) {
-  // Each run costs about as much as this many more elements.
-  constexpr double kRunOverhead = 8;
-  double least = std::numeric_limits<double>::infinity();
-  Tiling trial = tiling;
-  for (trial.firstBits = std::min(edgeBits, tileBits); trial.firstBits >= 0; --trial.firstBits) {
-    trial.secondBits = std::min(tileBits - trial.firstBits, edgeBits);
-    const auto runCost = [](const Loops& loops, int bits) {
-      return kRunOverhead / static_cast<double>(std::min(loops.size(), Index{1} << bits));
-    };
-    const double cost = static_cast<double>(trial.tiles()) * (1 + firstWeight * runCost(trial.first, trial.firstBits) +
-                                                              secondWeight * runCost(trial.second, trial.secondBits));
-    if (cost >= least) continue;
-    least = cost;
-    tiling.firstBits = trial.firstBits;
-    tiling.secondBits = trial.secondBits;
-  }
-}
-
 }  // namespace weft::detail

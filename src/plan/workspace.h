@@ -27,8 +27,9 @@ class Workspace {
     return report_ != nullptr ? pretendToAllocate(bytesFor(count, type->size)) : type->allocate(*this, count);
   }
 
-  /// A temporary with the extents of `like` and one mode for each of `axes`. It repeats along the other axes.
-  WEFT_OUTLINE Access temporaryLike(const Access& like, int layout, AxisSet axes = ~AxisSet{0}) {
+  /// A temporary with the extents of `like` and one mode for each of `axes`. It repeats along the other axes. Room for
+  /// further copies follows it.
+  WEFT_OUTLINE Access temporaryLike(const Access& like, int layout, AxisSet axes = ~AxisSet{0}, Index copies = 1) {
     Access access;
     access.type = like.type->table != nullptr ? like.type->table : like.type;
     Index count = 1;
@@ -36,7 +37,7 @@ class Workspace {
       access.add(axis, like.extent(axis), contains(axes, axis) ? count * std::max<Index>(access.type->size, 1) : 0);
       count *= contains(axes, axis) ? like.extent(axis) : 1;
     }
-    access.address = allocate(access.type, count);
+    access.address = allocate(access.type, count * copies);
     return access;
   }
 

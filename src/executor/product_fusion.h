@@ -1,0 +1,67 @@
+// Finds the product whose store can do the element-wise work around it.
+#pragma once
+
+#include "row_fusion.h"
+
+namespace weft::detail {
+
+template <class N>
+concept ProductNode = N::kIsProduct && Number<typename N::Scalar> && !Complex<typename N::Scalar>;
+
+/// The first leaf of a node that is a product, or -1.
+template <Node N>
+constexpr int productLeaf() {
+  if constexpr (kIsInlined<N, kNoRows>) {
+    return []<std::size_t... I>(std::index_sequence<I...>) {
+      int leaf = -1;
+      ((leaf = leaf < 0 && productLeaf<ChildOf<N, I>>() >= 0
+                   ? kLeavesBefore<N, kNoRows, I> + productLeaf<ChildOf<N, I>>()
+                   : leaf),
+       ...);
+      return leaf;
+    }(ChildIndices<N>{});
+  } else {
+    return ProductNode<N> ? 0 : -1;
+  }
+}
+
+template <std::size_t I = 0, Node N>
+const auto& productIn(const N& node) {
+  if constexpr (ProductNode<N>) {
+    return node;
+  } else if constexpr (productLeaf<ChildOf<N, I>>() >= 0) {
+    return productIn(item<I>(node.children));
+  } else {
+    return productIn<I + 1>(node);
+  }
+}
+
+/// A lowering context that gives one product a leaf that numbers its results, in place of memory.
+template <class Evaluator, Node Product>
+class ProductFusion : public ForwardingContext<Evaluator> {
+ public:
+  ProductFusion(Evaluator& evaluator, const Product& product)
+      : ForwardingContext<Evaluator>(evaluator), product_(product) {}
+
+  template <Node N>
+  Access stored(const N& node) {
+    if constexpr (std::is_same_v<N, Product>) {
+      if (&node == &product_) {
+        Access numbering;
+        setPositionAccess(numbering, &kNumberingType, node.shape().extents, ColMajor, -1);
+        return numbering;
+      }
+    }
+    hasTwin_ = hasTwin_ || KnownNode(product_).matches(node);
+    return ForwardingContext<Evaluator>::stored(node);
+  }
+
+  /// Whether the same product appears again, and so has been stored anyway.
+  bool hasTwin() const { return hasTwin_; }
+
+ private:
+  const Product& product_;
+  bool hasTwin_ = false;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,270 @@
+// The contraction kernel for sm_90a. A block stays for many tiles, and its four warp groups have roles. One loads steps
+// of K into a ring of stages: the right factor as packed panels, and the left one straight from its strides. Two
+// multiply. One stores the previous tile meanwhile.
+#pragma once
+
+#include "contraction_store.h"
+#include "hopper_math.h"
+
+#if WEFT_HAS_CUDA
+namespace weft::detail::gpu {
+
+template <class T, bool IsWide>
+struct HopperShape {
+  static constexpr int kGroup = 4 * kWarpSize;
+  static constexpr int kThreads = 4 * kGroup;
+  static constexpr int kRows = kHopperRows;
+  static constexpr int kColumns = !IsWide ? 32 : sizeof(T) == 8 ? 96 : 128;
+  static constexpr int kDepth = LhsStage<T>::kDepth;
+  static constexpr int kResidentBlocks = IsWide ? 1 : 2;
+  static constexpr int kMultiplierRegisters = IsWide ? 192 : 80;
+  static constexpr int kOtherRegisters = IsWide ? 64 : 48;
+  static constexpr int kRhsBytes = kColumns * Panel::kRowBytes * (std::is_same_v<T, float> ? 2 : 1);
+  static constexpr int kStageBytes = LhsStage<T>::kBytes + kRhsBytes;
+  static constexpr bool kMayDouble = !IsWide && sizeof(T) < 8;
+  static constexpr int kMostStages = 6;
+};
+
+struct HopperFactors {
+  Index packedLhs;  ///< 0 if it is gathered
+  Index packedRhs;
+  const unsigned* rhsBounds;
+  const Index* lhsDepths;
+  int vectorBytes;  ///< of the gather
+  int stages;
+};
+
+template <class Store>
+struct HopperParams : ContractionParams<Store> {
+  HopperFactors factors;
+};
+
+template <class Shape, class Store>
+class HopperBlock {
+  using T = typename Store::Product;
+  using Storer = TileStore<Store, Shape::kRows, Shape::kColumns, Shape::kGroup>;
+
+ public:
+  /// Follows the stages, which start at the block's first multiple of 1024 bytes.
+  struct Shared {
+    typename Storer::Table table;
+    ptx::Barrier loaded[Shape::kMostStages];
+    ptx::Barrier consumed[Shape::kMostStages];
+    ptx::Barrier summed;
+    ptx::Barrier stored;
+    typename Storer::Tile sums[1];  ///< and more, for a tile of several parts
+  };
+  static constexpr Index sharedBytes(Index stages, int partBits) {
+    return 1024 + stages * Shape::kStageBytes + Index{sizeof(Shared)} +
+           ((1 << partBits) - 1) * Index{sizeof(typename Storer::Tile)};
+  }
+
+  __device__ WEFT_INLINE explicit HopperBlock(const HopperParams<Store>& params)
+      : params_(params),
+        space_(params.space),
+        factors_(params.factors),
+        stages_(sharedMemory(static_cast<int>(-ptx::sharedAddress(sharedMemory()) % 1024))),
+        shared_(*reinterpret_cast<Shared*>(stages_ + factors_.stages * Shape::kStageBytes)) {
+    if (threadIdx.x == 0) {
+      for (int stage = 0; stage < factors_.stages; ++stage) {
+        shared_.loaded[stage].initialise(factors_.packedLhs != 0 ? 1 : 1 + Shape::kGroup);
+        shared_.consumed[stage].initialise(2 * Shape::kGroup);
+      }
+      shared_.summed.initialise(2 * Shape::kGroup);
+      shared_.stored.initialise(Shape::kGroup);
+      ptx::publishBarriers();
+    }
+    __syncthreads();
+  }
+
+  __device__ WEFT_INLINE void load(int thread) const {
+    if (factors_.packedLhs != 0) {
+      if (thread == 0) loadPanels();
+    } else if (factors_.vectorBytes == 16) {
+      loadGathering<16>(thread);
+    } else if (sizeof(T) == 8 || factors_.vectorBytes == 8) {
+      loadGathering<8>(thread);
+    } else if constexpr (sizeof(T) < 8) {
+      loadGathering<4>(thread);
+    }
+  }
+
+  __device__ WEFT_INLINE void multiply(int thread) const {
+    Ring ring;
+    unsigned parity = 0;
+    const bool isPanel = factors_.packedLhs != 0 || space_.lhsRunsAlongK;
+    forEachPart([&](const ContractionJob& job, int part) {
+      const unsigned* bounds = factors_.rhsBounds + firstRhsPanel(job) + job.firstStep;
+      HopperSums<T, Shape::kColumns> sums(thread / kWarpSize * 16, thread % kWarpSize);
+      WEFT_NO_UNROLL
+      for (unsigned left = job.lastStep - job.firstStep; left > 0; --left, ring.advance(factors_.stages)) {
+        const unsigned bound = std::is_same_v<T, float> ? __ldca(bounds++) : 0;
+        shared_.loaded[ring.stage].wait(ring.parity);
+        __syncwarp();
+        sums.add({lhsOf(ring), isPanel}, rhsOf(ring), bound, space_.precision);
+        shared_.consumed[ring.stage].arrive();
+      }
+      if (part == 0) shared_.stored.wait(parity ^= 1);
+      sums.put(space_, part * Shape::kRows, *shared_.sums);
+      if (part + 1 == parts()) shared_.summed.arrive();
+    });
+  }
+
+  __device__ WEFT_INLINE void store(int thread) const {
+    unsigned parity = 1;
+    forEachPart([&](const ContractionJob& job, int part) {
+      const Storer storer(params_, job, part, (+shared_.sums)[part], shared_.table, thread);
+      ptx::syncWarpGroup();
+      if (part == 0) shared_.summed.wait(parity ^= 1);
+      storer.run();
+      if (part + 1 == parts()) shared_.stored.arrive();
+      ptx::syncWarpGroup();
+    });
+  }
+
+ private:
+  struct Ring {
+    __device__ void advance(int stages) {
+      if (++stage < stages) return;
+      stage = 0;
+      parity ^= 1;
+    }
+    int stage = 0;
+    unsigned parity = 0;
+  };
+
+  __device__ int parts() const { return Shape::kMayDouble ? 1 << space_.partBits : 1; }
+
+  template <class Visit>
+  __device__ WEFT_INLINE void forEachPart(const Visit& visit) const {
+    for (unsigned work = blockIdx.x; work < space_.work; work += gridDim.x) {
+      const ContractionJob job = space_.jobAt(work);
+      WEFT_NO_UNROLL
+      for (int part = 0; part < parts(); ++part) visit(job, part);
+    }
+  }
+
+  __device__ char* lhsOf(const Ring& ring) const { return stages_ + ring.stage * Shape::kStageBytes; }
+  __device__ char* rhsOf(const Ring& ring) const { return lhsOf(ring) + LhsStage<T>::kBytes; }
+  __device__ Index firstRhsPanel(const ContractionJob& job) const {
+    return (Index{job.batch} * space_.columnTiles.value() + job.columnTile) * space_.k.tiles.value();
+  }
+
+  __device__ WEFT_INLINE void loadPanels() const {
+    constexpr int kLhsBytes = Shape::kRows * Panel::kRowBytes;
+    Ring ring;
+    forEachPart([&](const ContractionJob& job, int part) {
+      const Index lhs =
+          factors_.packedLhs + ((Index{job.batch} * space_.m.tiles.value() + job.rowTile) * parts() + part) *
+                                   space_.k.tiles.value() * kLhsBytes;
+      const Index rhs = factors_.packedRhs + firstRhsPanel(job) * Shape::kRhsBytes;
+      for (Index step = job.firstStep; step < job.lastStep; ++step, ring.advance(factors_.stages)) {
+        ptx::Barrier& loaded = shared_.loaded[ring.stage];
+        shared_.consumed[ring.stage].wait(ring.parity ^ 1);
+        loaded.arriveExpecting(kLhsBytes + Shape::kRhsBytes);
+        loaded.copy(lhsOf(ring), lhs + step * kLhsBytes, kLhsBytes);
+        loaded.copy(rhsOf(ring), rhs + step * Shape::kRhsBytes, Shape::kRhsBytes);
+      }
+    });
+  }
+
+  /// A warp gathers 32 rows, with its lanes along the factor's faster index. Each lane holds its own offset along that
+  /// index, and one along the other, which the warp passes around.
+  template <int Bytes>
+  __device__ WEFT_INLINE void loadGathering(int thread) const {
+    constexpr int kInVector = Bytes / sizeof(T);
+    constexpr int kDepth = Shape::kDepth;
+    const bool alongK = space_.lhsRunsAlongK;
+    const int lane = thread % kWarpSize;
+    const int firstRow = thread - lane;
+    const Index* depths = factors_.lhsDepths + lane * (alongK ? kInVector : 1) % kDepth;
+    Ring ring;
+    forEachPart([&](const ContractionJob& job, int part) {
+      if (job.firstStep == job.lastStep) return;
+      const Index* next = depths + Index{job.firstStep} * kDepth;
+      Index nextDepth = __ldca(next);
+      Index nextLaterDepth = kDepth > kWarpSize && !alongK ? __ldca(next + kWarpSize) : 0;
+      const Index rows = space_.rowAddress(
+          job.batch, job.rowTile, part * Shape::kRows + (alongK ? thread : firstRow + lane * kInVector % kWarpSize));
+      Index rhs = factors_.packedRhs + (firstRhsPanel(job) + job.firstStep) * Shape::kRhsBytes;
+      WEFT_NO_UNROLL
+      for (unsigned left = job.lastStep - job.firstStep; left > 0;
+           --left, rhs += Shape::kRhsBytes, ring.advance(factors_.stages)) {
+        next += left > 1 ? kDepth : 0;
+        const Index depth = std::exchange(nextDepth, __ldca(next));
+        const Index laterDepth =
+            std::exchange(nextLaterDepth, kDepth > kWarpSize && !alongK ? __ldca(next + kWarpSize) : 0);
+        shared_.consumed[ring.stage].wait(ring.parity ^ 1);
+        __syncwarp();
+        char* stage = lhsOf(ring);
+        if (alongK) {
+          constexpr int kAcross = kDepth / kInVector;
+          gather<Bytes, kAcross, kWarpSize>(depth, rows, lane, [&](int row) {
+            return stage + Panel::offsetOf(firstRow + row, lane % kAcross * Bytes);
+          });
+        } else {
+          constexpr int kAcross = kWarpSize / kInVector;
+          char* first = stage + firstRow * int{sizeof(T)} + lane % kAcross * Bytes;
+          gather<Bytes, kAcross, std::min(kDepth, kWarpSize)>(rows, depth, lane,
+                                                              [&](int k) { return first + k * LhsStage<T>::kPitch; });
+          if constexpr (kDepth > kWarpSize)
+            gather<Bytes, kAcross, kWarpSize>(rows, laterDepth, lane,
+                                              [&](int k) { return first + (kWarpSize + k) * LhsStage<T>::kPitch; });
+        }
+        ptx::Barrier& loaded = shared_.loaded[ring.stage];
+        loaded.arriveAfterCopies();
+        if (thread == 0) {
+          loaded.arriveExpecting(Shape::kRhsBytes);
+          loaded.copy(rhsOf(ring), rhs, Shape::kRhsBytes);
+        }
+        __syncwarp();
+      }
+    });
+    ptx::awaitCopies();
+  }
+
+  /// Copies `Lines` lines of `Across` vectors.
+  template <int Bytes, int Across, int Lines, class Place>
+  __device__ WEFT_INLINE static void gather(Index own, Index passed, int lane, const Place& placeOf) {
+    constexpr int kAtOnce = kWarpSize / Across;
+    constexpr int kBatch = std::min(Lines / kAtOnce, 8);
+    WEFT_NO_UNROLL
+    for (int first = 0; first < Lines; first += kBatch * kAtOnce) {
+      Index addresses[kBatch];
+      WEFT_UNROLL
+      for (int i = 0; i < kBatch; ++i)
+        addresses[i] = __shfl_sync(~0U, passed, first + i * kAtOnce + lane / Across) + own;
+      WEFT_UNROLL
+      for (int i = 0; i < kBatch; ++i)
+        ptx::copyAsync<Bytes>(placeOf(first + i * kAtOnce + lane / Across), addresses[i], addresses[i] >= 0);
+    }
+  }
+
+  const HopperParams<Store>& params_;
+  const ContractionSpace& space_;
+  const HopperFactors& factors_;
+  char* stages_;
+  Shared& shared_;
+};
+
+/// Code for other targets is empty, and tells the host so by its limit on threads.
+template <class Shape, class Store>
+__global__ void __launch_bounds__(ptx::kIsHopper ? Shape::kThreads : kWarpSize, Shape::kResidentBlocks)
+    hopperKernel(const __grid_constant__ HopperParams<Store> params) {
+  if constexpr (ptx::kIsHopper) {
+    const HopperBlock<Shape, Store> block(params);
+    ptx::awaitEarlierKernels();
+    const int group = __shfl_sync(~0U, static_cast<int>(threadIdx.x) / Shape::kGroup, 0);
+    if (group < 2) {
+      ptx::growRegisters<Shape::kMultiplierRegisters>();
+      block.multiply(static_cast<int>(threadIdx.x));
+    } else {
+      ptx::shrinkRegisters<Shape::kOtherRegisters>();
+      const auto thread = static_cast<int>(threadIdx.x % Shape::kGroup);
+      group == 2 ? block.load(thread) : block.store(thread);
+    }
+  }
+}
+
+}  // namespace weft::detail::gpu
+#endif

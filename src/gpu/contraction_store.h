@@ -1,0 +1,201 @@
+// A contraction's store. Sums pass through shared memory, so that they leave in the output's order, and through the
+// element-wise work that follows the product.
+#pragma once
+
+#include "contraction_space.h"
+#include "evaluate_tree.h"
+
+#if WEFT_HAS_CUDA
+namespace weft::detail::gpu {
+
+/// The sums, as T, are operand `Slot` of the tree.
+template <class T, class TreeType, int Slot>
+struct ProductStore {
+  using Product = T;
+  using Tree = TreeType;
+  static constexpr int kSlot = Slot;
+  static constexpr int kWidth = Tree::kOperands;
+
+  static constexpr int kLanes =
+      !Number<T> ? 1 : std::min(lanesFor(std::max<Index>(Tree::kWidestLoad, sizeof(typename Tree::Scalar))), 4);
+
+  ProductStore(const Tree& given, const ContractionPlan& plan, const ContractionTiles& tiles,
+               std::span<const Access> operands, Index givenSplitStride)
+      : tree(given),
+        splitStride(givenSplitStride),
+        isPacked(splitStride % kPackedBytes == 0 && tiles.storesVectors(plan, operands, kLanes)),
+        strides({tiles.outFastest().strides(0), std::size_t{kWidth}}),
+        origins(plan.addresses),
+        m(tiles.m, 0),
+        n(tiles.n),
+        batch(plan.batch) {}
+
+  Tree tree;
+  Index splitStride;  ///< if not 0, the sums are partial ones, stored as they are and this far from the next split's
+  bool isPacked;      ///< a thread takes kLanes neighbours
+  Steps<kWidth> strides;
+  Addresses<kWidth> origins;
+  TiledGroup<kWidth> m;
+  Space<kWidth, kMaxGroupLoops> n;
+  Space<kWidth> batch;
+};
+
+template <class Store>
+struct ContractionParams {
+  ContractionSpace space;
+  Store store;
+};
+
+/// A tile's sums, as lines along the output's faster index. Padding and a skew spread them over the banks.
+template <class W, int Rows, int Columns>
+struct SumsTile {
+  struct Row {
+    __device__ W& operator[](int column) const { return first[column * step]; }
+    W* first;
+    int step;
+  };
+
+  /// A tile of several parts has one of these for each, side by side.
+  __device__ WEFT_INLINE Row rowOf(const ContractionSpace& space, int row) {
+    const auto entry = static_cast<unsigned>(space.m.entryBySecond(row));
+    return this[entry / Rows].entryOf(space, entry % Rows);
+  }
+  __device__ WEFT_INLINE Row entryOf(const ContractionSpace& space, int entry) {
+    return space.outRunsAlongM ? Row{sums + entry + entry / kWarpSize * 4, kColumnPitch}
+                               : Row{sums + entry * kRowPitch, 1};
+  }
+
+  static constexpr int kColumnPitch = Rows + 12;
+  static constexpr int kRowPitch = Columns + 4;
+  alignas(32) W sums[std::max(Rows * kRowPitch, Columns* kColumnPitch)];
+};
+
+/// Threads lie along the output's faster index, and step along the other, whose offsets are in a table.
+template <class Store, int Rows, int Columns, int Threads>
+class TileStore {
+  using T = typename Store::Product;
+  using W = AccumulatorOf<T>;
+  using Tree = typename Store::Tree;
+  static constexpr int kWidth = Store::kWidth;
+  static constexpr int kLaneBits = floorLog2(Store::kLanes);
+  static constexpr int kThreadBits = floorLog2(Threads);
+  static constexpr int kRowBits = floorLog2(Rows);
+  static constexpr int kColumnBits = ceilLog2(Columns);
+
+ public:
+  using Tile = SumsTile<W, Rows, Columns>;
+  struct Table {
+    Index offsets[kWidth][std::max(Rows, Columns)];
+  };
+
+  /// Fills the table. The threads must meet before they run.
+  __device__ WEFT_INLINE TileStore(const ContractionParams<Store>& params, const ContractionJob& job, int part,
+                                   Tile& tile, Table& table, int thread)
+      : params_(params), table_(table) {
+    const Store& store = params.store;
+    const bool alongM = params.space.outRunsAlongM;
+    const Index firstColumn = Index{job.columnTile} * Columns;
+    const auto columns = static_cast<int>(min(store.n.size() - firstColumn, Index{Columns}));
+    const Addresses<kWidth> base = store.batch.offset(store.origins, job.batch);
+    const int lanes = store.isPacked ? Store::kLanes : 1;
+    const int acrossBits = (alongM ? kRowBits : kColumnBits) - (store.isPacked ? kLaneBits : 0);
+    const int stepBits = kThreadBits - acrossBits;
+    // Where the tile's runs are short, a warp goes on to the next lines, which may continue them in memory.
+    const int lowBits = alongM && store.m.secondBits > 0
+                            ? std::clamp(store.m.firstBits - (kRowBits - acrossBits), 0, acrossBits)
+                            : acrossBits;
+    const int across = ((thread & ((1 << lowBits) - 1)) | (thread >> (lowBits + stepBits) << lowBits)) * lanes;
+    const int row = alongM ? across : thread % Rows;
+    const int column = alongM ? thread : across;
+    Addresses<kWidth> ofRow = store.m.locate(base, job.rowTile, part * Rows + row);
+    Addresses<kWidth> ofColumn = store.n.offset({}, firstColumn + column);
+    ofRow.at[0] += job.split * store.splitStride;
+    if (column >= columns) ofColumn.at[0] = kBeyondEdge;
+    WEFT_UNROLL
+    for (int slot = 0; slot < kWidth; ++slot) {
+      own_.at[slot] = alongM ? ofRow.at[slot] : ofColumn.at[slot];
+      if (slot != Store::kSlot && thread < (alongM ? Columns : Rows))
+        table.offsets[slot][thread] = alongM ? ofColumn.at[slot] : ofRow.at[slot];
+    }
+    step_ = 1 << stepBits;
+    first_ = thread >> lowBits & (step_ - 1);
+    lines_ = own_.at[0] <= kBeyondEdge / 2 ? 0 : alongM ? columns : Rows;
+    sums_ = alongM ? tile.entryOf(params.space, row) : Line{tile.sums + column, tile.kRowPitch};
+  }
+
+  __device__ WEFT_INLINE void run() const {
+    if (!std::is_same_v<T, W> && params_.store.splitStride != 0) {
+      for (int line = first_; line < lines_; line += step_) {
+        for (int lane = 0; addressOf(0, line) >= 0 && lane < (params_.store.isPacked ? Store::kLanes : 1); ++lane)
+          pointerAt<W>(addressOf(0, line))[lane] = (&sums_[line])[lane];
+      }
+    } else if (Store::kLanes > 1 && params_.store.isPacked) {
+      runLines<Store::kLanes, Tree::kOperations <= 4 && Tree::kLoads <= 2 ? 4 : 1>();
+    } else {
+      runLines<1, Tree::kLoads == 1 && Tree::kOperations <= 2 ? 8 : 4>();
+    }
+  }
+
+ private:
+  using Line = typename SumsTile<W, Rows, Columns>::Row;
+
+  __device__ Index addressOf(int slot, int line) const { return own_.at[slot] + table_.offsets[slot][line]; }
+
+  /// Batches divide the tile, so they may pass its edge but not its end.
+  template <int Lanes, int Batch>
+  __device__ WEFT_INLINE void runLines() const {
+    WEFT_NO_UNROLL
+    for (int first = first_; first < lines_; first += Batch * step_) {
+      Fetched<Tree, Lanes> fetched[Batch];
+      Index out[Batch];
+      WEFT_UNROLL
+      for (int i = 0; i < Batch; ++i) {
+        out[i] = addressOf(0, first + i * step_);
+        forEachLeaf(fetched[i], [&](auto& leaf) { this->fetch(leaf, first + i * step_, out[i] >= 0); });
+      }
+      WEFT_UNROLL
+      for (int i = 0; i < Batch; ++i) {
+        if (out[i] < 0) continue;
+        Vec<typename Tree::Scalar, Lanes> values;
+        WEFT_UNROLL
+        for (int lane = 0; lane < Lanes; ++lane) values.lane[lane] = valueAt(params_.store.tree, fetched[i], lane);
+        storeLanes(out[i], sizeof(values.lane[0]), Lanes > 1, Lanes, values);
+      }
+    }
+  }
+
+  template <class U, int Slot, int Lanes>
+  __device__ WEFT_INLINE void fetch(Fetched<Load<U, Slot>, Lanes>& leaf, int line, bool exists) const {
+    if constexpr (Slot == Store::kSlot) {
+      struct alignas(Lanes == 1 ? alignof(W) : std::min<std::size_t>(std::bit_floor(sizeof(W)) * Lanes, 16)) Neighbours
+          : Vec<W, Lanes> {};
+      const auto sums = reinterpret_cast<const Neighbours&>(sums_[line]);
+      WEFT_UNROLL
+      for (int lane = 0; lane < Lanes; ++lane) leaf.lane[lane] = convert<T>(sums.lane[lane]);
+    } else if (exists) {
+      fetchFromMemory<Slot, Lanes>(leaf, line);
+    }
+  }
+  template <int Slot, bool MayBeTable, int Lanes>
+  __device__ WEFT_INLINE void fetch(Fetched<Position<Slot, MayBeTable>, Lanes>& leaf, int line, bool) const {
+    fetchFromMemory<Slot, Lanes>(leaf, line);
+  }
+
+  template <int Slot, int Lanes, class Leaf>
+  __device__ WEFT_INLINE void fetchFromMemory(Leaf& leaf, int line) const {
+    Addresses<kWidth> addresses;
+    addresses.at[Slot] = addressOf(Slot, line);
+    LaneFetcher<(Lanes > 1), kWidth>{addresses, params_.store.strides, Lanes - 1}(leaf);
+  }
+
+  const ContractionParams<Store>& params_;
+  const Table& table_;
+  Addresses<kWidth> own_;
+  Line sums_;
+  int first_;
+  int step_;
+  int lines_;
+};
+
+}  // namespace weft::detail::gpu
+#endif
