@@ -12,7 +12,7 @@ add_custom_target(demo DEPENDS tour contraction_bench)
 
 if(WEFT_HAS_NVCC)
   target_sources(contraction_bench PRIVATE contraction/on_gpu.cu)
-  target_link_libraries(contraction_bench PRIVATE CUDA::cublas)
+  target_link_libraries(contraction_bench PRIVATE CUDA::cublas $<$<BOOL:${WEFT_BENCH_CUBLAS}>:weft::cublas>)
   target_compile_definitions(contraction_bench PRIVATE WEFT_BENCH_GPU)
 
   add_executable(memory_bench memory/main.cu memory/weft_cases.cu memory/cub_peer.cu)

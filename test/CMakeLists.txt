@@ -16,6 +16,7 @@ set(every_device
   compat/differential_test.cpp
   executor/chains_test.cpp
   executor/contraction_test.cpp
+  executor/einsum_test.cpp
   executor/elementwise_test.cpp
   executor/reduce_test.cpp
   executor/safety_test.cpp)
@@ -49,6 +50,8 @@ add_test(NAME cpu.MistakesFailWithOneSentence
   COMMAND ${CMAKE_COMMAND} "-DCOMMAND=${CMAKE_CXX_COMPILER};-std=c++20;-fsyntax-only;-I${PROJECT_BINARY_DIR}/include;${eigen_flags}"
           -DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/compile/mistakes.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/compile/ExpectErrors.cmake)
 
+weft_add_tests(bench_tests cpu bench/problem_test.cpp ${PROJECT_SOURCE_DIR}/bench/contraction/problem.cpp)
+
 weft_add_tests(large_cpu_tests large executor/large_test.cpp)
 target_compile_options(large_cpu_tests PRIVATE -O2)
 
@@ -56,6 +59,9 @@ if(WEFT_HAS_NVCC)
   weft_as_cuda(on_gpu ${every_device})
   weft_add_tests(gpu_tests gpu gpu/gpu_test.cu ${on_gpu})
   target_link_libraries(gpu_tests PRIVATE eigen_oracle weft::cufft)
+
+  weft_add_tests(cublas_tests gpu gpu/cublas_test.cu)
+  target_link_libraries(cublas_tests PRIVATE weft::cublas)
 
   add_library(host_file OBJECT link/link_test.cpp)
   add_library(cuda_file OBJECT link/cuda_file.cu)

@@ -61,6 +61,61 @@ inline void fillOffsets(const Loops& loops, int operand, Index first, std::span<
   }
 }
 
+class PackableExpression : public FactorExpression {
+ public:
+  virtual Source source() const = 0;
+};
+
+template <class Tree>
+class PackableTree : public PackableExpression {
+ public:
+  explicit PackableTree(const Tree& tree) : tree_(tree) {}
+  Source source() const override { return Source(tree_); }
+  const Tree& tree() const { return tree_; }
+
+ private:
+  Tree tree_;
+};
+
+/// A range of an index group, and its stride in a buffer.
+struct BlockEdge {
+  const Loops& loops;
+  Index first;
+  Index last;
+  Index stride;
+
+  Index runFrom(Index index) const { return std::min(last - index, loops.extent(0) - index % loops.extent(0)); }
+};
+
+/// Runs a tree over a block, as rectangles that each lie within two innermost loops. The tree's operands are the plan's
+/// from `first` on, but for `slot`, which is a buffer.
+class BlockWalker {
+ public:
+  WEFT_OUTLINE void run(const Source& source, std::span<const Access> operands, const std::vector<Index>& origins,
+                        int first, int slot, Index buffer, Index size, const BlockEdge& inner, const BlockEdge& outer) {
+    inner_.assign(inner.loops.strides(0) + first, inner.loops.strides(0) + first + operands.size());
+    outer_.assign(outer.loops.strides(0) + first, outer.loops.strides(0) + first + operands.size());
+    inner_[slot] = inner.stride;
+    outer_[slot] = outer.stride;
+    const bool isDense = inner.stride == size && isDenseAlong(operands, inner_.data(), slot == 0 ? 1 : 0);
+    for (Index j = outer.first; j < outer.last; j += outer.runFrom(j)) {
+      for (Index i = inner.first; i < inner.last; i += inner.runFrom(i)) {
+        addresses_ = origins;
+        inner.loops.addOffsets(i, addresses_.data());
+        outer.loops.addOffsets(j, addresses_.data());
+        addresses_[first + slot] = buffer + (j - outer.first) * outer.stride + (i - inner.first) * inner.stride;
+        source.store(
+            {addresses_.data() + first, inner_.data(), outer_.data(), inner.runFrom(i), outer.runFrom(j), isDense});
+      }
+    }
+  }
+
+ private:
+  std::vector<Index> addresses_;
+  std::vector<Index> inner_;
+  std::vector<Index> outer_;
+};
+
 /// The element-wise work that a tile of sums is stored through. They are its operand `slot`.
 struct ProductStore {
   Source source;
@@ -100,90 +155,85 @@ class TileMultiplier {
   using Micro = MicroKernel<W>;
 
  public:
-  TileMultiplier(const ContractionPlan& plan, std::span<const Access> operands, const ProductStore& store,
-                 Index tileRows, Index tileColumns)
+  TileMultiplier(const ContractionPlan& plan, const ProductStore& store, Index tileRows, Index tileColumns)
       : plan_(plan),
-        operands_(operands.first(plan.lhs)),
         store_(store),
         tileDepth_(std::min<Index>(plan.k.size(), 256)),
-        offsets_(tileRows + tileColumns + tileDepth_),
+        offsets_(std::max(tileRows, tileColumns) + tileDepth_),
         lhs_(tileRows * tileDepth_),
         rhs_(tileColumns * tileDepth_),
         sums_(tileRows * tileColumns),
-        rounded_(std::is_same_v<T, W> ? 0 : tileRows * tileColumns) {}
+        values_(std::max(std::is_same_v<T, W> ? 0 : tileRows * tileColumns,
+                         plan.hasExpression() ? std::max(tileRows, tileColumns) * tileDepth_ : 0)) {}
 
   void run(Index batch, Index firstRow, Index lastRow, Index firstColumn, Index lastColumn) {
     origins_ = plan_.addresses;
     plan_.batch.addOffsets(batch, origins_.data());
-    const std::span<Index> rows(offsets_.data(), lastRow - firstRow);
-    const std::span<Index> columns(rows.end(), lastColumn - firstColumn);
-    fillOffsets(plan_.m, plan_.lhs, firstRow, rows);
-    fillOffsets(plan_.n, plan_.rhs, firstColumn, columns);
-    const Index pitch = roundUp(std::ssize(rows), Micro::kRows);
-    const Index width = roundUp(std::ssize(columns), Micro::kColumns);
+    const Index pitch = roundUp(lastRow - firstRow, Micro::kRows);
+    const Index width = roundUp(lastColumn - firstColumn, Micro::kColumns);
+    const BlockEdge rows{plan_.m, firstRow, lastRow, kSize};
+    const BlockEdge columns{plan_.n, firstColumn, lastColumn, pitch * kSize};
     std::fill_n(sums_.data(), pitch * width, zero<W>());
 
     for (Index k = 0, end = plan_.k.size(); k < end; k += tileDepth_) {
       const Index depth = std::min(tileDepth_, end - k);
-      const std::span<Index> depths(columns.end(), depth);
-      fillOffsets(plan_.k, plan_.lhs, k, depths);
-      packPanels<T, Micro::kRows>(origins_[plan_.lhs], rows, depths, lhs_.data());
-      fillOffsets(plan_.k, plan_.rhs, k, depths);
-      packPanels<T, Micro::kColumns>(origins_[plan_.rhs], columns, depths, rhs_.data());
+      pack<Micro::kRows>(0, rows, {plan_.k, k, k + depth, 0}, lhs_.data());
+      pack<Micro::kColumns>(1, columns, {plan_.k, k, k + depth, 0}, rhs_.data());
       for (Index j = 0; j < width; j += Micro::kColumns) {
         for (Index i = 0; i < pitch; i += Micro::kRows)
           Micro::run(&lhs_[i * depth], &rhs_[j * depth], depth, &sums_[j * pitch + i], pitch);
       }
     }
     if constexpr (!std::is_same_v<T, W>)
-      std::transform(sums_.data(), sums_.data() + pitch * width, rounded_.data(), convert<T, W>);
-    store(std::is_same_v<T, W> ? addressOf(sums_.data()) : addressOf(rounded_.data()), pitch, firstRow, lastRow,
-          firstColumn, lastColumn);
+      std::transform(sums_.data(), sums_.data() + pitch * width, values_.data(), convert<T, W>);
+    const Index sums = std::is_same_v<T, W> ? addressOf(sums_.data()) : addressOf(values_.data());
+    walker_.run(store_.source, std::span(plan_.operands).first(plan_.storeOperands), origins_, 0, store_.slot, sums,
+                kSize, rows, columns);
   }
 
  private:
-  /// Stores the tile as rectangles that each lie within the innermost loops of M and of N.
-  void store(Index sums, Index pitch, Index firstRow, Index lastRow, Index firstColumn, Index lastColumn) {
-    constexpr Index kSize = sizeof(T);
-    inner_.assign(plan_.m.strides(0), plan_.m.strides(0) + plan_.lhs);
-    outer_.assign(plan_.n.strides(0), plan_.n.strides(0) + plan_.lhs);
-    inner_[store_.slot] = kSize;
-    outer_[store_.slot] = pitch * kSize;
-    const bool isDense = isDenseAlong(operands_, inner_.data());
-    const auto runFrom = [](const Loops& loops, Index first, Index last) {
-      return std::min(last - first, loops.extent(0) - first % loops.extent(0));
-    };
-    for (Index column = firstColumn; column < lastColumn; column += runFrom(plan_.n, column, lastColumn)) {
-      for (Index row = firstRow; row < lastRow; row += runFrom(plan_.m, row, lastRow)) {
-        addresses_ = origins_;
-        plan_.m.addOffsets(row, addresses_.data());
-        plan_.n.addOffsets(column, addresses_.data());
-        addresses_[store_.slot] = sums + ((column - firstColumn) * pitch + row - firstRow) * kSize;
-        store_.source.store({addresses_.data(), inner_.data(), outer_.data(), runFrom(plan_.m, row, lastRow),
-                             runFrom(plan_.n, column, lastColumn), isDense});
-      }
+  static constexpr Index kSize = sizeof(T);
+
+  /// An expression is evaluated into a buffer in cache, and packed from there.
+  template <Index Width>
+  void pack(int which, BlockEdge free, BlockEdge summed, W* packed) {
+    const ContractionPlan::Side& side = plan_.sides[which];
+    const int operand = plan_.lhs + which;
+    const std::span<Index> rows(offsets_.data(), free.last - free.first);
+    const std::span<Index> depths(rows.end(), summed.last - summed.first);
+    if (side.expression == nullptr) {
+      fillOffsets(free.loops, operand, free.first, rows);
+      fillOffsets(summed.loops, operand, summed.first, depths);
+    } else {
+      const bool alongFree = free.loops.reach(0, operand) <= summed.loops.reach(0, operand);
+      free.stride = kSize * (alongFree ? 1 : std::ssize(depths));
+      summed.stride = kSize * (alongFree ? std::ssize(rows) : 1);
+      walker_.run(static_cast<const PackableExpression*>(side.expression)->source(),
+                  std::span(plan_.operands).subspan(side.firstLeaf - 1, side.leaves + 1), origins_, side.firstLeaf - 1,
+                  0, addressOf(values_.data()), kSize, alongFree ? free : summed, alongFree ? summed : free);
+      for (Index i = 0; Index & offset : rows) offset = i++ * free.stride;
+      for (Index i = 0; Index & offset : depths) offset = i++ * summed.stride;
     }
+    packPanels<T, Width>(side.expression == nullptr ? origins_[operand] : addressOf(values_.data()), rows, depths,
+                         packed);
   }
 
   const ContractionPlan& plan_;
-  std::span<const Access> operands_;
   const ProductStore& store_;
   Index tileDepth_;
   HostArray<Index> offsets_;
   HostArray<W> lhs_;
   HostArray<W> rhs_;
   HostArray<W> sums_;
-  HostArray<T> rounded_;
+  HostArray<T> values_;
   std::vector<Index> origins_;
-  std::vector<Index> addresses_;
-  std::vector<Index> inner_;
-  std::vector<Index> outer_;
+  BlockWalker walker_;
 };
 
 template <class T>
-void contract(const Host& host, ContractionPlan& plan, std::span<const Access> operands, const ProductStore& store) {
+void contract(const Host& host, ContractionPlan plan, const ProductStore& store) {
   using Micro = MicroKernel<AccumulatorOf<T>>;
-  if (reportKernel(host, "contraction", operands, {&plan.batch, &plan.m, &plan.n, &plan.k}, 2)) return;
+  if (plan.report(host, "contraction")) return;
   // Exchanging the operands assumes that the product commutes.
   if (Number<T> && !ContractionPlan::runsAlong(plan.m, plan.n, ContractionPlan::kOut)) plan.swapFactors();
 
@@ -204,7 +254,7 @@ void contract(const Host& host, ContractionPlan& plan, std::span<const Access> o
   const double cycles =
       static_cast<double>(tileRows * tileColumns) * static_cast<double>(plan.k.size()) / Micro::kLanes;
   host.parallelFor(plan.batch.size() * rowTiles * columnTiles, cycles, [&](Index first, Index last) {
-    TileMultiplier<T> multiplier(plan, operands, store, tileRows, tileColumns);
+    TileMultiplier<T> multiplier(plan, store, tileRows, tileColumns);
     for (Index tile = first; tile < last; ++tile) {
       const Index row = tile % rowTiles * tileRows;
       const Index column = tile / rowTiles % columnTiles * tileColumns;

@@ -13,7 +13,7 @@ namespace weft::detail {
 inline namespace WEFT_ABI {
 
 /// Two factors whose axes are numbered alike: the result's first, and then the summed ones. None if a sum is empty.
-using Factors = std::optional<std::array<Access, 2>>;
+using Factors = std::optional<std::array<Factor, 2>>;
 
 /// Sums the products of operands 1 and 2 over the axes that operand 0 lacks.
 template <class T, class Device>
@@ -22,8 +22,36 @@ void sumProducts(Evaluator<Device>& evaluator, std::span<const Access, 3> operan
   evaluator.backend().reduce(SumOfTerms<T>{}, productTree<T>(), nest);
 }
 
+template <class Backend, bool MayTranspose, class Tree>
+class FactorTree final : public Backend::template Packable<Tree> {
+ public:
+  explicit FactorTree(const Tree& tree) : Backend::template Packable<Tree>(tree) {}
+
+  void store(Workspace& workspace, std::span<Access> operands) const override {
+    reconcile(operands, workspace);
+    static_cast<Backend&>(workspace).template elementwise<MayTranspose>(this->tree(), operands);
+  }
+};
+
+inline Factor factorOf(const Access& memory) { return {memory.type, {memory}, nullptr}; }
+
+template <class Device, Node N>
+Factor factorOf(Evaluator<Device>& evaluator, const N& node) {
+  using Tree = typename Lowered<N>::Tree;
+  using T = typename N::Scalar;
+  if constexpr (Lowered<N>::kIsCopy || Tree::kLoads == 0 || Tree::kOperands > kMostFusedOperands || !Number<T> ||
+                Complex<T> || productLeaf<N>() >= 0 || hasRowReduction<N, N::kRank>()) {
+    return factorOf(evaluator.strided(node));
+  } else {
+    Lowered<N> lowered({}, node, evaluator);
+    return {evaluator.template elementType<T>(),
+            {lowered.leaves().begin(), lowered.leaves().end()},
+            std::make_shared<FactorTree<typename Evaluator<Device>::Backend, N::kMayTranspose, Tree>>(lowered.tree)};
+  }
+}
+
 template <class T, class Device>
-void multiply(Evaluator<Device>& evaluator, const Access& target, const Factors& factors);
+void multiply(Evaluator<Device>& evaluator, const Access& target, Factors factors);
 
 /// A complex product is a real one with two more axes. The smaller factor is copied as (-im, re, im), whose overlapping
 /// pairs are the rows of the matrix that multiplies by it.
@@ -47,55 +75,59 @@ void multiplyAsReal(Evaluator<Device>& evaluator, Access out, Access lhs, Access
   tripled.add(lhsPart, 2, -plane);
   lhs.add(lhsPart, 2, kSize);
   out.add(outPart, 2, kSize);
-  multiply<R>(evaluator, out, std::array{lhs, tripled});
+  multiply<R>(evaluator, out, std::array{factorOf(lhs), factorOf(tripled)});
 }
 
-template <class T, class Device>
-void multiply(Evaluator<Device>& evaluator, const Access& target, const Factors& factors) {
-  if (!factors) return fill(evaluator, target, zero<T>());
-  std::array<Access, 3> operands{target, (*factors)[0], (*factors)[1]};
-  runGuarded(evaluator.workspace(), operands, false, [&] {
-    std::array<Access, 4> withSums{operands[0], {}, operands[1], operands[2]};
-    withSums[1].type = &kUnreadType;
-    ContractionPlan plan(withSums);
-    if (!evaluator.backend().suitsTiles(plan)) return sumProducts<T>(evaluator, operands);
-    if constexpr (Complex<T>) {
-      multiplyAsReal<RealOf<T>>(evaluator, operands[0], operands[1], operands[2]);
-    } else {
-      evaluator.backend().template contract<T>(plan, withSums);
-    }
+inline bool readsFrom(const std::array<Factor, 2>& factors, const Access& target) {
+  const auto overlaps = [&](const Access& leaf) { return mayOverlap(target, leaf); };
+  return std::any_of(factors.begin(), factors.end(), [&](const Factor& factor) {
+    return std::any_of(factor.leaves.begin(), factor.leaves.end(), overlaps);
   });
 }
 
-/// Stores a tree whose operand `Slot` is a product, and whose operands follow that product's axes. The last two are
-/// spare.
-template <class T, int Slot, bool MayTranspose, class Device, class Tree>
-void multiplyInto(Evaluator<Device>& evaluator, const Tree& tree, std::span<Access> operands, const Factors& factors) {
-  const std::span<Access> own = operands.first(operands.size() - 2);
-  if (factors) {
-    std::copy(factors->begin(), factors->end(), operands.end() - 2);
-    reconcile(operands, evaluator.workspace());
-    if (!hasHazard(own, true) && !mayOverlap(own[0], operands.end()[-2]) && !mayOverlap(own[0], operands.back())) {
-      ContractionPlan plan(operands);
-      if (evaluator.backend().suitsTiles(plan) &&
-          evaluator.backend().template tryContract<T, Slot>(tree, plan, operands))
-        return;
-    }
+template <class T, class Device>
+void multiply(Evaluator<Device>& evaluator, const Access& target, Factors factors) {
+  if (!factors) return fill(evaluator, target, zero<T>());
+  Workspace& workspace = evaluator.workspace();
+  if (readsFrom(*factors, target)) {
+    const Access temporary = workspace.temporaryLike(target, layoutOf(target));
+    multiply<T>(evaluator, temporary, std::move(factors));
+    return workspace.copy(target, temporary);
   }
-  Access sums = own[0];
+  const ContractionPlan plan(storingSums(target), *factors, workspace);
+  const bool suitsTiles = evaluator.backend().suitsTiles(plan);
+  if constexpr (!Complex<T>) {
+    if (suitsTiles) return evaluator.backend().template contract<T>(plan, *factors);
+  }
+  std::array<Access, 3> operands{target, (*factors)[0].store(workspace), (*factors)[1].store(workspace)};
+  reconcile(operands, workspace);
+  if constexpr (Complex<T>) {
+    if (suitsTiles) return multiplyAsReal<RealOf<T>>(evaluator, operands[0], operands[1], operands[2]);
+  }
+  sumProducts<T>(evaluator, operands);
+}
+
+/// Stores a tree whose operand `Slot` is a product, and whose operands follow that product's axes.
+template <class T, int Slot, bool MayTranspose, class Device, class Tree>
+void multiplyInto(Evaluator<Device>& evaluator, const Tree& tree, std::span<Access> operands, Factors factors) {
+  if (factors && !hasHazard(operands, true) && !readsFrom(*factors, operands[0])) {
+    const ContractionPlan plan(operands, *factors, evaluator.workspace());
+    if (evaluator.backend().suitsTiles(plan) && evaluator.backend().template tryContract<T, Slot>(tree, plan)) return;
+  }
+  Access sums = operands[0];
   sums.type = evaluator.template elementType<T>();
-  own[Slot] = evaluator.workspace().temporaryLike(sums, layoutOf(sums));
-  multiply<T>(evaluator, own[Slot], factors);
-  evaluator.template storeTree<MayTranspose>(tree, own);
+  operands[Slot] = evaluator.workspace().temporaryLike(sums, layoutOf(sums));
+  multiply<T>(evaluator, operands[Slot], std::move(factors));
+  evaluator.template storeTree<MayTranspose>(tree, operands);
 }
 
 template <class Device, Node Lhs, Node Rhs, int Count>
 Factors factorsOf(Evaluator<Device>& evaluator, const ContractNode<Lhs, Rhs, Count>& node) {
   static_assert(Lhs::kRank + Rhs::kRank - Count <= kMaxRank, "weft: a contraction has at most 64 distinct axes");
   if (product(node.first().shape().extents) == 0) return std::nullopt;
-  std::array<Access, 2> factors{evaluator.strided(node.first()), evaluator.strided(node.second())};
-  Strides({&factors[0], 1}, evaluator.workspace()).renumber(node.lhsJointAxes());
-  Strides({&factors[1], 1}, evaluator.workspace()).renumber(node.rhsJointAxes());
+  std::array factors{factorOf(evaluator, node.first()), factorOf(evaluator, node.second())};
+  Strides(factors[0].leaves, evaluator.workspace()).renumber(node.lhsJointAxes());
+  Strides(factors[1].leaves, evaluator.workspace()).renumber(node.rhsJointAxes());
   return factors;
 }
 
@@ -105,8 +137,8 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const ContractN
 }
 
 /// Takes the diagonals of a factor's repeated indices, and numbers its axes by their indices.
-WEFT_OUTLINE inline Access byIndices(Workspace& workspace, Access factor, std::span<const std::uint8_t> indices) {
-  Strides strides({&factor, 1}, workspace);
+WEFT_OUTLINE inline Factor byIndices(Workspace& workspace, Factor factor, std::span<const std::uint8_t> indices) {
+  Strides strides(factor.leaves, workspace);
   for (int axis = 1; axis < std::ssize(indices); ++axis) {
     const auto first = static_cast<int>(std::find(indices.begin(), indices.end(), indices[axis]) - indices.begin());
     if (first < axis) strides.tie(first, axis);
@@ -116,10 +148,11 @@ WEFT_OUTLINE inline Access byIndices(Workspace& workspace, Access factor, std::s
 }
 
 /// A dense temporary with some axes of two factors, which keeps the order that they have in memory there.
-WEFT_OUTLINE inline Access temporaryFrom(Workspace& workspace, const Access& first, const Access& second,
-                                         AxisSet axes) {
+WEFT_OUTLINE inline Access temporaryFrom(Workspace& workspace, const Factor& left, const Factor& right, AxisSet axes) {
+  const Access& first = left.lead();
+  const Access& second = right.lead();
   Access result;
-  result.type = first.type;
+  result.type = left.type;
   const bool firstLeads = first.distinct() >= second.distinct();
   for (const Access* factor : {firstLeads ? &first : &second, firstLeads ? &second : &first}) {
     Modes modes = factor->modes;
@@ -149,42 +182,44 @@ void sumInto(Evaluator<Device>& evaluator, const Access& target, const Access& f
 
 /// Multiplies factors in the cheapest order, up to the last two.
 template <class T, class Device>
-Factors lastFactors(Evaluator<Device>& evaluator, std::span<Access> factors, AxisSet output, IndexSpan extents) {
+Factors lastFactors(Evaluator<Device>& evaluator, std::span<Factor> factors, AxisSet output, IndexSpan extents) {
+  Workspace& workspace = evaluator.workspace();
   std::vector<AxisSet> axes;
-  for (Access& factor : factors) {
+  for (Factor& factor : factors) {
     AxisSet needed = output;
-    for (const Access& other : factors) needed |= &other != &factor ? other.axes() : 0;
-    if ((factor.axes() & ~needed) != 0) {
-      const Access whole = std::exchange(factor, temporaryFrom(evaluator.workspace(), factor, factor, needed));
-      sumInto<T>(evaluator, factor, whole);
+    for (const Factor& other : factors) needed |= &other != &factor ? other.leaves[0].axes() : 0;
+    if ((factor.leaves[0].axes() & ~needed) != 0) {
+      const Access sums = temporaryFrom(workspace, factor, factor, needed);
+      sumInto<T>(evaluator, sums, factor.store(workspace));
+      factor = factorOf(sums);
     }
-    axes.push_back(factor.axes());
+    axes.push_back(factor.leaves[0].axes());
   }
   const std::vector<ProductStep> steps = ProductOrder(std::move(axes), output, extents).steps();
   for (const ProductStep& step : std::span(steps).first(steps.size() - 1)) {
-    const std::array pair{factors[step.first], factors[step.second]};
-    factors[step.first] = temporaryFrom(evaluator.workspace(), pair[0], pair[1], step.kept);
-    multiply<T>(evaluator, factors[step.first], pair);
+    const Access partial = temporaryFrom(workspace, factors[step.first], factors[step.second], step.kept);
+    multiply<T>(evaluator, partial, std::array{factors[step.first], factors[step.second]});
+    factors[step.first] = factorOf(partial);
   }
   return std::array{factors[steps.back().first], factors[steps.back().second]};
 }
 
 /// Empty if a sum is.
 template <class Device, int Rank, Node... Children>
-std::vector<Access> allFactorsOf(Evaluator<Device>& evaluator, const EinsumNode<Rank, Children...>& node) {
+std::vector<Factor> allFactorsOf(Evaluator<Device>& evaluator, const EinsumNode<Rank, Children...>& node) {
   const auto extents = node.jointExtents();
-  std::vector<Access> factors;
+  std::vector<Factor> factors;
   if (std::count(extents.begin(), extents.end(), 0) != 0) return factors;
-  node.forEachFactor([&]<class Factor>(const Factor& factor, int, const std::uint8_t* indices) {
+  node.forEachFactor([&]<class Child>(const Child& child, int, const std::uint8_t* indices) {
     factors.push_back(
-        byIndices(evaluator.workspace(), evaluator.strided(factor), {indices, std::size_t{Factor::kRank}}));
+        byIndices(evaluator.workspace(), factorOf(evaluator, child), {indices, std::size_t{Child::kRank}}));
   });
   return factors;
 }
 
 template <class Device, int Rank, Node... Children>
 Factors factorsOf(Evaluator<Device>& evaluator, const EinsumNode<Rank, Children...>& node) {
-  std::vector<Access> factors = allFactorsOf(evaluator, node);
+  std::vector<Factor> factors = allFactorsOf(evaluator, node);
   if (factors.empty()) return std::nullopt;
   return lastFactors<typename EinsumNode<Rank, Children...>::Scalar>(evaluator, factors, allAxes(Rank),
                                                                      node.jointExtents());
@@ -196,8 +231,9 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const EinsumNod
   if constexpr (sizeof...(Children) > 1) {
     multiply<T>(evaluator, target, factorsOf(evaluator, node));
   } else {
-    const std::vector<Access> factors = allFactorsOf(evaluator, node);
-    factors.empty() ? fill(evaluator, target, zero<T>()) : sumInto<T>(evaluator, target, factors[0]);
+    std::vector<Factor> factors = allFactorsOf(evaluator, node);
+    factors.empty() ? fill(evaluator, target, zero<T>())
+                    : sumInto<T>(evaluator, target, factors[0].store(evaluator.workspace()));
   }
 }
 

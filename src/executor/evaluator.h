@@ -134,9 +134,6 @@ class Evaluator {
   const Device& device() const { return device_; }
 
  private:
-  /// Each operand of a fused store takes a table in shared memory.
-  static constexpr int kMostFusedOperands = 8;
-
   template <Node N>
   static constexpr bool mayFuseRows() {
     if constexpr (Backend::kIsGpu && N::kKind == NodeKind::Map && hasRowReduction<N, N::kRank>()) {
@@ -175,10 +172,8 @@ class Evaluator {
     Lowered<N> lowered(target, node, fusion);
     reconcile(lowered.operands, backend_);
     if (fusion.hasTwin() || !followProduct(lowered.operands, kSlot, inner.shape().extents)) return false;
-    std::array<Access, 3 + leafCount<N, kNoRows>()> operands;
-    std::copy(lowered.operands.begin(), lowered.operands.end(), operands.begin());
     using T = typename std::remove_cvref_t<decltype(inner)>::Scalar;
-    multiplyInto<T, kSlot, Turns || N::kMayTranspose>(*this, lowered.tree, operands, factorsOf(*this, inner));
+    multiplyInto<T, kSlot, Turns || N::kMayTranspose>(*this, lowered.tree, lowered.operands, factorsOf(*this, inner));
     return true;
   }
 

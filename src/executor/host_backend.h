@@ -46,15 +46,18 @@ class HostBackend : public Host {
   /// A product with a vector reuses nothing, so it is a reduction.
   static bool suitsTiles(const ContractionPlan& plan) { return std::min(plan.m.size(), plan.n.size()) > 1; }
 
+  template <class Tree>
+  using Packable = cpu::PackableTree<Tree>;
+
   template <class T, int Slot, class Tree>
-  bool tryContract(const Tree& tree, ContractionPlan& plan, std::span<const Access> operands) {
-    cpu::contract<T>(*this, plan, operands, {cpu::Source(tree), Slot});
+  bool tryContract(const Tree& tree, const ContractionPlan& plan) {
+    cpu::contract<T>(*this, plan, {cpu::Source(tree), Slot});
     return true;
   }
 
   template <class T>
-  void contract(ContractionPlan& plan, std::span<const Access, 4> operands) {
-    tryContract<T, 1>(Load<T, 1>{}, plan, operands);
+  void contract(const ContractionPlan& plan, const std::array<Factor, 2>&) {
+    tryContract<T, 1>(Load<T, 1>{}, plan);
   }
 
   template <class T>

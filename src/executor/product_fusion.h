@@ -5,6 +5,9 @@
 
 namespace weft::detail {
 
+/// Each operand of a fused factor or store takes a table in a GPU's shared memory.
+inline constexpr int kMostFusedOperands = 8;
+
 template <class N>
 concept ProductNode = N::kIsProduct && Number<typename N::Scalar> && !Complex<typename N::Scalar>;
 

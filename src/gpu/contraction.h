@@ -12,9 +12,8 @@ class Contraction {
   using T = typename Store::Product;
 
  public:
-  /// `operands` are the plan's.
-  Contraction(Gpu& gpu, const ContractionPlan& plan, std::span<const Access> operands)
-      : gpu_(gpu), settings_(gpu.settings(KernelFamily::Contraction)), operands_(operands), plan_(plan) {
+  Contraction(Gpu& gpu, const ContractionPlan& plan)
+      : gpu_(gpu), settings_(gpu.settings(KernelFamily::Contraction)), plan_(plan) {
     if constexpr (kHasTensorCores<T>) {
       constexpr double kFlopsWorthPacking = 1 << 24;
       hasHopperCode_ = gpu.attributesOf(reinterpret_cast<const void*>(&hopperKernel<HopperShape<T, false>, Store>))
@@ -23,8 +22,14 @@ class Contraction {
       usesHopper_ = hasHopperCode_ && flops >= kFlopsWorthPacking && settings_.block == LaunchSettings::kUnset &&
                     (sizeof(T) != 4 || precision() != Precision::Ieee);
     }
-    // The longer side makes the rows, so that the factor that is packed is the smaller one.
-    if (Number<T> && plan_.m.size() < plan_.n.size()) plan_.swapFactors();
+    // The longer side makes the rows, so that the factor that is packed is the smaller one. Where both are small beside
+    // the output, the rows follow that instead.
+    constexpr Index kSmall = 8;
+    const bool followsOut =
+        std::min(plan.m.size(), plan.n.size()) > std::max<Index>(kSmall * kSmall * plan.k.size(), kSmall * kHopperRows);
+    if (Number<T> && (followsOut ? !ContractionPlan::runsAlong(plan.m, plan.n, ContractionPlan::kOut)
+                                 : plan.m.size() < plan.n.size()))
+      plan_.swapFactors();
     if constexpr (kHasTensorCores<T>) {
       // Its temporary is at most twice the operands. Padding the panels of small factors may draw on the output's
       // share.
@@ -48,23 +53,27 @@ class Contraction {
   }
 
   /// With several splits, operand 0 takes the partial sums of the first, and the others follow `splitStride` apart.
-  void run(const typename Store::Tree& tree, Index splits = 1, Index splitStride = 0) const {
+  /// False if a factor is an expression that cannot be packed.
+  [[nodiscard]] bool tryRun(const typename Store::Tree& tree, Index splits = 1, Index splitStride = 0) const {
     if constexpr (kHasTensorCores<T>) {
       if (usesHopper_ &&
           withHopperShape([&]<class Shape>(Shape) { return tryHopper<Shape>(tree, splits, splitStride); }))
-        return;
+        return true;
     }
+    if (plan_.hasExpression()) return false;
     const bool usesTensorCores =
         kHasTensorCores<T> && gpu_.limits().major >= 8 && (sizeof(T) != 4 || precision() != Precision::Ieee);
-    if (report(usesTensorCores ? "tensor-core contraction" : "contraction")) return;
+    if (plan_.report(gpu_, usesTensorCores ? "tensor-core contraction" : "contraction")) return true;
     withGenericShape([&]<class Shape>(Shape) {
       const ContractionTiles& tiles = tilesOf<Shape>();
-      const ContractionParams<Store> params{{plan_, tiles, splits, precision()},
-                                            {tree, plan_, tiles, operands_, splitStride}};
+      const ContractionParams<Store> params{{plan_, tiles, splits, precision()}, {tree, plan_, tiles, splitStride}};
       gpu_.launch(&contractionKernel<Shape, Store>, params, settings_, params.space.work, Shape::kThreads,
                   kContractionSharedBytes<Shape, Store>, {true});
     });
+    return true;
   }
+
+  bool packs() const { return usesHopper_; }
 
  private:
   /// The Hopper kernel's temporary: the right factor's panels and their bounds, and the left one's panels or its
@@ -85,8 +94,11 @@ class Contraction {
     const Index rhsPanels = steps * tiles.columnTiles();
     // A gather that is repeated for many columns must keep up with the tensor cores.
     const Index vectorBytes = tiles.lhsVectorBytes(plan_);
-    const Index repeatsWorthPacking = sizeof(T) == 2 ? vectorBytes / 2 : vectorBytes < kPackedBytes ? 16 : 1024;
-    const bool packsLhs = vectorBytes < 4 || tiles.columnTiles() > repeatsWorthPacking;
+    const Index repeatsWorthPacking = sizeof(T) == 2               ? (std::getenv("K_NOPACK") ? 1000 : vectorBytes / 2)
+                                      : vectorBytes < kPackedBytes ? 16
+                                                                   : 1024;
+    const bool packsLhs =
+        plan_.sides[0].expression != nullptr || vectorBytes < 4 || tiles.columnTiles() > repeatsWorthPacking;
     return {rhsPanels, rhsPanels * Shape::kRhsBytes,
             packsLhs ? 0 : tiles.k.tiles() * Shape::kDepth * Index{sizeof(Index)},
             sizeof(T) == 4 ? roundUp<Index>(rhsPanels * 4, Panel::kRowBytes) : 0,
@@ -116,30 +128,22 @@ class Contraction {
     const Index packedLhs = packing.lhsPanels != 0 ? rest : 0;
     Index* depths = packedLhs != 0 ? nullptr : pointerAt<Index>(rest);
     const HopperParams<Store> params{
-        {{plan_, tiles, splits, precision()}, {tree, plan_, tiles, operands_, splitStride}},
+        {{plan_, tiles, splits, precision()}, {tree, plan_, tiles, splitStride}},
         {packedLhs, packed, bounds, depths, static_cast<int>(tiles.lhsVectorBytes(plan_)), stagesOf<Shape>()}};
-    pack({params.space, false, sizeof(T) == 4, Shape::kColumns, workCount(packing.rhsPanels), params.space.columnTiles,
-          packed, bounds, depths});
-    if (packedLhs != 0)
-      pack({params.space, true, false, Shape::kRows, workCount(packing.lhsPanels),
-            Divisor(workCount(tiles.m.tiles() << tiles.partBits)), packedLhs, nullptr, nullptr});
-    if (report("Hopper contraction")) return true;
+    pack(tiles,
+         {false, Shape::kColumns, workCount(packing.rhsPanels), packed, sizeof(T) == 4 ? bounds : nullptr, depths});
+    if (packedLhs != 0) pack(tiles, {true, Shape::kRows, workCount(packing.lhsPanels), packedLhs, nullptr, nullptr});
+    if (plan_.report(gpu_, "Hopper contraction")) return true;
     gpu_.launch(&hopperKernel<Shape, Store>, params, settings_,
                 std::min<Index>(params.space.work, residentBlocks<Shape>()), Shape::kThreads,
                 HopperBlock<Shape, Store>::sharedBytes(params.factors.stages, tiles.partBits), {true});
     return true;
   }
 
-  void pack(const PackParams& params) const {
-    if (Plan* plan = gpu_.report()) {
-      const Index elements = plan_.batch.size() * (params.isLhs ? plan_.m : plan_.n).size() * plan_.k.size();
-      const Index bytes = elements * Index{sizeof(T)} * (params.splits ? 3 : 2);
-      plan->kernels.push_back({"pack", {{elements}}, bytes, 0});
-      plan->bytes += bytes;
-    } else {
-      gpu_.launch(&packKernel<Word<sizeof(T)>>, params, settings_, params.panels, kPackThreads, sizeof(PackShared),
-                  {true});
-    }
+  void pack(const ContractionTiles& tiles, const PackTarget& target) const {
+    const auto* expression = static_cast<const PackableExpression*>(plan_.sides[target.isLhs ? 0 : 1].expression);
+    expression != nullptr ? expression->pack(gpu_, plan_, tiles, target)
+                          : detail::gpu::pack(gpu_, Load<Word<sizeof(T)>, 1>{}, plan_, tiles, target);
   }
 
   template <class Use>
@@ -170,13 +174,9 @@ class Contraction {
   }
 
   Precision precision() const { return gpu_.device().precision(); }
-  bool report(const char* name) const {
-    return reportKernel(gpu_, name, operands_, {&plan_.batch, &plan_.m, &plan_.n, &plan_.k}, 2);
-  }
 
   Gpu& gpu_;
   LaunchSettings settings_;
-  std::span<const Access> operands_;
   ContractionPlan plan_;
   mutable std::array<int, 4> tiledShape_{};
   mutable std::optional<ContractionTiles> tiles_;

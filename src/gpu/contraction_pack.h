@@ -2,6 +2,7 @@
 #pragma once
 
 #include "contraction_space.h"
+#include "evaluate_tree.h"
 #include "ptx.h"
 #include "split_float.h"
 
@@ -16,54 +17,101 @@ struct Panel {
   }
 };
 
-struct PackParams {
-  ContractionSpace space;
+/// Where a factor's panels go.
+struct PackTarget {
   bool isLhs;
-  bool splits;  ///< floats become a panel of high parts and one of low parts
   int rows;
   unsigned panels;
-  Divisor tiles;
   Index packed;
-  unsigned* bounds;  ///< the FloatRange::bound of each panel that is split
+  unsigned* bounds;  ///< if not null, floats become a panel of high parts and one of low parts, and these their bounds
   Index* lhsDepths;  ///< if not null, takes the offsets of the left factor along K
+};
+
+/// Slot 0 of the tree has no operand, and only marks the edges.
+template <class Tree>
+struct PackParams {
+  static constexpr int kWidth = Tree::kOperands;
+
+  PackParams(const Tree& given, const ContractionPlan& plan, const ContractionTiles& tiles,
+             const PackTarget& givenTarget, int first)
+      : tree(given),
+        target(givenTarget),
+        runsAlongK(target.isLhs ? tiles.lhsRunsAlongK : tiles.rhsRunsAlongK),
+        partBits(target.isLhs ? tiles.partBits : 0),
+        strips(workCount(target.isLhs ? tiles.m.tiles() << partBits : tiles.columnTiles())),
+        origins(std::span(plan.addresses).subspan(first)),
+        free(target.isLhs ? tiles.m : Tiling{tiles.n, tiles.m.second}, first),
+        k(tiles.k, first),
+        lhsK(tiles.k, plan.lhs),
+        batch(plan.batch, first) {}
+
+  __device__ WEFT_INLINE Addresses<kWidth> rowAt(unsigned strip, int row) const {
+    const unsigned batchIndex = strips.divide(strip);
+    const unsigned tile = strip - batchIndex * strips.value();
+    Addresses<kWidth> base = batch.offset(origins, batchIndex);
+    if (target.isLhs)
+      return free.locate(base, tile >> partBits,
+                         free.entryBySecond((tile & ((1 << partBits) - 1)) * target.rows + row));
+    const Index column = Index{tile} * target.rows + row;
+    if (column >= free.first.size()) base.at[0] = base.at[kWidth - 1] = kBeyondEdge;
+    return free.first.offset(base, column);
+  }
+
+  Tree tree;
+  PackTarget target;
+  bool runsAlongK;
+  int partBits;
+  Divisor strips;  ///< of panels along K, in one product of the batch
+  Addresses<kWidth> origins;
+  TiledGroup<kWidth> free;
+  TiledGroup<kWidth> k;
+  TiledGroup<1> lhsK;
+  Space<kWidth> batch;
 };
 
 inline constexpr int kPackThreads = 256;
 
+template <int Width>
 struct PackShared {
   static constexpr int kMostRows = 128;
   alignas(16) char image[kMostRows * Panel::kRowBytes];
-  Index rows[kMostRows];
-  Index depths[Panel::kRowBytes / 2];
+  Addresses<Width> rows[kMostRows];
+  Addresses<Width> depths[Panel::kRowBytes / 2];
   unsigned bound;
 };
 
-template <class Word>
-__device__ WEFT_INLINE void gatherPanel(PackShared& shared, int rows, bool runsAlongK) {
-  constexpr int kDepth = Panel::kRowBytes / sizeof(Word);
-  constexpr int kBatch = 8;
+template <class Tree>
+__device__ WEFT_INLINE void gatherPanel(const Tree& tree, PackShared<Tree::kOperands>& shared, int rows,
+                                        bool runsAlongK) {
+  using T = typename Tree::Scalar;
+  constexpr int kDepth = Panel::kRowBytes / sizeof(T);
+  constexpr int kBatch = Tree::kOperations == 0 ? 8 : 4;
   // Along rows, a warp takes a few depths too, which spreads its writes over the banks.
-  constexpr int kAcross = sizeof(Word) == 2 ? 2 : 16 / sizeof(Word);
+  constexpr int kAcross = sizeof(T) == 2 ? 2 : 16 / sizeof(T);
   const int thread = static_cast<int>(threadIdx.x);
   const int firstRow = runsAlongK ? thread / kDepth : thread / kAcross % (kPackThreads / kDepth * 4);
+  const int rowStep = kPackThreads / kDepth * (runsAlongK ? 1 : 4);
   WEFT_NO_UNROLL
   for (int pass = 0; pass < (runsAlongK ? 1 : 4); ++pass) {
-    const int rowStep = kPackThreads / kDepth * (runsAlongK ? 1 : 4);
     const int k =
         runsAlongK ? thread % kDepth : thread % kAcross + thread / (kAcross * rowStep) * kAcross + pass * kDepth / 4;
-    const Index depth = shared.depths[k];
+    const auto depth = shared.depths[k];
     WEFT_NO_UNROLL
     for (int first = firstRow; first < rows; first += kBatch * rowStep) {
-      Word values[kBatch];
+      Fetched<Tree, 1> fetched[kBatch];
+      bool exists[kBatch];
       WEFT_UNROLL
       for (int i = 0; i < kBatch; ++i) {
-        const Index address = first + i * rowStep < rows ? shared.rows[first + i * rowStep] + depth : -1;
-        values[i] = address >= 0 ? *pointerAt<const Word>(address) : Word{};
+        const auto addresses = moved(shared.rows[min(first + i * rowStep, rows - 1)], depth, 1);
+        // A copy needs no slot 0: an address beyond an edge is negative.
+        exists[i] = Tree::kOperations == 0 ? addresses.at[1] >= 0 : addresses.at[0] > kBeyondEdge / 2;
+        if (exists[i]) forEachLeaf(fetched[i], LaneFetcher<false, Tree::kOperands>{addresses, {}, 0});
       }
       WEFT_UNROLL
       for (int i = 0; i < kBatch; ++i) {
-        if (first + i * rowStep < rows)
-          reinterpret_cast<Word&>(shared.image[Panel::offsetOf(first + i * rowStep, k * sizeof(Word))]) = values[i];
+        if (first + i * rowStep >= rows) continue;
+        reinterpret_cast<T&>(shared.image[Panel::offsetOf(first + i * rowStep, k * sizeof(T))]) =
+            exists[i] ? valueAt(tree, fetched[i], 0) : T{};
       }
     }
   }
@@ -83,36 +131,31 @@ __device__ WEFT_INLINE void storeSplit(const uint4& chunk, uint4* high, uint4* l
   *low = {parts.low[0], parts.low[1], parts.low[2], parts.low[3]};
 }
 
-template <class Word>
-__global__ void __launch_bounds__(kPackThreads) packKernel(const __grid_constant__ PackParams params) {
+template <class Tree>
+__global__ void __launch_bounds__(kPackThreads) packKernel(const __grid_constant__ PackParams<Tree> params) {
   if constexpr (ptx::kIsHopper) {
-    const ContractionSpace& space = params.space;
-    PackShared& shared = *sharedMemory<PackShared>();
+    constexpr int kDepth = Panel::kRowBytes / sizeof(typename Tree::Scalar);
+    const PackTarget& target = params.target;
+    auto& shared = *sharedMemory<PackShared<Tree::kOperands>>();
     const int thread = static_cast<int>(threadIdx.x);
-    const int chunks = params.rows * Panel::kRowBytes / 16;
+    const int chunks = target.rows * Panel::kRowBytes / 16;
     ptx::awaitEarlierKernels();
-    for (unsigned panel = blockIdx.x; panel < params.panels; panel += gridDim.x) {
-      const unsigned strip = space.k.tiles.divide(panel);
-      const unsigned batch = params.tiles.divide(strip);
-      const unsigned tile = strip - batch * params.tiles.value();
-      if (thread < params.rows) {
-        shared.rows[thread] = params.isLhs
-                                  ? space.rowAddress(batch, tile >> space.partBits,
-                                                     (tile & ((1 << space.partBits) - 1)) * params.rows + thread)
-                                  : space.columnAddress(batch, tile, thread);
-      } else if (const int k = kPackThreads - 1 - thread; k < int{Panel::kRowBytes / sizeof(Word)}) {
-        const Addresses<2> depth = space.k.locate({}, panel - strip * space.k.tiles.value(), k);
-        shared.depths[k] = params.isLhs ? depth.at[0] : depth.at[1];
-        if (strip == 0 && params.lhsDepths != nullptr)
-          params.lhsDepths[Index{panel} * (Panel::kRowBytes / sizeof(Word)) + k] = depth.at[0];
+    for (unsigned panel = blockIdx.x; panel < target.panels; panel += gridDim.x) {
+      const unsigned strip = params.k.tiles.divide(panel);
+      if (thread < target.rows) {
+        shared.rows[thread] = params.rowAt(strip, thread);
+      } else if (const int k = kPackThreads - 1 - thread; k < kDepth) {
+        shared.depths[k] = params.k.locate({}, panel - strip * params.k.tiles.value(), k);
+        if (strip == 0 && target.lhsDepths != nullptr)
+          target.lhsDepths[Index{panel} * kDepth + k] = params.lhsK.locate({}, panel, k).at[0];
       }
       if (thread == 0) shared.bound = 0;
       __syncthreads();
-      gatherPanel<Word>(shared, params.rows, params.isLhs ? space.lhsRunsAlongK : space.rhsRunsAlongK);
+      gatherPanel(params.tree, shared, target.rows, params.runsAlongK);
       __syncthreads();
       const auto* image = reinterpret_cast<const uint4*>(shared.image);
-      uint4* out = pointerAt<uint4>(params.packed) + Index{panel} * chunks * (params.splits ? 2 : 1);
-      if (sizeof(Word) != 4 || !params.splits) {
+      uint4* out = pointerAt<uint4>(target.packed) + Index{panel} * chunks * (target.bounds != nullptr ? 2 : 1);
+      if (sizeof(typename Tree::Scalar) != 4 || target.bounds == nullptr) {
         for (int i = thread; i < chunks; i += kPackThreads) out[i] = image[i];
         continue;
       }
@@ -121,10 +164,43 @@ __global__ void __launch_bounds__(kPackThreads) packKernel(const __grid_constant
       const unsigned bound = __reduce_max_sync(~0U, range.bound());
       if (thread % kWarpSize == 0) atomicMax(&shared.bound, bound);
       __syncthreads();
-      if (thread == 0) params.bounds[panel] = shared.bound;
+      if (thread == 0) target.bounds[panel] = shared.bound;
     }
   }
 }
+
+template <class Tree>
+void pack(const Gpu& gpu, const Tree& tree, const ContractionPlan& plan, const ContractionTiles& tiles,
+          const PackTarget& target) {
+  const ContractionPlan::Side& side = plan.sides[target.isLhs ? 0 : 1];
+  if (reportKernel(gpu, "pack", std::span(plan.operands).subspan(side.firstLeaf, side.leaves),
+                   {&plan.batch, target.isLhs ? &plan.m : &plan.n, &plan.k}, Tree::kOperations))
+    return;
+  gpu.launch(&packKernel<Tree>, {tree, plan, tiles, target, side.firstLeaf - 1},
+             gpu.settings(KernelFamily::Contraction), target.panels, kPackThreads, sizeof(PackShared<Tree::kOperands>),
+             {true});
+}
+
+class PackableExpression : public FactorExpression {
+ public:
+  virtual void pack(const Gpu& gpu, const ContractionPlan& plan, const ContractionTiles& tiles,
+                    const PackTarget& target) const = 0;
+};
+
+template <class Tree>
+class PackableTree : public PackableExpression {
+ public:
+  explicit PackableTree(const Tree& tree) : tree_(tree) {}
+  const Tree& tree() const { return tree_; }
+
+  void pack(const Gpu& gpu, const ContractionPlan& plan, const ContractionTiles& tiles,
+            const PackTarget& target) const override {
+    if constexpr (RealFloat<typename Tree::Scalar>) detail::gpu::pack(gpu, tree_, plan, tiles, target);
+  }
+
+ private:
+  Tree tree_;
+};
 
 }  // namespace weft::detail::gpu
 #endif

@@ -19,11 +19,10 @@ struct ProductStore {
   static constexpr int kLanes =
       !Number<T> ? 1 : std::min(lanesFor(std::max<Index>(Tree::kWidestLoad, sizeof(typename Tree::Scalar))), 4);
 
-  ProductStore(const Tree& given, const ContractionPlan& plan, const ContractionTiles& tiles,
-               std::span<const Access> operands, Index givenSplitStride)
+  ProductStore(const Tree& given, const ContractionPlan& plan, const ContractionTiles& tiles, Index givenSplitStride)
       : tree(given),
         splitStride(givenSplitStride),
-        isPacked(splitStride % kPackedBytes == 0 && tiles.storesVectors(plan, operands, kLanes)),
+        isPacked(splitStride % kPackedBytes == 0 && tiles.storesVectors(plan, kLanes)),
         strides({tiles.outFastest().strides(0), std::size_t{kWidth}}),
         origins(plan.addresses),
         m(tiles.m, 0),

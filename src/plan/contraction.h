@@ -1,17 +1,72 @@
 #pragma once
 
+#include <memory>
+
 #include "nest.h"
 
 namespace weft::detail {
 
+/// Element-wise work on a factor, without its type. Each back end derives a class that can do it while packing.
+class FactorExpression {
+ public:
+  virtual ~FactorExpression() = default;
+  /// Stores it whole. The operands are the destination and the leaves.
+  virtual void store(Workspace& workspace, std::span<Access> operands) const = 0;
+};
+
+/// Strided memory, or an expression over several such leaves.
+struct Factor {
+  const Access& lead() const {
+    return *std::max_element(leaves.begin(), leaves.end(), [](const Access& a, const Access& b) {
+      return a.distinct() * a.type->size < b.distinct() * b.type->size;
+    });
+  }
+
+  /// Turns an expression into memory.
+  WEFT_OUTLINE const Access& store(Workspace& workspace) {
+    if (expression == nullptr) return leaves[0];
+    Access like = lead();
+    like.type = type;
+    leaves.insert(leaves.begin(), workspace.temporaryLike(like, layoutOf(like)));
+    std::exchange(expression, nullptr)->store(workspace, leaves);
+    leaves.resize(1);
+    return leaves[0];
+  }
+
+  const ElementType* type;
+  std::vector<Access> leaves;
+  std::shared_ptr<const FactorExpression> expression;
+};
+
 /// out[batch, m, n] = f(sum over k of lhs[batch, m, k] * rhs[batch, k, n], others[batch, m, n]), where each index is a
-/// group of loops. The operands are the output and the leaves of f, as its tree numbers them, and then the two factors.
+/// group of loops. The operands are the output and the leaves of f, as its tree numbers them; then the leaves of each
+/// factor; and then the leading leaf of each again, as `lhs` and `rhs`.
 struct ContractionPlan {
   static constexpr int kOut = 0;
 
-  /// The operands share one numbering of axes, and which of them has an axis decides its group.
-  WEFT_OUTLINE explicit ContractionPlan(std::span<const Access> operands)
-      : lhs(static_cast<int>(operands.size()) - 2), rhs(lhs + 1), elementSize(operands[lhs].type->size) {
+  struct Side {
+    const FactorExpression* expression;
+    int firstLeaf;
+    int leaves;
+  };
+
+  /// All share one numbering of axes, and which of them has an axis decides its group.
+  WEFT_OUTLINE ContractionPlan(std::span<const Access> stored, const std::array<Factor, 2>& factors,
+                               Workspace& workspace)
+      : operands(stored.begin(), stored.end()),
+        storeOperands(static_cast<int>(stored.size())),
+        elementSize(factors[0].type->size) {
+    std::array<std::size_t, 2> leads{};
+    for (int i = 0; i < 2; ++i) {
+      sides[i] = {factors[i].expression.get(), static_cast<int>(operands.size()),
+                  static_cast<int>(factors[i].leaves.size())};
+      leads[i] = operands.size() + (&factors[i].lead() - factors[i].leaves.data());
+      operands.insert(operands.end(), factors[i].leaves.begin(), factors[i].leaves.end());
+    }
+    reconcile(operands, workspace);
+    lhs = static_cast<int>(operands.size());
+    rhs = lhs + 1;
+    for (const std::size_t lead : leads) operands.push_back(Access(operands[lead]));
     for (const Access& operand : operands) addresses.push_back(operand.address);
     const AxisSet kept = operands[kOut].axes();
     const AxisSet left = operands[lhs].axes();
@@ -27,10 +82,24 @@ struct ContractionPlan {
   /// Exchanges the factors, which transposes the product.
   void swapFactors() {
     std::swap(m, n);
+    std::swap(sides[0], sides[1]);
+    std::swap(operands[lhs], operands[rhs]);
     std::swap(addresses[lhs], addresses[rhs]);
     for (Loops* group : {&batch, &m, &n, &k}) {
       for (int loop = 0; loop < group->count(); ++loop) std::swap(group->stride(loop, lhs), group->stride(loop, rhs));
     }
+  }
+
+  bool hasExpression() const { return sides[0].expression != nullptr || sides[1].expression != nullptr; }
+
+  /// Whether an operand's neighbours in memory belong to different products of the batch.
+  bool interleavesBatches(int operand) const {
+    const auto reach = [operand](const Loops& group) { return group.reach(group.fastest(operand), operand); };
+    return reach(batch) < std::min({reach(m), reach(n), reach(k)});
+  }
+
+  bool report(const Workspace& workspace, const char* name) const {
+    return reportKernel(workspace, name, std::span(operands).first(lhs), {&batch, &m, &n, &k}, 2);
   }
 
   /// Whether an operand's neighbours in memory lie along `group` rather than along `other`.
@@ -38,15 +107,25 @@ struct ContractionPlan {
     return group.reach(group.fastest(operand), operand) <= other.reach(other.fastest(operand), operand);
   }
 
-  int lhs;
-  int rhs;
+  std::vector<Access> operands;
+  int storeOperands;
   Index elementSize;
+  std::array<Side, 2> sides{};
+  int lhs = 0;
+  int rhs = 0;
   std::vector<Index> addresses;
   Loops batch;
   Loops m;
   Loops n;
   Loops k;
 };
+
+/// The operands of a store that only copies the sums, as its operand 1.
+inline std::array<Access, 2> storingSums(const Access& target) {
+  std::array<Access, 2> operands{target, {}};
+  operands[1].type = &kUnreadType;
+  return operands;
+}
 
 /// Renumbers the operands of an expression by the axes of a product inside it, so that it can run in that product's
 /// store. Operand `slot` holds the product's column-major index. False unless the expression uses each result exactly

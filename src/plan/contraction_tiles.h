@@ -32,9 +32,9 @@ WEFT_OUTLINE inline Tiling tileGroup(Loops group, int tileBits, const GroupUser&
   group.optimiseFor(followsA ? a.operand : b.operand);
   Tiling flat{group, Loops(group.operands()), tileBits, 0};
   flat.second.merge();
-  // A stored run that ends inside a sector is best padded, so that one instruction can also store what follows it.
+  // A short stored run is best padded, so that one instruction can also store what follows it.
   const bool pads = a.isStored && a.runsAlong && group.extent(0) < kShortRun &&
-                    group.extent(0) * a.elementSize % kSectorBytes != 0 && a.traffic > 2 * b.traffic;
+                    group.extent(0) * a.elementSize % (4 * kSectorBytes) != 0 && a.traffic > 2 * b.traffic;
   if (group.count() == 1 || !(pads || (a.runsAlong && b.runsAlong && group.fastest(b.operand) != 0))) return flat;
 
   Tiling split{Loops(group.operands()), group};
@@ -121,11 +121,11 @@ struct ContractionTiles {
   const Loops& outFastest() const { return outRunsAlongM ? m.first : n; }
 
   /// Whether `lanes` neighbours along the output are an aligned vector, or one element, in every operand of the store.
-  WEFT_OUTLINE bool storesVectors(const ContractionPlan& plan, std::span<const Access> operands, int lanes) const {
+  WEFT_OUTLINE bool storesVectors(const ContractionPlan& plan, int lanes) const {
     const Loops& fastest = outFastest();
     bool all = fastest.extent(0) % lanes == 0 && (!outRunsAlongM || (1 << m.firstBits) >= lanes) && isNear(fastest, 0);
-    for (int operand = 0; operand < plan.lhs; ++operand) {
-      const Index size = operands[operand].type->size;
+    for (int operand = 0; operand < plan.storeOperands; ++operand) {
+      const Index size = plan.operands[operand].type->size;
       if (size == 0 || fastest.stride(0, operand) == 0) continue;
       all = all && fastest.stride(0, operand) == size && otherOffsets(plan, fastest, operand) % (size * lanes) == 0;
     }

@@ -18,6 +18,16 @@ void mistakes(weft::Tensor<float, 2>& matrix, const weft::Tensor<float, 3>& cube
   cube.chip(0, 0).device(weft::DefaultDevice()) = matrix;
   // weft: the destination's scalar type cannot hold the expression's
   matrix = doubles;
+  // weft: the indices of an einsum must be letters
+  weft::einsum<"i1">(matrix);
+  // weft: an einsum needs one term for each operand
+  weft::einsum<"ij,jk">(matrix);
+  // weft: a term of this einsum does not fit the rank of its operand
+  weft::einsum<"ij->i">(cube);
+  // weft: the result of this einsum has an index twice
+  weft::einsum<"ij->ii">(matrix);
+  // weft: the result of this einsum has an index that is in no operand
+  weft::einsum<"ij->k">(matrix);
   // weft: item() needs rank 0
   static_cast<void>(doubles.item());
 }

@@ -35,6 +35,76 @@ TYPED_TEST(Contract, HalfWithAnyStrides) { checkContractions<weft::half>(*this, 
 TYPED_TEST(Contract, IntegersWithAnyStrides) { checkContractions<int>(*this, 24); }
 TYPED_TEST(Contract, ComplexWithAnyStrides) { checkContractions<std::complex<double>>(*this, 24); }
 
+/// Products that are large enough to be packed: narrow, wide, deep and flat ones, with round and with odd extents.
+template <class T, class Test>
+void checkLargeContractions(Test& test) {
+  const std::vector<std::array<Indices, 3>> shapes{{{{48, 200}, {4, 6}, {4, 10}}}, {{{24, 20}, {12, 12}, {12, 12}}},
+                                                   {{{7, 37}, {3, 47}, {5, 53}}},  {{{16, 12}, {5, 8}, {40, 64}}},
+                                                   {{{24, 50}, {24, 48}, {2, 4}}}, {{{336, 400}, {2, 4}, {2, 4}}}};
+  for (const auto& [m, n, k] : std::span(shapes).first(kOnGpu ? shapes.size() : 1)) {
+    const Naive a = test.random.integers(joined(m, k), -1, 1);
+    const Naive b = test.random.integers(joined(k, n), -1, 1);
+    const Naive expected = a.contract(b, 2).map([](Value v) { return toValue(fromValue<T>(v)); });
+    for (int trial = 0; trial < (kOnGpu ? 8 : 1); ++trial) {
+      const auto x = test.template scattered<T>(a);
+      const auto y = test.template scattered<T>(b);
+      ASSERT_TRUE(matches(
+          test.scatteredValueOf(x.template strided<4>().contract(y.template strided<4>(), {{2, 0}, {3, 1}})), expected))
+          << testing::PrintToString(m);
+    }
+  }
+}
+
+TYPED_TEST(Contract, LargeFloatProducts) { checkLargeContractions<float>(*this); }
+TYPED_TEST(Contract, LargeDoubleProducts) { checkLargeContractions<double>(*this); }
+TYPED_TEST(Contract, LargeHalfProducts) { checkLargeContractions<weft::half>(*this); }
+TYPED_TEST(Contract, LargeBfloatProducts) { checkLargeContractions<weft::bfloat16>(*this); }
+
+TYPED_TEST(Contract, WorkOnFactorsAndResultIsFused) {
+  for (const Indices& sizes : {Indices{20, 31, 7}, Indices{516, 260, 65}, Indices{30, 20, 9000}}) {
+    const Naive a = this->random.integers({sizes[0], sizes[2]});
+    const Naive b = this->random.integers({sizes[2], sizes[1]});
+    const Naive c = this->random.integers({sizes[1], sizes[0]});
+    const Naive bias = this->random.integers({sizes[1], 1});
+    const auto x = this->template tensor<float, 2>(a);
+    const auto y = this->template tensor<float, 2, weft::RowMajor>(b);
+    auto out = this->template tensor<float, 2>(c);
+    // These functions are not zero at zero, which padding must not show.
+    const auto product = (x * x + 1).contract(y - 1, {{1, 0}}).shuffle({1, 0});
+    const auto layer = (product + this->template tensor<float, 2>(bias).broadcast({1, sizes[0]})).cwiseMax(0.F);
+    const weft::Plan plan = weft::explain(this->device(), out, out + layer);
+    const auto isUnfused = [](const weft::Plan::Kernel& kernel) {
+      return kernel.name != "pack" && !kernel.name.ends_with("contraction");
+    };
+    if (!kOnGpu || (sizes[0] > 500 && plan.kernels[0].name == "pack")) {
+      EXPECT_TRUE(std::none_of(plan.kernels.begin(), plan.kernels.end(), isUnfused) && plan.temporaries == int{kOnGpu})
+          << plan;
+    }
+    out.device(this->device()) += layer;
+    const Naive sums =
+        a.map([](Value v) { return v * v + 1.0; }).contract(b.map([](Value v) { return v - 1.0; }), 1).shuffle({1, 0});
+    EXPECT_TRUE(
+        matches(this->valueOf(out),
+                sums.zip(bias, [](Value s, Value v) { return std::max((s + v).real(), 0.0); }).zip(c, std::plus())));
+  }
+}
+
+TYPED_TEST(Contract, FusionKeepsToWhatACopyWouldGive) {
+  const Naive a = this->random.integers({40, 40});
+  const Naive square = a.contract(a, 1);
+  const auto x = this->template tensor<float, 2>(a);
+  const auto plus = [&](const auto& left, const auto& right, const Indices& order, auto out) {
+    out.device(this->device()) = left.contract(right, {{1, 0}}) + out.shuffle(arrayOf<2>(order));
+    return this->valueOf(out);
+  };
+  EXPECT_TRUE(
+      matches(plus(x, x, {1, 0}, this->template tensor<float, 2>(a)), square.zip(a.shuffle({1, 0}), std::plus())));
+  const auto part = x.contract(x, {{1, 0}}).slice({0, 0}, {40, 20}).broadcast({1, 2}) + x;
+  EXPECT_TRUE(
+      matches(this->valueOf(part), square.pick({0, 0}, {40, 20}, {1, 1}).wrap({40, 40}, {0, 0}).zip(a, std::plus())));
+  EXPECT_TRUE(matches(plus(x, x, {0, 1}, x), square.zip(a, std::plus())));
+}
+
 TYPED_TEST(Contract, OperandsAndResultsMayBeExpressions) {
   const Naive a = this->random.integers({5, 7, 3});
   const Naive b = this->random.integers({3, 9});
@@ -87,7 +157,7 @@ TYPED_TEST(Contract, FloatKeepsItsAccuracyAndItsWholeRange) {
   const auto fractions = [&](const Indices& extents, double scale) {
     return this->random.integers(extents, 1, 1 << 24).map([=](Value v) { return v * (scale / (1 << 24)); });
   };
-  for (const Index side : {20, 70}) {
+  for (const Index side : {20, kOnGpu ? 260 : 70}) {
     const Naive b = fractions({200, side}, 1);
     EXPECT_LT(floatErrorOf(*this, fractions({side, 200}, 1), b), 1e-6);
     EXPECT_LT(floatErrorOf(*this, fractions({side, 200}, 1e-39), fractions({200, side}, 1e30)), 1e-6)

@@ -1,4 +1,6 @@
 // More than 2^31 elements. These need about 5 GB of memory.
+#include <list>
+
 #include "test/support/devices.h"
 
 namespace test {
@@ -42,6 +44,29 @@ TYPED_TEST(Large, MoreElementsThanAnIntCounts) {
   x.slice({kRows - 3, kColumns - 1}, {1, 1}).device(this->device()) = x.slice({0, 0}, {1, 1}).constant(255);
   EXPECT_EQ(this->valueOf(x.argmax()).values[0].real(), kSize - 3);
 }
+
+#if defined(__CUDACC__)
+using FullGpu = DeviceTest<weft::GpuDevice>;
+
+TEST_F(FullGpu, AContractionNeedsNoMemoryWhenThereIsNone) {
+  using Matrix = weft::GpuTensor<float, 2>;
+  Matrix x(device(), 4096, 4096);
+  Matrix out(device(), 4096, 4096);
+  x.setConstant(1);
+  out.setZero();
+  EXPECT_LE(weft::explain(device(), out, x.contract(x, {{1, 0}})).temporaryBytes, 2 * 2 * 4 * x.size());
+  // What is left is too little for the panels, and enough for the driver to load a kernel.
+  Matrix spare(device(), 4096, 4096);
+  std::list<Matrix> hoard;
+  for (Index columns = 1 << 24; columns >= 4096;) {
+    if (fails<weft::DeviceError>("out of memory", [&] { hoard.emplace_back(device(), 4096, columns); })) columns /= 2;
+  }
+  spare.resize(0, 0);
+  out = x.contract(x, {{1, 0}});
+  hoard.clear();
+  EXPECT_EQ(out.minimum().item(), 4096);
+}
+#endif
 
 }  // namespace
 }  // namespace test

@@ -84,6 +84,11 @@ void replayTwice(const GpuDevice& gpu, const std::function<void()>& work) {
 TEST_F(Gpu, AssignmentsReplayFromAGraph) {
   const GpuDevice gpu;
   checkEveryFamily(gpu, [&](const std::function<void()>& work) { replayTwice(gpu, work); });
+  const Naive a = random.integers({300, 300});
+  const Matrix x = upload(gpu, a);
+  Matrix square(gpu, 300, 300);
+  replayTwice(gpu, [&] { square = x.contract(x, {{1, 0}}); });
+  EXPECT_TRUE(matches(naiveOf(square), a.contract(a, 1)));
 }
 
 TEST_F(Gpu, TensorsCopyDeeplyResizeAndOutliveTheirHandle) {
@@ -114,6 +119,21 @@ TEST_F(Gpu, RunningOutOfMemoryLeavesTheDeviceUsable) {
   EXPECT_TRUE(fails<weft::DeviceError>("out of memory", [&] { x.broadcast({1 << 20, 1 << 20}).eval().sum().item(); }));
   EXPECT_EQ(cudaGetLastError(), cudaSuccess);
   EXPECT_EQ(x.sum().item(), 3);
+}
+
+TEST_F(Gpu, PrecisionIsASettingOfTheDevice) {
+  for (const Index side : {40, 300}) {
+    // Every sum is one term with 24 significant bits.
+    const Matrix a = upload(device(), Naive({side, side}, [](const Indices&) { return 1 + 0x1p-12 + 0x1p-20; }));
+    const Matrix identity =
+        upload(device(), Naive({side, side}, [](const Indices& at) { return at[0] == at[1] ? 1.0 : 0.0; }));
+    const auto valueWith = [&](weft::Precision precision) {
+      return weft::evaluate(device().with(precision), a.contract(identity, {{1, 0}})).toHost()(3, 5);
+    };
+    EXPECT_EQ(valueWith(weft::Precision::Full), 1 + 0x1p-12 + 0x1p-20);
+    EXPECT_EQ(valueWith(weft::Precision::Ieee), 1 + 0x1p-12 + 0x1p-20);
+    EXPECT_EQ(valueWith(weft::Precision::Tf32), device().majorDeviceVersion() >= 8 ? 1 : 1 + 0x1p-12 + 0x1p-20);
+  }
 }
 
 struct SlowlyAddOne {

@@ -1,0 +1,122 @@
+// Large plain or batched matrix products in half, bfloat16 and double, where cuBLASLt is faster than weft's own
+// kernels.
+#pragma once
+
+#include "../core/scalar.h"
+#include "../plan/contraction.h"
+#include "../plan/lanes.h"
+#include "gpu.h"
+
+#if WEFT_HAS_CUDA && defined(WEFT_USE_CUBLAS)
+#include <cublasLt.h>
+
+namespace weft::detail::gpu {
+
+inline void checkCublas(cublasStatus_t status) {
+  if (status != CUBLAS_STATUS_SUCCESS)
+    fail<DeviceError>("contract: cuBLASLt failed: ", cublasLtGetStatusString(status));
+}
+
+struct CublasHandle {
+  CublasHandle() { checkCublas(cublasLtCreate(&handle)); }
+  CublasHandle(const CublasHandle&) = delete;
+  ~CublasHandle() { cublasLtDestroy(handle); }
+  cublasLtHandle_t handle = nullptr;
+};
+
+/// An operand as a column-major matrix, or the transpose of one.
+class CublasMatrix {
+ public:
+  CublasMatrix(const ContractionPlan& plan, int operand, const Loops& rows, const Loops& columns, cudaDataType type)
+      : isTransposed(rows.stride(0, operand) != plan.elementSize) {
+    const Loops& inner = isTransposed ? columns : rows;
+    const Loops& outer = isTransposed ? rows : columns;
+    const Index pitch = outer.stride(0, operand) / plan.elementSize;
+    const std::int64_t batchStride = plan.batch.stride(0, operand) / plan.elementSize;
+    const auto batches = static_cast<std::int32_t>(plan.batch.size());
+    isUsable = inner.stride(0, operand) == plan.elementSize && pitch >= inner.size() && batchStride >= 0 &&
+               (plan.addresses[operand] | outer.stride(0, operand) | plan.batch.stride(0, operand)) % kPackedBytes == 0;
+    if (!isUsable) return;
+    checkCublas(cublasLtMatrixLayoutInit(&layout, type, inner.size(), outer.size(), pitch));
+    checkCublas(
+        cublasLtMatrixLayoutSetAttribute(&layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batches, sizeof(batches)));
+    checkCublas(cublasLtMatrixLayoutSetAttribute(&layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &batchStride,
+                                                 sizeof(batchStride)));
+  }
+
+  bool isTransposed;
+  bool isUsable;
+  cublasLtMatrixLayoutOpaque_t layout{};
+};
+
+template <class T>
+bool tryCublas(Gpu& gpu, ContractionPlan plan) {
+  constexpr Index kLeastEdge = 256;
+  constexpr std::size_t kWorkBytes = 4 << 20;
+  constexpr cudaDataType kType = std::is_same_v<T, half>       ? CUDA_R_16F
+                                 : std::is_same_v<T, bfloat16> ? CUDA_R_16BF
+                                                               : CUDA_R_64F;
+  const auto isPlain = [](const Loops& group, Index least) {
+    return group.count() == 1 && group.size() >= least && group.size() <= std::numeric_limits<int>::max();
+  };
+  if (!(HalfFloat<T> || std::is_same_v<T, double>) || plan.hasExpression() || !isPlain(plan.batch, 1)) return false;
+  if (!isPlain(plan.m, kLeastEdge) || !isPlain(plan.n, kLeastEdge) || !isPlain(plan.k, kLeastEdge)) return false;
+  if (plan.m.stride(0, ContractionPlan::kOut) != plan.elementSize) plan.swapFactors();
+  CublasMatrix lhs(plan, plan.lhs, plan.m, plan.k, kType);
+  CublasMatrix rhs(plan, plan.rhs, plan.k, plan.n, kType);
+  CublasMatrix out(plan, ContractionPlan::kOut, plan.m, plan.n, kType);
+  if (!lhs.isUsable || !rhs.isUsable || !out.isUsable || out.isTransposed) return false;
+
+  cublasLtMatmulDescOpaque_t product{};
+  checkCublas(cublasLtMatmulDescInit(&product, HalfFloat<T> ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F,
+                                     HalfFloat<T> ? CUDA_R_32F : CUDA_R_64F));
+  for (const auto& [name, matrix] :
+       {std::pair(CUBLASLT_MATMUL_DESC_TRANSA, &lhs), std::pair(CUBLASLT_MATMUL_DESC_TRANSB, &rhs)}) {
+    const cublasOperation_t operation = matrix->isTransposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    checkCublas(cublasLtMatmulDescSetAttribute(&product, name, &operation, sizeof(operation)));
+  }
+  cublasLtMatmulPreferenceOpaque_t wishes{};
+  const auto wish = [&wishes](cublasLtMatmulPreferenceAttributes_t name, auto value) {
+    checkCublas(cublasLtMatmulPreferenceSetAttribute(&wishes, name, &value, sizeof(value)));
+  };
+  checkCublas(cublasLtMatmulPreferenceInit(&wishes));
+  wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{kWorkBytes});
+  // Partial sums stay wide, and are added in a fixed order.
+  wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+  for (const auto name : {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
+                          CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES}) {
+    wish(name, std::uint32_t{kPackedBytes});
+  }
+
+  const RelaxedCaptureScope relaxed;
+  const cublasLtHandle_t handle =
+      gpu.stream().withAttachment<CublasHandle>([](const CublasHandle& owner) { return owner.handle; });
+  cublasLtMatmulHeuristicResult_t choice{};
+  int found = 0;
+  const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(handle, &product, &lhs.layout, &rhs.layout, &out.layout,
+                                                               &out.layout, &wishes, 1, &choice, &found);
+  if (status != CUBLAS_STATUS_NOT_SUPPORTED) checkCublas(status);
+  if (found == 0) return false;
+  const Index work = choice.workspaceSize != 0 ? gpu.tryAllocateBytes(choice.workspaceSize) : 0;
+  if (choice.workspaceSize != 0 && work == 0) return false;
+  if (plan.report(gpu, "cuBLASLt contraction")) return true;
+  const std::conditional_t<HalfFloat<T>, float, double> scales[] = {1, 0};
+  void* result = pointerAt<void>(plan.addresses[ContractionPlan::kOut]);
+  checkCublas(cublasLtMatmul(handle, &product, &scales[0], pointerAt<void>(plan.addresses[plan.lhs]), &lhs.layout,
+                             pointerAt<void>(plan.addresses[plan.rhs]), &rhs.layout, &scales[1], result, &out.layout,
+                             result, &out.layout, &choice.algo, pointerAt<void>(work), choice.workspaceSize,
+                             gpu.stream().handle()));
+  return true;
+}
+
+}  // namespace weft::detail::gpu
+#elif WEFT_HAS_CUDA
+namespace weft::detail::gpu {
+
+template <class T>
+bool tryCublas(Gpu&, const ContractionPlan&) {
+  return false;
+}
+
+}  // namespace weft::detail::gpu
+#endif

@@ -1,0 +1,26 @@
+// Built with weft::cublas.
+#include "test/support/devices.h"
+
+namespace test {
+namespace {
+
+using Cublas = DeviceTest<weft::GpuDevice>;
+
+TEST_F(Cublas, TakesPlainProductsInEveryOrientationAndNoOthers) {
+  const Naive a = random.integers({256, 264}, -1, 1);
+  const Naive b = random.integers({264, 272}, -1, 1);
+  const Naive expected = a.contract(b, 1);
+  const auto check = [&](const auto& x, const auto& y, bool isPlain) {
+    const auto product = x.contract(y, {{1, 0}});
+    const weft::Plan plan = weft::explain(device(), filled<weft::half, 2>({256, 272}, 0), product);
+    EXPECT_EQ(plan.kernels.back().name == "cuBLASLt contraction", isPlain) << plan;
+    EXPECT_TRUE(matches(valueOf(product), expected));
+  };
+  check(tensor<weft::half, 2>(a), tensor<weft::half, 2>(b), true);
+  check(tensor<weft::half, 2, weft::RowMajor>(a), tensor<weft::half, 2>(b), true);
+  check(tensor<weft::half, 2>(a), tensor<weft::half, 2, weft::RowMajor>(b), true);
+  check(tensor<weft::half, 2>(a).reverse({false, true}), tensor<weft::half, 2>(b).reverse({true, false}), false);
+}
+
+}  // namespace
+}  // namespace test
