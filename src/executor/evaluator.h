@@ -101,7 +101,7 @@ class Evaluator {
     for (const auto& [known, access] : stored_) {
       if (known.matches(node)) return access;
     }
-    const Access temporary = temporaryFor(node);
+    Access temporary = temporaryFor(node);
     store(temporary, node);
     stored_.emplace_back(KnownNode(node), temporary);
     return temporary;

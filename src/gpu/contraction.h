@@ -75,7 +75,20 @@ class Contraction {
 
   bool packs() const { return usesHopper_; }
 
+  /// Whether the smaller factor had better be copied into the other's order of K: both are large, are used only a few
+  /// times, and would otherwise be read in short runs.
+  bool wantsOneOrderOfK() const {
+    constexpr Index kLongSum = 1 << 14;
+    return usesHopper_ && sizeof(T) != 4 && !plan_.hasExpression() && plan_.m.size() <= kFewRowTiles * kHopperRows &&
+           plan_.k.size() >= kLongSum && !ContractionPlan::runsAlong(plan_.m, plan_.k, plan_.lhs) &&
+           !ContractionPlan::runsAlong(plan_.n, plan_.k, plan_.rhs) &&
+           plan_.k.fastest(plan_.lhs) != plan_.k.fastest(plan_.rhs);
+  }
+
  private:
+  /// With no more than this, packing the right factor costs more than it saves.
+  static constexpr Index kFewRowTiles = 6;
+
   /// The Hopper kernel's temporary: the right factor's panels and their bounds, and the left one's panels or its
   /// offsets along K.
   struct Packing {
@@ -91,16 +104,17 @@ class Contraction {
   Packing packingOf() const {
     const ContractionTiles& tiles = tilesOf<Shape>();
     const Index steps = tiles.batches * tiles.k.tiles();
-    const Index rhsPanels = steps * tiles.columnTiles();
-    // A gather that is repeated for many columns must keep up with the tensor cores.
+    // A gather that is repeated for many tiles must keep up with the tensor cores.
     const Index vectorBytes = tiles.lhsVectorBytes(plan_);
-    const Index repeatsWorthPacking = sizeof(T) == 2               ? (std::getenv("K_NOPACK") ? 1000 : vectorBytes / 2)
-                                      : vectorBytes < kPackedBytes ? 16
-                                                                   : 1024;
+    const Index repeatsWorthPacking = sizeof(T) == 2 ? vectorBytes / 2 : vectorBytes < kPackedBytes ? 16 : 1024;
     const bool packsLhs =
         plan_.sides[0].expression != nullptr || vectorBytes < 4 || tiles.columnTiles() > repeatsWorthPacking;
+    const bool gathersRhs = Shape::kMayGatherRhs && !packsLhs && vectorBytes == kPackedBytes &&
+                            plan_.sides[1].expression == nullptr && tiles.m.tiles() <= kFewRowTiles &&
+                            tiles.hasRhsVectors(plan_);
+    const Index rhsPanels = gathersRhs ? 0 : steps * tiles.columnTiles();
     return {rhsPanels, rhsPanels * Shape::kRhsBytes,
-            packsLhs ? 0 : tiles.k.tiles() * Shape::kDepth * Index{sizeof(Index)},
+            packsLhs ? 0 : 2 * tiles.k.tiles() * Shape::kDepth * Index{sizeof(Index)},
             sizeof(T) == 4 ? roundUp<Index>(rhsPanels * 4, Panel::kRowBytes) : 0,
             packsLhs ? steps * tiles.m.tiles() << tiles.partBits : 0};
   }
@@ -127,11 +141,12 @@ class Contraction {
     const Index rest = packed + packing.rhsBytes + packing.boundBytes;
     const Index packedLhs = packing.lhsPanels != 0 ? rest : 0;
     Index* depths = packedLhs != 0 ? nullptr : pointerAt<Index>(rest);
-    const HopperParams<Store> params{
-        {{plan_, tiles, splits, precision()}, {tree, plan_, tiles, splitStride}},
-        {packedLhs, packed, bounds, depths, static_cast<int>(tiles.lhsVectorBytes(plan_)), stagesOf<Shape>()}};
-    pack(tiles,
-         {false, Shape::kColumns, workCount(packing.rhsPanels), packed, sizeof(T) == 4 ? bounds : nullptr, depths});
+    const bool packsRhs = packing.rhsPanels != 0;
+    const HopperParams<Store> params{{{plan_, tiles, splits, precision()}, {tree, plan_, tiles, splitStride}},
+                                     {packedLhs, packsRhs ? packed : 0, bounds, depths,
+                                      static_cast<int>(tiles.lhsVectorBytes(plan_)), stagesOf<Shape>()}};
+    pack(tiles, {false, packsRhs ? Shape::kColumns : 0, workCount(packsRhs ? packing.rhsPanels : tiles.k.tiles()),
+                 packed, sizeof(T) == 4 ? bounds : nullptr, depths});
     if (packedLhs != 0) pack(tiles, {true, Shape::kRows, workCount(packing.lhsPanels), packedLhs, nullptr, nullptr});
     if (plan_.report(gpu_, "Hopper contraction")) return true;
     gpu_.launch(&hopperKernel<Shape, Store>, params, settings_,

@@ -1,6 +1,6 @@
 // The contraction kernel for sm_90a. A block stays for many tiles, and its four warp groups have roles. One loads steps
-// of K into a ring of stages: the right factor as packed panels, and the left one straight from its strides. Two
-// multiply. One stores the previous tile meanwhile.
+// of K into a ring of stages, each factor as packed panels or straight from its strides. Two multiply. One stores the
+// previous tile meanwhile.
 #pragma once
 
 #include "contraction_store.h"
@@ -22,15 +22,16 @@ struct HopperShape {
   static constexpr int kRhsBytes = kColumns * Panel::kRowBytes * (std::is_same_v<T, float> ? 2 : 1);
   static constexpr int kStageBytes = LhsStage<T>::kBytes + kRhsBytes;
   static constexpr bool kMayDouble = !IsWide && sizeof(T) < 8;
+  static constexpr bool kMayGatherRhs = IsWide && sizeof(T) != 4;
   static constexpr int kMostStages = 6;
 };
 
 struct HopperFactors {
   Index packedLhs;  ///< 0 if it is gathered
-  Index packedRhs;
+  Index packedRhs;  ///< likewise, and then the left one is too
   const unsigned* rhsBounds;
-  const Index* lhsDepths;
-  int vectorBytes;  ///< of the gather
+  const Index* depths;  ///< the offsets along K of the left factor, and then of the right
+  int vectorBytes;      ///< of the gather
   int stages;
 };
 
@@ -45,7 +46,7 @@ class HopperBlock {
   using Storer = TileStore<Store, Shape::kRows, Shape::kColumns, Shape::kGroup>;
 
  public:
-  /// Follows the stages, which start at the block's first multiple of 1024 bytes.
+  /// Follows the stages.
   struct Shared {
     typename Storer::Table table;
     ptx::Barrier loaded[Shape::kMostStages];
@@ -55,7 +56,7 @@ class HopperBlock {
     typename Storer::Tile sums[1];  ///< and more, for a tile of several parts
   };
   static constexpr Index sharedBytes(Index stages, int partBits) {
-    return 1024 + stages * Shape::kStageBytes + Index{sizeof(Shared)} +
+    return stages * Shape::kStageBytes + Index{sizeof(Shared)} +
            ((1 << partBits) - 1) * Index{sizeof(typename Storer::Tile)};
   }
 
@@ -63,7 +64,7 @@ class HopperBlock {
       : params_(params),
         space_(params.space),
         factors_(params.factors),
-        stages_(sharedMemory(static_cast<int>(-ptx::sharedAddress(sharedMemory()) % 1024))),
+        stages_(sharedMemory()),
         shared_(*reinterpret_cast<Shared*>(stages_ + factors_.stages * Shape::kStageBytes)) {
     if (threadIdx.x == 0) {
       for (int stage = 0; stage < factors_.stages; ++stage) {
@@ -72,7 +73,7 @@ class HopperBlock {
       }
       shared_.summed.initialise(2 * Shape::kGroup);
       shared_.stored.initialise(Shape::kGroup);
-      ptx::publishBarriers();
+      ptx::publishToAsyncUnits();
     }
     __syncthreads();
   }
@@ -80,6 +81,8 @@ class HopperBlock {
   __device__ WEFT_INLINE void load(int thread) const {
     if (factors_.packedLhs != 0) {
       if (thread == 0) loadPanels();
+    } else if (gathersRhs()) {
+      loadGathering<16, Shape::kMayGatherRhs>(thread);
     } else if (factors_.vectorBytes == 16) {
       loadGathering<16>(thread);
     } else if (sizeof(T) == 8 || factors_.vectorBytes == 8) {
@@ -101,6 +104,7 @@ class HopperBlock {
         const unsigned bound = std::is_same_v<T, float> ? __ldca(bounds++) : 0;
         shared_.loaded[ring.stage].wait(ring.parity);
         __syncwarp();
+        if (gathersRhs()) ptx::publishToAsyncUnits();
         sums.add({lhsOf(ring), isPanel}, rhsOf(ring), bound, space_.precision);
         shared_.consumed[ring.stage].arrive();
       }
@@ -133,6 +137,7 @@ class HopperBlock {
     unsigned parity = 0;
   };
 
+  __device__ bool gathersRhs() const { return Shape::kMayGatherRhs && factors_.packedRhs == 0; }
   __device__ int parts() const { return Shape::kMayDouble ? 1 << space_.partBits : 1; }
 
   template <class Visit>
@@ -170,14 +175,14 @@ class HopperBlock {
 
   /// A warp gathers 32 rows, with its lanes along the factor's faster index. Each lane holds its own offset along that
   /// index, and one along the other, which the warp passes around.
-  template <int Bytes>
+  template <int Bytes, bool GathersRhs = false>
   __device__ WEFT_INLINE void loadGathering(int thread) const {
     constexpr int kInVector = Bytes / sizeof(T);
     constexpr int kDepth = Shape::kDepth;
     const bool alongK = space_.lhsRunsAlongK;
     const int lane = thread % kWarpSize;
     const int firstRow = thread - lane;
-    const Index* depths = factors_.lhsDepths + lane * (alongK ? kInVector : 1) % kDepth;
+    const Index* depths = factors_.depths + lane * (alongK ? kInVector : 1) % kDepth;
     Ring ring;
     forEachPart([&](const ContractionJob& job, int part) {
       if (job.firstStep == job.lastStep) return;
@@ -186,10 +191,14 @@ class HopperBlock {
       Index nextLaterDepth = kDepth > kWarpSize && !alongK ? __ldca(next + kWarpSize) : 0;
       const Index rows = space_.rowAddress(
           job.batch, job.rowTile, part * Shape::kRows + (alongK ? thread : firstRow + lane * kInVector % kWarpSize));
-      Index rhs = factors_.packedRhs + (firstRhsPanel(job) + job.firstStep) * Shape::kRhsBytes;
+      Index rhs = GathersRhs ? space_.columnAddress(job.batch, job.columnTile, thread)
+                             : factors_.packedRhs + (firstRhsPanel(job) + job.firstStep) * Shape::kRhsBytes;
+      const Index toRhsDepths =
+          Index{space_.k.tiles.value()} * kDepth + lane * (16 / int{sizeof(T)}) % kDepth - (depths - factors_.depths);
       WEFT_NO_UNROLL
       for (unsigned left = job.lastStep - job.firstStep; left > 0;
-           --left, rhs += Shape::kRhsBytes, ring.advance(factors_.stages)) {
+           --left, rhs += GathersRhs ? 0 : Shape::kRhsBytes, ring.advance(factors_.stages)) {
+        const Index rhsDepth = GathersRhs ? __ldca(next + toRhsDepths) : 0;
         next += left > 1 ? kDepth : 0;
         const Index depth = std::exchange(nextDepth, __ldca(next));
         const Index laterDepth =
@@ -211,11 +220,16 @@ class HopperBlock {
             gather<Bytes, kAcross, kWarpSize>(rows, laterDepth, lane,
                                               [&](int k) { return first + (kWarpSize + k) * LhsStage<T>::kPitch; });
         }
+        if (GathersRhs && firstRow < Shape::kColumns) {
+          gather<16, 8, kWarpSize>(rhsDepth, rhs, lane, [&](int column) {
+            return rhsOf(ring) + Panel::offsetOf(firstRow + column, lane % 8 * 16);
+          });
+        }
         ptx::Barrier& loaded = shared_.loaded[ring.stage];
         loaded.arriveAfterCopies();
         if (thread == 0) {
-          loaded.arriveExpecting(Shape::kRhsBytes);
-          loaded.copy(rhsOf(ring), rhs, Shape::kRhsBytes);
+          loaded.arriveExpecting(GathersRhs ? 0 : Shape::kRhsBytes);
+          if (!GathersRhs) loaded.copy(rhsOf(ring), rhs, Shape::kRhsBytes);
         }
         __syncwarp();
       }

@@ -3,7 +3,7 @@
 
 #include "contraction_space.h"
 #include "evaluate_tree.h"
-#include "ptx.h"
+#include "ptx_hopper.h"
 #include "split_float.h"
 
 #if WEFT_HAS_CUDA
@@ -20,11 +20,11 @@ struct Panel {
 /// Where a factor's panels go.
 struct PackTarget {
   bool isLhs;
-  int rows;
+  int rows;  ///< 0 if only the depths are wanted
   unsigned panels;
   Index packed;
   unsigned* bounds;  ///< if not null, floats become a panel of high parts and one of low parts, and these their bounds
-  Index* lhsDepths;  ///< if not null, takes the offsets of the left factor along K
+  Index* depths;     ///< if not null, takes the offsets along K of the left factor, and then of the right
 };
 
 /// Slot 0 of the tree has no operand, and only marks the edges.
@@ -42,7 +42,7 @@ struct PackParams {
         origins(std::span(plan.addresses).subspan(first)),
         free(target.isLhs ? tiles.m : Tiling{tiles.n, tiles.m.second}, first),
         k(tiles.k, first),
-        lhsK(tiles.k, plan.lhs),
+        bothK(tiles.k, plan.lhs),
         batch(plan.batch, first) {}
 
   __device__ WEFT_INLINE Addresses<kWidth> rowAt(unsigned strip, int row) const {
@@ -65,7 +65,7 @@ struct PackParams {
   Addresses<kWidth> origins;
   TiledGroup<kWidth> free;
   TiledGroup<kWidth> k;
-  TiledGroup<1> lhsK;
+  TiledGroup<2> bothK;
   Space<kWidth> batch;
 };
 
@@ -146,8 +146,11 @@ __global__ void __launch_bounds__(kPackThreads) packKernel(const __grid_constant
         shared.rows[thread] = params.rowAt(strip, thread);
       } else if (const int k = kPackThreads - 1 - thread; k < kDepth) {
         shared.depths[k] = params.k.locate({}, panel - strip * params.k.tiles.value(), k);
-        if (strip == 0 && target.lhsDepths != nullptr)
-          target.lhsDepths[Index{panel} * kDepth + k] = params.lhsK.locate({}, panel, k).at[0];
+        if (strip == 0 && target.depths != nullptr) {
+          const Addresses<2> depth = params.bothK.locate({}, panel, k);
+          target.depths[Index{panel} * kDepth + k] = depth.at[0];
+          target.depths[(Index{params.k.tiles.value()} + panel) * kDepth + k] = depth.at[1];
+        }
       }
       if (thread == 0) shared.bound = 0;
       __syncthreads();
@@ -161,7 +164,7 @@ __global__ void __launch_bounds__(kPackThreads) packKernel(const __grid_constant
       }
       FloatRange range;
       for (int i = thread; i < chunks; i += kPackThreads) storeSplit(image[i], out + i, out + chunks + i, range);
-      const unsigned bound = __reduce_max_sync(~0U, range.bound());
+      const unsigned bound = ptx::largestInWarp(range.bound());
       if (thread % kWarpSize == 0) atomicMax(&shared.bound, bound);
       __syncthreads();
       if (thread == 0) target.bounds[panel] = shared.bound;
@@ -173,8 +176,9 @@ template <class Tree>
 void pack(const Gpu& gpu, const Tree& tree, const ContractionPlan& plan, const ContractionTiles& tiles,
           const PackTarget& target) {
   const ContractionPlan::Side& side = plan.sides[target.isLhs ? 0 : 1];
-  if (reportKernel(gpu, "pack", std::span(plan.operands).subspan(side.firstLeaf, side.leaves),
-                   {&plan.batch, target.isLhs ? &plan.m : &plan.n, &plan.k}, Tree::kOperations))
+  if (target.rows == 0 ? reportKernel(gpu, "offsets", {}, {&plan.k}, 0)
+                       : reportKernel(gpu, "pack", std::span(plan.operands).subspan(side.firstLeaf, side.leaves),
+                                      {&plan.batch, target.isLhs ? &plan.m : &plan.n, &plan.k}, Tree::kOperations))
     return;
   gpu.launch(&packKernel<Tree>, {tree, plan, tiles, target, side.firstLeaf - 1},
              gpu.settings(KernelFamily::Contraction), target.panels, kPackThreads, sizeof(PackShared<Tree::kOperands>),

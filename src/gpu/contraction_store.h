@@ -84,7 +84,8 @@ class TileStore {
  public:
   using Tile = SumsTile<W, Rows, Columns>;
   struct Table {
-    Index offsets[kWidth][std::max(Rows, Columns)];
+    __device__ Index* of(int slot) { return offsets[slot > Store::kSlot ? slot - 1 : slot]; }
+    Index offsets[kWidth - 1][std::max(Rows, Columns)];
   };
 
   /// Fills the table. The threads must meet before they run.
@@ -114,7 +115,7 @@ class TileStore {
     for (int slot = 0; slot < kWidth; ++slot) {
       own_.at[slot] = alongM ? ofRow.at[slot] : ofColumn.at[slot];
       if (slot != Store::kSlot && thread < (alongM ? Columns : Rows))
-        table.offsets[slot][thread] = alongM ? ofColumn.at[slot] : ofRow.at[slot];
+        table.of(slot)[thread] = alongM ? ofColumn.at[slot] : ofRow.at[slot];
     }
     step_ = 1 << stepBits;
     first_ = thread >> lowBits & (step_ - 1);
@@ -138,7 +139,7 @@ class TileStore {
  private:
   using Line = typename SumsTile<W, Rows, Columns>::Row;
 
-  __device__ Index addressOf(int slot, int line) const { return own_.at[slot] + table_.offsets[slot][line]; }
+  __device__ Index addressOf(int slot, int line) const { return own_.at[slot] + table_.of(slot)[line]; }
 
   /// Batches divide the tile, so they may pass its edge but not its end.
   template <int Lanes, int Batch>
@@ -188,7 +189,7 @@ class TileStore {
   }
 
   const ContractionParams<Store>& params_;
-  const Table& table_;
+  Table& table_;
   Addresses<kWidth> own_;
   Line sums_;
   int first_;

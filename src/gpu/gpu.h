@@ -103,7 +103,7 @@ namespace gpu {
 /// The block's dynamic shared memory.
 template <class T = char>
 __device__ WEFT_INLINE T* sharedMemory(int byteOffset = 0) {
-  extern __shared__ __align__(128) char weftSharedMemory[];
+  extern __shared__ __align__(1024) char weftSharedMemory[];
   return reinterpret_cast<T*>(weftSharedMemory + byteOffset);
 }
 

@@ -36,15 +36,15 @@ __device__ WEFT_INLINE void copyAsync(void* to, Index from, bool exists) {
   }
 }
 
-/// Starts a copy of the first `bytes` of an aligned 16-byte chunk. The rest of the chunk may be overwritten.
-__device__ WEFT_INLINE void copyChunk(char* to, Index from, int bytes) {
-  if constexpr (kArchitecture >= 800) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(sharedAddress(to)), "l"(from), "r"(bytes)
-                 : "memory");
-  } else if (bytes == 16) {
-    *reinterpret_cast<uint4*>(to) = *reinterpret_cast<const uint4*>(from);
+/// Starts a copy of an aligned 16-byte chunk, or of the part of it that lies before `end`.
+__device__ WEFT_INLINE void copyChunk(char* to, Index from, Index end) {
+  if (from + 16 > end) {
+    WEFT_NO_UNROLL
+    for (int i = 0; i < static_cast<int>(end - from); ++i) to[i] = reinterpret_cast<const char*>(from)[i];
+  } else if constexpr (kArchitecture >= 800) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(sharedAddress(to)), "l"(from) : "memory");
   } else {
-    for (int i = 0; i < bytes; ++i) to[i] = reinterpret_cast<const char*>(from)[i];
+    *reinterpret_cast<uint4*>(to) = *reinterpret_cast<const uint4*>(from);
   }
 }
 

@@ -45,8 +45,13 @@ class Barrier {
   std::uint64_t state_;
 };
 
-/// Lets the copy engine see barriers that were just initialised.
-__device__ WEFT_INLINE void publishBarriers() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+/// Lets the copy engine and the tensor cores see what threads wrote to shared memory.
+__device__ WEFT_INLINE void publishToAsyncUnits() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+__device__ WEFT_INLINE unsigned largestInWarp(unsigned value) {
+  asm volatile("redux.sync.max.u32 %0, %0, 0xFFFFFFFF;" : "+r"(value));
+  return value;
+}
 
 /// For one warp group of a block.
 __device__ WEFT_INLINE void syncWarpGroup() { asm volatile("bar.sync 1, 128;" ::: "memory"); }

@@ -27,8 +27,8 @@ class Tile : public TileView<Width> {
       const Staging& staging = this->space().inputs[input];
       // A chunk may start before the tensor, but not before its allocation, which is aligned.
       staging.forEachChunk(this->cornerOf(staging.slot), this->parts(), threadIdx.x,
-                           [](int shared, Index global, int, int last) {
-                             ptx::copyChunk(sharedMemory(shared), global, min(last, int{kPackedBytes}));
+                           [end = staging.end](int shared, Index global, int, int) {
+                             ptx::copyChunk(sharedMemory(shared), global, end);
                            });
     }
     ptx::awaitCopies();

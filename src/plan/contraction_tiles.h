@@ -118,6 +118,12 @@ struct ContractionTiles {
     return all & -all;
   }
 
+  /// Whether the right factor comes in aligned 16-byte vectors along K.
+  WEFT_OUTLINE bool hasRhsVectors(const ContractionPlan& plan) const {
+    return k.secondBits == 0 && k.first.stride(0, plan.rhs) == plan.elementSize &&
+           (otherOffsets(plan, k.first, plan.rhs) | k.first.extent(0) * plan.elementSize) % kPackedBytes == 0;
+  }
+
   const Loops& outFastest() const { return outRunsAlongM ? m.first : n; }
 
   /// Whether `lanes` neighbours along the output are an aligned vector, or one element, in every operand of the store.

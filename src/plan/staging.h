@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../core/divisor.h"
+#include "aliasing.h"
 #include "tile_group.h"
 
 namespace weft::detail {
@@ -71,6 +72,7 @@ struct Staging {
 
   int slot = 0;
   int origin = 0;
+  Index end = 0;  ///< of the whole operand in memory
   int low = 0;    ///< of a run, from its first element; negative if it runs backwards
   int bytes = 0;  ///< of a run, in a tile that has one step of each cut loop
   int lowPerStep[2] = {};
@@ -123,7 +125,11 @@ class StagingPlanner {
  public:
   /// The gaps of an input may be copied with its elements, but those of an output belong to others.
   StagingPlanner(const Nest& nest, const std::array<TileGroup, 2>& groups, int slot, bool isOutput)
-      : groups_(groups), slot_(slot), isOutput_(isOutput), span_(nest.elementSize(slot)) {
+      : groups_(groups),
+        slot_(slot),
+        isOutput_(isOutput),
+        end_(rangeOf(nest.operands[slot]).end),
+        span_(nest.elementSize(slot)) {
     Index bits = nest.addresses[slot] | kSectorBytes;
     for (int group = 0; group < 2; ++group) {
       const TileGroup& tiles = groups[group];
@@ -141,7 +147,7 @@ class StagingPlanner {
 
   /// Places the tile at `end`, which it moves on, and writes its strides into `local`.
   WEFT_OUTLINE Staging place(Index& end, std::array<Loops, 2>& local, int threads) {
-    Staging staging{.slot = slot_, .bytes = static_cast<int>(span_)};
+    Staging staging{.slot = slot_, .end = end_, .bytes = static_cast<int>(span_)};
     Index before = 0;
     const Step* step = steps_.begin();
     for (; step != steps_.end() && extendsRun(step); ++step) {
@@ -239,6 +245,7 @@ class StagingPlanner {
   const std::array<TileGroup, 2>& groups_;
   int slot_;
   bool isOutput_;
+  Index end_;
   Index span_;
   Index alignmentBits_;
   InlineVector<Step, 2 * kMaxTileLoops> steps_;

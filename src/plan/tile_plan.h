@@ -65,6 +65,7 @@ struct TilePlan {
       stagings[slot] = owner == slot ? StagingPlanner(nest, groups, slot, slot == 0).place(sharedBytes, local, threads)
                                      : stagings[owner];
       stagings[slot].slot = slot;
+      stagings[slot].end = rangeOf(nest.operands[slot]).end;
       origins[slot] = stagings[slot].origin;
       for (Loops& loops : local) {
         for (int loop = 0; loop < loops.count(); ++loop) loops.stride(loop, slot) = loops.stride(loop, owner);

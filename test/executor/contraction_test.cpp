@@ -60,6 +60,20 @@ TYPED_TEST(Contract, LargeDoubleProducts) { checkLargeContractions<double>(*this
 TYPED_TEST(Contract, LargeHalfProducts) { checkLargeContractions<weft::half>(*this); }
 TYPED_TEST(Contract, LargeBfloatProducts) { checkLargeContractions<weft::bfloat16>(*this); }
 
+TYPED_TEST(Contract, LongSumsWhoseFactorsDisagreeOnTheirOrder) {
+  const Index side = kOnGpu ? 70 : 3;
+  const Naive a = this->random.integers({side + 2, 128, 136}, -1, 1);
+  const Naive b = this->random.integers({128, 136, side}, -1, 1);
+  const Naive expected = a.contract(b, 2);
+  const auto check = [&]<class T>(T) {
+    const auto x = this->template tensor<T, 3>(a.shuffle({1, 0, 2}));
+    const auto y = this->template tensor<T, 3>(b.shuffle({1, 0, 2}));
+    EXPECT_TRUE(matches(this->valueOf(x.contract(y, {{0, 1}, {2, 0}})), expected));
+  };
+  check(0.0);
+  check(weft::half());
+}
+
 TYPED_TEST(Contract, WorkOnFactorsAndResultIsFused) {
   for (const Indices& sizes : {Indices{20, 31, 7}, Indices{516, 260, 65}, Indices{30, 20, 9000}}) {
     const Naive a = this->random.integers({sizes[0], sizes[2]});
@@ -118,14 +132,18 @@ TYPED_TEST(Contract, OperandsAndResultsMayBeExpressions) {
   EXPECT_TRUE(matches(this->valueOf(y.contract(y, {{0, 0}, {1, 1}})), b.contract(b, 2)));
 }
 
-TYPED_TEST(Contract, ViewsOnBothSidesNeedNoTemporary) {
+TYPED_TEST(Contract, ViewsOnBothSidesAreNotCopied) {
   const auto x = this->template filled<float, 3>({40, 50, 60}, 1);
   const auto out = this->template filled<float, 4>({50, 30, 50, 40}, 0);
   const auto product = x.shuffle({1, 0, 2}).contract(x.slice({0, 0, 0}, {30, 50, 60}), {{2, 2}});
   const weft::Plan plan = weft::explain(this->device(), out, product.shuffle({0, 2, 3, 1}));
-  ASSERT_EQ(plan.kernels.size(), 1U);
-  EXPECT_EQ(plan.kernels[0].name, kOnGpu ? "tensor-core contraction" : "contraction");
-  EXPECT_EQ(plan.temporaries, 0);
+  // A GPU may pack the smaller factor first.
+  const int packs = plan.kernels[0].name == "pack" ? 1 : 0;
+  ASSERT_EQ(std::ssize(plan.kernels), 1 + packs) << plan;
+  EXPECT_EQ(plan.kernels.back().name, packs == 1 ? "Hopper contraction"
+                                      : kOnGpu   ? "tensor-core contraction"
+                                                 : "contraction");
+  EXPECT_EQ(plan.temporaries, packs);
   EXPECT_EQ(plan.flops, Index{2} * 50 * 40 * 30 * 50 * 60);
 }
 

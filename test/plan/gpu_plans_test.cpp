@@ -69,7 +69,7 @@ void checkCopyThroughTiles(const Problem& problem, const Nest& nest, const TileP
     std::vector<Index> shared(plan.sharedBytes, -1);
     for (int thread = 0; thread < plan.threads; ++thread) {
       space.inputs[0].forEachChunk(tile.cornerOf(1), tile.parts(), thread, [&](int to, Index from, int, int last) {
-        ASSERT_TRUE(to % 16 == 0 && from % 16 == 0 && from + std::min(last, 16) <= inputEnd &&
+        ASSERT_TRUE(to % 16 == 0 && from % 16 == 0 && from < inputEnd && space.inputs[0].end == inputEnd &&
                     shared.at(to + 15) == -1);
         for (int i = 0; i < 16; ++i) shared.at(to + i) = i < last ? from + i : -2;
       });

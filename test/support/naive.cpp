@@ -59,7 +59,7 @@ Naive Naive::zip(const Naive& other, const std::function<Value(Value, Value)>& f
 Naive Naive::shuffle(const Indices& order) const {
   Indices from(extents.size());
   return {combine(order, order, [&](Index axis, Index) { return extents[axis]; }), [&](const Indices& at) {
-            for (std::size_t axis = 0; axis < order.size(); ++axis) from[order[axis]] = at[axis];
+            for (auto index = at.begin(); const Index axis : order) from[axis] = *index++;
             return (*this)(from);
           }};
 }
