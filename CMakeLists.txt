@@ -3,7 +3,7 @@ project(weft VERSION 0.1.0 LANGUAGES CXX)
 
 option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_BENCHMARKS "Build the examples and the benchmarks" OFF)
-option(WEFT_BENCH_EIGEN "Give the GPU benchmarks Eigen's Tensor module as a peer, which is slow to compile" OFF)
+option(WEFT_BENCH_EIGEN "Give the benchmarks Eigen's Tensor module as a peer, which is slow to compile" OFF)
 option(WEFT_BENCH_CUBLAS "Let weft call cuBLASLt in the contraction benchmark" OFF)
 option(WEFT_CUDA "Build the CUDA tests and benchmarks if nvcc is found" ON)
 option(WEFT_WARNINGS_AS_ERRORS "Treat warnings in the tests and the benchmarks as errors" OFF)

@@ -27,6 +27,7 @@ target_link_libraries(eigen_oracle PRIVATE test_support)
 weft_add_tests(cpu_tests cpu ${every_device}
   compat/clients_test.cpp
   container/containers_test.cpp
+  cpu/kernels_test.cpp
   device/thread_pool_test.cpp
   interop/printing_test.cpp
   plan/gpu_plans_test.cpp)
@@ -42,6 +43,11 @@ add_custom_command(OUTPUT ported_test.cpp
                    COMMAND ${PROJECT_SOURCE_DIR}/scripts/port ported_test.cpp
                    DEPENDS docs/eigen_program.cpp ${PROJECT_SOURCE_DIR}/scripts/port)
 weft_add_tests(docs_tests docs reference_test.cpp ported_test.cpp)
+
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  weft_add_tests(allocation_tests cpu cpu/allocation_test.cpp)
+  target_link_options(allocation_tests PRIVATE LINKER:--wrap=malloc,--wrap=_Znwm)
+endif()
 
 weft_add_tests(no_exceptions_tests cpu compile/no_exceptions.cpp)
 target_compile_options(no_exceptions_tests PRIVATE -fno-exceptions)

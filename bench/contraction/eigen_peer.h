@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cuda_runtime.h>
-
 #include <functional>
 #include <vector>
 
@@ -10,11 +8,11 @@
 namespace bench {
 
 /// Gives a contraction by Eigen's Tensor module, or nothing if the problem's ranks are not the ones it was compiled
-/// for.
+/// for. On the CPU it runs on the calling thread, and takes no stream.
 template <class T>
-using EigenPeer = std::function<void()> (*)(cudaStream_t stream, const Problem& problem, T* out, T* lhs, T* rhs);
+using EigenPeer = std::function<void()> (*)(void* stream, const Problem& problem, T* out, T* lhs, T* rhs);
 
-template <class T>
+template <bool OnGpu, class T>
 std::vector<EigenPeer<T>>& eigenPeers() {
   static std::vector<EigenPeer<T>> peers;
   return peers;

@@ -19,9 +19,11 @@ std::vector<Timing> runOnGpu(const Problem&, Type) { throw std::logic_error("thi
 namespace {
 
 constexpr const char* kUsage =
-    R"(usage: contraction_bench [--cpu] [--float | --double | --half] [--json FILE] [--table FILE | FORMULA EXTENTS]
+    R"(usage: contraction_bench [--cpu] [--threads N] [--scale N] [--float | --double | --half] [--json FILE]
+                         [--table FILE | FORMULA EXTENTS]
 
-Without a formula, runs the 24 contractions of bench/contractions.tsv, shrunk if they run on the CPU.
+Without a formula, runs the 24 contractions of bench/contractions.tsv, shrunk if they run on the CPU
+(to N times 2 Gflop and 2^23 elements with --scale). --threads compares that many CPU threads with one.
 Tensors are column-major. For example:  contraction_bench 'bda,dc->abc' a=384,b=384,c=24,d=384
 )";
 
@@ -35,6 +37,11 @@ struct Options {
         gpu.clear();
       } else if (argument == "--float" || argument == "--double" || argument == "--half") {
         types = {argument == "--float" ? Type::Float : argument == "--double" ? Type::Double : Type::Half};
+      } else if (argument == "--threads" || argument == "--scale") {
+        int& number = argument == "--threads" ? threads : scale;
+        number = ++next == arguments.end() ? 0 : std::atoi(*next);
+        if (number < 1) throw std::invalid_argument(argument + " needs a positive integer");
+        gpu.clear();
       } else if (argument == "--json") {
         if (++next == arguments.end()) throw std::invalid_argument("--json needs a file");
         json = *next;
@@ -52,10 +59,12 @@ struct Options {
     if (types.empty())
       types = gpu.empty() ? std::vector{Type::Float, Type::Double} : std::vector{Type::Float, Type::Double, Type::Half};
     if (!words.empty() || !gpu.empty()) return;
-    for (Problem& problem : problems) problem = problem.shrunk(2e9, 1 << 23);
+    for (Problem& problem : problems) problem = problem.shrunk(2e9 * scale, std::ptrdiff_t{scale} << 23);
   }
 
   std::string gpu = findGpu();
+  int threads = 1;
+  int scale = 1;
   std::vector<Type> types;
   std::string json;
   std::vector<Problem> problems;
@@ -72,12 +81,13 @@ constexpr std::array<TypeFacts, 3> kTypes{{{"float", 4, 2e-5}, {"double", 8, 1e-
 bool runTable(const Options& options, Type type, std::ostream& json) {
   const auto [name, size, tolerance] = kTypes[static_cast<int>(type)];
   std::printf("\n%s on %s\n%-20s %9s %9s %9s %9s %8s %7s %8s  %s\n", name,
-              options.gpu.empty() ? "one CPU thread" : options.gpu.c_str(), "contraction", "M", "N", "K", "ms",
-              "TFLOP/s", "GB/s", "error", "speed over each peer (its error)");
+              (options.gpu.empty() ? "CPU threads: " + std::to_string(options.threads) : options.gpu).c_str(),
+              "contraction", "M", "N", "K", "ms", "TFLOP/s", "GB/s", "error", "speed over each peer (its error)");
   bool isRight = true;
   std::map<std::string, std::vector<double>> ratios;
   for (const Problem& problem : options.problems) {
-    const std::vector<Timing> timings = options.gpu.empty() ? runOnCpu(problem, type) : runOnGpu(problem, type);
+    const std::vector<Timing> timings =
+        options.gpu.empty() ? runOnCpu(problem, type, options.threads) : runOnGpu(problem, type);
     const Timing& ours = timings[0];
     const auto elements =
         static_cast<double>(problem.sizeOf(problem.out) + problem.sizeOf(problem.lhs) + problem.sizeOf(problem.rhs));

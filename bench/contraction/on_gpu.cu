@@ -50,7 +50,7 @@ std::vector<Timing> run(const Problem& problem) {
                                       sizeof(T) == 8 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
   });
 
-  for (const EigenPeer<T> peer : eigenPeers<T>()) {
+  for (const EigenPeer<T> peer : eigenPeers<true, T>()) {
     if (const auto work = peer(gpu.stream(), problem, out.data(), lhs.data(), rhs.data())) time("Eigen", problem, work);
   }
   return timings;

@@ -43,8 +43,9 @@ struct Timing {
 
 enum class Type { Float, Double, Half };
 
-// weft comes first, then its peers. The first peer is a plain matrix product of the same M, N and K.
-std::vector<Timing> runOnCpu(const Problem& problem, Type type);
+// weft comes first, then its peers. The first peer is a plain matrix product of the same M, N and K, or on
+// several threads weft on one.
+std::vector<Timing> runOnCpu(const Problem& problem, Type type, int threads);
 std::vector<Timing> runOnGpu(const Problem& problem, Type type);
 
 /// Empty if there is no GPU.

@@ -14,74 +14,76 @@ tx::TensorMap<tx::Tensor<T, sizeof...(I)>> map(T* data, I... extents) {
   return {data, Index{extents}...};
 }
 
-/// A reduction along axis 0, stretched back over it.
-template <class Reduced>
-auto stretched(const Reduced& reduced) {
-  return reduced.eval().reshape(dims(1, bench::kColumns)).broadcast(dims(bench::kRows, 1));
-}
-
-bench::Cases makeCases(const bench::Buffers& all) {
+template <class Device>
+bench::Cases makeCases(const bench::Buffers& all, const Device& given) {
   using namespace bench;
-  static const cudaStream_t handle = all.stream;
-  static const tx::GpuStreamDevice stream(&handle);
-  static const tx::GpuDevice gpu(&stream);
+  static const Device& device = given;
+  const Shapes s = all.shapes;
+  // A reduction along axis 0, stretched back over it.
+  const auto stretched = [s](const auto& reduced) {
+    return reduced.eval().reshape(dims(1, s.columns)).broadcast(dims(s.rows, 1));
+  };
   auto* out = static_cast<float*>(all.out);
-  const auto x = map(all.a, kRows, kColumns);
-  const auto flat = [](auto* data, Index size = kElements) { return map(data, size); };
+  const auto x = map(all.a, s.rows, s.columns);
+  const auto flat = [s](auto* data, Index size = 0) { return map(data, size != 0 ? size : s.elements); };
   Cases cases;
 
-  cases["a*b+c"] = [=] { flat(out).device(gpu) = flat(all.a) * flat(all.b) + flat(all.c); };
+  cases["a*b+c"] = [=] { flat(out).device(device) = flat(all.a) * flat(all.b) + flat(all.c); };
   cases["a*b+c, half"] = [=] {
-    flat(static_cast<Eigen::half*>(all.out)).device(gpu) = flat(all.halfA) * flat(all.halfB) + flat(all.halfC);
+    flat(static_cast<Eigen::half*>(all.out)).device(device) = flat(all.halfA) * flat(all.halfB) + flat(all.halfC);
   };
   cases["tanh-GELU"] = [=] {
     const auto a = flat(all.a);
-    flat(out).device(gpu) = a * 0.5F * (((a + a.cube() * 0.044715F) * 0.7978845608F).tanh() + 1.F);
+    flat(out).device(device) = a * 0.5F * (((a + a.cube() * 0.044715F) * 0.7978845608F).tanh() + 1.F);
   };
   cases["bias by broadcast"] = [=] {
-    map(out, kRows, kColumns).device(gpu) = x + map(all.b, kRows, 1).broadcast(dims(1, kColumns));
+    map(out, s.rows, s.columns).device(device) = x + map(all.b, s.rows, 1).broadcast(dims(1, s.columns));
   };
-  cases["transpose"] = [=] { map(out, kColumns, kRows).device(gpu) = x.shuffle(dims(1, 0)); };
+  cases["transpose"] = [=] { map(out, s.columns, s.rows).device(device) = x.shuffle(dims(1, 0)); };
   cases["shuffle {2,0,1,3}"] = [=] {
-    map(out, 256, 64, 64, 128).device(gpu) = map(all.a, 64, 64, 256, 128).shuffle(dims(2, 0, 1, 3));
+    const auto [i, j, k, l] = s.shuffled;
+    map(out, k, i, j, l).device(device) = map(all.a, i, j, k, l).shuffle(dims(2, 0, 1, 3));
   };
   cases["7-point stencil"] = [=] {
-    const auto cube = map(all.a, kEdge, kEdge, kEdge);
+    const auto cube = map(all.a, s.edge, s.edge, s.edge);
     const auto at = [&](int i, int j, int k) {
-      return cube.slice(dims(i, j, k), dims(kEdge - 2, kEdge - 2, kEdge - 2));
+      return cube.slice(dims(i, j, k), dims(s.edge - 2, s.edge - 2, s.edge - 2));
     };
-    map(out, kEdge - 2, kEdge - 2, kEdge - 2).device(gpu) =
+    map(out, s.edge - 2, s.edge - 2, s.edge - 2).device(device) =
         at(0, 1, 1) + at(2, 1, 1) + at(1, 0, 1) + at(1, 2, 1) + at(1, 1, 0) + at(1, 1, 2) - at(1, 1, 1) * 6.F;
   };
-  cases["sum of all"] = [=] { tx::TensorMap<tx::Tensor<float, 0>>(out).device(gpu) = x.sum(); };
-  cases["sum, inner axis"] = [=] { flat(out, kColumns).device(gpu) = x.sum(dims(0)); };
-  cases["sum, outer axis"] = [=] { flat(out, kRows).device(gpu) = x.sum(dims(1)); };
+  cases["sum of all"] = [=] { tx::TensorMap<tx::Tensor<float, 0>>(out).device(device) = x.sum(); };
+  cases["sum, inner axis"] = [=] { flat(out, s.columns).device(device) = x.sum(dims(0)); };
+  cases["sum, outer axis"] = [=] { flat(out, s.rows).device(device) = x.sum(dims(1)); };
   cases["sum, middle axis"] = [=] {
-    map(out, kEdge, kEdge).device(gpu) = map(all.a, kEdge, kEdge, kEdge).sum(dims(1));
+    map(out, s.edge, s.edge).device(device) = map(all.a, s.edge, s.edge, s.edge).sum(dims(1));
   };
-  cases["sum to 8 values"] = [=] { flat(out, 8).device(gpu) = map(all.a, 8, kElements / 8).sum(dims(1)); };
-  cases["argmax"] = [=] { flat(static_cast<Index*>(all.out), kColumns).device(gpu) = x.argmax(0); };
+  cases["sum to 8 values"] = [=] { flat(out, 8).device(device) = map(all.a, 8, s.elements / 8).sum(dims(1)); };
+  cases["argmax"] = [=] { flat(static_cast<Index*>(all.out), s.columns).device(device) = x.argmax(0); };
   cases["softmax"] = [=] {
     const auto powers = (x - stretched(x.maximum(dims(0)))).exp();
-    map(out, kRows, kColumns).device(gpu) = powers * stretched(powers.sum(dims(0)).inverse());
+    map(out, s.rows, s.columns).device(device) = powers * stretched(powers.sum(dims(0)).inverse());
   };
   cases["layer norm"] = [=] {
     const auto centred = x - stretched(x.mean(dims(0)));
-    map(out, kRows, kColumns).device(gpu) = centred * stretched((centred.square().mean(dims(0)) + kEpsilon).rsqrt());
+    map(out, s.rows, s.columns).device(device) =
+        centred * stretched((centred.square().mean(dims(0)) + kEpsilon).rsqrt());
   };
-  cases["cumsum"] = [=] { map(out, kRows, kColumns).device(gpu) = x.cumsum(0); };
-  cases["flat cumsum of 2^24"] = [=] { flat(out, kFlatScan).device(gpu) = flat(all.a, kFlatScan).cumsum(0); };
+  cases["cumsum"] = [=] { map(out, s.rows, s.columns).device(device) = x.cumsum(0); };
+  cases["flat cumsum of 2^24"] = [=] { flat(out, s.flatScan).device(device) = flat(all.a, s.flatScan).cumsum(0); };
 
-  cases["convolve 9"] = [=] { map(out, kRows - 8, kColumns).device(gpu) = x.convolve(flat(all.b, 9), dims(0)); };
+#if defined(__CUDACC__)
+  cases["convolve 9"] = [=] { map(out, s.rows - 8, s.columns).device(device) = x.convolve(flat(all.b, 9), dims(0)); };
   cases["convolve 5x5"] = [=] {
-    map(out, kEdge - 4, kEdge - 4, kEdge).device(gpu) =
-        map(all.a, kEdge, kEdge, kEdge).convolve(map(all.b, 5, 5), dims(0, 1));
+    map(out, s.edge - 4, s.edge - 4, s.edge).device(device) =
+        map(all.a, s.edge, s.edge, s.edge).convolve(map(all.b, 5, 5), dims(0, 1));
   };
   cases["convolve 3x3x3"] = [=] {
-    map(out, kEdge - 2, kEdge - 2, kEdge - 2).device(gpu) =
-        map(all.a, kEdge, kEdge, kEdge).convolve(map(all.b, 3, 3, 3), dims(0, 1, 2));
+    map(out, s.edge - 2, s.edge - 2, s.edge - 2).device(device) =
+        map(all.a, s.edge, s.edge, s.edge).convolve(map(all.b, 3, 3, 3), dims(0, 1, 2));
   };
-  cases["a+b of 1024"] = [=] { flat(out, kTiny).device(gpu) = flat(all.a, kTiny) + flat(all.b, kTiny); };
+  cases["a+b of 1024"] = [=] { flat(out, kTiny).device(device) = flat(all.a, kTiny) + flat(all.b, kTiny); };
+#endif
   return cases;
 }
 

@@ -11,33 +11,37 @@ namespace bench {
 namespace {
 
 struct ColumnStart {
-  __host__ __device__ int operator()(int column) const { return column * static_cast<int>(kRows); }
+  __host__ __device__ int operator()(int column) const { return column * rows; }
+  int rows;
 };
 
 /// CUB's work area comes from a buffer that these cases do not read.
 template <class Algorithm>
 std::function<void()> withWorkArea(const Buffers& all, Algorithm algorithm) {
   return [=] {
-    std::size_t bytes = kElements * sizeof(float) / 2;
-    const cudaError_t status = algorithm(static_cast<float*>(all.out) + kElements / 2, bytes);
+    std::size_t bytes = all.shapes.elements * sizeof(float) / 2;
+    const cudaError_t status = algorithm(static_cast<float*>(all.out) + all.shapes.elements / 2, bytes);
     if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
   };
 }
 
 }  // namespace
 
-Cases cubCases(const Buffers& all) {
+Cases cubCases(const Buffers& all, cudaStream_t stream) {
+  const Shapes s = all.shapes;
   auto* out = static_cast<float*>(all.out);
-  const auto starts = thrust::make_transform_iterator(thrust::counting_iterator<int>(0), ColumnStart{});
+  const auto starts =
+      thrust::make_transform_iterator(thrust::counting_iterator<int>(0), ColumnStart{static_cast<int>(s.rows)});
   Cases cases;
   cases["sum of all"] = withWorkArea(all, [=](void* work, std::size_t& bytes) {
-    return cub::DeviceReduce::Sum(work, bytes, all.a, out, int{kElements}, all.stream);
+    return cub::DeviceReduce::Sum(work, bytes, all.a, out, static_cast<int>(s.elements), stream);
   });
   cases["sum, inner axis"] = withWorkArea(all, [=](void* work, std::size_t& bytes) {
-    return cub::DeviceSegmentedReduce::Sum(work, bytes, all.a, out, int{kColumns}, starts, starts + 1, all.stream);
+    return cub::DeviceSegmentedReduce::Sum(work, bytes, all.a, out, static_cast<int>(s.columns), starts, starts + 1,
+                                           stream);
   });
   cases["flat cumsum of 2^24"] = withWorkArea(all, [=](void* work, std::size_t& bytes) {
-    return cub::DeviceScan::InclusiveSum(work, bytes, all.a, out, int{kFlatScan}, all.stream);
+    return cub::DeviceScan::InclusiveSum(work, bytes, all.a, out, static_cast<int>(s.flatScan), stream);
   });
   return cases;
 }

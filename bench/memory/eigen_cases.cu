@@ -6,4 +6,9 @@
 namespace tx = Eigen;
 #include "cases.inc"
 
-bench::Cases bench::eigenCases(const Buffers& buffers) { return makeCases(buffers); }
+bench::Cases bench::eigenCases(const Buffers& buffers, cudaStream_t stream) {
+  static const cudaStream_t handle = stream;
+  static const tx::GpuStreamDevice streamDevice(&handle);
+  static const tx::GpuDevice gpu(&streamDevice);
+  return makeCases(buffers, gpu);
+}

@@ -5,4 +5,9 @@
 namespace tx = weft;
 #include "cases.inc"
 
-bench::Cases bench::weftCases(const Buffers& buffers) { return makeCases(buffers); }
+bench::Cases bench::weftCases(const Buffers& buffers, cudaStream_t stream) {
+  static const cudaStream_t handle = stream;
+  static const tx::GpuStreamDevice streamDevice(&handle);
+  static const tx::GpuDevice gpu(&streamDevice);
+  return makeCases(buffers, gpu);
+}

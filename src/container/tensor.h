@@ -86,7 +86,7 @@ class Tensor : public detail::DenseElements<Tensor<T, Rank, StorageOptions, Inde
     // The source may read this tensor, so it keeps its old elements and extents until the end.
     const bool fits = detail::product(extents) == elements_.size();
     detail::HostArray<T> fresh(fits ? 0 : detail::product(extents));
-    detail::Assigner<DefaultDevice>::store({}, detail::denseNode<Layout>(fits ? data() : fresh.data(), extents),
+    detail::Assigner<DefaultDevice>::store({}, detail::denseNode<Layout, true>(fits ? data() : fresh.data(), extents),
                                            source);
     if (!fits) elements_ = std::move(fresh);
     dimensions_ = extents;

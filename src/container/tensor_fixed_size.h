@@ -40,7 +40,11 @@ class TensorFixedSize
   EIGEN_DEVICE_FUNC constexpr Dimensions dimensions() const { return {}; }
 
  private:
-  T elements_[Dimensions::total_size > 0 ? Dimensions::total_size : 1];
+  static constexpr std::size_t kCount = Dimensions::total_size > 0 ? Dimensions::total_size : 1;
+  static constexpr std::size_t kBytes = kCount * sizeof(T);
+
+  // As aligned as it can be without padding, whatever the compiler's flags.
+  alignas(std::min(kBytes & -kBytes, detail::kHostAlignment)) T elements_[kCount];
 };
 
 }  // namespace weft

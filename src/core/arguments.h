@@ -1,6 +1,7 @@
 // Turns what users pass as axes and extents (braces, or anything like an array) into std::array<Index, N>.
 #pragma once
 
+#include <span>
 #include <type_traits>
 #include <utility>
 

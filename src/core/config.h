@@ -17,6 +17,14 @@
 #endif
 
 #define WEFT_INLINE inline __attribute__((always_inline))
+// For the insides of CPU kernels, where inlining an unoptimised build would only slow its compilation.
+#if defined(__OPTIMIZE__)
+#define WEFT_OPTIMISED 1
+#define WEFT_HOT WEFT_INLINE
+#else
+#define WEFT_OPTIMISED 0
+#define WEFT_HOT inline
+#endif
 // For planning code, which every caller would otherwise compile again.
 #define WEFT_OUTLINE __attribute__((noinline))
 #define WEFT_COLD __attribute__((noinline, cold))
@@ -33,7 +41,7 @@
 #if WEFT_HAS_CUDA
 #define WEFT_UNROLL_HOST
 #else
-#define WEFT_UNROLL_HOST _Pragma("GCC unroll 8")
+#define WEFT_UNROLL_HOST _Pragma("GCC unroll 16")
 #endif
 
 // Code whose body depends on the compiler or the instruction set lives in this inline namespace, and the members that

@@ -6,11 +6,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <initializer_list>
-#include <span>
 #include <stdexcept>
 #include <string>
 
-#include "config.h"
+#include "span.h"
 
 namespace weft {
 
@@ -44,7 +43,7 @@ class MessagePart {
   template <std::size_t N>
   EIGEN_DEVICE_FUNC MessagePart(const std::array<Index, N>& list)
       : kind_(Kind::List), integer_(N), list_(list.data()) {}
-  EIGEN_DEVICE_FUNC MessagePart(std::span<const Index> list)
+  EIGEN_DEVICE_FUNC MessagePart(Span<const Index> list)
       : kind_(Kind::List), integer_(static_cast<long long>(list.size())), list_(list.data()) {}
 
   /// Calls `print(format, value)` with printf arguments.

@@ -8,13 +8,18 @@ namespace weft::detail {
 template <class... Args>
 class FunctionRef {
  public:
-  template <std::invocable<Args...> F>
-  FunctionRef(const F& callable)
-      : callable_(&callable), call_([](const void* self, Args... args) { (*static_cast<const F*>(self))(args...); }) {}
+  template <class F>
+    requires requires(const F& callable, Args... args) { callable(args...); }
+  FunctionRef(const F& callable) : callable_(&callable), call_(&call<F>) {}
 
   void operator()(Args... args) const { call_(callable_, args...); }
 
  private:
+  template <class F>
+  static void call(const void* callable, Args... args) {
+    (*static_cast<const F*>(callable))(args...);
+  }
+
   const void* callable_;
   void (*call_)(const void*, Args...);
 };

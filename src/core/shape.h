@@ -4,7 +4,6 @@
 #include <array>
 #include <cstdint>
 #include <limits>
-#include <span>
 
 #include "error.h"
 
@@ -16,7 +15,7 @@ template <int Rank>
 using Extents = std::array<Index, Rank>;
 template <int Rank>
 using Coords = std::array<Index, Rank>;
-using IndexSpan = std::span<const Index>;
+using IndexSpan = Span<const Index>;
 
 /// Bit i stands for axis i.
 using AxisSet = std::uint64_t;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../core/small_vector.h"
 #include "../device/thread_pool_device.h"
 #include "../plan/workspace.h"
 
@@ -23,14 +24,26 @@ class Host : public Workspace {
     pool_ != nullptr ? pool_->parallelFor(count, {0, 0, cyclesEach}, body) : body(0, count);
   }
 
+  /// How many threads so much work is worth.
+  int threadsFor(double cycles) const {
+    return static_cast<int>(std::clamp(cycles / kCyclesWorthAThread, 1.0, static_cast<double>(threads())));
+  }
+
+  /// Runs `body` so many times, side by side where the pool has threads free.
+  void onThreads(Index count, FunctionRef<> body) const {
+    parallelFor(count, kCyclesWorthAThread, [&](Index, Index) { body(); });
+  }
+
   /// Lives until the assignment ends.
   template <class T>
   Index allocateElements(Index count) {
     const std::size_t bytes = bytesFor(count, sizeof(T));
     if (report() != nullptr) return pretendToAllocate(bytes);
+    if (std::is_trivially_copyable_v<T> && bytes <= sizeof(arena_) - arenaUsed_)
+      return addressOf(arena_ + std::exchange(arenaUsed_, arenaUsed_ + roundUp(bytes, kHostAlignment)));
     blocks_.reserve(blocks_.size() + 1);
     T* data = static_cast<T*>(pool_ != nullptr ? pool_->allocate(bytes) : allocateAligned(bytes));
-    blocks_.push_back({data, count, nullptr});
+    blocks_.push({data, count, nullptr});
     if constexpr (!std::is_trivially_copyable_v<T>) {
       std::uninitialized_default_construct_n(data, count);
       blocks_.back().destroy = [](void* block, Index size) { std::destroy_n(static_cast<T*>(block), size); };
@@ -46,7 +59,9 @@ class Host : public Workspace {
   };
 
   const ThreadPoolDevice* pool_ = nullptr;
-  std::vector<Block> blocks_;
+  SmallVector<Block, 4> blocks_;
+  std::size_t arenaUsed_ = 0;
+  alignas(kHostAlignment) unsigned char arena_[4096];  ///< for small temporaries
 };
 
 }  // namespace weft::detail

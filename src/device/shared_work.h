@@ -11,6 +11,8 @@
 
 namespace weft::detail {
 
+inline constexpr double kCyclesWorthAThread = 50000;
+
 /// Runs `task`, and returns what it threw.
 inline std::exception_ptr caught(FunctionRef<> task) {
 #if defined(__cpp_exceptions)

@@ -74,12 +74,11 @@ class ThreadPoolDevice : public detail::HostDevice {
   void parallelFor(Index count, const TensorOpCost& cost, const std::function<Index(Index)>& alignBlock,
                    const std::function<void(Index, Index)>& body) const {
     constexpr double kCyclesPerByte = 0.125;
-    constexpr double kCyclesWorthAThread = 50000;
     constexpr double kBlocksPerThread = 4;
     if (count < 0) detail::fail("parallelFor: the count, ", count, ", is negative");
     if (count == 0) return;
     const double cycles = static_cast<double>(count) * cost.total_cost(kCyclesPerByte, kCyclesPerByte, 1);
-    const double blocks = std::min(cycles / kCyclesWorthAThread, kBlocksPerThread * threads_);
+    const double blocks = std::min(cycles / detail::kCyclesWorthAThread, kBlocksPerThread * threads_);
     if (threads_ == 1 || count == 1 || !(blocks >= 2)) return body(0, count);
 
     Index blockSize = detail::ceilDiv(count, static_cast<Index>(blocks));

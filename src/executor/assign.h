@@ -5,17 +5,36 @@
 #include "compute_dense.h"
 #include "dense_path.h"
 #include "gpu_backend.h"
+#include "small_path.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {
+
+template <class Device, Node Destination, Node Source>
+WEFT_INLINE void runOnHost(const Device& device, const Destination& destination, const Source& source) {
+  if constexpr (kTakesDensePath<Destination, Source>) {
+    runDensePath(device, destination, source);
+  } else if constexpr (takesFixedPath<Destination, Source>()) {
+    runFixedPath(destination, source);
+  } else {
+    if constexpr (MayBeSmallProduct<Destination, Source>) {
+      if (trySmallProduct(destination, source)) return;
+    } else if constexpr (MayBeOneRun<Destination, Source>) {
+      constexpr auto kWorthSharing = static_cast<Index>(2 * kCyclesWorthAThread / cpu::Source::cyclesFor(0));
+      if (tryOneRun(destination, source, device.numThreads() > 1 ? kWorthSharing : std::numeric_limits<Index>::max()))
+        return;
+    }
+    Evaluator<Device>(device).run(destination, source);
+  }
+}
 
 template <class Device>
 struct Assigner {
   template <Node Destination, Node Source>
   WEFT_INLINE static void store(const Device& device, const Destination& destination, const Source& source) {
-    if constexpr (!BackendOf<Device>::type::kIsGpu && kTakesDensePath<Destination, Source>) {
-      runDensePath(device, destination, source);
-    } else if constexpr (BackendOf<Device>::type::kIsGpu && kAreFlat<Destination, Source>) {
+    if constexpr (!BackendOf<Device>::type::kIsGpu) {
+      runOnHost(device, destination, source);
+    } else if constexpr (kAreFlat<Destination, Source>) {
       using Backend = typename BackendOf<Device>::type;
       if (Backend(device).tryFlat(destination, source)) return;
       if constexpr (Backend::template kMayDeclineFlat<decltype(treeOf(source))>)
@@ -51,11 +70,7 @@ struct Assigner<DefaultDevice> {
       fail<Error>("fft, customOp and output kernels cannot run inside a kernel");
     }
 #else
-    if constexpr (kTakesDensePath<Destination, Source>) {
-      runDensePath(device, destination, source);
-    } else {
-      Evaluator<DefaultDevice>(device).run(destination, source);
-    }
+    runOnHost(device, destination, source);
 #endif
   }
 

@@ -17,7 +17,7 @@ using Factors = std::optional<std::array<Factor, 2>>;
 
 /// Sums the products of operands 1 and 2 over the axes that operand 0 lacks.
 template <class T, class Device>
-void sumProducts(Evaluator<Device>& evaluator, std::span<const Access, 3> operands) {
+void sumProducts(Evaluator<Device>& evaluator, Span<const Access> operands) {
   Nest nest(operands, ~operands[0].axes(), ColMajor);
   evaluator.backend().reduce(SumOfTerms<T>{}, productTree<T>(), nest);
 }
@@ -27,13 +27,13 @@ class FactorTree final : public Backend::template Packable<Tree> {
  public:
   explicit FactorTree(const Tree& tree) : Backend::template Packable<Tree>(tree) {}
 
-  void store(Workspace& workspace, std::span<Access> operands) const override {
+  void store(Workspace& workspace, Span<Access> operands) const override {
     reconcile(operands, workspace);
     static_cast<Backend&>(workspace).template elementwise<MayTranspose>(this->tree(), operands);
   }
 };
 
-inline Factor factorOf(const Access& memory) { return {memory.type, {memory}, nullptr}; }
+inline Factor factorOf(const Access& memory) { return {memory.type, {1, memory}, nullptr}; }
 
 template <class Device, Node N>
 Factor factorOf(Evaluator<Device>& evaluator, const N& node) {
@@ -44,8 +44,7 @@ Factor factorOf(Evaluator<Device>& evaluator, const N& node) {
     return factorOf(evaluator.strided(node));
   } else {
     Lowered<N> lowered({}, node, evaluator);
-    return {evaluator.template elementType<T>(),
-            {lowered.leaves().begin(), lowered.leaves().end()},
+    return {evaluator.template elementType<T>(), decltype(Factor::leaves)(lowered.leaves()),
             std::make_shared<FactorTree<typename Evaluator<Device>::Backend, N::kMayTranspose, Tree>>(lowered.tree)};
   }
 }
@@ -109,7 +108,7 @@ void multiply(Evaluator<Device>& evaluator, const Access& target, Factors factor
 
 /// Stores a tree whose operand `Slot` is a product, and whose operands follow that product's axes.
 template <class T, int Slot, bool MayTranspose, class Device, class Tree>
-void multiplyInto(Evaluator<Device>& evaluator, const Tree& tree, std::span<Access> operands, Factors factors) {
+void multiplyInto(Evaluator<Device>& evaluator, const Tree& tree, Span<Access> operands, Factors factors) {
   if (factors && !hasHazard(operands, true) && !readsFrom(*factors, operands[0])) {
     const ContractionPlan plan(operands, *factors, evaluator.workspace());
     if (evaluator.backend().suitsTiles(plan) && evaluator.backend().template tryContract<T, Slot>(tree, plan)) return;
@@ -137,13 +136,15 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const ContractN
 }
 
 /// Takes the diagonals of a factor's repeated indices, and numbers its axes by their indices.
-WEFT_OUTLINE inline Factor byIndices(Workspace& workspace, Factor factor, std::span<const std::uint8_t> indices) {
+WEFT_OUTLINE inline Factor byIndices(Workspace& workspace, Factor factor, Span<const std::uint8_t> indices) {
   Strides strides(factor.leaves, workspace);
   for (int axis = 1; axis < std::ssize(indices); ++axis) {
     const auto first = static_cast<int>(std::find(indices.begin(), indices.end(), indices[axis]) - indices.begin());
     if (first < axis) strides.tie(first, axis);
   }
-  strides.renumber(std::vector<Index>(indices.begin(), indices.end()));
+  PerSlot numbers;
+  for (const Index index : indices) numbers.push(index);
+  strides.renumber(numbers);
   return factor;
 }
 
@@ -155,10 +156,7 @@ WEFT_OUTLINE inline Access temporaryFrom(Workspace& workspace, const Factor& lef
   result.type = left.type;
   const bool firstLeads = first.distinct() >= second.distinct();
   for (const Access* factor : {firstLeads ? &first : &second, firstLeads ? &second : &first}) {
-    Modes modes = factor->modes;
-    std::sort(modes.begin(), modes.end(),
-              [](const Mode& a, const Mode& b) { return std::abs(a.stride) < std::abs(b.stride); });
-    for (const Mode& mode : modes) {
+    for (const Mode& mode : sortedByStride(factor->modes)) {
       if (!contains(axes & ~result.axes(), mode.axis)) continue;
       if (productOverflows(result.distinct() * result.type->size, factor->extent(mode.axis)))
         fail("einsum: a partial product overflows the index");
@@ -182,9 +180,9 @@ void sumInto(Evaluator<Device>& evaluator, const Access& target, const Access& f
 
 /// Multiplies factors in the cheapest order, up to the last two.
 template <class T, class Device>
-Factors lastFactors(Evaluator<Device>& evaluator, std::span<Factor> factors, AxisSet output, IndexSpan extents) {
+Factors lastFactors(Evaluator<Device>& evaluator, Span<Factor> factors, AxisSet output, IndexSpan extents) {
   Workspace& workspace = evaluator.workspace();
-  std::vector<AxisSet> axes;
+  SmallVector<AxisSet, 8> axes;
   for (Factor& factor : factors) {
     AxisSet needed = output;
     for (const Factor& other : factors) needed |= &other != &factor ? other.leaves[0].axes() : 0;
@@ -193,10 +191,10 @@ Factors lastFactors(Evaluator<Device>& evaluator, std::span<Factor> factors, Axi
       sumInto<T>(evaluator, sums, factor.store(workspace));
       factor = factorOf(sums);
     }
-    axes.push_back(factor.leaves[0].axes());
+    axes.push(factor.leaves[0].axes());
   }
-  const std::vector<ProductStep> steps = ProductOrder(std::move(axes), output, extents).steps();
-  for (const ProductStep& step : std::span(steps).first(steps.size() - 1)) {
+  const auto steps = ProductOrder(axes, output, extents).steps();
+  for (const ProductStep& step : Span(steps).first(steps.size() - 1)) {
     const Access partial = temporaryFrom(workspace, factors[step.first], factors[step.second], step.kept);
     multiply<T>(evaluator, partial, std::array{factors[step.first], factors[step.second]});
     factors[step.first] = factorOf(partial);
@@ -206,20 +204,19 @@ Factors lastFactors(Evaluator<Device>& evaluator, std::span<Factor> factors, Axi
 
 /// Empty if a sum is.
 template <class Device, int Rank, Node... Children>
-std::vector<Factor> allFactorsOf(Evaluator<Device>& evaluator, const EinsumNode<Rank, Children...>& node) {
+SmallVector<Factor, 4> allFactorsOf(Evaluator<Device>& evaluator, const EinsumNode<Rank, Children...>& node) {
   const auto extents = node.jointExtents();
-  std::vector<Factor> factors;
+  SmallVector<Factor, 4> factors;
   if (std::count(extents.begin(), extents.end(), 0) != 0) return factors;
   node.forEachFactor([&]<class Child>(const Child& child, int, const std::uint8_t* indices) {
-    factors.push_back(
-        byIndices(evaluator.workspace(), factorOf(evaluator, child), {indices, std::size_t{Child::kRank}}));
+    factors.push(byIndices(evaluator.workspace(), factorOf(evaluator, child), {indices, std::size_t{Child::kRank}}));
   });
   return factors;
 }
 
 template <class Device, int Rank, Node... Children>
 Factors factorsOf(Evaluator<Device>& evaluator, const EinsumNode<Rank, Children...>& node) {
-  std::vector<Factor> factors = allFactorsOf(evaluator, node);
+  auto factors = allFactorsOf(evaluator, node);
   if (factors.empty()) return std::nullopt;
   return lastFactors<typename EinsumNode<Rank, Children...>::Scalar>(evaluator, factors, allAxes(Rank),
                                                                      node.jointExtents());
@@ -231,7 +228,7 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const EinsumNod
   if constexpr (sizeof...(Children) > 1) {
     multiply<T>(evaluator, target, factorsOf(evaluator, node));
   } else {
-    std::vector<Factor> factors = allFactorsOf(evaluator, node);
+    auto factors = allFactorsOf(evaluator, node);
     factors.empty() ? fill(evaluator, target, zero<T>())
                     : sumInto<T>(evaluator, target, factors[0].store(evaluator.workspace()));
   }

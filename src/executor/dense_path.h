@@ -1,7 +1,7 @@
 // Element-wise work on dense tensors of one layout needs no plan, which is what small expressions would feel.
 #pragma once
 
-#include "../cpu/evaluate_tree.h"
+#include "../cpu/source.h"
 #include "../device/thread_pool_device.h"
 #include "../lower/lower.h"
 
@@ -28,10 +28,23 @@ inline constexpr bool kAreFlat = isFlat<Destination, Destination::kRank, Destina
 template <Node Destination, Node Source>
 inline constexpr bool kTakesDensePath = kAreFlat<Destination, Source> && !Destination::kOnGpu && !Source::kOnGpu;
 
+template <Node Destination, Node Source>
+constexpr bool mayOverlapInPart() {
+  if constexpr (Source::kKind == NodeKind::Map) {
+    return []<std::size_t... I>(std::index_sequence<I...>) {
+      return (mayOverlapInPart<Destination, ChildOf<Source, I>>() || ...);
+    }(ChildIndices<Source>{});
+  } else if constexpr (Source::kKind == NodeKind::Memory) {
+    return !Destination::kIsOwner || !Source::kIsOwner;
+  } else {
+    return false;
+  }
+}
+
 /// The operands of an assignment between flat nodes.
 template <Node Destination, Node Source>
 struct FlatOperands {
-  WEFT_INLINE FlatOperands(const Destination& destination, const Source& source)
+  WEFT_HOT FlatOperands(const Destination& destination, const Source& source)
       : count(product(destination.shape().extents)),
         row{{addressOf(destination.data())}, {sizeof(typename Destination::Scalar)}} {
     const Index target = row.addresses[0];
@@ -51,34 +64,52 @@ struct FlatOperands {
   bool hasHazard = false;
 };
 
+inline constexpr Index kFlatBlock = 1024;
+
 template <class Tree>
-WEFT_INLINE void storeFlat(const DefaultDevice&, const Tree& tree, const cpu::Row<Tree::kOperands>& row, Index count) {
-  cpu::storeDense(tree, row, count);
+WEFT_HOT void storeFlat(const DefaultDevice&, const Tree& given, const cpu::Row<Tree::kOperands>& row, Index count) {
+  cpu::HeldTree<Tree> tree = given;
+  cpu::storeRow<true>(tree, row, count);
 }
 
 template <class Tree>
 void storeFlat(const ThreadPoolDevice& pool, const Tree& tree, const cpu::Row<Tree::kOperands>& row, Index count) {
-  constexpr Index kBlock = 1024;
-  if (count <= kBlock) return cpu::storeDense(tree, row, count);
+  if (count <= kFlatBlock) return cpu::storeDense(tree, row, count);
   const auto storeBlocks = [&](Index first, Index last) {
     cpu::Row<Tree::kOperands> part = row;
-    for (int slot = 0; slot < Tree::kOperands; ++slot) part.addresses[slot] += first * kBlock * row.strides[slot];
-    cpu::storeDense(tree, part, std::min(count, last * kBlock) - first * kBlock);
+    for (int slot = 0; slot < Tree::kOperands; ++slot) part.addresses[slot] += first * kFlatBlock * row.strides[slot];
+    cpu::storeDense(tree, part, std::min(count, last * kFlatBlock) - first * kFlatBlock);
   };
-  pool.parallelFor(ceilDiv(count, kBlock), {0, 0, cpu::Source::cyclesFor(Tree::kOperations) * kBlock},
+  pool.parallelFor(ceilDiv(count, kFlatBlock), {0, 0, cpu::Source::cyclesFor(Tree::kOperations) * kFlatBlock},
                    FunctionRef<Index, Index>(storeBlocks));
 }
 
+/// Stands in for a destination that overlaps an input.
+template <class T>
+class Detour {
+ public:
+  WEFT_COLD Index begin(Index count) {
+    values_ = HostArray<T>(count);
+    return addressOf(values_.data());
+  }
+  WEFT_COLD void end(T* destination) { std::move(values_.data(), values_.data() + values_.size(), destination); }
+
+ private:
+  HostArray<T> values_;
+};
+
 template <class Device, Node Destination, Node Source>
-WEFT_INLINE void runDensePath(const Device& device, const Destination& destination, const Source& source) {
-  using T = typename Destination::Scalar;
-  const auto tree = treeOf(source);
-  auto [count, row, hasHazard] = FlatOperands(destination, source);
-  if (!hasHazard) return storeFlat(device, tree, row, count);
-  const HostArray<T> temporary(count);
-  row.addresses[0] = addressOf(temporary.data());
-  storeFlat(device, tree, row, count);
-  std::move(temporary.data(), temporary.data() + count, destination.data());
+WEFT_HOT void runDensePath(const Device& device, const Destination& destination, const Source& source) {
+  auto [count, row, overlaps] = FlatOperands(destination, source);
+  const bool hasHazard = mayOverlapInPart<Destination, Source>() && overlaps;
+  Detour<typename Destination::Scalar> detour;
+  if (hasHazard) row.addresses[0] = detour.begin(count);
+  if constexpr (Destination::kFixedSize >= 0 && Destination::kFixedSize <= kFlatBlock) {
+    storeFlat(DefaultDevice(), treeOf(source), row, count);
+  } else {
+    storeFlat(device, treeOf(source), row, count);
+  }
+  if (hasHazard) detour.end(destination.data());
 }
 
 }  // namespace WEFT_ABI

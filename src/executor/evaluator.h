@@ -18,13 +18,18 @@ struct Lowered {
     collectLeaves<RowRank, false>(node, operands.data() + 1, context);
   }
 
-  std::span<Access> leaves() { return std::span(operands).subspan(1); }
+  Span<Access> leaves() { return Span(operands).subspan(1); }
 
   using Tree = decltype(treeOf<RowRank>(std::declval<const N&>()));
   static constexpr bool kIsCopy = Tree::kTreeKind == TreeKind::Load;
 
   Tree tree;
   std::array<Access, 1 + leafCount<N, RowRank>()> operands;
+};
+
+struct StoredNode {
+  KnownNode node;
+  Access access;
 };
 
 template <class Device>
@@ -66,7 +71,7 @@ class Evaluator {
   }
 
   template <bool MayTranspose, class Tree>
-  void storeTree(const Tree& tree, std::span<Access> operands) {
+  void storeTree(const Tree& tree, Span<Access> operands) {
     runGuarded(backend_, operands, true, [&] { backend_.template elementwise<MayTranspose>(tree, operands); });
   }
 
@@ -95,15 +100,21 @@ class Evaluator {
     }
   }
 
-  /// A dense copy of a node. Equal nodes share one.
+  /// A dense copy of a node. Equal nodes share one, and a tensor with padding of no width is left where it is.
   template <Node N>
   Access stored(const N& node) {
+    if constexpr (requires {
+                    node.placement;
+                    requires ChildOf<N>::kKind == NodeKind::Memory;
+                  }) {
+      if (equal(node.shape().extents, node.first().shape().extents)) return strided(node.first());
+    }
     for (const auto& [known, access] : stored_) {
       if (known.matches(node)) return access;
     }
     Access temporary = temporaryFor(node);
     store(temporary, node);
-    stored_.emplace_back(KnownNode(node), temporary);
+    stored_.push({KnownNode(node), temporary});
     return temporary;
   }
 
@@ -136,7 +147,7 @@ class Evaluator {
  private:
   template <Node N>
   static constexpr bool mayFuseRows() {
-    if constexpr (Backend::kIsGpu && N::kKind == NodeKind::Map && hasRowReduction<N, N::kRank>()) {
+    if constexpr (N::kKind == NodeKind::Map && hasRowReduction<N, N::kRank>()) {
       return Lowered<N, N::kRank>::Tree::kLoads > 0 && leafCount<N, N::kRank>() < kMostStagedOperands;
     } else {
       return false;
@@ -185,7 +196,7 @@ class Evaluator {
     Lowered<N, N::kRank> lowered(target, node, fusion);
     if (!fusion.restoresRows()) return false;
     runGuarded(backend_, lowered.operands, true, [&] {
-      const std::vector<int> originals = fusion.originals(lowered.operands);
+      const auto originals = fusion.originals(lowered.operands);
       if (!backend_.tryRows(lowered.tree, lowered.operands, fusion.axes(), originals))
         storeLowered<Turns>(lowered.operands[0], node);
     });
@@ -194,7 +205,7 @@ class Evaluator {
 
   const Device& device_;
   Backend backend_;
-  std::vector<std::pair<KnownNode, Access>> stored_;
+  SmallVector<StoredNode, 2> stored_;
 };
 
 }  // namespace WEFT_ABI

@@ -1,5 +1,8 @@
 #pragma once
 
+#include "host_backend.h"
+
+#if WEFT_HAS_CUDA
 #include "../gpu/convolution.h"
 #include "../gpu/elementwise.h"
 #include "../gpu/fft.h"
@@ -10,9 +13,7 @@
 #include "dense_path.h"
 #include "element_type.h"
 #include "gpu_products.h"
-#include "host_backend.h"
 
-#if WEFT_HAS_CUDA
 namespace weft::detail {
 inline namespace WEFT_ABI {
 
@@ -65,7 +66,7 @@ class GpuBackend : public GpuProducts {
   }
 
   template <bool MayTranspose, class Tree>
-  void elementwise(const Tree& given, std::span<const Access> operands) {
+  void elementwise(const Tree& given, Span<const Access> operands) {
     const auto& tree = shared(given);
     Nest nest(operands, 0, ColMajor);
     nest.kept.optimiseFor(0);
@@ -111,7 +112,7 @@ class GpuBackend : public GpuProducts {
   }
 
   template <class Tree>
-  bool tryRows(const Tree& tree, std::span<const Access> operands, AxisSet axes, const std::vector<int>& originals) {
+  bool tryRows(const Tree& tree, Span<const Access> operands, AxisSet axes, Span<const int> originals) {
     Nest nest(operands, axes, ColMajor);
     const std::optional<TilePlan> plan = gpu::planRows<Tree>(*this, nest);
     if (plan) gpu::rows(*this, hoisted(tree), nest, *plan, originals);
@@ -119,7 +120,7 @@ class GpuBackend : public GpuProducts {
   }
 
   template <class T>
-  bool tryConvolve(std::span<const Access, 3> operands) {
+  bool tryConvolve(Span<const Access> operands) {
     return gpu::tryConvolve<T>(*this, operands);
   }
 

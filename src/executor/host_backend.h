@@ -4,6 +4,7 @@
 #include "../cpu/elementwise.h"
 #include "../cpu/fft.h"
 #include "../cpu/reduce.h"
+#include "../cpu/rows.h"
 #include "../cpu/scan.h"
 #include "../expr/contract_node.h"
 
@@ -28,14 +29,13 @@ class HostBackend : public Host {
   }
 
   template <bool MayTranspose, class Tree>
-  void elementwise(const Tree& tree, std::span<const Access> operands) {
-    Nest nest(operands, 0, ColMajor);
-    cpu::elementwise(*this, cpu::Source(tree), nest);
+  void elementwise(const Tree& tree, Span<const Access> operands) {
+    cpu::elementwise(*this, cpu::Source(tree), operands);
   }
 
   template <class Reducer, class Tree>
   void reduce(const Reducer& reducer, const Tree& tree, Nest& nest) {
-    cpu::reduce(*this, reducer, cpu::Source(tree), nest);
+    cpu::reduce(*this, cpu::foldingOf(reducer, tree), nest);
   }
 
   template <class Reducer, class Tree>
@@ -43,15 +43,29 @@ class HostBackend : public Host {
     cpu::scan(*this, reducer, cpu::Source(tree), nest, isExclusive);
   }
 
-  /// A product with a vector reuses nothing, so it is a reduction.
-  static bool suitsTiles(const ContractionPlan& plan) { return std::min(plan.m.size(), plan.n.size()) > 1; }
+  template <class Tree>
+  bool tryRows(const Tree& given, Span<const Access> operands, AxisSet axes, Span<const int> originals) {
+    const auto tree = hoisted(given);
+    cpu::RowPasses passes;
+    cpu::addPasses(tree, originals, passes);
+    Nest nest(operands, axes, ColMajor);
+    return cpu::tryRows(*this, cpu::Source(tree), passes, nest);
+  }
+
+  /// A product with a vector reuses nothing, so it is a reduction. So are many tiny ones.
+  static bool suitsTiles(const ContractionPlan& plan) {
+    constexpr Index kTermsWorthATile = 512;
+    const Index results = plan.m.size() * plan.n.size();
+    return std::min(plan.m.size(), plan.n.size()) > 1 &&
+           (plan.batch.size() == 1 || results >= ceilDiv(kTermsWorthATile, plan.k.size()));
+  }
 
   template <class Tree>
   using Packable = cpu::PackableTree<Tree>;
 
   template <class T, int Slot, class Tree>
   bool tryContract(const Tree& tree, const ContractionPlan& plan) {
-    cpu::contract<T>(*this, plan, {cpu::Source(tree), Slot});
+    cpu::contract<T>(*this, plan, cpu::Source(tree), Slot);
     return true;
   }
 
@@ -61,7 +75,7 @@ class HostBackend : public Host {
   }
 
   template <class T>
-  bool tryConvolve(std::span<const Access, 3>) {
+  bool tryConvolve(Span<const Access>) {
     return false;
   }
 

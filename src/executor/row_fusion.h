@@ -45,7 +45,7 @@ class RowFusion : public ForwardingContext<Evaluator> {
     Strides({&expected, 1}, this->workspace()).renumber(reduction.keptAxes());
     const auto isSame = [&](const Fused& earlier) { return earlier.node.matches(reduction); };
     const auto original = std::find_if(fused_.begin(), fused_.end(), isSame);
-    fused_.push_back(
+    fused_.push(
         {KnownNode(reduction), &numbering, original == fused_.end() ? &numbering : original->numbering, expected});
   }
 
@@ -74,8 +74,8 @@ class RowFusion : public ForwardingContext<Evaluator> {
   AxisSet axes() const { return axes_; }
 
   /// For each reduction's slot, the slot of the first reduction that has the same value.
-  std::vector<int> originals(std::span<const Access> operands) const {
-    std::vector<int> slots(operands.size());
+  SmallVector<int, kMostStagedOperands> originals(Span<const Access> operands) const {
+    SmallVector<int, kMostStagedOperands> slots(std::ssize(operands), 0);
     for (const Fused& fused : fused_)
       slots[fused.numbering - operands.data()] = static_cast<int>(fused.original - operands.data());
     return slots;
@@ -91,7 +91,7 @@ class RowFusion : public ForwardingContext<Evaluator> {
 
   IndexSpan extents_;
   AxisSet axes_ = 0;
-  std::vector<Fused> fused_;
+  SmallVector<Fused, 4> fused_;
 };
 
 }  // namespace weft::detail

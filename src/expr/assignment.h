@@ -27,10 +27,8 @@ EIGEN_DEVICE_FUNC auto storableNode(Source source) {
   }
 }
 
-template <Node Destination, Node Source>
-EIGEN_DEVICE_FUNC void checkSameShape(const Destination& destination, const Source& source) {
-  const auto to = destination.shape().extents;
-  const auto from = source.shape().extents;
+template <std::size_t Rank>
+EIGEN_DEVICE_FUNC void checkSameShape(const std::array<Index, Rank>& to, const std::array<Index, Rank>& from) {
   if (!equal(to, from)) {
     fail("assign: the destination is ", to, " but the expression is ", from,
          "; resize the destination first, as only plain assignment to a Tensor or a GpuTensor does so");
@@ -42,7 +40,7 @@ EIGEN_DEVICE_FUNC WEFT_INLINE void assign(const Device& device, const Destinatio
   static_assert(Destination::kWritable, "weft: this tensor or view is read-only");
   if constexpr (Destination::kWritable) {
     const auto source = storableNode<typename Destination::Scalar, Destination::kRank>(std::move(given));
-    checkSameShape(destination, source);
+    checkSameShape(destination.shape().extents, source.shape().extents);
     Assigner<Device>::store(device, destination, source);
   }
 }

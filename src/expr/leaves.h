@@ -19,6 +19,24 @@ inline constexpr bool kIsGpuTensor = false;
 template <class T, int Rank, int Layout>
 inline constexpr bool kIsGpuTensor<GpuTensor<T, Rank, Layout>> = true;
 
+/// Two containers that own their elements have the same memory or none in common.
+template <class Container>
+inline constexpr bool kOwnsElements = false;
+template <class T, int Rank, int Options, class IndexType>
+inline constexpr bool kOwnsElements<Tensor<T, Rank, Options, IndexType>> = true;
+template <class T, class Dimensions, int Options, class IndexType>
+inline constexpr bool kOwnsElements<TensorFixedSize<T, Dimensions, Options, IndexType>> = true;
+
+/// The number of elements if the type shows it, or else -1.
+template <class Container>
+constexpr Index fixedSizeOf() {
+  if constexpr (requires { Container::Dimensions::total_size; }) {
+    return Container::Dimensions::total_size;
+  } else {
+    return Container::NumDimensions == 0 ? 1 : -1;
+  }
+}
+
 /// The elements of a container. `Holder` is a pointer, a shared_ptr or a ByValue.
 template <class Container, class Holder>
 struct MemoryNode : Leaf<NodeKind::Memory, std::remove_const_t<typename Container::Scalar>, Container::NumDimensions,
@@ -28,6 +46,8 @@ struct MemoryNode : Leaf<NodeKind::Memory, std::remove_const_t<typename Containe
   static constexpr bool kWritable = !std::is_const_v<std::remove_pointer_t<decltype(std::declval<Holder>()->data())>>;
   static constexpr bool kMayTranspose = !kIsDense;
   static constexpr bool kOnGpu = kIsGpuTensor<Container>;
+  static constexpr bool kIsOwner = kOwnsElements<Container>;
+  static constexpr Index kFixedSize = fixedSizeOf<Container>();
 
   EIGEN_DEVICE_FUNC explicit MemoryNode(Holder given) : holder(std::move(given)) {}
 
@@ -49,7 +69,7 @@ struct MemoryNode : Leaf<NodeKind::Memory, std::remove_const_t<typename Containe
 };
 
 /// Dense memory that the library itself points at, such as a destination that is about to be resized.
-template <class T, int Rank, int MemoryLayout>
+template <class T, int Rank, int MemoryLayout, bool IsOwned>
 struct DenseMemory {
   using Scalar = T;
   using Index = weft::Index;
@@ -63,9 +83,12 @@ struct DenseMemory {
   Extents<Rank> extents;
 };
 
-template <int Layout, class T, std::size_t Rank>
+template <class T, int Rank, int Layout>
+inline constexpr bool kOwnsElements<DenseMemory<T, Rank, Layout, true>> = true;
+
+template <int Layout, bool IsOwned = false, class T, std::size_t Rank>
 EIGEN_DEVICE_FUNC auto denseNode(T* data, const std::array<Index, Rank>& extents) {
-  using Memory = DenseMemory<T, Rank, Layout>;
+  using Memory = DenseMemory<T, Rank, Layout, IsOwned>;
   return MemoryNode<Memory, ByValue<Memory>>(ByValue<Memory>{{data, extents}});
 }
 

@@ -18,7 +18,7 @@ EIGEN_DEVICE_FUNC constexpr const char* nameOf() {
 }
 
 template <int Rank>
-EIGEN_DEVICE_FUNC void stretchToFit(const char* operation, Shape<Rank>& shape, const Shape<Rank>& other) {
+EIGEN_DEVICE_FUNC Shape<Rank> stretchToFit(const char* operation, Shape<Rank> shape, Shape<Rank> other) {
   Shape<Rank> joined = shape;
   for (int axis = 0; axis < Rank; ++axis) {
     if (contains(shape.stretchy, axis)) {
@@ -29,7 +29,7 @@ EIGEN_DEVICE_FUNC void stretchToFit(const char* operation, Shape<Rank>& shape, c
   }
   joined.stretchy &= other.stretchy;
   if ((shape.stretchy | other.stretchy) != 0) checkExtents(operation, joined.extents);
-  shape = joined;
+  return joined;
 }
 
 template <class F, class... Args>
@@ -70,7 +70,7 @@ struct MapNode : Branch<NodeKind::Map, ResultOf<F, Args...>, std::max({Args::kRa
       if (isFirst) {
         joined = child;
       } else if ((joined.stretchy | child.stretchy) != 0 || !equal(joined.extents, child.extents)) {
-        stretchToFit(nameOf<F>(), joined, child);
+        joined = stretchToFit(nameOf<F>(), joined, child);
       }
       isFirst = false;
     }

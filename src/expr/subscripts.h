@@ -27,7 +27,7 @@ struct Subscripts {
   static constexpr char kUnnamed = '.';
 
   /// `ranks` are the operands', and add up to Axes.
-  constexpr Subscripts(std::string_view text, std::span<const int> ranks) {
+  constexpr Subscripts(std::string_view text, Span<const int> ranks) {
     std::array<int, Axes> symbols{};
     const std::size_t arrow = std::min(text.find("->"), text.size());
     int next = 0;

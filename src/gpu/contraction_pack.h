@@ -39,7 +39,7 @@ struct PackParams {
         runsAlongK(target.isLhs ? tiles.lhsRunsAlongK : tiles.rhsRunsAlongK),
         partBits(target.isLhs ? tiles.partBits : 0),
         strips(workCount(target.isLhs ? tiles.m.tiles() << partBits : tiles.columnTiles())),
-        origins(std::span(plan.addresses).subspan(first)),
+        origins(Span(plan.addresses).subspan(first)),
         free(target.isLhs ? tiles.m : Tiling{tiles.n, tiles.m.second}, first),
         k(tiles.k, first),
         bothK(tiles.k, plan.lhs),
@@ -177,7 +177,7 @@ void pack(const Gpu& gpu, const Tree& tree, const ContractionPlan& plan, const C
           const PackTarget& target) {
   const ContractionPlan::Side& side = plan.sides[target.isLhs ? 0 : 1];
   if (target.rows == 0 ? reportKernel(gpu, "offsets", {}, {&plan.k}, 0)
-                       : reportKernel(gpu, "pack", std::span(plan.operands).subspan(side.firstLeaf, side.leaves),
+                       : reportKernel(gpu, "pack", Span(plan.operands).subspan(side.firstLeaf, side.leaves),
                                       {&plan.batch, target.isLhs ? &plan.m : &plan.n, &plan.k}, Tree::kOperations))
     return;
   gpu.launch(&packKernel<Tree>, {tree, plan, tiles, target, side.firstLeaf - 1},

@@ -60,7 +60,7 @@ struct ContractionJob {
 struct ContractionSpace {
   WEFT_OUTLINE ContractionSpace(const ContractionPlan& plan, const ContractionTiles& tiles, Index splitCount,
                                 Precision given)
-      : origins(std::span(plan.addresses).subspan(plan.lhs)),
+      : origins(Span(plan.addresses).subspan(plan.lhs)),
         precision(given),
         lhsRunsAlongK(tiles.lhsRunsAlongK),
         rhsRunsAlongK(tiles.rhsRunsAlongK),

@@ -175,7 +175,7 @@ __global__ void __launch_bounds__(kMaxBlock) convolutionKernel(const __grid_cons
 
 /// False if the kernel has too many dimensions, or a box does not fit in shared memory or in 32-bit offsets.
 template <class T>
-bool tryConvolve(const Gpu& gpu, std::span<const Access> operands) {
+bool tryConvolve(const Gpu& gpu, Span<const Access> operands) {
   constexpr Index kWaves = 8;
   const LaunchSettings settings = gpu.settings(KernelFamily::Convolution);
   const auto tiles = ConvolutionTiles::plan(operands, floorLog2(Index{settings.threads()} * ConvolutionParams::kItems));

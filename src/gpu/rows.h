@@ -135,7 +135,7 @@ std::optional<TilePlan> planRows(const Gpu& gpu, Nest& nest) {
 }
 
 template <class Tree>
-void rows(Gpu& gpu, const Tree& tree, const Nest& nest, const TilePlan& plan, std::span<const int> originals) {
+void rows(Gpu& gpu, const Tree& tree, const Nest& nest, const TilePlan& plan, Span<const int> originals) {
   RowsParams<Tree> params(tree, nest, plan);
   std::copy(originals.begin(), originals.end(), params.originals);
   auto& teams = params.teams;

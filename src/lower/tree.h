@@ -66,6 +66,9 @@ struct Apply : TreeTraits<TreeKind::Apply, T, std::max({Args::kOperands...}), st
   Pack<Args...> args;
 };
 
+template <class Tree, std::size_t I>
+using ArgumentOf = std::remove_cvref_t<decltype(item<I>(std::declval<Tree>().args))>;
+
 /// Work on the results of a row's reductions alone, which is done once for the row.
 template <class Input>
 struct RowValue : TreeTraits<TreeKind::RowValue, typename Input::Scalar, Input::kOperands, Input::kWidestLoad> {

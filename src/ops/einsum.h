@@ -37,7 +37,7 @@ EIGEN_DEVICE_FUNC auto einsumOf(const Subscripts<Axes>& subscripts, Factors... f
 }
 
 template <int Axes>
-void checkSubscripts(const Subscripts<Axes>& subscripts, std::string_view text, int rank, std::span<const int> ranks) {
+void checkSubscripts(const Subscripts<Axes>& subscripts, std::string_view text, int rank, Span<const int> ranks) {
   const auto refuse = [&](auto... cause) { fail("einsum: in \"", std::string(text).c_str(), "\", ", cause...); };
   const char culprit[] = {subscripts.culprit, '\0'};
   switch (subscripts.error) {

@@ -11,7 +11,7 @@ Plan explain(const Device& device, Destination&& destination, Source&& source) {
   const auto to = detail::nodeOf(destination);
   using To = decltype(to);
   const auto from = detail::storableNode<typename To::Scalar, To::kRank>(detail::nodeOf(source));
-  detail::checkSameShape(to, from);
+  detail::checkSameShape(to.shape().extents, from.shape().extents);
   Plan plan;
   detail::Evaluator<Device>(device, &plan).run(to, from);
   return plan;

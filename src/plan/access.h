@@ -39,6 +39,17 @@ struct Mode {
 };
 using Modes = InlineVector<Mode, kMaxRank>;
 
+/// Puts the fastest first.
+WEFT_OUTLINE inline Modes sortedByStride(const Modes& modes) {
+  Modes sorted;
+  for (const Mode& mode : modes) {
+    int place = sorted.size();
+    while (place > 0 && std::abs(mode.stride) < std::abs(sorted[place - 1].stride)) --place;
+    sorted.insert(place, mode);
+  }
+  return sorted;
+}
+
 /// An affine map from coordinates to addresses. The modes of an axis come fastest first; extent 1 needs none.
 struct Access {
   WEFT_OUTLINE void add(int axis, Index extent, Index stride) {

@@ -35,14 +35,14 @@ WEFT_OUTLINE inline bool mayOverlap(const Access& a, const Access& b) {
 
 /// Whether writing operand 0 could change an input before it is read. `readsInPlace`: the kernel reads each element
 /// before it writes the one at the same coordinates.
-inline bool hasHazard(std::span<const Access> operands, bool readsInPlace) {
+inline bool hasHazard(Span<const Access> operands, bool readsInPlace) {
   return std::any_of(operands.begin() + 1, operands.end(), [&](const Access& input) {
     return mayOverlap(operands[0], input) && !(readsInPlace && isSameMapping(operands[0], input));
   });
 }
 
 /// Runs a kernel on operands that are reconciled and safe: after a hazard it writes a temporary, which is then copied.
-WEFT_OUTLINE inline void runGuarded(Workspace& workspace, std::span<Access> operands, bool readsInPlace,
+WEFT_OUTLINE inline void runGuarded(Workspace& workspace, Span<Access> operands, bool readsInPlace,
                                     FunctionRef<> kernel) {
   reconcile(operands, workspace);
   if (!hasHazard(operands, readsInPlace)) return kernel();
@@ -55,9 +55,8 @@ WEFT_OUTLINE inline void runGuarded(Workspace& workspace, std::span<Access> oper
 
 /// Whether two coordinates have one address.
 WEFT_OUTLINE inline bool overlapsItself(const Access& access) {
-  Modes modes = access.modes;
+  Modes modes = sortedByStride(access.modes);
   for (Mode& mode : modes) mode.stride = std::abs(mode.stride);
-  std::sort(modes.begin(), modes.end(), [](const Mode& a, const Mode& b) { return a.stride < b.stride; });
   Index span = 0;
   bool isNested = true;
   for (const Mode& mode : modes) {
@@ -70,8 +69,8 @@ WEFT_OUTLINE inline bool overlapsItself(const Access& access) {
 
   // Strides that interleave are rare enough to be settled by trying every element.
   const Loops loops = loopsOver({&access, 1}, ~AxisSet{0}, ColMajor);
-  std::vector<Index> offsets(loops.size());
-  for (Index i = 0; i < loops.size(); ++i) loops.addOffsets(i, &offsets[i]);
+  PerSlot offsets(loops.size());
+  for (Index i = 0; i < loops.size(); ++i) offsets[i] = loops.offsetAt(i, 0);
   std::sort(offsets.begin(), offsets.end());
   return std::adjacent_find(offsets.begin(), offsets.end()) != offsets.end();
 }

@@ -11,7 +11,7 @@ class FactorExpression {
  public:
   virtual ~FactorExpression() = default;
   /// Stores it whole. The operands are the destination and the leaves.
-  virtual void store(Workspace& workspace, std::span<Access> operands) const = 0;
+  virtual void store(Workspace& workspace, Span<Access> operands) const = 0;
 };
 
 /// Strided memory, or an expression over several such leaves.
@@ -27,14 +27,15 @@ struct Factor {
     if (expression == nullptr) return leaves[0];
     Access like = lead();
     like.type = type;
-    leaves.insert(leaves.begin(), workspace.temporaryLike(like, layoutOf(like)));
+    leaves.push(workspace.temporaryLike(like, layoutOf(like)));
+    for (Index i = leaves.size() - 1; i > 0; --i) std::swap(leaves[i], leaves[i - 1]);
     std::exchange(expression, nullptr)->store(workspace, leaves);
-    leaves.resize(1);
+    leaves.shrink(1);
     return leaves[0];
   }
 
   const ElementType* type;
-  std::vector<Access> leaves;
+  SmallVector<Access, 1> leaves;
   std::shared_ptr<const FactorExpression> expression;
 };
 
@@ -51,23 +52,20 @@ struct ContractionPlan {
   };
 
   /// All share one numbering of axes, and which of them has an axis decides its group.
-  WEFT_OUTLINE ContractionPlan(std::span<const Access> stored, const std::array<Factor, 2>& factors,
-                               Workspace& workspace)
-      : operands(stored.begin(), stored.end()),
-        storeOperands(static_cast<int>(stored.size())),
-        elementSize(factors[0].type->size) {
-    std::array<std::size_t, 2> leads{};
+  WEFT_OUTLINE ContractionPlan(Span<const Access> stored, const std::array<Factor, 2>& factors, Workspace& workspace)
+      : operands(stored), storeOperands(static_cast<int>(stored.size())), elementSize(factors[0].type->size) {
+    std::array<Index, 2> leads{};
     for (int i = 0; i < 2; ++i) {
       sides[i] = {factors[i].expression.get(), static_cast<int>(operands.size()),
                   static_cast<int>(factors[i].leaves.size())};
       leads[i] = operands.size() + (&factors[i].lead() - factors[i].leaves.data());
-      operands.insert(operands.end(), factors[i].leaves.begin(), factors[i].leaves.end());
+      operands.append(factors[i].leaves);
     }
     reconcile(operands, workspace);
     lhs = static_cast<int>(operands.size());
     rhs = lhs + 1;
-    for (const std::size_t lead : leads) operands.push_back(Access(operands[lead]));
-    for (const Access& operand : operands) addresses.push_back(operand.address);
+    for (const Index lead : leads) operands.push(operands[lead]);
+    for (const Access& operand : operands) addresses.push(operand.address);
     const AxisSet kept = operands[kOut].axes();
     const AxisSet left = operands[lhs].axes();
     const AxisSet right = operands[rhs].axes();
@@ -99,7 +97,7 @@ struct ContractionPlan {
   }
 
   bool report(const Workspace& workspace, const char* name) const {
-    return reportKernel(workspace, name, std::span(operands).first(lhs), {&batch, &m, &n, &k}, 2);
+    return reportKernel(workspace, name, Span(operands).first(lhs), {&batch, &m, &n, &k}, 2);
   }
 
   /// Whether an operand's neighbours in memory lie along `group` rather than along `other`.
@@ -107,13 +105,13 @@ struct ContractionPlan {
     return group.reach(group.fastest(operand), operand) <= other.reach(other.fastest(operand), operand);
   }
 
-  std::vector<Access> operands;
+  SmallVector<Access, 8> operands;
   int storeOperands;
   Index elementSize;
   std::array<Side, 2> sides{};
   int lhs = 0;
   int rhs = 0;
-  std::vector<Index> addresses;
+  PerSlot addresses;
   Loops batch;
   Loops m;
   Loops n;
@@ -130,7 +128,7 @@ inline std::array<Access, 2> storingSums(const Access& target) {
 /// Renumbers the operands of an expression by the axes of a product inside it, so that it can run in that product's
 /// store. Operand `slot` holds the product's column-major index. False unless the expression uses each result exactly
 /// once.
-WEFT_OUTLINE inline bool followProduct(std::span<Access> operands, int slot, IndexSpan extents) {
+WEFT_OUTLINE inline bool followProduct(Span<Access> operands, int slot, IndexSpan extents) {
   Loops loops = loopsOver(operands, ~AxisSet{0}, ColMajor);
   loops.sortBy(slot);
   Index expected = 1;

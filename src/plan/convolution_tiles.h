@@ -21,7 +21,7 @@ struct ConvolutionTiles {
   };
 
   /// None if the taps do not slide along the results, in at most three dimensions.
-  static std::optional<ConvolutionTiles> plan(std::span<const Access> operands, int boxBits) {
+  static std::optional<ConvolutionTiles> plan(Span<const Access> operands, int boxBits) {
     constexpr Index kMostTaps = 4096;
     Nest nest(operands, ~operands[0].axes(), ColMajor);
     if (nest.folded.count() >= kRank || nest.folded.size() > kMostTaps) return std::nullopt;

@@ -1,8 +1,7 @@
 // Nested loops with a stride for every operand: what all kernels iterate over.
 #pragma once
 
-#include <vector>
-
+#include "../core/small_vector.h"
 #include "access.h"
 
 namespace weft::detail {
@@ -31,9 +30,7 @@ class Loops {
 
   /// Adds an outermost loop with zero strides, and returns its number.
   WEFT_OUTLINE int push(Index newExtent) {
-    constexpr std::size_t kUsualLoops = 6;
-    table_.reserve(kUsualLoops * width_);
-    table_.resize(table_.size() + width_);
+    table_.resize(table_.size() + width_, 0);
     extent(count_) = newExtent;
     return count_++;
   }
@@ -46,12 +43,16 @@ class Loops {
 
   WEFT_OUTLINE void erase(int loop) {
     std::copy(row(loop + 1), row(count_), row(loop));
-    table_.resize(table_.size() - width_);
+    table_.shrink(table_.size() - width_);
     --count_;
   }
 
   /// Moves a loop inwards.
-  WEFT_OUTLINE void move(int from, int to) { std::rotate(row(to), row(from), row(from + 1)); }
+  WEFT_OUTLINE void move(int from, int to) {
+    for (; from > to; --from) {
+      for (int column = 0; column < width_; ++column) std::swap(row(from)[column], row(from - 1)[column]);
+    }
+  }
 
   /// Makes a loop step over `factor` of its iterations at a time.
   WEFT_OUTLINE void coarsen(int loop, Index factor) {
@@ -123,7 +124,41 @@ class Loops {
 
   int width_ = 1 + kSpareColumns;
   int count_ = 0;
-  std::vector<Index> table_;
+  SmallVector<Index, 64> table_;
+};
+
+/// The operands' addresses at a place in the loops from `firstLoop` on. It moves on without dividing.
+class Cursor {
+ public:
+  WEFT_OUTLINE Cursor(const Loops& loops, const PerSlot& origins, Index index, int firstLoop)
+      : addresses(origins), loops_(loops), coords_(loops.count(), 0), firstLoop_(firstLoop) {
+    for (int loop = firstLoop; loop < loops.count() && index != 0; index /= loops.extent(loop++))
+      move(loop, index % loops.extent(loop));
+  }
+
+  Index coordinate() const { return coords_[firstLoop_]; }
+  Index leftInRun() const { return loops_.extent(firstLoop_) - coordinate(); }
+
+  /// No further than `leftInRun()`.
+  WEFT_OUTLINE void advance(Index steps = 1) {
+    for (int loop = firstLoop_; loop < loops_.count(); ++loop, steps = 1) {
+      if (coords_[loop] + steps < loops_.extent(loop)) return move(loop, steps);
+      move(loop, -coords_[loop]);
+    }
+  }
+
+  PerSlot addresses;
+
+ private:
+  void move(int loop, Index steps) {
+    coords_[loop] += steps;
+    const Index* strides = loops_.strides(loop);
+    for (Index& address : addresses) address += steps * *strides++;
+  }
+
+  const Loops& loops_;
+  PerSlot coords_;
+  int firstLoop_;
 };
 
 }  // namespace weft::detail

@@ -24,14 +24,14 @@ WEFT_OUTLINE inline bool addCuts(Cuts& cuts, const Access& access, int axis) {
   return true;
 }
 
-inline AxisSet axesOf(std::span<const Access> operands) {
+inline AxisSet axesOf(Span<const Access> operands) {
   AxisSet axes = 0;
   for (const Access& operand : operands) axes |= operand.axes();
   return axes;
 }
 
 /// Flattens the operands that split an axis in a way that clashes with an earlier one's, as (2, 3) does with (3, 2).
-WEFT_OUTLINE inline void reconcile(std::span<Access> operands, Workspace& workspace) {
+WEFT_OUTLINE inline void reconcile(Span<Access> operands, Workspace& workspace) {
   const auto splitsAnAxis = [](const Access& access) { return std::popcount(access.axes()) != access.modes.size(); };
   if (std::count_if(operands.begin(), operands.end(), splitsAnAxis) < 2) return;
   for (const int axis : axesInLayout(axesOf(operands), ColMajor)) {
@@ -43,7 +43,7 @@ WEFT_OUTLINE inline void reconcile(std::span<Access> operands, Workspace& worksp
 }
 
 /// The loops over some axes of reconciled operands, in layout order. An operand without an axis repeats along it.
-WEFT_OUTLINE inline Loops loopsOver(std::span<const Access> operands, AxisSet axes, int layout) {
+WEFT_OUTLINE inline Loops loopsOver(Span<const Access> operands, AxisSet axes, int layout) {
   Loops loops(static_cast<int>(operands.size()));
   for (const int axis : axesInLayout(axes & axesOf(operands), layout)) {
     Cuts cuts;
@@ -61,12 +61,11 @@ WEFT_OUTLINE inline Loops loopsOver(std::span<const Access> operands, AxisSet ax
 /// A kernel's operands and loops. Operand 0 is the destination.
 struct Nest {
   /// `foldedAxes` are those that the kernel reduces or scans.
-  WEFT_OUTLINE Nest(std::span<const Access> accesses, AxisSet foldedAxes, int layout)
+  WEFT_OUTLINE Nest(Span<const Access> accesses, AxisSet foldedAxes, int layout)
       : operands(accesses),
         kept(loopsOver(accesses, ~foldedAxes, layout)),
         folded(loopsOver(accesses, foldedAxes, layout)) {
-    addresses.reserve(accesses.size());
-    for (const Access& access : accesses) addresses.push_back(access.address);
+    for (const Access& access : accesses) addresses.push(access.address);
   }
 
   int count() const { return static_cast<int>(operands.size()); }
@@ -93,8 +92,8 @@ struct Nest {
   /// Whether neighbours in the lead's memory go into one result.
   bool foldsInnermost() const { return folded.reach(0, lead()) < kept.reach(0, lead()) || kept.size() == 1; }
 
-  std::span<const Access> operands;
-  std::vector<Index> addresses;
+  Span<const Access> operands;
+  PerSlot addresses;
   Loops kept;
   Loops folded;
 };
@@ -114,7 +113,7 @@ WEFT_OUTLINE inline bool isSameMapping(const Access& a, const Access& b) {
 }
 
 /// Writes a kernel into the workspace's report. True if there is one, in which case the kernel must not run.
-WEFT_OUTLINE inline bool reportKernel(const Workspace& workspace, const char* name, std::span<const Access> operands,
+WEFT_OUTLINE inline bool reportKernel(const Workspace& workspace, const char* name, Span<const Access> operands,
                                       std::initializer_list<const Loops*> groups, Index flopsPerIndex) {
   Plan* plan = workspace.report();
   if (plan == nullptr) return false;

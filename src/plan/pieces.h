@@ -8,7 +8,7 @@ namespace weft::detail {
 /// Evenly spaced elements along each axis.
 struct Box {
   WEFT_OUTLINE explicit Box(IndexSpan extents)
-      : starts(extents.size()), counts(extents.begin(), extents.end()), steps(extents.size(), 1) {}
+      : starts(std::ssize(extents), 0), counts(extents), steps(std::ssize(extents), 1) {}
 
   int rank() const { return static_cast<int>(starts.size()); }
   bool isEmpty() const { return product(counts) == 0; }
@@ -17,15 +17,15 @@ struct Box {
     for (int axis = 0; axis < rank(); ++axis) strides.slice(axis, starts[axis], counts[axis], steps[axis]);
   }
 
-  std::vector<Index> starts;
-  std::vector<Index> counts;
-  std::vector<Index> steps;
+  PerSlot starts;
+  PerSlot counts;
+  PerSlot steps;
 };
 
 /// Visits boxes that cover all of `extents` that is not in `inner`. They may cover `inner` too.
 WEFT_OUTLINE inline void forEachBorder(IndexSpan extents, const Box& inner, FunctionRef<const Box&> visit) {
   Box rest(extents);
-  if (inner.isEmpty() || inner.steps != rest.steps) return visit(rest);
+  if (inner.isEmpty() || !std::equal(inner.steps.begin(), inner.steps.end(), rest.steps.begin())) return visit(rest);
   for (int axis = rest.rank() - 1; axis >= 0; --axis) {
     rest.counts[axis] = inner.starts[axis];
     if (!rest.isEmpty()) visit(rest);

@@ -26,7 +26,7 @@ struct Plan {
   friend std::ostream& operator<<(std::ostream& out, const Plan& plan) {
     for (const Kernel& kernel : plan.kernels) {
       out << kernel.name;
-      for (const std::vector<Index>& group : kernel.extents) out << detail::join({" ", std::span(group)});
+      for (const std::vector<Index>& group : kernel.extents) out << detail::join({" ", detail::Span(group)});
       out << ": " << kernel.bytes << " bytes, " << kernel.flops << " flops\n";
     }
     return out << "temporaries: " << plan.temporaries << " (" << plan.temporaryBytes << " bytes)\n";

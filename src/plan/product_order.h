@@ -3,9 +3,8 @@
 
 #include <bit>
 #include <tuple>
-#include <vector>
 
-#include "../core/shape.h"
+#include "../core/small_vector.h"
 
 namespace weft::detail {
 
@@ -21,21 +20,21 @@ class ProductOrder {
   /// Up to this many factors, every order is tried. Beyond it, the pair that shrinks most goes first.
   static constexpr int kMostSearched = 12;
 
-  ProductOrder(std::vector<AxisSet> factors, AxisSet output, IndexSpan extents)
-      : factors_(std::move(factors)), output_(output), extents_(extents) {}
+  ProductOrder(Span<const AxisSet> factors, AxisSet output, IndexSpan extents)
+      : factors_(factors), output_(output), extents_(extents) {}
 
-  WEFT_OUTLINE std::vector<ProductStep> steps() && {
-    for (int factor = 0; factor < std::ssize(factors_); ++factor) left_.push_back(factor);
+  WEFT_OUTLINE SmallVector<ProductStep, 16> steps() && {
+    for (int factor = 0; factor < std::ssize(factors_); ++factor) left_.push(factor);
     while (std::ssize(left_) > kMostSearched) takeGreedyStep();
     const unsigned all = (1U << left_.size()) - 1;
-    subsets_.resize(all + 1);
+    subsets_.resize(all + 1, {});
     for (unsigned set = 1; set <= all; ++set)
       subsets_[set].axes = subsets_[set & (set - 1)].axes | factors_[left_[std::countr_zero(set)]];
     for (unsigned set = 1; set <= all; ++set)
       subsets_[set].kept = subsets_[set].axes & (output_ | subsets_[all & ~set].axes);
     for (unsigned set = 1; set <= all; ++set) findBestSplit(set);
     emit(all);
-    return std::move(steps_);
+    return steps_;
   }
 
  private:
@@ -70,7 +69,7 @@ class ProductOrder {
     if (part == 0) return left_[std::countr_zero(set)];
     const int first = emit(set ^ part);
     const int second = emit(part);
-    steps_.push_back({first, second, subsets_[set].kept});
+    steps_.push({first, second, subsets_[set].kept});
     return first;
   }
 
@@ -88,17 +87,17 @@ class ProductOrder {
         if (growth <= least) std::tie(least, best) = std::pair(growth, ProductStep{a, b, kept});
       }
     }
-    steps_.push_back(best);
+    steps_.push(best);
     factors_[best.first] = best.kept;
-    std::erase(left_, best.second);
+    left_.shrink(std::remove(left_.begin(), left_.end(), best.second) - left_.begin());
   }
 
-  std::vector<AxisSet> factors_;
+  SmallVector<AxisSet, 16> factors_;
   AxisSet output_;
   IndexSpan extents_;
-  std::vector<int> left_;
-  std::vector<Subset> subsets_;
-  std::vector<ProductStep> steps_;
+  SmallVector<int, 16> left_;
+  SmallVector<Subset, 16> subsets_;
+  SmallVector<ProductStep, 16> steps_;
 };
 
 }  // namespace weft::detail

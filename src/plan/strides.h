@@ -21,10 +21,12 @@ struct WriteBack {
   Access from;
 };
 
+using WriteBacks = SmallVector<WriteBack, 1>;
+
 class Strides {
  public:
   /// `writeBacks` is given if the leaves are destinations.
-  Strides(std::span<Access> leaves, Workspace& workspace, std::vector<WriteBack>* writeBacks = nullptr)
+  Strides(Span<Access> leaves, Workspace& workspace, WriteBacks* writeBacks = nullptr)
       : leaves_(leaves), workspace_(workspace), writeBacks_(writeBacks) {}
 
   /// Axis i becomes axis `newAxis[i]`.
@@ -154,7 +156,7 @@ class Strides {
     remove(to, ~stored);
     remove(from, ~stored);
     workspace_.copy(to, from);
-    if (writeBacks_ != nullptr) writeBacks_->push_back({from, to});
+    if (writeBacks_ != nullptr) writeBacks_->push({from, to});
     leaf.address = flat.address | (leaf.type->table != nullptr ? kTableTag : 0);
     leaf.modes = flat.modes;
   }
@@ -198,19 +200,19 @@ class Strides {
     if (mode.extent == 1) leaf.modes.erase(slowest);
   }
 
-  std::span<Access> leaves_;
+  Span<Access> leaves_;
   Workspace& workspace_;
-  std::vector<WriteBack>* writeBacks_;
+  WriteBacks* writeBacks_;
 };
 
 /// Calls `write` with a view of a destination. If the view has no strides, it writes a copy that is then put back.
 WEFT_OUTLINE inline void writeThroughView(Workspace& workspace, Access target, FunctionRef<Strides&> view,
                                           FunctionRef<const Access&> write) {
-  std::vector<WriteBack> writeBacks;
+  WriteBacks writeBacks;
   Strides strides({&target, 1}, workspace, &writeBacks);
   view(strides);
   write(target);
-  for (; !writeBacks.empty(); writeBacks.pop_back()) workspace.copy(writeBacks.back().to, writeBacks.back().from);
+  for (Index i = writeBacks.size() - 1; i >= 0; --i) workspace.copy(writeBacks[i].to, writeBacks[i].from);
 }
 
 }  // namespace weft::detail

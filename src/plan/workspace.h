@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../core/host_array.h"
+#include "../core/small_vector.h"
 #include "access.h"
 #include "plan.h"
 

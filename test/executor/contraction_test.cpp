@@ -90,8 +90,10 @@ TYPED_TEST(Contract, WorkOnFactorsAndResultIsFused) {
     const auto isUnfused = [](const weft::Plan::Kernel& kernel) {
       return kernel.name != "pack" && !kernel.name.ends_with("contraction");
     };
+    const bool splitsSums = !kOnGpu && sizes[2] > 1000 && this->device().numThreads() > 1;
     if (!kOnGpu || (sizes[0] > 500 && plan.kernels[0].name == "pack")) {
-      EXPECT_TRUE(std::none_of(plan.kernels.begin(), plan.kernels.end(), isUnfused) && plan.temporaries == int{kOnGpu})
+      EXPECT_TRUE(std::none_of(plan.kernels.begin(), plan.kernels.end(), isUnfused) &&
+                  (plan.temporaries == int{kOnGpu} || splitsSums))
           << plan;
     }
     out.device(this->device()) += layer;

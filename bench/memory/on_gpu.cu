@@ -7,14 +7,17 @@
 namespace bench {
 namespace {
 
+constexpr Index kElements = Index{1} << 27;
+const Shapes kShapes(kElements);
+
 class Suite {
  public:
   explicit Suite(std::string filter) : filter_(std::move(filter)) {
-    const Buffers buffers{gpu_.stream(), a_.data(),     b_.data(),     c_.data(),
+    const Buffers buffers{kShapes,       a_.data(),     b_.data(),     c_.data(),
                           halfA_.data(), halfB_.data(), halfC_.data(), out_.data()};
-    libraries_ = {{"weft", weftCases(buffers)}, {"CUB", cubCases(buffers)}};
+    libraries_ = {{"weft", weftCases(buffers, gpu_.stream())}, {"CUB", cubCases(buffers, gpu_.stream())}};
 #if defined(WEFT_BENCH_EIGEN)
-    libraries_.emplace_back("Eigen", eigenCases(buffers));
+    libraries_.emplace_back("Eigen", eigenCases(buffers, gpu_.stream()));
 #endif
     std::printf("%s: cudaMemcpy moves %.0f GB/s\n", gpuName().c_str(), bandwidth_ / 1e9);
   }
@@ -79,19 +82,14 @@ class Suite {
 
   static Samples samplesFor(const Expected& expected) {
     Samples samples;
-    for (const Index i : samplesOf(expected.outputs, expected.tolerance >= 0.1 ? 4 : 64))
-      samples.emplace_back(i, expected.at(i));
+    for (const Index i : samplesOf(expected.outputs, expected.samples())) samples.emplace_back(i, expected.at(i));
     return samples;
   }
 
   const char* verdict(const std::string& library, const Expected& expected, const Samples& samples) {
     const bool matches = std::all_of(samples.begin(), samples.end(), [&](const auto& sample) {
       const auto [i, value] = sample;
-      const void* out = out_.data();
-      const double actual = expected.type == Expected::Type::Float ? download(gpu_, static_cast<const float*>(out) + i)
-                            : expected.type == Expected::Type::Half
-                                ? download(gpu_, static_cast<const Eigen::half*>(out) + i)
-                                : download(gpu_, static_cast<const Index*>(out) + i);
+      const double actual = expected.read(out_.data(), i, [&](const auto* element) { return download(gpu_, element); });
       return std::abs(actual - value) <= expected.tolerance;
     });
     isRight_ = isRight_ && (matches || !library.starts_with("weft"));
@@ -117,8 +115,8 @@ class Suite {
 
 int main(int count, char** arguments) try {
   bench::Suite suite(count > 1 ? arguments[1] : "");
-  suite.run(bench::expectedCases());
-  suite.run(bench::expectedConvolutions());
+  suite.run(bench::expectedCases(bench::kShapes));
+  suite.run(bench::expectedConvolutions(bench::kShapes));
   suite.runTiny();
   return suite.isRight() ? 0 : 1;
 } catch (const std::exception& error) {

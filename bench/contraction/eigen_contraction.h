@@ -1,13 +1,22 @@
-// Eigen's contraction is slow to compile, so the build makes one file for each set of ranks. In double it
+// Eigen's contraction is slow to compile, so the build makes one file for each set of ranks. On a GPU, in double, it
 // needs more static shared memory than any target but sm_90a allows.
 #pragma once
 
+#if defined(__CUDACC__)
 #define EIGEN_USE_GPU
+#endif
 #include <unsupported/Eigen/CXX11/Tensor>
 
 #include "eigen_peer.h"
 
 namespace bench {
+namespace {  // Both compilers build this file.
+
+#if defined(__CUDACC__)
+constexpr bool kOnGpu = true;
+#else
+constexpr bool kOnGpu = false;
+#endif
 
 template <int Rank, class T>
 Eigen::TensorMap<Eigen::Tensor<T, Rank>> eigenMapOf(T* data, const Problem& problem, const std::string& letters) {
@@ -17,7 +26,7 @@ Eigen::TensorMap<Eigen::Tensor<T, Rank>> eigenMapOf(T* data, const Problem& prob
 }
 
 template <class T, int LhsRank, int RhsRank, int Count>
-std::function<void()> eigenContraction(cudaStream_t stream, const Problem& problem, T* out, T* lhs, T* rhs) {
+std::function<void()> eigenContraction(void* stream, const Problem& problem, T* out, T* lhs, T* rhs) {
   constexpr int kRank = LhsRank + RhsRank - 2 * Count;
   const std::string contracted = problem.contracted();
   if (problem.lhs.size() != LhsRank || problem.rhs.size() != RhsRank || contracted.size() != Count ||
@@ -32,8 +41,13 @@ std::function<void()> eigenContraction(cudaStream_t stream, const Problem& probl
   return [a = eigenMapOf<LhsRank>(lhs, problem, problem.lhs), b = eigenMapOf<RhsRank>(rhs, problem, problem.rhs),
           c = eigenMapOf<kRank>(out, problem, problem.out), pairs, order, isInOrder = natural == problem.out,
           stream]() mutable {
-    const Eigen::GpuStreamDevice streamDevice(&stream);
+#if defined(__CUDACC__)
+    const auto handle = static_cast<cudaStream_t>(stream);
+    const Eigen::GpuStreamDevice streamDevice(&handle);
     const Eigen::GpuDevice device(&streamDevice);
+#else
+    const Eigen::DefaultDevice device;
+#endif
     if (isInOrder) {
       c.device(device) = a.contract(b, pairs);
     } else {
@@ -44,9 +58,10 @@ std::function<void()> eigenContraction(cudaStream_t stream, const Problem& probl
 
 template <int LhsRank, int RhsRank, int Count>
 bool addEigenPeers() {
-  eigenPeers<float>().push_back(&eigenContraction<float, LhsRank, RhsRank, Count>);
-  eigenPeers<double>().push_back(&eigenContraction<double, LhsRank, RhsRank, Count>);
+  eigenPeers<kOnGpu, float>().push_back(&eigenContraction<float, LhsRank, RhsRank, Count>);
+  eigenPeers<kOnGpu, double>().push_back(&eigenContraction<double, LhsRank, RhsRank, Count>);
   return true;
 }
 
+}  // namespace
 }  // namespace bench
