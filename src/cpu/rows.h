@@ -14,15 +14,15 @@ struct RowPass {
   int slot;
   Index valueSize;
   Source source;
-  const void* reducer = nullptr;
+  int original;
+  const void* reduction = nullptr;
   void (*fold)(const RowPass&, const Strip&, Index results) = nullptr;
-  int original = slot;
 };
 using RowPasses = SmallVector<RowPass, 8>;
 
 template <class Tree>
 void foldRows(const RowPass& pass, const Strip& strip, Index results) {
-  const Tree& tree = *static_cast<const Tree*>(pass.reducer);
+  const Tree& tree = *static_cast<const Tree*>(pass.reduction);
   const auto folding = foldingOf(tree.reducer, tree.input);
   Totals<decltype(folding.reducer)> totals;
   foldStrip(folding.reducer, folding.source, strip, 0, strip.nest.folded.size(), totals);
@@ -30,20 +30,19 @@ void foldRows(const RowPass& pass, const Strip& strip, Index results) {
 }
 
 /// Lists a tree's passes, each after those that it needs.
-template <class Tree>
+template <std::size_t Argument = 0, class Tree>
 void addPasses(const Tree& tree, Span<const int> originals, RowPasses& passes) {
   constexpr Index kSize = sizeof(typename Tree::Scalar);
   if constexpr (Tree::kTreeKind == TreeKind::RowReduce) {
     if (originals[Tree::kSlot] == Tree::kSlot) addPasses(tree.input, originals, passes);
-    passes.push({Tree::kSlot, kSize, foldingOf(tree.reducer, tree.input).source, &tree, &foldRows<Tree>,
-                 originals[Tree::kSlot]});
+    const Source source = foldingOf(tree.reducer, tree.input).source;
+    passes.push(RowPass{Tree::kSlot, kSize, source, originals[Tree::kSlot], &tree, &foldRows<Tree>});
   } else if constexpr (Tree::kTreeKind == TreeKind::RowValue) {
     addPasses(tree.input, originals, passes);
-    passes.push({slotOf<Tree>(), kSize, Source(tree.input)});
+    passes.push(RowPass{slotOf<Tree>(), kSize, Source(tree.input), slotOf<Tree>()});
   } else if constexpr (Tree::kWidestTotal != 0) {
-    [&]<std::size_t... I>(std::index_sequence<I...>) {
-      (addPasses(item<I>(tree.args), originals, passes), ...);
-    }(typename Tree::Indices{});
+    addPasses(item<Argument>(tree.args), originals, passes);
+    if constexpr (Argument + 1 < Tree::Indices::size()) addPasses<Argument + 1>(tree, originals, passes);
   }
 }
 
