@@ -29,11 +29,11 @@ struct Subscripts {
   /// `ranks` are the operands', and add up to Axes.
   constexpr Subscripts(std::string_view text, Span<const int> ranks) {
     std::array<int, Axes> symbols{};
-    const std::size_t arrow = std::min(text.find("->"), text.size());
+    const std::size_t arrow = find(text, "->", 0);
     int next = 0;
     std::size_t start = 0;
     for (const int operandRank : ranks) {
-      const std::size_t end = std::min(text.find(',', std::min(start, arrow)), arrow);
+      const std::size_t end = std::min(find(text, ",", start), arrow);
       if (start > arrow) error = SubscriptsError::OperandCount;
       if (error != SubscriptsError::None) return;
       const Term term = parse(text.substr(start, end - start));
@@ -74,6 +74,12 @@ struct Subscripts {
     int letters = 0;
     int ellipsisAt = -1;
   };
+
+  /// The text's size if there is none. string_view::find is not a constant expression under GCC's UBSan.
+  static constexpr std::size_t find(std::string_view text, std::string_view sought, std::size_t from) {
+    while (from < text.size() && text.substr(from, sought.size()) != sought) ++from;
+    return std::min(from, text.size());
+  }
 
   constexpr Term parse(std::string_view text) {
     Term term;
