@@ -5,6 +5,10 @@ set(WEFT_BENCH_ARCH native CACHE STRING "The -march of the CPU benchmarks")
 set(WEFT_BENCH_EIGEN_RANKS 2,2,1 3,2,1 4,2,1 5,2,1 2,4,1 4,4,1 3,3,2 4,3,2 4,4,2 CACHE STRING
     "The lhs rank, rhs rank and number of pairs of each contraction that Eigen is compiled for")
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-march=${WEFT_BENCH_ARCH}>)
+# GCC before 12.3 warns about its own AVX-512 intrinsics.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-maybe-uninitialized;-Wno-uninitialized>")
+endif()
 
 add_library(bench_support STATIC support/measure.cpp)
 target_link_libraries(bench_support PUBLIC weft_development PRIVATE benchmark::benchmark)
@@ -50,6 +54,9 @@ if(WEFT_HAS_NVCC)
   add_executable(sweep_bench memory/sweep.cu)
   target_link_libraries(memory_bench PRIVATE bench_support)
   target_link_libraries(sweep_bench PRIVATE bench_support)
+
+  add_library(ops_bench MODULE ops/library.cu)
+  target_link_libraries(ops_bench PRIVATE weft_development)
 
   if(WEFT_BENCH_EIGEN)
     add_eigen_contractions(cu)

@@ -19,7 +19,11 @@ set(every_device
   executor/einsum_test.cpp
   executor/elementwise_test.cpp
   executor/reduce_test.cpp
-  executor/safety_test.cpp)
+  executor/safety_test.cpp
+  ops/indexing_test.cpp
+  ops/layers_test.cpp
+  ops/making_test.cpp
+  ops/ordering_test.cpp)
 
 add_library(eigen_oracle OBJECT compat/eigen_oracle.cpp)
 target_link_libraries(eigen_oracle PRIVATE test_support)

@@ -32,4 +32,28 @@ class Divisor {
   std::uint32_t shift_;
 };
 
+/// The same for any dividend below `limit`, which is quick where that fits 31 bits.
+class IndexDivisor {
+ public:
+  IndexDivisor() = default;
+  IndexDivisor(Index value, Index limit)
+      : value_(value),
+        isNarrow_(value <= kMostNarrow && limit <= kMostNarrow),
+        narrow_(isNarrow_ && value > 0 ? static_cast<std::uint32_t>(value) : 1) {}
+
+  /// Divides `n` in place, and returns the remainder.
+  EIGEN_DEVICE_FUNC Index takeDigit(Index& n) const {
+    const Index whole = n;
+    n = isNarrow_ ? Index{narrow_.divide(static_cast<std::uint32_t>(n))} : n / value_;
+    return whole - n * value_;
+  }
+
+ private:
+  static constexpr Index kMostNarrow = INT32_MAX;
+
+  Index value_;
+  bool isNarrow_;
+  Divisor narrow_;
+};
+
 }  // namespace weft::detail

@@ -30,6 +30,12 @@ class DeviceError : public Error {
   using Error::Error;
 };
 
+/// An element of an index tensor that is out of range, out of order or repeated.
+class IndexError : public Error {
+ public:
+  using Error::Error;
+};
+
 namespace detail {
 
 /// A piece of a message. Formatting happens out of line, so a check costs its caller a compare and a branch.

@@ -1,6 +1,7 @@
 // Cuts loops into rectangles that suit the cache, and stores a tree over them.
 #pragma once
 
+#include "../core/function_ref.h"
 #include "../plan/loops.h"
 #include "source.h"
 
@@ -11,7 +12,7 @@ namespace cpu {
 class Tiles {
  public:
   /// Brings the two loops that a tile spans to the front. The others keep their order.
-  WEFT_OUTLINE Tiles(const Source& source, Loops& loops) : source_(source), loops_(loops) {
+  WEFT_OUTLINE Tiles(const Source& source, Loops& loops) : loops_(loops) {
     constexpr Index kTileElements = 16384;
     constexpr Index kShortRow = 8;
     constexpr Index kTransposedEdge = 128;
@@ -38,7 +39,8 @@ class Tiles {
 
   Index count() const { return columns_ * rows_ * planes_; }
 
-  WEFT_OUTLINE void store(const PerSlot& origins, Index first, Index last) const {
+  WEFT_OUTLINE void forEach(const PerSlot& origins, Index first, Index last,
+                            FunctionRef<const Rectangle&> visit) const {
     const Index* inner = loops_.strides(0);
     const Index* outer = loops_.strides(1);
     Cursor plane(loops_, origins, first / (columns_ * rows_), 2);
@@ -46,14 +48,14 @@ class Tiles {
     Index i = first % columns_ * width_;
     Index row = first / columns_ % rows_ * height_;
     for (; first < last; ++first) {
-      for (int slot = 0; slot < source_.slots(); ++slot)
+      for (int slot = 0; slot < loops_.operands(); ++slot)
         corner[slot] = plane.addresses[slot] + i * inner[slot] + row * outer[slot];
-      source_.store({{corner[0], inner[0], outer[0]},
-                     corner.data(),
-                     inner,
-                     outer,
-                     std::min(width_, loops_.extent(0) - i),
-                     std::min(height_, loops_.extent(1) - row)});
+      visit({{corner[0], inner[0], outer[0]},
+             corner.data(),
+             inner,
+             outer,
+             std::min(width_, loops_.extent(0) - i),
+             std::min(height_, loops_.extent(1) - row)});
       if ((i += width_) < loops_.extent(0)) continue;
       i = 0;
       if ((row += height_) < loops_.extent(1)) continue;
@@ -63,7 +65,6 @@ class Tiles {
   }
 
  private:
-  const Source& source_;
   const Loops& loops_;
   Index width_;
   Index height_;
@@ -74,7 +75,7 @@ class Tiles {
 
 inline void storeLoops(const Source& source, Loops& loops, const PerSlot& origins) {
   const Tiles tiles(source, loops);
-  tiles.store(origins, 0, tiles.count());
+  tiles.forEach(origins, 0, tiles.count(), [&](const Rectangle& tile) { source.store(tile); });
 }
 
 }  // namespace cpu

@@ -84,10 +84,8 @@ class GpuDevice {
   const cudaStream_t& stream() const { return stream_->handle(); }
   int ordinal() const { return stream_->ordinal(); }
 
-  void synchronize() const {
-    const detail::GpuScope scope(ordinal());
-    detail::checkCuda(cudaStreamSynchronize(stream()), "synchronize");
-  }
+  /// Throws an IndexError if a kernel has met a bad index since the last call.
+  void synchronize() const { stream_->synchronize(); }
   bool ok() const {
     const detail::GpuScope scope(ordinal());
     const cudaError_t status = cudaStreamQuery(stream());

@@ -4,8 +4,9 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 
-#include "cuda.h"
+#include "gpu_faults.h"
 #include "launch.h"
 
 #if WEFT_HAS_CUDA
@@ -108,6 +109,30 @@ class GpuStream {
     checkCuda(cudaStreamWaitEvent(handle_, event), "cudaStreamWaitEvent");
   }
 
+  /// Where this stream's kernels report bad indices.
+  std::shared_ptr<const GpuFaults> faults() const {
+    const std::lock_guard lock(mutex_);
+    if (!faults_) watched_.insert(faults_ = std::make_shared<GpuFaults>());
+    return faults_;
+  }
+
+  /// Also raises the faults of a stream that works on this one's tensors.
+  void watch(const GpuStream& other) const {
+    const auto faults = other.faults();
+    const std::lock_guard lock(mutex_);
+    watched_.insert(faults);
+  }
+
+  void synchronize() const {
+    const GpuScope scope(ordinal_);
+    const auto watched = [this] {
+      const std::lock_guard lock(mutex_);
+      return watched_;
+    }();
+    checkCuda(cudaStreamSynchronize(handle_), "synchronize");
+    for (const auto& faults : watched) faults->raise(handle_);
+  }
+
   /// Calls `use` with the stream's one T, such as a cache of library plans, while no other thread does.
   template <class T, class Use>
   auto withAttachment(const Use& use) const {
@@ -128,6 +153,8 @@ class GpuStream {
   GpuLimits limits_;
   std::array<LaunchSettings, kFamilyNames.size()> settings_;
   mutable std::mutex mutex_;
+  mutable std::shared_ptr<const GpuFaults> faults_;
+  mutable std::set<std::shared_ptr<const GpuFaults>> watched_;
   mutable std::map<const char*, std::shared_ptr<void>> attachments_;
 };
 

@@ -3,9 +3,11 @@
 
 #include "../expr/assignment.h"
 #include "compute_dense.h"
+#include "compute_operation.h"
 #include "dense_path.h"
 #include "gpu_backend.h"
 #include "small_path.h"
+#include "store_several.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {
@@ -67,7 +69,9 @@ struct Assigner<DefaultDevice> {
         destination.ref(coords) = source.at(coords);
       }
     } else {
-      fail<Error>("fft, customOp and output kernels cannot run inside a kernel");
+      fail<Error>(
+          "this expression needs kernels of its own, as fft, customOp, gather and sort do, so it cannot run inside "
+          "one");
     }
 #else
     runOnHost(device, destination, source);

@@ -3,6 +3,7 @@
 
 #include "../expr/concatenate_node.h"
 #include "../expr/embed_node.h"
+#include "../expr/join_node.h"
 #include "../expr/roll_node.h"
 #include "../plan/pieces.h"
 #include "compute_products.h"
@@ -69,6 +70,17 @@ template <class Device, Node Lhs, Node Rhs>
 void compute(Evaluator<Device>& evaluator, const Access& target, const ConcatenateNode<Lhs, Rhs>& node) {
   runInSteps(evaluator, target, node, [&](const Access& whole) {
     forEachSide(node, [&](const Box& box, const auto& side) { storeInBox(evaluator, whole, box, side); });
+  });
+}
+
+template <class Device, Node Part>
+void compute(Evaluator<Device>& evaluator, const Access& target, const JoinNode<Part>& node) {
+  runInSteps(evaluator, target, node, [&](const Access& whole) {
+    for (Index start = 0; const Part& part : *node.parts) {
+      Box box(part.shape().extents);
+      box.starts[node.axis] = std::exchange(start, start + box.counts[node.axis]);
+      storeInBox(evaluator, whole, box, part);
+    }
   });
 }
 

@@ -44,9 +44,13 @@ class Evaluator {
     backend_.admit(destination);
     backend_.admit(source);
     if (product(destination.shape().extents) == 0) return;
-    constexpr bool kTurns =
-        Source::kRank > 1 && (Destination::kMayTranspose || Destination::kLayout != Source::kLayout);
-    withTarget(destination, [&](const Access& target) { store<kTurns>(target, source); });
+    if constexpr (requires { Destination::kIsTie; }) {
+      storeSeveral(*this, destination, source);
+    } else {
+      constexpr bool kTurns =
+          Source::kRank > 1 && (Destination::kMayTranspose || Destination::kLayout != Source::kLayout);
+      withTarget(destination, [&](const Access& target) { store<kTurns>(target, source); });
+    }
   }
 
   /// Writes a node that is not empty. It may read what it overwrites. `Turns`: the target may have another fastest

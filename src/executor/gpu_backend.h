@@ -9,6 +9,7 @@
 #include "../gpu/reduce.h"
 #include "../gpu/rows.h"
 #include "../gpu/scan.h"
+#include "../gpu/several.h"
 #include "../gpu/transpose.h"
 #include "dense_path.h"
 #include "element_type.h"
@@ -134,6 +135,19 @@ class GpuBackend : public GpuProducts {
     const LaunchSettings all = settings(KernelFamily::Elementwise);
     launch(&outputKernelKernel<Kernel, T, IndexType>, {kernel, params, data, rows, rows * columns}, all,
            ceilDiv(rows * columns, kDefaultBlock), kDefaultBlock);
+  }
+
+  /// Call it after admitting the operands.
+  IndexFaultRecord* faultRecord() const {
+    for (const GpuStream* owner : otherStreams_) owner->watch(stream());
+    return stream().faults()->record();
+  }
+
+  template <class Tree>
+  void several(const Tree& tree, Span<const Access> operands) {
+    Nest nest(operands, 0, ColMajor);
+    nest.kept.optimiseFor(0);
+    gpu::forEachPart(nest, [&](Nest& part) { gpu::several(*this, tree, part); });
   }
 
   template <class T>

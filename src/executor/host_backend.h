@@ -30,7 +30,16 @@ class HostBackend : public Host {
 
   template <bool MayTranspose, class Tree>
   void elementwise(const Tree& tree, Span<const Access> operands) {
-    cpu::elementwise(*this, cpu::Source(tree), operands);
+    const cpu::Source source(tree);
+    cpu::elementwise(*this, {&source, 1}, operands);
+  }
+
+  template <class Tree>
+  void several(const Tree& tree, Span<const Access> operands) {
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      const std::array<cpu::Source, sizeof...(I)> sources{cpu::Source(item<I>(tree.args))...};
+      cpu::elementwise(*this, sources, operands);
+    }(typename Tree::Indices{});
   }
 
   template <class Reducer, class Tree>

@@ -9,15 +9,6 @@ enum PaddingType { PADDING_VALID = 1, PADDING_SAME = 2 };
 
 namespace detail {
 
-struct AxisPlacement {
-  Index before = 0;
-  Index after = 0;
-  Index step = 1;
-
-  /// The length from the child's first element to its last.
-  EIGEN_DEVICE_FUNC Index span(Index extent) const { return extent == 0 ? 0 : (extent - 1) * step + 1; }
-};
-
 /// `Placement::along(axis, in)` says where the child goes along that axis.
 template <class Placement, Node Child>
 struct EmbedNode : Branch<NodeKind::Computed, typename Child::Scalar, Child::kRank, Child> {
@@ -81,9 +72,7 @@ struct PatchPlacement {
     if (padding == PADDING_VALID) return given[i];
     if (padding != PADDING_SAME) fail(name, ": padding type ", int{padding}, " is neither PADDING_VALID nor _SAME");
     windows[i].check(name, axis, in);
-    const Index reach = (ceilDiv(in[axis], windows[i].step) - 1) * windows[i].step + windows[i].span();
-    const Index total = in[axis] == 0 ? windows[i].span() - 1 : std::max(reach - in[axis], Index{0});
-    return {total / 2, total - total / 2, 1};
+    return windows[i].samePadding(in[axis]);
   }
 
   const char* name;

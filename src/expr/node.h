@@ -76,7 +76,9 @@ using ChildOf = std::remove_cvref_t<decltype(item<I>(std::declval<N>().children)
 
 template <Node N, class Visit>
 void forEachChild(const N& node, Visit&& visit) {
-  if constexpr (N::kChildren > 0) {
+  if constexpr (requires { node.parts; }) {
+    for (const auto& part : *node.parts) visit(part);
+  } else if constexpr (N::kChildren > 0) {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
       (visit(item<I>(node.children)), ...);
     }(std::make_index_sequence<N::kChildren>{});

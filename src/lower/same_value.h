@@ -54,6 +54,8 @@ bool isSameValue(const N& a, const N& b) {
     return isSameState(a.pairs, b.pairs) && haveSameChildren(a, b);
   } else if constexpr (requires { a.indices; }) {
     return a.indices == b.indices && haveSameChildren(a, b);
+  } else if constexpr (requires { N::kIsOperation; }) {
+    return isSameState(a.operation, b.operation) && haveSameChildren(a, b);
   } else if constexpr (kIsEval<N>) {
     return haveSameChildren(a, b);
   } else {

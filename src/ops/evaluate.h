@@ -4,20 +4,34 @@
 #include "../container/tensor.h"
 
 namespace weft {
+namespace detail {
+
+template <class D>
+concept AnyDevice = std::derived_from<D, DefaultDevice> || std::derived_from<D, ThreadPoolDevice>
+#if WEFT_HAS_CUDA
+                    || std::derived_from<D, GpuDevice>
+#endif
+    ;
+
+/// An uninitialised tensor in a device's memory.
+template <class T, int Layout, class IndexType = Index, AnyDevice Device, std::size_t Rank>
+auto tensorOn(const Device& device, const std::array<Index, Rank>& extents) {
+  if constexpr (BackendOf<Device>::type::kIsGpu) {
+    return GpuTensor<T, Rank, Layout>(device, extents);
+  } else {
+    return Tensor<T, Rank, Layout, IndexType>(extents);
+  }
+}
+
+}  // namespace detail
 inline namespace WEFT_ABI {
 
 /// Computes an expression now, into a new GpuTensor on a GpuDevice and a new Tensor on any other.
-template <class Device, detail::TensorLike Source>
+template <detail::AnyDevice Device, detail::TensorLike Source>
 auto evaluate(const Device& device, Source&& source) {
   auto node = detail::nodeOf(std::forward<Source>(source));
   using N = decltype(node);
-  auto result = [&] {
-    if constexpr (detail::BackendOf<Device>::type::kIsGpu) {
-      return GpuTensor<typename N::Scalar, N::kRank, N::kLayout>(device, node.shape().extents);
-    } else {
-      return Tensor<typename N::Scalar, N::kRank, N::kLayout, typename N::IndexType>(node.shape().extents);
-    }
-  }();
+  auto result = detail::tensorOn<typename N::Scalar, N::kLayout, typename N::IndexType>(device, node.shape().extents);
   detail::assign(device, detail::nodeOf(result), std::move(node));
   return result;
 }

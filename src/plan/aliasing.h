@@ -18,19 +18,36 @@ inline AddressRange rangeOf(const Access& access) {
   return range;
 }
 
+/// Whether two accesses keep apart modulo the common divisor of their strides from `least` up.
+WEFT_OUTLINE inline bool areInterleaved(const Access& a, const Access& b, Index least) {
+  Index period = 0;
+  const auto rangeInPeriod = [&](const Access& access) {
+    AddressRange range{access.address, access.address + access.type->size};
+    for (const Mode& mode : access.modes) {
+      if (std::abs(mode.stride) >= least) {
+        period = std::gcd(period, mode.stride);
+      } else {
+        (mode.stride < 0 ? range.begin : range.end) += (mode.extent - 1) * mode.stride;
+      }
+    }
+    return range;
+  };
+  const AddressRange first = rangeInPeriod(a);
+  const AddressRange second = rangeInPeriod(b);
+  if (period == 0) return false;
+  const Index phase = ((second.begin - first.begin) % period + period) % period;
+  return phase >= first.end - first.begin && phase + second.end - second.begin <= period;
+}
+
 /// False only if the two share no byte.
 WEFT_OUTLINE inline bool mayOverlap(const Access& a, const Access& b) {
   if (a.type->size == 0 || b.type->size == 0) return false;
   const AddressRange first = rangeOf(a);
   const AddressRange second = rangeOf(b);
   if (first.end <= second.begin || second.end <= first.begin) return false;
-  // Interleaved views, such as two rows of a column-major matrix, keep apart modulo their common stride.
-  Index period = 0;
-  for (const Mode& mode : a.modes) period = std::gcd(period, mode.stride);
-  for (const Mode& mode : b.modes) period = std::gcd(period, mode.stride);
-  if (period == 0) return true;
-  const Index phase = ((b.address - a.address) % period + period) % period;
-  return phase < a.type->size || phase + b.type->size > period;
+  // Two bands of rows of a column-major matrix, say, lie between each other.
+  const auto separates = [&](const Mode& mode) { return areInterleaved(a, b, std::abs(mode.stride)); };
+  return !areInterleaved(a, b, 0) && std::none_of(a.modes.begin(), a.modes.end(), separates);
 }
 
 /// Whether writing operand 0 could change an input before it is read. `readsInPlace`: the kernel reads each element

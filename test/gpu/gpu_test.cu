@@ -2,7 +2,7 @@
 #include <future>
 #include <list>
 
-#include "test/support/devices.h"
+#include "test/support/graph.h"
 
 namespace test {
 namespace {
@@ -66,19 +66,6 @@ class ScopedVariable {
  private:
   std::string name_;
 };
-
-void replayTwice(const GpuDevice& gpu, const std::function<void()>& work) {
-  cudaGraph_t graph = nullptr;
-  cudaGraphExec_t executable = nullptr;
-  ASSERT_EQ(cudaStreamBeginCapture(gpu.stream(), cudaStreamCaptureModeGlobal), cudaSuccess);
-  work();
-  ASSERT_EQ(cudaStreamEndCapture(gpu.stream(), &graph), cudaSuccess);
-  ASSERT_EQ(cudaGraphInstantiate(&executable, graph, 0), cudaSuccess);
-  for (int replay = 0; replay < 2; ++replay) ASSERT_EQ(cudaGraphLaunch(executable, gpu.stream()), cudaSuccess);
-  gpu.synchronize();
-  EXPECT_EQ(cudaGraphExecDestroy(executable), cudaSuccess);
-  EXPECT_EQ(cudaGraphDestroy(graph), cudaSuccess);
-}
 
 // First, so that a run of the whole file also captures every kernel on its first use.
 TEST_F(Gpu, AssignmentsReplayFromAGraph) {

@@ -4,6 +4,15 @@
 
 namespace weft::detail {
 
+struct AxisPlacement {
+  Index before = 0;
+  Index after = 0;
+  Index step = 1;
+
+  /// The length from the child's first element to its last.
+  EIGEN_DEVICE_FUNC Index span(Index extent) const { return extent == 0 ? 0 : (extent - 1) * step + 1; }
+};
+
 /// How a window slides along one axis.
 struct Window {
   Index taps = 1;
@@ -12,6 +21,13 @@ struct Window {
 
   EIGEN_DEVICE_FUNC Index span() const { return (taps - 1) * dilation + 1; }
   EIGEN_DEVICE_FUNC Index positions(Index extent) const { return ceilDiv(extent - span() + 1, step); }
+
+  /// The padding that gives a position for every step along the axis.
+  EIGEN_DEVICE_FUNC AxisPlacement samePadding(Index extent) const {
+    const Index reach = (ceilDiv(extent, step) - 1) * step + span();
+    const Index total = extent == 0 ? span() - 1 : std::max(reach - extent, Index{0});
+    return {total / 2, total - total / 2, 1};
+  }
 
   template <std::size_t Rank>
   EIGEN_DEVICE_FUNC void check(const char* operation, int axis, const std::array<Index, Rank>& in) const {

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <algorithm>
+
+#include "../functor/ordering.h"
+#include "grid.h"
+
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace cpu {
+
+template <class Key>
+struct SortEntry {
+  bool operator<(const SortEntry& other) const { return key != other.key ? key < other.key : from < other.from; }
+
+  Key key;
+  Index from;
+};
+
+/// One stable pass by the byte at `shift`. False, with nothing moved, if all keys agree in it. Threads take equal
+/// shares.
+template <class Key>
+bool distributeByByte(const Host& host, Index parts, const SortEntry<Key>* from, SortEntry<Key>* to, Index count,
+                      int shift) {
+  constexpr Index kDigits = 256;
+  SmallVector<Index, kDigits> places(parts * kDigits, 0);
+  const auto forEachEntry = [&](const auto& visit) {
+    host.parallelFor(parts, kCyclesWorthAThread, [&, share = ceilDiv(count, parts)](Index first, Index last) {
+      for (Index part = first; part < last; ++part) {
+        Index* own = places.data() + part * kDigits;
+        for (Index i = part * share, end = std::min(count, i + share); i < end; ++i)
+          visit(own[from[i].key >> shift & (kDigits - 1)], from[i]);
+      }
+    });
+  };
+  forEachEntry([](Index& place, const SortEntry<Key>&) { ++place; });
+  for (Index digit = 0, next = 0; digit < kDigits; ++digit) {
+    const Index first = next;
+    for (Index part = 0; part < parts; ++part) next += std::exchange(places[part * kDigits + digit], next);
+    if (next - first == count) return false;
+  }
+  forEachEntry([to](Index& place, const SortEntry<Key>& entry) { to[place++] = entry; });
+  return true;
+}
+
+/// Orders at least the first `keep` entries, and returns where they are. Room for as many entries again follows them.
+template <class Key>
+const SortEntry<Key>* sortEntries(const Host& host, bool isShared, SortEntry<Key>* entries, Index count, Index keep,
+                                  int bits) {
+  constexpr Index kFewForAHeap = 64;
+  if (keep <= count / kFewForAHeap) {
+    std::partial_sort(entries, entries + keep, entries + count);
+  } else if (count <= 2 * bits) {
+    std::sort(entries, entries + count);
+  } else {
+    const Index parts = isShared ? host.threadsFor(static_cast<double>(count)) : 1;
+    SortEntry<Key>* spare = entries + count;
+    for (int shift = 0; shift < bits; shift += 8) {
+      if (distributeByByte(host, parts, entries, spare, count, shift)) std::swap(entries, spare);
+    }
+  }
+  return entries;
+}
+
+template <class T>
+void sortRows(const Host& host, const RowSort<T>& job) {
+  constexpr double kCyclesPerElement = 30;
+  if (skipsGrid(host, "sort", {job.length, job.rows, 1})) return;
+  host.parallelFor(job.rows, kCyclesPerElement * static_cast<double>(job.length), [&](Index first, Index last) {
+    const HostArray<SortEntry<OrderKey<T>>> entries(2 * job.length);
+    for (Index row = first; row < last; ++row) {
+      for (Index j = 0; j < job.length; ++j) entries[j] = {job.keyAt(row, j), j};
+      const auto* sorted =
+          sortEntries(host, job.rows < host.threads(), entries.data(), job.length, job.keep, job.kBits);
+      for (Index rank = 0; rank < job.keep; ++rank) job.place(row, rank, sorted[rank].from);
+    }
+  });
+}
+
+/// Sorts by the lowest `bits` bits, and may overwrite the keys.
+template <class Key>
+SortedKeys<Key> sortKeys(Host& host, Key* keys, Index count, int bits) {
+  auto* entries = pointerAt<SortEntry<Key>>(host.allocateElements<SortEntry<Key>>(2 * count));
+  auto* order = pointerAt<Index>(host.allocateElements<Index>(count));
+  if (skipsGrid(host, "sort", flatGrid(count))) return {keys, order};
+  for (Index i = 0; i < count; ++i) entries[i] = {keys[i], i};
+  const SortEntry<Key>* sorted = sortEntries(host, true, entries, count, count, bits);
+  for (Index i = 0; i < count; ++i) {
+    keys[i] = sorted[i].key;
+    order[i] = sorted[i].from;
+  }
+  return {keys, order};
+}
+
+}  // namespace cpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail

@@ -1,0 +1,78 @@
+// An operation's `run` reads its inputs through the kernels, then opens the result and fills it.
+#pragma once
+
+#include "../expr/operation_node.h"
+#include "kernels.h"
+
+namespace weft::detail {
+inline namespace WEFT_ABI {
+
+/// Dense memory for a result that is not empty: the target's own, unless it has another order or holds an input.
+template <class Device, class T>
+class Result {
+ public:
+  Result(Kernels<Device>& kernels, const Access& target, IndexSpan extents)
+      : kernels_(kernels), target_(target), extents_(extents) {}
+
+  IndexSpan extents() const { return extents_; }
+
+  WEFT_OUTLINE T* open(MemoryOrder order) {
+    dense_ = order.accessAt(target_.address, target_.type, extents_);
+    if (!isSameMapping(dense_, target_) || kernels_.hasRead(target_))
+      dense_.address = addressOf(kernels_.template allocate<T>(product(extents_)));
+    return pointerAt<T>(dense_.address);
+  }
+
+  /// With a node's elements to begin with. That costs nothing if the node is the target.
+  template <Node N>
+  T* open(MemoryOrder order, const N& initial) {
+    T* data = open(order);
+    if constexpr (N::kKind == NodeKind::Memory || (N::kKind == NodeKind::View && Lowered<N>::kIsCopy)) {
+      std::array<Access, 2> operands{dense_, kernels_.evaluator().strided(initial)};
+      if (!isSameMapping(operands[0], operands[1]))
+        kernels_.evaluator().template storeTree<true>(Load<T, 1>{}, operands);
+    } else {
+      kernels_.evaluator().store(dense_, initial);
+    }
+    return data;
+  }
+
+  T* openFilled(MemoryOrder order, const T& value) {
+    T* data = open(order);
+    fill(kernels_.evaluator(), dense_, value);
+    return data;
+  }
+
+  void close() const {
+    if (dense_.address != target_.address) kernels_.evaluator().workspace().copy(target_, dense_);
+  }
+
+ private:
+  Kernels<Device>& kernels_;
+  const Access& target_;
+  IndexSpan extents_;
+  Access dense_;
+};
+
+template <class Device, class T, int Rank, class Operation, Node... Children>
+void compute(Evaluator<Device>& evaluator, const Access& target,
+             const OperationNode<T, Rank, Operation, Children...>& node) {
+  const auto extents = node.shape().extents;
+  Kernels<Device> kernels(evaluator, Operation::kName);
+  Result<Device, T> result(kernels, target, extents);
+  node.withChildren([&](const auto&... children) { node.operation.run(kernels, result, children...); });
+  if (Plan* plan = evaluator.workspace().report(); plan != nullptr && !plan->kernels.empty()) {
+    const Index bytes = kernels.bytesRead() + product(extents) * Index{sizeof(T)};
+    plan->kernels.back().bytes += bytes;
+    plan->bytes += bytes;
+  }
+  result.close();
+}
+
+template <class Device, Node First, Node Second>
+void compute(Evaluator<Device>& evaluator, const Access& target, const EitherNode<First, Second>& node) {
+  node.isFirst ? evaluator.store(target, node.first()) : evaluator.store(target, node.second());
+}
+
+}  // namespace WEFT_ABI
+}  // namespace weft::detail

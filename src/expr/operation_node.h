@@ -1,0 +1,58 @@
+// A node for work that is not a map, a view or a fold. Its `Operation` has
+//   kName
+//   extents(in...)                      the result's extents, after checking the children's
+//   run(kernels, result, children...)   see executor/compute_operation.h
+#pragma once
+
+#include "operand.h"
+
+namespace weft::detail {
+
+template <class T, int Rank, class Operation, Node... Children>
+struct OperationNode : Branch<NodeKind::Computed, T, Rank, Children...> {
+  static constexpr bool kIsOperation = true;
+  static constexpr bool kHasAt = false;
+
+  OperationNode(const Operation& given, Children... inputs)
+      : OperationNode::Branch(std::move(inputs)...), operation(given) {}
+
+  template <class F>
+  auto withChildren(const F& f) const {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return f(item<I>(this->children)...);
+    }(std::index_sequence_for<Children...>{});
+  }
+
+  Shape<Rank> shape() const {
+    const Extents<Rank> extents =
+        withChildren([this](const auto&... child) { return operation.extents(child.shape().extents...); });
+    checkExtents(Operation::kName, extents);
+    return {extents};
+  }
+
+  Operation operation;
+};
+
+template <class T, class Operation, Node... Children>
+auto operationNode(const Operation& operation, Children... children) {
+  constexpr int kRank = std::tuple_size_v<decltype(operation.extents(Extents<Children::kRank>{}...))>;
+  return OperationNode<T, kRank, Operation, Children...>(operation, std::move(children)...);
+}
+
+/// One of two nodes of equal extents, chosen at run time.
+template <Node First, Node Second>
+struct EitherNode : Branch<NodeKind::Computed, typename First::Scalar, First::kRank, First, Second> {
+  static constexpr bool kMayStretch = First::kMayStretch;
+
+  EitherNode(bool takesFirst, First a, Second b)
+      : EitherNode::Branch(std::move(a), std::move(b)), isFirst(takesFirst) {}
+
+  EIGEN_DEVICE_FUNC Shape<First::kRank> shape() const { return this->first().shape(); }
+  EIGEN_DEVICE_FUNC auto at(const Coords<First::kRank>& coords) const {
+    return isFirst ? this->first().at(coords) : this->second().at(coords);
+  }
+
+  bool isFirst;
+};
+
+}  // namespace weft::detail

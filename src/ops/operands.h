@@ -1,0 +1,119 @@
+// What the free functions share: turning arguments into nodes, and checking them.
+#pragma once
+
+#include "../expr/operators.h"
+#include "../expr/views/axes.h"
+#include "evaluate.h"
+
+#define WEFT_NODE(x) detail::nodeOf(std::forward<decltype(x)>(x))
+
+namespace weft::detail {
+
+/// Comes first in options that a braced list of axes must not be mistaken for.
+struct ByName {
+  explicit ByName() = default;
+};
+
+/// Narrow integers are widened.
+template <Node N>
+auto indexNode(N node) {
+  using T = typename N::Scalar;
+  static_assert(std::is_integral_v<T> && !std::is_same_v<T, bool>, "weft: indices must be integers");
+  return castNode<std::conditional_t<StoredIndex<T>, T, std::int32_t>>(std::move(node));
+}
+
+template <Node N>
+constexpr void requireOrdered() {
+  static_assert(Ordered<typename N::Scalar>, "weft: this operation needs real numbers of at most 64 bits");
+}
+
+template <TensorLike X>
+inline constexpr Index kLastAxis = Traits<DerivedOf<X>>::NumDimensions - 1;
+
+/// The type of a result with a fraction.
+template <class T>
+using FractionalOf = std::conditional_t<std::is_integral_v<T>, double, T>;
+
+/// A shape without elements, for positions and constants.
+template <class T, int Layout, std::size_t Rank>
+auto shapeNode(const char* operation, const std::array<Index, Rank>& extents) {
+  checkExtents(operation, extents);
+  return denseNode<Layout>(static_cast<const T*>(nullptr), extents);
+}
+
+/// `in` with `count` axes from `first` on replaced by `others`.
+template <std::size_t Count, std::size_t Rank, std::size_t Others>
+Extents<Rank - Count + Others> spliced(const std::array<Index, Rank>& in, Index first,
+                                       const std::array<Index, Others>& others) {
+  Extents<Rank - Count + Others> out{};
+  for (Index i = 0; i < std::ssize(out); ++i) {
+    out[i] = i < first ? in[i] : i < first + Index{Others} ? others[i - first] : in[i - Others + Count];
+  }
+  return out;
+}
+
+template <std::size_t Rank>
+std::array<Index, Rank> withExtent(std::array<Index, Rank> extents, Index axis, Index extent) {
+  extents[axis] = extent;
+  return extents;
+}
+
+/// Checks that a vector has one element for each along an axis.
+template <std::size_t Rank>
+void checkAlong(const char* operation, const char* role, const Extents<1>& vector, Index axis,
+                const std::array<Index, Rank>& in) {
+  checkAxis(operation, axis, in);
+  if (vector[0] != in[axis])
+    fail(operation, ": there are ", vector[0], " ", role, ", but axis ", axis, " of ", in, " has extent ", in[axis]);
+}
+
+/// Calls `use(lanes, grid)` with the rows of the grid in 16-byte bundles if they and the addresses allow it.
+template <class T, class Use>
+void withBundles(Grid grid, std::initializer_list<const void*> addresses, const Use& use) {
+  if constexpr (Number<T> && sizeof(T) < kPackedBytes) {
+    constexpr int kLanes = kPackedBytes / sizeof(T);
+    const auto isAligned = [](const void* address) { return addressOf(address) % kPackedBytes == 0; };
+    if (grid.inner % kLanes == 0 && std::all_of(addresses.begin(), addresses.end(), isAligned)) {
+      grid.inner /= kLanes;
+      return use(std::integral_constant<int, kLanes>{}, grid);
+    }
+  }
+  use(std::integral_constant<int, 1>{}, grid);
+}
+
+template <int Lanes, class T>
+auto* bundlesAt(T* data) {
+  using Bundled = Bundle<std::remove_const_t<T>, Lanes>;
+  return reinterpret_cast<std::conditional_t<std::is_const_v<T>, const Bundled, Bundled>*>(data);
+}
+
+inline namespace WEFT_ABI {
+
+/// The kernels of an operation that runs at once, and makes its own results.
+template <AnyDevice Device>
+class EagerKernels : Evaluator<Device>, public Kernels<Device> {
+ public:
+  template <Node... Inputs>
+  EagerKernels(const Device& device, const char* name, const Inputs&... inputs)
+      : Evaluator<Device>(device), Kernels<Device>(*this, name) {
+    (Evaluator<Device>::backend().admit(inputs), ...);
+  }
+
+  template <TensorLike Owner>
+  Access accessTo(Owner& tensor) {
+    Access access;
+    setMemoryAccess(access, nodeOf(tensor), this->template elementType<typename Owner::Scalar>());
+    return access;
+  }
+};
+
+}  // namespace WEFT_ABI
+
+/// The device of the first argument's leftmost GpuTensor, or else the calling thread.
+template <TensorLike X>
+auto homeOf(const X& x) {
+  const auto node = nodeOf(x);
+  return homeDevice(node);
+}
+
+}  // namespace weft::detail

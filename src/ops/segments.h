@@ -1,0 +1,90 @@
+#pragma once
+
+#include "grouping.h"
+
+namespace weft {
+
+enum class SegmentReduction { Sum, Product, Min, Max, Mean, SqrtN };
+
+struct SegmentOptions {
+  SegmentReduction reduction = SegmentReduction::Sum;
+  bool sorted = false;   ///< the ids never fall, which is checked and saves a sort
+  bool atomics = false;  ///< lets a GPU sum unsorted floats in any order, which is faster but not repeatable
+};
+
+namespace detail {
+
+struct CheckRising {
+  EIGEN_DEVICE_FUNC void operator()(Index, Index j, Index) const {
+    const Index before = ids.values[j > 0 ? j - 1 : 0];
+    const Index index = ids[j];
+    if (index != CheckedIndices::kSkipped && index < before) ids.reporter.report(IndexFault::Kind::OutOfOrder, j);
+  }
+  CheckedIndices ids;
+};
+
+struct SegmentReduce {
+  static constexpr const char* kName = "segmentReduce";
+
+  template <std::size_t Rank, std::size_t IdRank>
+  auto extents(const std::array<Index, Rank>& in, const std::array<Index, IdRank>& ids) const {
+    static_assert(IdRank == 1, "weft: segment ids have rank 1");
+    checkAlong(name, "ids", ids, axis, in);
+    return withExtent(in, axis, segments);
+  }
+
+  Combine how() const {
+    using enum SegmentReduction;
+    const SegmentReduction reduction = options.reduction;
+    if (reduction == Min || reduction == Max) return reduction == Min ? Combine::Min : Combine::Max;
+    if (reduction == Mean || reduction == SqrtN) return reduction == Mean ? Combine::Mean : Combine::SqrtN;
+    return reduction == Product ? Combine::Multiply : Combine::Add;
+  }
+
+  template <class T>
+  T emptySegment() const {
+    if constexpr (!Complex<T>) {
+      if (!options.sorted && how() == Combine::Min) return std::numeric_limits<T>::max();
+      if (!options.sorted && how() == Combine::Max) return std::numeric_limits<T>::lowest();
+    }
+    return convert<T>(how() == Combine::Multiply ? 1 : 0);
+  }
+
+  template <Node X, Node Ids>
+  void run(auto& kernels, auto& result, const X& x, const Ids& given) const {
+    using T = typename X::Scalar;
+    kernels.rename(name);
+    const CheckedIndices ids = options.sorted ? kernels.lazyIndices(given, ColMajor, segments, NegativeIndex::IsRefused)
+                                              : kernels.indices(given, ColMajor, segments, negative);
+    if (options.sorted) kernels.forEach("check ids", flatGrid(ids.count), CheckRising{ids});
+    const T* in = kernels.read(x, X::kLayout);
+    T* out = result.openFilled(X::kLayout, emptySegment<T>());
+    const Grid grid = gridAround(x.shape().extents, X::kLayout, axis);
+    if (grid.size() == 0) return;
+    if (!options.sorted && usesAtomics<T>(kernels, how(), options.atomics))
+      return addAtomically(kernels, out, in, grid, ids);
+    foldRuns(kernels, out, segments, in, grid, options.sorted ? Runs{ids.values} : sortedRuns(kernels, ids), how(),
+             false);
+  }
+
+  Index segments;
+  Index axis;
+  SegmentOptions options;
+  const char* name = kName;
+  NegativeIndex negative = NegativeIndex::IsSkipped;
+};
+
+}  // namespace detail
+
+/// Reduces the slices of `x` along an axis that have the same id, from 0 up to `segments`. Unsorted ids may be
+/// negative, which drops the slice.
+template <detail::TensorLike X, detail::TensorLike Ids>
+auto segmentReduce(X&& x, Ids&& ids, Index segments, Index axis = 0, SegmentOptions options = {}) {
+  using T = detail::ScalarOf<X>;
+  static_assert(detail::Number<T>, "weft: segmentReduce needs a built-in number type");
+  const detail::SegmentReduce operation{segments, axis, options};
+  detail::checkCombine<T>(operation.name, operation.how());
+  return detail::wrap(detail::operationNode<T>(operation, WEFT_NODE(x), detail::indexNode(WEFT_NODE(ids))));
+}
+
+}  // namespace weft

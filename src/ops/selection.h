@@ -1,0 +1,236 @@
+// Results whose size depends on the data. These run at once, and wait for the device.
+#pragma once
+
+#include "gather.h"
+#include "grouping.h"
+
+namespace weft {
+namespace detail {
+
+/// The elements that pass a test, as bits, with running counts that give each its rank among them.
+struct Marks {
+  template <class Device, class Test>
+  Marks(const Kernels<Device>& kernels, Index size, const Test& test)
+      : groups(ceilDiv(size, MarkedWord::kGroupElements)) {
+    if (size == 0) return;
+    auto* marked = kernels.template allocate<MarkedWord>(groups * MarkedWord::kPerGroup);
+    auto* totals = kernels.template allocate<Index>(groups);
+    kernels.mark(marked, totals, size, test);
+    const auto running = denseNode<ColMajor>(totals, Extents<1>{groups});
+    kernels.assign(running, scanNode("cumsum", Sum<Index>{}, running, 0, false));
+    words = marked;
+    ends = totals;
+  }
+
+  template <class Device>
+  Index count(const Kernels<Device>& kernels) const {
+    return groups == 0 ? 0 : kernels.download(ends + groups - 1, 1)[0];
+  }
+
+  Index groups;
+  const MarkedWord* words = nullptr;
+  const Index* ends = nullptr;  ///< the rank after each group's last
+};
+
+/// `Lanes` threads share a word.
+template <int Lanes, class Visit>
+struct VisitMarked {
+  static constexpr std::uint32_t kFirstLane = UINT32_MAX / ((1U << Lanes) - 1);
+
+  EIGEN_DEVICE_FUNC void operator()(Index lane, Index word, Index) const {
+    const MarkedWord marked = marks.words[word];
+    const Index group = word / MarkedWord::kPerGroup;
+    const Index first = (group > 0 ? marks.ends[group - 1] : 0) + marked.earlier;
+    for (std::uint32_t left = marked.bits & kFirstLane << lane; left != 0; left &= left - 1) {
+      const std::uint32_t below = (left - 1) & ~left;
+      visit(first + countBits(marked.bits & below), word * MarkedWord::kBits + countBits(below));
+    }
+  }
+
+  EIGEN_DEVICE_FUNC static int countBits(std::uint32_t bits) {
+#if defined(__CUDA_ARCH__)
+    return __popc(bits);
+#else
+    return std::popcount(bits);
+#endif
+  }
+
+  Marks marks;
+  Visit visit;
+};
+
+/// Calls `visit(rank, position)` for each marked element, of which there are `count`.
+template <class Device, class Visit>
+void forEachMarked(const Kernels<Device>& kernels, const Marks& marks, Index count, const Visit& visit) {
+  const Index words = marks.groups * MarkedWord::kPerGroup;
+  if constexpr (Kernels<Device>::kIsGpu) {
+    // Where a word holds several, neighbouring threads write neighbouring results.
+    constexpr int kLanes = 8;
+    if (count > 2 * words)
+      return kernels.forEach("compact", {kLanes, words, 1}, VisitMarked<kLanes, Visit>{marks, visit});
+  }
+  if (count > 0) kernels.forEach("compact", flatGrid(words), VisitMarked<1, Visit>{marks, visit}, MarkedWord::kBits);
+}
+
+template <class T>
+struct IsNonZero {
+  EIGEN_DEVICE_FUNC bool operator()(Index position) const { return isTrue(in[position]); }
+  const T* in;
+};
+
+struct HasIndex {
+  EIGEN_DEVICE_FUNC bool operator()(Index position) const { return values[position] == index; }
+  IndexValues values;
+  Index index;
+};
+
+template <int Rank, int Layout>
+struct WriteCoordinates {
+  EIGEN_DEVICE_FUNC void operator()(Index rank, Index position) const {
+    for (int axis = Rank - 1; axis >= 0; --axis) {
+      out[Layout == ColMajor ? rank + axis * count : rank * Rank + axis] =
+          axis == 0 ? position : extents[axis].takeDigit(position);
+    }
+  }
+  Index* out;
+  Index count;
+  std::array<IndexDivisor, std::max(Rank, 1)> extents{};
+};
+
+template <class T>
+struct CopyElement {
+  EIGEN_DEVICE_FUNC void operator()(Index rank, Index position) const { out[rank] = in[position]; }
+  T* out;
+  const T* in;
+};
+
+template <class Device, class T>
+void gatherAt(Kernels<Device>& kernels, T* out, const T* in, const Grid& grid, const Index* positions, Index count) {
+  gatherRows(
+      kernels, out, in, grid,
+      {positions, count, grid.length, NegativeIndex::IsRefused, kernels.reporter("index", {&count, 1}, ColMajor)});
+}
+
+template <class Device, class T>
+void copyMarked(Kernels<Device>& kernels, T* out, const T* in, const Grid& grid, const Marks& marks, Index count) {
+  if (grid.withLength(count).size() == 0) return;
+  if (grid.size() == grid.length) return forEachMarked(kernels, marks, count, CopyElement<T>{out, in});
+  auto* positions = kernels.template allocate<Index>(count);
+  forEachMarked(kernels, marks, count, WriteCoordinates<1, ColMajor>{positions, count});
+  gatherAt(kernels, out, in, grid, positions, count);
+}
+
+struct StartOfRun {
+  EIGEN_DEVICE_FUNC Index operator()(Index, Index key, Index) const {
+    return partitionPoint(count, [&](Index j) { return keys[j] < key; });
+  }
+  IndexValues keys;
+  Index count;
+};
+
+}  // namespace detail
+inline namespace WEFT_ABI {
+
+/// A matrix whose rows are the coordinates of the elements that are not zero, ordered with the last axis fastest.
+template <detail::AnyDevice Device, detail::TensorLike Condition>
+auto where(const Device& device, const Condition& condition) {
+  using Given = detail::NodeOf<const Condition&>;
+  // Only memory is worth reading in its own type.
+  using T = std::conditional_t<Given::kKind == detail::NodeKind::Memory, typename Given::Scalar, bool>;
+  const auto node = detail::castNode<T>(detail::nodeOf(condition));
+  const auto in = node.shape().extents;
+  detail::EagerKernels<Device> kernels(device, "where", node);
+  const detail::Marks marks(kernels, detail::product(in), detail::IsNonZero<T>{kernels.read(node, RowMajor)});
+  const Index count = marks.count(kernels);
+  auto coordinates = detail::tensorOn<Index, Given::kLayout>(device, detail::Extents<2>{count, Given::kRank});
+  detail::WriteCoordinates<Given::kRank, Given::kLayout> write{coordinates.data(), count};
+  for (int axis = 0; axis < Given::kRank; ++axis)
+    write.extents[axis] = detail::IndexDivisor(in[axis], detail::product(in));
+  detail::forEachMarked(kernels, marks, count, write);
+  return coordinates;
+}
+
+template <detail::TensorLike Condition>
+auto where(const Condition& condition) {
+  return weft::where(detail::homeOf(condition), condition);
+}
+
+/// The slices of `x` along an axis for which a vector of conditions holds.
+template <detail::AnyDevice Device, detail::TensorLike Condition, detail::TensorLike X>
+auto compress(const Device& device, const Condition& condition, const X& x, Index axis = 0) {
+  const auto keeps = detail::castNode<bool>(detail::nodeOf(condition));
+  const auto node = detail::nodeOf(x);
+  using N = decltype(node);
+  static_assert(decltype(keeps)::kRank == 1, "weft: compress needs a condition of rank 1");
+  const auto in = node.shape().extents;
+  detail::checkAlong("compress", "conditions", keeps.shape().extents, axis, in);
+  detail::EagerKernels<Device> kernels(device, "compress", keeps, node);
+  const detail::Marks marks(kernels, in[axis], detail::IsNonZero<bool>{kernels.read(keeps, ColMajor)});
+  const auto* slices = kernels.read(node, N::kLayout);
+  const Index count = marks.count(kernels);
+  auto kept = detail::tensorOn<typename N::Scalar, N::kLayout>(device, detail::withExtent(in, axis, count));
+  detail::copyMarked(kernels, kept.data(), slices, detail::gridAround(in, N::kLayout, axis), marks, count);
+  return kept;
+}
+
+template <detail::TensorLike Condition, detail::TensorLike X>
+auto compress(const Condition& condition, const X& x, Index axis = 0) {
+  return weft::compress(detail::homeOf(x), condition, x, axis);
+}
+
+/// A std::vector of `count` tensors. Slice j of `x` along an axis goes to tensor `parts(j)`, and order is kept.
+template <detail::AnyDevice Device, detail::TensorLike X, detail::TensorLike Parts>
+auto dynamicPartition(const Device& device, const X& x, const Parts& parts, Index count, Index axis = 0) {
+  constexpr const char* kName = "dynamicPartition";
+  constexpr Index kFewerThanASort = 3;
+  const auto node = detail::nodeOf(x);
+  const auto given = detail::indexNode(detail::nodeOf(parts));
+  using N = decltype(node);
+  using T = typename N::Scalar;
+  static_assert(decltype(given)::kRank == 1, "weft: dynamicPartition needs part numbers of rank 1");
+  const auto in = node.shape().extents;
+  detail::checkAlong(kName, "part numbers", given.shape().extents, axis, in);
+  if (count < 1) detail::fail(kName, ": the number of parts, ", count, ", is not positive");
+  detail::EagerKernels<Device> kernels(device, kName, node, given);
+  const detail::CheckedIndices numbers = kernels.indices(given, ColMajor, count, detail::NegativeIndex::IsRefused);
+  const T* slices = kernels.read(node, N::kLayout);
+  const detail::Grid grid = detail::gridAround(in, N::kLayout, axis);
+  std::vector<decltype(detail::tensorOn<T, N::kLayout>(device, in))> results;
+  results.reserve(count);
+  const auto nextResult = [&](Index length) {
+    return results.emplace_back(detail::tensorOn<T, N::kLayout>(device, detail::withExtent(in, axis, length))).data();
+  };
+
+  if (count <= kFewerThanASort || numbers.count == 0) {
+    std::vector<detail::Marks> marks;
+    for (Index part = 0; part < count; ++part)
+      marks.emplace_back(kernels, numbers.count, detail::HasIndex{numbers.values, part});
+    std::vector<Index> lengths(count);
+    for (Index part = 0; part < count; ++part) lengths[part] = marks[part].count(kernels);
+    if (std::accumulate(lengths.begin(), lengths.end(), Index{0}) != numbers.count) {
+      // Some number names no part. The wait raises it.
+      kernels.forEach("check indices", detail::flatGrid(numbers.count), detail::VisitIndex{numbers});
+      device.synchronize();
+    }
+    for (Index part = 0; part < count; ++part)
+      detail::copyMarked(kernels, nextResult(lengths[part]), slices, grid, marks[part], lengths[part]);
+    return results;
+  }
+  const detail::Runs runs = detail::sortedRuns(kernels, numbers);
+  auto* bounds = kernels.template allocate<Index>(count + 1);
+  kernels.generate("bounds", bounds, detail::flatGrid(count + 1), detail::StartOfRun{runs.keys, numbers.count});
+  const std::vector<Index> starts = kernels.download(bounds, count + 1);
+  for (Index part = 0; part < count; ++part) {
+    const Index length = starts[part + 1] - starts[part];
+    detail::gatherAt(kernels, nextResult(length), slices, grid, runs.order + starts[part], length);
+  }
+  return results;
+}
+
+template <detail::TensorLike X, detail::TensorLike Parts>
+auto dynamicPartition(const X& x, const Parts& parts, Index count, Index axis = 0) {
+  return weft::dynamicPartition(detail::homeOf(x), x, parts, count, axis);
+}
+
+}  // namespace WEFT_ABI
+}  // namespace weft
