@@ -40,13 +40,15 @@ target_link_libraries(cpu_tests PRIVATE eigen_oracle)
 # The manual's examples, and a program that its rename has ported.
 add_executable(extract docs/extract.cpp)
 target_link_libraries(extract PRIVATE weft_development)
-add_custom_command(OUTPUT reference_test.cpp COMMAND extract ${PROJECT_SOURCE_DIR}/docs/reference.md reference_test.cpp
-                   DEPENDS extract ${PROJECT_SOURCE_DIR}/docs/reference.md)
+foreach(page reference operations)
+  add_custom_command(OUTPUT ${page}_test.cpp COMMAND extract ${PROJECT_SOURCE_DIR}/docs/${page}.md ${page}_test.cpp
+                     DEPENDS extract ${PROJECT_SOURCE_DIR}/docs/${page}.md)
+endforeach()
 add_custom_command(OUTPUT ported_test.cpp
                    COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/docs/eigen_program.cpp ported_test.cpp
                    COMMAND ${PROJECT_SOURCE_DIR}/scripts/port ported_test.cpp
                    DEPENDS docs/eigen_program.cpp ${PROJECT_SOURCE_DIR}/scripts/port)
-weft_add_tests(docs_tests docs reference_test.cpp ported_test.cpp)
+weft_add_tests(docs_tests docs reference_test.cpp operations_test.cpp ported_test.cpp)
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   weft_add_tests(allocation_tests cpu cpu/allocation_test.cpp)

@@ -28,6 +28,10 @@ void mistakes(weft::Tensor<float, 2>& matrix, const weft::Tensor<float, 3>& cube
   weft::einsum<"ij->ii">(matrix);
   // weft: the result of this einsum has an index that is in no operand
   weft::einsum<"ij->k">(matrix);
+  // weft: indices must be integers
+  weft::gather(matrix, doubles);
+  // weft: the tie and the tuple differ in length
+  weft::tie(matrix, doubles) = weft::tuple(matrix);
   // weft: item() needs rank 0
   static_cast<void>(doubles.item());
 }

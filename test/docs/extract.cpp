@@ -2,6 +2,7 @@
 //
 // The first block of C++ sets up every test. Each later block is a test, in which `expression;  // => text` is checked,
 // and so is each table row that starts with two cells of code: an expression and its text.
+#include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <string>
@@ -37,6 +38,7 @@ int main(int count, char** arguments) {
   }
   std::ofstream out(arguments[2]);
   out << "#include \"test/docs/text.h\"\n";
+  const std::string test = "TEST(" + std::filesystem::path(arguments[1]).stem().string() + ", ";
   std::string setUp;
   std::string body;
   bool isCode = false;
@@ -49,10 +51,10 @@ int main(int count, char** arguments) {
     } else if (const std::string code = isCode ? checkOfLine(line) : checkOfRow(line); !code.empty()) {
       body.append(place).append(code).append("\n");
     } else if (!isCode && !body.empty()) {
-      out << "TEST(Reference, UpToLine" << number << ") {\n" << setUp << body << "}\n";
+      out << test << "UpToLine" << number << ") {\n" << setUp << body << "}\n";
       body.clear();
     }
   }
-  if (!body.empty()) out << "TEST(Reference, ToTheEnd) {\n" << setUp << body << "}\n";
+  if (!body.empty()) out << test << "ToTheEnd) {\n" << setUp << body << "}\n";
   return out.flush() ? 0 : 1;
 }

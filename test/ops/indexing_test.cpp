@@ -362,6 +362,24 @@ TYPED_TEST(Indexing, GraphsAndOtherStreamsReportBadIndicesToo) {
   EXPECT_EQ(sums.toHost()(1), 4500);
 }
 #else
+TYPED_TEST(Indexing, ElementsNeedNotBeRealNumbers) {
+  weft::Tensor<std::string, 1> words(3);
+  words.setValues({"a", "b", "c"});
+  const auto indices = this->template tensor<int, 1>(vectorOf({2, 0, 0}));
+  words.device(this->device()) = weft::scatter(words, indices, weft::gather(words, weft::arange(3)));
+  EXPECT_EQ(words(0) + words(1) + words(2), "cba");
+  EXPECT_EQ(weft::compress(this->device(), indices, words)(0), "c");
+
+  const auto z = this->template tensor<std::complex<float>, 1>(
+      {{3}, [](const Indices& at) { return Value(3, 4) * (at[0] + 1.0); }});
+  EXPECT_EQ(this->valueOf(weft::segmentReduce(z, indices, 3, 0, {.reduction = SegmentReduction::Mean})).values,
+            Row({{7.5, 10}, 0, {3, 4}}));
+  EXPECT_TRUE(matches(this->valueOf(weft::norm(z, {0}, weft::keepDims, {.order = 1})), vectorOf({30}), 1e-6));
+  EXPECT_TRUE(matches(this->valueOf(weft::variance(z, {0}, weft::keepDims)), vectorOf({50.0 / 3}), 1e-6));
+  EXPECT_TRUE(fails<weft::Error>("complex numbers have no minimum",
+                                 [&] { weft::scatter(z, indices, z, 0, {.mode = ScatterMode::Max}); }));
+}
+
 TYPED_TEST(Indexing, ABadIndexLeavesTheDestinationAsItWas) {
   auto x = this->template tensor<float, 1>(vectorOf({1, 2, 3}));
   const auto bad = this->template tensor<int, 1>(vectorOf({1, 0, 3}));
