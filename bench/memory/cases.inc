@@ -70,7 +70,7 @@ bench::Cases makeCases(const bench::Buffers& all, const Device& given) {
         centred * stretched((centred.square().mean(dims(0)) + kEpsilon).rsqrt());
   };
   cases["cumsum"] = [=] { map(out, s.rows, s.columns).device(device) = x.cumsum(0); };
-  cases["flat cumsum of 2^24"] = [=] { flat(out, s.flatScan).device(device) = flat(all.a, s.flatScan).cumsum(0); };
+  cases["flat cumsum"] = [=] { flat(out, s.flatScan).device(device) = flat(all.a, s.flatScan).cumsum(0); };
 
 #if defined(__CUDACC__)
   cases["convolve 9"] = [=] { map(out, s.rows - 8, s.columns).device(device) = x.convolve(flat(all.b, 9), dims(0)); };

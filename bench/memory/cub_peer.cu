@@ -40,7 +40,7 @@ Cases cubCases(const Buffers& all, cudaStream_t stream) {
     return cub::DeviceSegmentedReduce::Sum(work, bytes, all.a, out, static_cast<int>(s.columns), starts, starts + 1,
                                            stream);
   });
-  cases["flat cumsum of 2^24"] = withWorkArea(all, [=](void* work, std::size_t& bytes) {
+  cases["flat cumsum"] = withWorkArea(all, [=](void* work, std::size_t& bytes) {
     return cub::DeviceScan::InclusiveSum(work, bytes, all.a, out, static_cast<int>(s.flatScan), stream);
   });
   return cases;

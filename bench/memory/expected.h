@@ -92,7 +92,7 @@ inline std::vector<Expected> expectedCases(const Shapes& s) {
          return (kA.at(i) - mean) / std::sqrt(variance + kEpsilon);
        }},
       {"cumsum", s.elements, 2 * bytes, 1e-3, [=](Index i) { return sumOfA(i - i % s.rows, i % s.rows + 1, 1); }},
-      {"flat cumsum of 2^24", s.flatScan, s.flatScan * 8.0, 0.5, [=](Index i) { return sumOfA(0, i + 1, 1); }},
+      {"flat cumsum", s.flatScan, s.flatScan * 8.0, 0.5, [=](Index i) { return sumOfA(0, i + 1, 1); }},
   };
 }
 

@@ -49,7 +49,7 @@ def cases():
         "softmax": (lambda x: x.softmax(1), a),
         "layer norm": (lambda x: F.layer_norm(x, (ROWS,)), a),
         "cumsum": (lambda x: x.cumsum(1), a),
-        "flat cumsum of 2^24": (lambda x: x.cumsum(0), a.view(-1)[: 1 << 24]),
+        "flat cumsum": (lambda x: x.cumsum(0), a.view(-1)[: 1 << 24]),
     }
 
 

@@ -2,14 +2,7 @@
 // default stream.
 #include <weft/Tensor>
 
-namespace {
-
 using weft::Index;
-
-const weft::GpuDevice& gpu() {
-  static const weft::GpuDevice device(cudaStream_t{});
-  return device;
-}
 
 /// A tensor of rank 1 or 2.
 struct Argument {
@@ -26,6 +19,13 @@ struct Argument {
   Index rows;
   Index columns;
 };
+
+namespace {
+
+const weft::GpuDevice& gpu() {
+  static const weft::GpuDevice device(cudaStream_t{});
+  return device;
+}
 
 /// Where the results of an operation that makes its own go, when they are to be checked.
 class Sink {

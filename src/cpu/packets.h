@@ -8,6 +8,7 @@ inline namespace WEFT_ABI {
 namespace cpu {
 
 inline constexpr Index kCacheLine = 64;
+inline constexpr int kSecondLevelCache = 2;  ///< as __builtin_prefetch names it
 
 /// Hides a loop's counter, so that the compiler does not vectorise or unroll a loop too short to gain by it.
 WEFT_HOT void keepScalar(Index& counter) { asm("" : "+r"(counter)); }

@@ -45,10 +45,9 @@ class Prefetcher {
   void spreadOver(Index turns) { each_ = ceilDiv(lines_.size(), turns); }
 
   WEFT_HOT void takeTurn() {
-    constexpr int kSecondLevel = 2;
     const Index end = std::min(next_ + each_, lines_.size());
     for (Index i = std::exchange(next_, end); i < end; ++i)
-      __builtin_prefetch(pointerAt<const void>(lines_[i]), 0, kSecondLevel);
+      __builtin_prefetch(pointerAt<const void>(lines_[i]), 0, kSecondLevelCache);
   }
 
  private:

@@ -157,6 +157,7 @@ class Scanner {
 template <class Reducer>
 void scan(Host& host, const Reducer& reducer, const Source& source, Nest& nest, bool isExclusive) {
   using Total = typename Reducer::Accumulator;
+  constexpr double kCyclesPerStep = 3;
   nest.optimiseForReading(true);
   const Strips strips(nest, kWidestStrip<Reducer>, host.threads(), Scanner<Reducer>::kShortestRun);
   const Splits splits(strips, nest.folded.size(),
@@ -176,7 +177,7 @@ void scan(Host& host, const Reducer& reducer, const Source& source, Nest& nest, 
     };
     if (parts != nullptr) forEachStrip(host, nest, strips, splits, source.cyclesPerElement(), total);
   }
-  forEachStrip(host, nest, strips, splits, source.cyclesPerElement() + 1,
+  forEachStrip(host, nest, strips, splits, source.cyclesPerElement() + kCyclesPerStep,
                [&](const Strip& strip, Index task, Index first, Index last) {
                  Scanner<Reducer> scanner(reducer, strip, isExclusive);
                  if constexpr (Reducer::kMergeable) {

@@ -51,6 +51,18 @@ WEFT_FUNCTION(Log2, log2, log2)
 WEFT_FUNCTION(Tanh, tanh, tanh)
 WEFT_FUNCTION(Sigmoid, logistic, sigmoid)
 
+#if !EIGEN_VERSION_AT_LEAST(3, 4, 90)
+/// Eigen 3.4's packets clamp the argument, so that exp(-inf) would not be 0.
+template <RealFloat T>
+struct Exp<T> : FromEigen<T, eigen::scalar_exp_op<T>> {
+  template <class P>
+  P packetOp(const P& x) const {
+    const P lowest = eigen::pset1<P>(convert<T>(sizeof(T) > 4 ? -709 : -88));
+    return eigen::pandnot(eigen::pexp(x), eigen::pcmp_lt(x, lowest));
+  }
+};
+#endif
+
 WEFT_REAL_FUNCTION(Round, round)
 WEFT_REAL_FUNCTION(Rint, rint)
 WEFT_REAL_FUNCTION(Ceil, ceil)
