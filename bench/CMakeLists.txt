@@ -16,6 +16,13 @@ target_link_libraries(bench_support PUBLIC weft_development PRIVATE benchmark::b
 add_executable(contraction_bench contraction/main.cpp contraction/problem.cpp contraction/on_cpu.cpp)
 target_link_libraries(contraction_bench PRIVATE bench_support)
 target_compile_definitions(contraction_bench PRIVATE WEFT_CONTRACTION_TABLE="${CMAKE_CURRENT_SOURCE_DIR}/contractions.tsv")
+
+set(tour ${PROJECT_SOURCE_DIR}/docs/examples/tour.cpp)
+if(WEFT_HAS_NVCC)
+  weft_bundle(tour tour cu ${tour})
+endif()
+add_executable(tour ${tour})
+target_link_libraries(tour PRIVATE weft_development)
 add_custom_target(demo DEPENDS tour contraction_bench)
 
 find_package(PkgConfig QUIET)

@@ -1,46 +1,91 @@
 weft_require(GTest TARGET GTest::gtest_main VERSIONS 1.11 CONDA gtest=1.14.0 gmock=1.14.0
              GIT https://github.com/google/googletest.git TAG v1.14.0)
+weft_require(dlpack TARGET dlpack::dlpack VERSIONS 1 CONDA dlpack=1.3
+             GIT https://github.com/dmlc/dlpack.git TAG v1.3 HEADERS include)
 include(GoogleTest)
 
 add_library(test_support STATIC support/naive.cpp)
-target_link_libraries(test_support PUBLIC weft_development GTest::gtest_main)
+target_link_libraries(test_support PUBLIC weft_development GTest::gtest_main dlpack::dlpack)
 target_compile_options(test_support PRIVATE -O2)
 
+# Tests that need many gigabytes get the label "large".
 function(weft_add_tests name label)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_support)
-  gtest_discover_tests(${name} TEST_PREFIX ${label}. DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${label} TIMEOUT 900)
+  gtest_discover_tests(${name} TEST_PREFIX ${label}. TEST_FILTER -Large* DISCOVERY_TIMEOUT 60
+                       PROPERTIES LABELS ${label} TIMEOUT 900)
+  gtest_discover_tests(${name} TEST_PREFIX large.${label}. TEST_FILTER Large* DISCOVERY_TIMEOUT 60
+                       PROPERTIES LABELS large TIMEOUT 900 RUN_SERIAL ON)
 endfunction()
 
+# Neighbours go to different bundles, so those that use the same kernels stand two apart.
 set(every_device
-  compat/differential_test.cpp
-  executor/chains_test.cpp
   executor/contraction_test.cpp
-  executor/einsum_test.cpp
-  executor/elementwise_test.cpp
-  executor/reduce_test.cpp
-  executor/safety_test.cpp
   ops/indexing_test.cpp
+  executor/einsum_test.cpp
+  ops/ordering_test.cpp
   ops/layers_test.cpp
   ops/making_test.cpp
-  ops/ordering_test.cpp)
+  compat/differential_test.cpp
+  executor/reduce_test.cpp
+  executor/safety_test.cpp
+  executor/chains_test.cpp
+  executor/trace_test.cpp
+  executor/elementwise_test.cpp)
 
 add_library(eigen_oracle OBJECT compat/eigen_oracle.cpp)
-target_link_libraries(eigen_oracle PRIVATE test_support)
+target_link_libraries(eigen_oracle PRIVATE weft_development GTest::gtest)
 
-weft_add_tests(cpu_tests cpu ${every_device}
+if(WEFT_HAS_NVCC)
+  weft_bundle(on_gpu gpu cu ${every_device} executor/large_test.cpp gpu/gpu_test.cu gpu/transfer_test.cu)
+  weft_add_tests(gpu_tests gpu ${on_gpu})
+  target_link_libraries(gpu_tests PRIVATE eigen_oracle weft::cufft)
+
+  weft_add_tests(cublas_tests gpu gpu/cublas_test.cu)
+  target_link_libraries(cublas_tests PRIVATE weft::cublas)
+
+  add_library(host_file OBJECT link/link_test.cpp)
+  add_library(cuda_file OBJECT link/cuda_file.cu)
+  target_link_libraries(host_file PRIVATE test_support)
+  target_link_libraries(cuda_file PRIVATE test_support)
+  weft_add_tests(host_first_tests host-first $<TARGET_OBJECTS:host_file> $<TARGET_OBJECTS:cuda_file>)
+  weft_add_tests(cuda_first_tests cuda-first $<TARGET_OBJECTS:cuda_file> $<TARGET_OBJECTS:host_file>)
+
+  add_library(nvtx_tool MODULE gpu/nvtx_tool.cpp)
+  target_link_libraries(nvtx_tool PRIVATE weft_development weft::cuda)
+  add_test(NAME gpu.ProfilersSeeThePlan COMMAND gpu_tests --gtest_filter=Trace*)
+  set_tests_properties(gpu.ProfilersSeeThePlan PROPERTIES ENVIRONMENT NVTX_INJECTION64_PATH=$<TARGET_FILE:nvtx_tool>
+    PASS_REGULAR_EXPRESSION "begin weft: reduce .20. .30.\nend\n" SKIP_REGULAR_EXPRESSION "there is no GPU")
+endif()
+
+weft_bundle(on_cpu cpu cpp ${every_device}
   compat/clients_test.cpp
   container/containers_test.cpp
+  interop/printing_test.cpp
   cpu/kernels_test.cpp
   device/thread_pool_test.cpp
-  interop/printing_test.cpp
-  plan/gpu_plans_test.cpp)
+  interop/memory_test.cpp
+  plan/gpu_plans_test.cpp
+  interop/npy_test.cpp)
+weft_add_tests(cpu_tests cpu ${on_cpu})
 target_link_libraries(cpu_tests PRIVATE eigen_oracle)
+
+add_library(numpy_bridge MODULE interop/numpy_bridge.cpp)
+target_link_libraries(numpy_bridge PRIVATE weft_development dlpack::dlpack)
+weft_fetch_numpy(python)
+if(python)
+  add_test(NAME cpu.AgainstNumPy
+           COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/interop/against_numpy.py $<TARGET_FILE:numpy_bridge>)
+else()
+  weft_skip_test(cpu.AgainstNumPy "there is no NumPy")
+endif()
+
+add_subdirectory(distributed)
 
 # The manual's examples, and a program that its rename has ported.
 add_executable(extract docs/extract.cpp)
 target_link_libraries(extract PRIVATE weft_development)
-foreach(page reference operations)
+foreach(page reference operations interop)
   add_custom_command(OUTPUT ${page}_test.cpp COMMAND extract ${PROJECT_SOURCE_DIR}/docs/${page}.md ${page}_test.cpp
                      DEPENDS extract ${PROJECT_SOURCE_DIR}/docs/${page}.md)
 endforeach()
@@ -48,7 +93,9 @@ add_custom_command(OUTPUT ported_test.cpp
                    COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/docs/eigen_program.cpp ported_test.cpp
                    COMMAND ${PROJECT_SOURCE_DIR}/scripts/port ported_test.cpp
                    DEPENDS docs/eigen_program.cpp ${PROJECT_SOURCE_DIR}/scripts/port)
-weft_add_tests(docs_tests docs reference_test.cpp operations_test.cpp ported_test.cpp)
+weft_add_tests(docs_tests docs reference_test.cpp operations_test.cpp interop_test.cpp ported_test.cpp)
+set_target_properties(docs_tests PROPERTIES UNITY_BUILD ON)
+set_property(SOURCE ported_test.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   weft_add_tests(allocation_tests cpu cpu/allocation_test.cpp)
@@ -64,33 +111,14 @@ add_test(NAME cpu.MistakesFailWithOneSentence
 
 weft_add_tests(bench_tests cpu bench/problem_test.cpp ${PROJECT_SOURCE_DIR}/bench/contraction/problem.cpp)
 
-weft_add_tests(large_cpu_tests large executor/large_test.cpp)
+weft_add_tests(large_cpu_tests cpu executor/large_test.cpp)
 target_compile_options(large_cpu_tests PRIVATE -O2)
-
-if(WEFT_HAS_NVCC)
-  weft_as_cuda(on_gpu ${every_device})
-  weft_add_tests(gpu_tests gpu gpu/gpu_test.cu ${on_gpu})
-  target_link_libraries(gpu_tests PRIVATE eigen_oracle weft::cufft)
-
-  weft_add_tests(cublas_tests gpu gpu/cublas_test.cu)
-  target_link_libraries(cublas_tests PRIVATE weft::cublas)
-
-  add_library(host_file OBJECT link/link_test.cpp)
-  add_library(cuda_file OBJECT link/cuda_file.cu)
-  target_link_libraries(host_file PRIVATE test_support)
-  target_link_libraries(cuda_file PRIVATE test_support)
-  weft_add_tests(host_first_tests host-first $<TARGET_OBJECTS:host_file> $<TARGET_OBJECTS:cuda_file>)
-  weft_add_tests(cuda_first_tests cuda-first $<TARGET_OBJECTS:cuda_file> $<TARGET_OBJECTS:host_file>)
-
-  weft_as_cuda(large_on_gpu executor/large_test.cpp)
-  weft_add_tests(large_gpu_tests large ${large_on_gpu})
-endif()
 
 # Not built by default: every header alone, and the contraction kernels for older GPUs.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src/*.h)
 foreach(header IN LISTS headers)
   set(command ${CMAKE_CXX_COMPILER} -x c++ -fsyntax-only)
-  if(WEFT_HAS_NVCC AND header MATCHES "gpu|cuda")
+  if(WEFT_HAS_NVCC AND header MATCHES "gpu|cuda|pinned")
     set(command ${CMAKE_CUDA_COMPILER} -x cu --cuda --expt-relaxed-constexpr -o /dev/null)
   endif()
   add_custom_command(OUTPUT alone/${header} COMMAND_EXPAND_LISTS VERBATIM
@@ -103,5 +131,4 @@ if(WEFT_HAS_NVCC)
   add_library(older_gpus OBJECT EXCLUDE_FROM_ALL compile/older_gpus.cu)
   target_link_libraries(older_gpus PRIVATE weft_development)
   set_property(TARGET older_gpus PROPERTY CUDA_ARCHITECTURES 75-real 80-real)
-  add_dependencies(standalone older_gpus)
 endif()

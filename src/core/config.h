@@ -12,8 +12,11 @@
 // Shared templates are also instantiated for host-only scalars and functors. Kernels call a user's functor straight
 // from __device__ code, where a host-only one is still an error.
 #pragma nv_diag_suppress 20011, 20013, 20014, 20015
+// Some of those warnings have no source position, and escape that pragma. This stands before what causes them.
+#define WEFT_MAY_CALL_HOST _Pragma("nv_exec_check_disable")
 #else
 #define WEFT_HAS_CUDA 0
+#define WEFT_MAY_CALL_HOST
 #endif
 
 #define WEFT_INLINE inline __attribute__((always_inline))

@@ -86,9 +86,13 @@ WEFT_COLD inline std::string join(std::initializer_list<MessagePart> parts) {
   std::string message;
   for (const MessagePart& part : parts) {
     part.write([&message](const char* format, auto value) {
-      std::array<char, 512> buffer{};
-      std::snprintf(buffer.data(), buffer.size(), format, value);
-      message += buffer.data();
+      if constexpr (std::is_pointer_v<decltype(value)>) {
+        message += value;
+      } else {
+        std::array<char, 32> buffer{};
+        std::snprintf(buffer.data(), buffer.size(), format, value);
+        message += buffer.data();
+      }
     });
   }
   return message;

@@ -17,6 +17,8 @@ template <class Scalar, int Rank, int Layout = ColMajor>
 class StridedMap;
 template <class Scalar, int Rank, int Layout = ColMajor>
 class GpuTensor;
+template <class Scalar, int Rank, int Layout = ColMajor>
+class PinnedTensor;
 
 class DefaultDevice;
 class ThreadPoolDevice;

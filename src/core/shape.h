@@ -120,6 +120,18 @@ EIGEN_DEVICE_FUNC constexpr Extents<Count> filled(Index value) {
 }
 
 template <int Layout, std::size_t Rank>
+constexpr std::array<Index, Rank> denseStrides(const std::array<Index, Rank>& extents) {
+  std::array<Index, Rank> strides{};
+  Index stride = 1;
+  for (int position = 0; position < int{Rank}; ++position) {
+    const int axis = axisInLayout(Layout, Rank, position);
+    strides[axis] = stride;
+    stride *= extents[axis];
+  }
+  return strides;
+}
+
+template <int Layout, std::size_t Rank>
 EIGEN_DEVICE_FUNC constexpr Index flatten(const std::array<Index, Rank>& coords,
                                           const std::array<Index, Rank>& extents) {
   Index index = 0;

@@ -39,6 +39,7 @@ class Host : public Workspace {
   Index allocateElements(Index count) {
     const std::size_t bytes = bytesFor(count, sizeof(T));
     if (report() != nullptr) return pretendToAllocate(bytes);
+    logTemporary(bytes);
     if (std::is_trivially_copyable_v<T> && bytes <= sizeof(arena_) - arenaUsed_)
       return addressOf(arena_ + std::exchange(arenaUsed_, arenaUsed_ + roundUp(bytes, kHostAlignment)));
     blocks_.reserve(blocks_.size() + 1);

@@ -1,6 +1,7 @@
 // Element-wise work on dense tensors of one layout needs no plan, which is what small expressions would feel.
 #pragma once
 
+#include "../core/trace.h"
 #include "../cpu/source.h"
 #include "../device/thread_pool_device.h"
 #include "../lower/lower.h"
@@ -102,6 +103,9 @@ template <class Device, Node Destination, Node Source>
 WEFT_HOT void runDensePath(const Device& device, const Destination& destination, const Source& source) {
   auto [count, row, overlaps] = FlatOperands(destination, source);
   const bool hasHazard = mayOverlapInPart<Destination, Source>() && overlaps;
+  if constexpr (Destination::kFixedSize < 0) {
+    if (listeners.wantLog) logDirectPath("elementwise", count);
+  }
   Detour<typename Destination::Scalar> detour;
   if (hasHazard) row.addresses[0] = detour.begin(count);
   if constexpr (Destination::kFixedSize >= 0 && Destination::kFixedSize <= kFlatBlock) {

@@ -95,6 +95,7 @@ class GpuBackend : public GpuProducts {
     admit(destination);
     admit(source);
     if (hasHazard) row.addresses[0] = allocateElements<T>(count);
+    if (listeners.areThere) announceFlat(count, row.strides, std::remove_const_t<decltype(tree)>::kOperations);
     gpu::storeDense(*this, shared(tree), row.addresses, row.strides, count);
     if (hasHazard) device().memcpy(destination.data(), pointerAt<T>(row.addresses[0]), count * sizeof(T));
     return true;
@@ -168,6 +169,12 @@ class GpuBackend : public GpuProducts {
     } else {
       return (tree);
     }
+  }
+
+  WEFT_COLD void announceFlat(Index count, IndexSpan elementSizes, Index operations) const {
+    Index bytes = 0;
+    for (const Index size : elementSizes) bytes += count * size;
+    announce({"elementwise", {{count}}, bytes, count * operations});
   }
 
   WEFT_OUTLINE void admitTensor(const GpuStream& owner, IndexSpan extents) {

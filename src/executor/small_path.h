@@ -1,6 +1,7 @@
 // Work so small that a plan would cost more than the arithmetic. Results gather on the stack, so aliasing is safe.
 #pragma once
 
+#include "../core/trace.h"
 #include "../cpu/fold.h"
 #include "../expr/contract_node.h"
 #include "../expr/einsum_node.h"
@@ -157,6 +158,8 @@ struct SmallProduct {
     }
     if (count * terms > kMostTerms) return false;
 
+    if (listeners.wantLog) logDirectPath("contraction", count);
+
     // The factor that the result runs along goes first.
     const bool swaps = Rank > 0 && lhs[Rank > 0 ? axisInLayout(Layout, Rank, 0) : 0] == 0;
     SmallGroup kept;
@@ -219,6 +222,7 @@ WEFT_HOT bool tryOneRun(const Destination& destination, const Source& source, In
   using Folder = cpu::Folder<typename Source::Reducer>;
   const Index count = product(source.first().shape().extents);
   if (count > std::min(most, Folder::kLongestRun)) return false;
+  if (listeners.wantLog) logDirectPath("reduce", count);
   auto total = source.reducer.start();
   Folder::along(source.reducer, &total, 1, {source.first().data(), 0, count});
   *destination.data() = source.reducer.finish(total, count);

@@ -19,6 +19,10 @@ inline constexpr bool kIsGpuTensor = false;
 template <class T, int Rank, int Layout>
 inline constexpr bool kIsGpuTensor<GpuTensor<T, Rank, Layout>> = true;
 
+/// Such a container has a `device()`, on whose stream its elements are ordered.
+template <class Container>
+inline constexpr bool kIsOnGpu = kIsGpuTensor<Container>;
+
 /// Two containers that own their elements have the same memory or none in common.
 template <class Container>
 inline constexpr bool kOwnsElements = false;
@@ -45,10 +49,11 @@ struct MemoryNode : Leaf<NodeKind::Memory, std::remove_const_t<typename Containe
   static constexpr bool kIsDense = !requires(const Container& container) { container.strides(); };
   static constexpr bool kWritable = !std::is_const_v<std::remove_pointer_t<decltype(std::declval<Holder>()->data())>>;
   static constexpr bool kMayTranspose = !kIsDense;
-  static constexpr bool kOnGpu = kIsGpuTensor<Container>;
+  static constexpr bool kOnGpu = kIsOnGpu<Container>;
   static constexpr bool kIsOwner = kOwnsElements<Container>;
   static constexpr Index kFixedSize = fixedSizeOf<Container>();
 
+  WEFT_MAY_CALL_HOST
   EIGEN_DEVICE_FUNC explicit MemoryNode(Holder given) : holder(std::move(given)) {}
 
   EIGEN_DEVICE_FUNC Shape<kRank> shape() const { return {toIndices<kRank>(holder->dimensions())}; }
@@ -60,7 +65,9 @@ struct MemoryNode : Leaf<NodeKind::Memory, std::remove_const_t<typename Containe
     if constexpr (kIsDense) {
       return data()[flatten<Container::Layout>(coords, shape().extents)];
     } else {
-      return (*holder)(coords);
+      Index offset = 0;
+      for (int axis = 0; axis < kRank; ++axis) offset += coords[axis] * holder->strides()[axis];
+      return data()[offset];
     }
   }
   EIGEN_DEVICE_FUNC auto at(const Coords<kRank>& coords) const { return ref(coords); }

@@ -58,6 +58,7 @@ struct NodeAccess {
   }
 };
 
+WEFT_MAY_CALL_HOST
 template <TensorLike X>
 EIGEN_DEVICE_FUNC auto nodeOf(X&& x) {
   using Derived = DerivedOf<X>;

@@ -1,4 +1,4 @@
-// Operators and free functions on two or three operands. Either operand of an operator may be a scalar.
+// Operators and element-wise free functions. Either operand of an operator may be a scalar.
 #pragma once
 
 #include "tensor_base.h"
@@ -12,25 +12,20 @@ namespace weft {
     return detail::wrap(detail::mapOperands<detail::Functor>(std::forward<A>(a), std::forward<B>(b))); \
   }
 
-WEFT_OPERATOR(+, Add)
-WEFT_OPERATOR(-, Subtract)
-WEFT_OPERATOR(*, Multiply)
-WEFT_OPERATOR(/, Divide)
-WEFT_OPERATOR(%, Remainder)
-WEFT_OPERATOR(&, BitAnd)
-WEFT_OPERATOR(|, BitOr)
-WEFT_OPERATOR(^, BitXor)
-WEFT_OPERATOR(<<, ShiftLeft)
-WEFT_OPERATOR(>>, ShiftRight)
-WEFT_OPERATOR(&&, LogicalAnd)
-WEFT_OPERATOR(||, LogicalOr)
-WEFT_OPERATOR(<, Less)
-WEFT_OPERATOR(<=, LessEqual)
-WEFT_OPERATOR(>, Greater)
-WEFT_OPERATOR(>=, GreaterEqual)
-WEFT_OPERATOR(==, Equal)
-WEFT_OPERATOR(!=, NotEqual)
+#include "operators.inc"
 #undef WEFT_OPERATOR
+
+#define WEFT_FREE_FUNCTION(name, Functor)                                                      \
+  template <detail::TensorLike X>                                                              \
+  EIGEN_DEVICE_FUNC auto name(X&& x) {                                                         \
+    static_assert(!std::is_integral_v<detail::ScalarOf<X>>,                                    \
+                  "weft: " #name " needs floating-point numbers; use cast<T>()");              \
+    return detail::wrap(detail::mapNode<detail::Functor>(detail::nodeOf(std::forward<X>(x)))); \
+  }
+WEFT_FREE_FUNCTION(sin, Sin)
+WEFT_FREE_FUNCTION(cos, Cos)
+WEFT_FREE_FUNCTION(tan, Tan)
+#undef WEFT_FREE_FUNCTION
 
 /// The regularised incomplete beta function.
 template <detail::TensorLike A, detail::TensorLike B, detail::TensorLike X>

@@ -61,8 +61,21 @@ struct Exp<T> : FromEigen<T, eigen::scalar_exp_op<T>> {
     return eigen::pandnot(eigen::pexp(x), eigen::pcmp_lt(x, lowest));
   }
 };
+
+/// They would also give NaN for the root of infinity.
+template <RealFloat T>
+struct Sqrt<T> : FromEigen<T, eigen::scalar_sqrt_op<T>> {
+  template <class P>
+  P packetOp(const P& x) const {
+    const P infinity = eigen::pset1<P>(convert<T>(std::numeric_limits<float>::infinity()));
+    return eigen::pselect(eigen::pcmp_eq(x, infinity), x, eigen::psqrt(x));
+  }
+};
 #endif
 
+WEFT_REAL_FUNCTION(Sin, sin)
+WEFT_REAL_FUNCTION(Cos, cos)
+WEFT_REAL_FUNCTION(Tan, tan)
 WEFT_REAL_FUNCTION(Round, round)
 WEFT_REAL_FUNCTION(Rint, rint)
 WEFT_REAL_FUNCTION(Ceil, ceil)

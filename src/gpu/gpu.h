@@ -1,6 +1,7 @@
 #pragma once
 
 #include "../device/gpu_device.h"
+#include "../device/nvtx.h"
 #include "../plan/nest.h"
 
 #if WEFT_HAS_CUDA
@@ -53,6 +54,7 @@ class Gpu : public Workspace {
   /// Lives until the assignment ends. 0 if memory is short.
   WEFT_OUTLINE Index tryAllocateBytes(std::size_t bytes) {
     if (report() != nullptr) return pretendToAllocate(bytes);
+    logTemporary(bytes);
     blocks_.push_back(nullptr);
     blocks_.back() = stream().tryAllocate(bytes);
     return addressOf(blocks_.back());
@@ -61,6 +63,7 @@ class Gpu : public Workspace {
  private:
   WEFT_OUTLINE Index allocateBytes(std::size_t bytes) {
     if (report() != nullptr) return pretendToAllocate(bytes);
+    logTemporary(bytes);
     blocks_.push_back(nullptr);
     blocks_.back() = stream().allocate(bytes);
     return addressOf(blocks_.back());

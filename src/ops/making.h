@@ -134,7 +134,7 @@ template <class T = void, detail::Ordered Start, detail::Ordered Stop, detail::O
 auto arange(Start start, Stop stop, Step step = 1) {
   using Common = detail::CommonScalar<detail::CommonScalar<Start, Stop>, Step>;
   using Out = std::conditional_t<std::is_void_v<T>, Common, T>;
-  constexpr auto kMost = static_cast<long double>(std::numeric_limits<Index>::max() / 2);
+  constexpr auto kMost = static_cast<long double>(std::numeric_limits<Index>::max()) / 2;
   const auto by = static_cast<double>(step);
   long double count = std::ceil((static_cast<double>(stop) - static_cast<double>(start)) / by);
   if constexpr (std::is_integral_v<Common>) {
@@ -142,7 +142,8 @@ auto arange(Start start, Stop stop, Step step = 1) {
     __extension__ using Wide = __int128;
     const Wide direction = by > 0 ? 1 : -1;
     const Wide stride = Wide{step} * direction;
-    if (stride != 0) count = static_cast<long double>(((Wide{stop} - Wide{start}) * direction + stride - 1) / stride);
+    const Wide steps = stride == 0 ? 0 : ((Wide{stop} - Wide{start}) * direction + stride - 1) / stride;
+    count = static_cast<long double>(steps);
   }
   if (by == 0 || !(count <= kMost)) {
     detail::fail("arange: steps of ", by, " from ", static_cast<double>(start), " to ", static_cast<double>(stop),

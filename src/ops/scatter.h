@@ -1,8 +1,8 @@
 // Writing by index.
 #pragma once
 
+#include "atomic_sums.h"
 #include "gather.h"
-#include "grouping.h"
 #include "joining.h"
 
 namespace weft {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "grouping.h"
+#include "atomic_sums.h"
 
 namespace weft {
 
@@ -56,13 +56,15 @@ struct SegmentReduce {
     kernels.rename(name);
     const CheckedIndices ids = options.sorted ? kernels.lazyIndices(given, ColMajor, segments, NegativeIndex::IsRefused)
                                               : kernels.indices(given, ColMajor, segments, negative);
-    if (options.sorted) kernels.forEach("check ids", flatGrid(ids.count), CheckRising{ids});
+    const Grid grid = gridAround(x.shape().extents, X::kLayout, axis);
+    const bool isAtomic = usesAtomics<T>(kernels, how(), options.atomics);
+    const bool addsRuns = options.sorted && isAtomic && grid.size() == grid.length;
+    if (options.sorted && !addsRuns) kernels.forEach("check ids", flatGrid(ids.count), CheckRising{ids});
     const T* in = kernels.read(x, X::kLayout);
     T* out = result.openFilled(X::kLayout, emptySegment<T>());
-    const Grid grid = gridAround(x.shape().extents, X::kLayout, axis);
     if (grid.size() == 0) return;
-    if (!options.sorted && usesAtomics<T>(kernels, how(), options.atomics))
-      return addAtomically(kernels, out, in, grid, ids);
+    if (addsRuns) return addSortedRuns(kernels, out, in, ids);
+    if (!options.sorted && isAtomic) return addAtomically(kernels, out, in, grid, ids);
     foldRuns(kernels, out, segments, in, grid, options.sorted ? Runs{ids.values} : sortedRuns(kernels, ids), how(),
              false);
   }

@@ -8,11 +8,7 @@ namespace weft::detail {
 /// Writes a kernel over a grid into the workspace's report. True if it must not run.
 WEFT_OUTLINE inline bool skipsGrid(const Workspace& workspace, const char* name, const Grid& grid) {
   if (grid.size() == 0) return true;
-  Plan* plan = workspace.report();
-  if (plan == nullptr) return false;
-  plan->kernels.push_back({name, {{grid.inner, grid.length, grid.outer}}, 0, grid.size()});
-  plan->flops += grid.size();
-  return true;
+  return workspace.isWatched() && workspace.announce({name, {{grid.inner, grid.length, grid.outer}}, 0, grid.size()});
 }
 
 }  // namespace weft::detail

@@ -115,8 +115,7 @@ WEFT_OUTLINE inline bool isSameMapping(const Access& a, const Access& b) {
 /// Writes a kernel into the workspace's report. True if there is one, in which case the kernel must not run.
 WEFT_OUTLINE inline bool reportKernel(const Workspace& workspace, const char* name, Span<const Access> operands,
                                       std::initializer_list<const Loops*> groups, Index flopsPerIndex) {
-  Plan* plan = workspace.report();
-  if (plan == nullptr) return false;
+  if (!workspace.isWatched()) return false;
   Plan::Kernel kernel{name, {}, 0, flopsPerIndex};
   for (const Loops* group : groups) {
     kernel.extents.emplace_back();
@@ -128,10 +127,7 @@ WEFT_OUTLINE inline bool reportKernel(const Workspace& workspace, const char* na
     for (std::size_t earlier = 1; earlier < i; ++earlier) isRepeat |= isSameMapping(operands[earlier], operands[i]);
     if (!isRepeat) kernel.bytes += operands[i].distinct() * operands[i].type->size;
   }
-  plan->bytes += kernel.bytes;
-  plan->flops += kernel.flops;
-  plan->kernels.push_back(std::move(kernel));
-  return true;
+  return workspace.announce(std::move(kernel));
 }
 
 }  // namespace weft::detail

@@ -22,15 +22,25 @@ struct Plan {
   Index temporaryBytes = 0;
   Index bytes = 0;
   Index flops = 0;
-
-  friend std::ostream& operator<<(std::ostream& out, const Plan& plan) {
-    for (const Kernel& kernel : plan.kernels) {
-      out << kernel.name;
-      for (const std::vector<Index>& group : kernel.extents) out << detail::join({" ", detail::Span(group)});
-      out << ": " << kernel.bytes << " bytes, " << kernel.flops << " flops\n";
-    }
-    return out << "temporaries: " << plan.temporaries << " (" << plan.temporaryBytes << " bytes)\n";
-  }
 };
+
+namespace detail {
+
+inline std::string titleOf(const Plan::Kernel& kernel) {
+  std::string title = kernel.name;
+  for (const std::vector<Index>& group : kernel.extents) title += join({" ", Span(group)});
+  return title;
+}
+
+inline std::string lineOf(const Plan::Kernel& kernel) {
+  return titleOf(kernel) + join({": ", kernel.bytes, " bytes, ", kernel.flops, " flops"});
+}
+
+}  // namespace detail
+
+inline std::ostream& operator<<(std::ostream& out, const Plan& plan) {
+  for (const Plan::Kernel& kernel : plan.kernels) out << detail::lineOf(kernel) << '\n';
+  return out << "temporaries: " << plan.temporaries << " (" << plan.temporaryBytes << " bytes)\n";
+}
 
 }  // namespace weft

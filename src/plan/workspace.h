@@ -1,6 +1,7 @@
 #pragma once
 
 #include "../core/small_vector.h"
+#include "../core/trace.h"
 #include "access.h"
 #include "plan.h"
 
@@ -14,6 +15,22 @@ class Workspace {
   Workspace(const Workspace&) = delete;
 
   Plan* report() const { return report_; }
+
+  /// Whether anyone wants to know the kernels.
+  bool isWatched() const { return report_ != nullptr || listeners.areThere; }
+
+  /// Tells them of one. True if it must not run.
+  WEFT_COLD bool announce(Plan::Kernel kernel) const {
+    if (report_ == nullptr) {
+      logStep(lineOf(kernel));
+      range_.begin(titleOf(kernel));
+      return false;
+    }
+    report_->bytes += kernel.bytes;
+    report_->flops += kernel.flops;
+    report_->kernels.push_back(std::move(kernel));
+    return true;
+  }
 
   WEFT_OUTLINE Access temporary(const ElementType* type, IndexSpan extents, int layout) {
     Access access;
@@ -44,6 +61,10 @@ class Workspace {
   void copy(const Access& to, const Access& from) { from.type->copy(*this, to, from); }
 
  protected:
+  static void logTemporary(std::size_t bytes) {
+    if (listeners.wantLog) logStep(join({"temporary: ", bytes, " bytes"}));
+  }
+
   /// An aligned address above any real one, so that a reported plan is the one that would run.
   Index pretendToAllocate(std::size_t bytes) {
     constexpr Index kAlignment = 256;
@@ -54,6 +75,7 @@ class Workspace {
 
  private:
   Plan* report_;
+  mutable TraceRange range_;
   Index nextPretended_ = Index{1} << 60;
 };
 

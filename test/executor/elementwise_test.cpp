@@ -79,6 +79,15 @@ TYPED_TEST(Elementwise, ComplexFunctionsMatchTheStandardLibrary) {
                       1e-12));
 }
 
+TYPED_TEST(Elementwise, PacketsKeepInfinities) {
+  const Naive a({64}, [](const Indices& at) { return std::array{kInfinity, -kInfinity, 4.0, 0.0}[at[0] % 4]; });
+  const auto x = this->template tensor<float, 1>(a);
+  EXPECT_TRUE(matches(this->valueOf(x.sqrt()), a.map([](Value v) { return std::sqrt(v.real()); }), 1e-6));
+  EXPECT_TRUE(matches(this->valueOf(x.exp()), a.map([](Value v) { return std::exp(v.real()); }), 1e-6));
+  EXPECT_TRUE(matches(this->valueOf(weft::sin(x) + weft::cos(x) * weft::tan(x)),
+                      a.map([](Value v) { return 2 * std::sin(v.real()); }), 1e-6));
+}
+
 TYPED_TEST(Elementwise, BroadcastToFollowsNumPy) {
   const Naive a = this->random.integers({3, 1});
   const auto x = this->template tensor<float, 2>(a);

@@ -46,9 +46,9 @@ TYPED_TEST(Large, MoreElementsThanAnIntCounts) {
 }
 
 #if defined(__CUDACC__)
-using FullGpu = DeviceTest<weft::GpuDevice>;
+using LargeOnAFullGpu = DeviceTest<weft::GpuDevice>;
 
-TEST_F(FullGpu, AContractionNeedsNoMemoryWhenThereIsNone) {
+TEST_F(LargeOnAFullGpu, AContractionNeedsNoMemoryWhenThereIsNone) {
   using Matrix = weft::GpuTensor<float, 2>;
   Matrix x(device(), 4096, 4096);
   Matrix out(device(), 4096, 4096);

@@ -177,6 +177,26 @@ TYPED_TEST(Indexing, SegmentsSortedAndUnsorted) {
   }
 }
 
+TYPED_TEST(Indexing, SortedSumsOfSingleElementsWithRunsOfAnyLength) {
+  const auto sumsOf = [this](const Naive& x, const Naive& ids, Index segments) {
+    return this->valueOf(weft::segmentReduce(this->template tensor<float, 1>(x), this->template tensor<int, 1>(ids),
+                                             segments, 0, {.sorted = true, .atomics = true}));
+  };
+  for (const Index segments : {1, 3, 40, 5000}) {
+    const Naive x = this->random.integers({this->random.between(2000, 3000)});
+    Naive ids = this->random.integers(x.extents, 0, segments - 1);
+    std::sort(ids.values.begin(), ids.values.end(), [](Value a, Value b) { return a.real() < b.real(); });
+    std::vector<double> expected(segments);
+    for (std::size_t j = 0; j < x.values.size(); ++j) expected[indexOf(ids.values[j])] += x.values[j].real();
+    EXPECT_TRUE(matches(sumsOf(x, ids, segments), vectorOf(expected))) << segments;
+  }
+  for (const Index drop : {1, 32, 256, 599}) {
+    const Naive ids({600}, [&](const Indices& at) { return at[0] < drop ? 1 : 0; });
+    EXPECT_TRUE(fails<weft::IndexError>("position [" + std::to_string(drop) + "]", [&] { sumsOf(ids, ids, 2); }));
+    EXPECT_TRUE(fails<weft::IndexError>("1 at position [0] is out of range", [&] { sumsOf(ids, ids, 1); }));
+  }
+}
+
 TYPED_TEST(Indexing, SegmentSumsAreAccurateAndTheSameOnEveryDevice) {
   const auto ones = this->template filled<weft::half, 1>({40000}, 1);
   EXPECT_TRUE(matches(this->valueOf(weft::segmentReduce(ones, this->template filled<int, 1>({40000}, 1), 2)),

@@ -1,0 +1,38 @@
+# Each example checks its own answer, so it is a test. Without a GPU, only the target `gpu_examples` builds those for one.
+add_custom_target(gpu_examples)
+
+function(weft_add_gpu_example target)
+  target_link_libraries(${target} PRIVATE weft_development)
+  add_dependencies(gpu_examples ${target})
+  if(WEFT_HAS_GPU)
+    add_test(NAME example.${target} COMMAND ${ARGN})
+    set_tests_properties(example.${target} PROPERTIES SKIP_RETURN_CODE 77)
+  else()
+    set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
+    weft_skip_test(example.${target} "there is no GPU")
+  endif()
+endfunction()
+
+function(weft_add_example name)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE weft_development)
+  add_test(NAME example.${name} COMMAND ${name} ${ARGN})
+  if(WEFT_HAS_NVCC)
+    weft_bundle(source ${name} cu ${name}.cpp)
+    add_executable(${name}_gpu ${source})
+    weft_add_gpu_example(${name}_gpu ${name}_gpu ${ARGN})
+  endif()
+endfunction()
+
+weft_add_example(heat)
+weft_add_example(transformer ${CMAKE_CURRENT_SOURCE_DIR}/transformer_data)
+weft_add_example(ground_state)
+
+add_test(NAME example.log COMMAND heat 4)
+set_tests_properties(example.log PROPERTIES ENVIRONMENT WEFT_LOG=1 PASS_REGULAR_EXPRESSION "weft: elementwise .3, 3, 3.: ")
+
+if(WEFT_HAS_NVCC AND WEFT_PYTHON)
+  add_library(pytorch MODULE pytorch.cu)
+  target_link_libraries(pytorch PRIVATE dlpack::dlpack)
+  weft_add_gpu_example(pytorch ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/pytorch.py $<TARGET_FILE:pytorch>)
+endif()

@@ -1,6 +1,0 @@
-set(source tour.cpp)
-if(WEFT_HAS_NVCC)
-  weft_as_cuda(source tour.cpp)
-endif()
-add_executable(tour ${source})
-target_link_libraries(tour PRIVATE weft_development)

@@ -1,0 +1,137 @@
+// Sums of the slices that share an index, in whatever order a GPU's threads reach them.
+#pragma once
+
+#include "grouping.h"
+
+namespace weft::detail {
+
+template <class T>
+concept AddsAtomically = std::is_same_v<T, float> || std::is_same_v<T, double> || StoredIndex<T>;
+
+/// Integer sums are the same in any order.
+template <class T, class Device>
+bool usesAtomics(const Kernels<Device>& kernels, Combine how, bool isAllowed) {
+  return kernels.kIsGpu && AddsAtomically<T> && how == Combine::Add && (isAllowed || std::is_integral_v<T>);
+}
+
+#if WEFT_HAS_CUDA
+template <AddsAtomically T>
+__device__ WEFT_INLINE void addTo(T* target, T value) {
+  using Word = std::conditional_t<RealFloat<T>, T, std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>>;
+  atomicAdd(reinterpret_cast<Word*>(target), static_cast<Word>(value));
+}
+
+/// A warp sums the runs of a few rows of single elements, and adds each once. It also checks that the ids rise.
+template <AddsAtomically T>
+struct AddSortedRuns {
+  static constexpr int kRows = 8;
+  static constexpr Index kChunk = kRows * kWarpSize;
+
+  __device__ void operator()(Index lane, Index chunk, Index) const {
+    const auto positionAt = [&](int row) { return chunk * kChunk + row * kWarpSize + lane; };
+    const Index before = ids.values[max(chunk * kChunk - 1, Index{0})];
+    Index keys[kRows];
+    T values[kRows];
+    WEFT_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      keys[row] = ids.values[min(positionAt(row), ids.count - 1)];
+      values[row] = positionAt(row) < ids.count ? in[positionAt(row)] : T(0);
+    }
+
+    bool isOneRun = before >= 0 && before < ids.limit;
+    T total = 0;
+    WEFT_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      isOneRun &= keys[row] == before;
+      total += values[row];
+    }
+    if (__all_sync(gpu::kWholeWarp, isOneRun)) {
+      for (int bit = 1; bit < kWarpSize; bit *= 2) total += __shfl_xor_sync(gpu::kWholeWarp, total, bit);
+      if (lane == 0) addTo(out + before, total);
+      return;
+    }
+
+    Index last = before;
+    WEFT_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      const Index neighbour = __shfl_up_sync(gpu::kWholeWarp, keys[row], 1);
+      const Index previous = lane == 0 ? last : neighbour;
+      last = __shfl_sync(gpu::kWholeWarp, keys[row], kWarpSize - 1);
+      const bool isHead = lane == 0 || keys[row] != previous;
+      const unsigned laterHeads = __ballot_sync(gpu::kWholeWarp, isHead) >> lane >> 1;
+      const int rest = laterHeads != 0 ? __ffs(laterHeads) : kWarpSize - static_cast<int>(lane);
+      for (int distance = 1; distance < kWarpSize; distance *= 2) {
+        const T other = __shfl_down_sync(gpu::kWholeWarp, values[row], distance);
+        if (distance < rest) values[row] += other;
+      }
+      if (isHead && positionAt(row) < ids.count) addRun(keys[row], previous, positionAt(row), values[row]);
+    }
+  }
+
+  __device__ WEFT_INLINE void addRun(Index key, Index previous, Index position, T total) const {
+    if (ids.resolve(key, position) == CheckedIndices::kSkipped) return;
+    if (key < previous) ids.reporter.report(IndexFault::Kind::OutOfOrder, position);
+    addTo(out + key, total);
+  }
+
+  const T* in;
+  CheckedIndices ids;
+  T* out;
+};
+
+template <AddsAtomically T, int Lanes>
+struct AddAtomically {
+  __device__ void operator()(Index i, Index j, Index k) const {
+    const Bundle<T, Lanes> values = in[grid.at(i, j, k)];
+    const Index index = indices[j];
+    if (index == CheckedIndices::kSkipped) return;
+    T* target = out[grid.withLength(indices.limit).at(i, index, k)].lane;
+#if __CUDA_ARCH__ >= 900
+    if constexpr (std::is_same_v<T, float> && Lanes == 4) {
+      atomicAdd(reinterpret_cast<float4*>(target),
+                float4{values.lane[0], values.lane[1], values.lane[2], values.lane[3]});
+    } else
+#endif
+    {
+      for (int lane = 0; lane < Lanes; ++lane) addTo(target + lane, values.lane[lane]);
+    }
+  }
+  const Bundle<T, Lanes>* in;
+  Grid grid;
+  CheckedIndices indices;
+  Bundle<T, Lanes>* out;
+};
+#endif
+
+template <class T, class Device>
+void addAtomically([[maybe_unused]] const Kernels<Device>& kernels, [[maybe_unused]] T* out,
+                   [[maybe_unused]] const T* in, [[maybe_unused]] const Grid& from,
+                   [[maybe_unused]] const CheckedIndices& indices) {
+#if WEFT_HAS_CUDA
+  if constexpr (Kernels<Device>::kIsGpu && AddsAtomically<T>) {
+    const auto add = [&](auto lanes, const Grid& grid) {
+      constexpr int kLanes = decltype(lanes)::value;
+      kernels.forEach("add atomically", grid,
+                      AddAtomically<T, kLanes>{bundlesAt<kLanes>(in), grid, indices, bundlesAt<kLanes>(out)});
+    };
+    // Only Hopper adds a bundle at once. Lane by lane, a warp's accesses would spread over more sectors.
+    if constexpr (std::is_same_v<T, float>) {
+      if (kernels.evaluator().device().majorDeviceVersion() >= 9) return withBundles<T>(from, {in, out}, add);
+    }
+    add(std::integral_constant<int, 1>{}, from);
+  }
+#endif
+}
+
+template <class T, class Device>
+void addSortedRuns([[maybe_unused]] const Kernels<Device>& kernels, [[maybe_unused]] T* out,
+                   [[maybe_unused]] const T* in, [[maybe_unused]] const CheckedIndices& ids) {
+#if WEFT_HAS_CUDA
+  if constexpr (Kernels<Device>::kIsGpu && AddsAtomically<T>) {
+    kernels.forEach("add runs", {kWarpSize, ceilDiv(ids.count, AddSortedRuns<T>::kChunk), 1},
+                    AddSortedRuns<T>{in, ids, out});
+  }
+#endif
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,34 @@
+if(NOT TARGET weft::mpi)
+  weft_skip_test(distributed.cpu "there is no MPI")
+  return()
+endif()
+
+function(weft_add_rank_tests device)
+  add_executable(${device}_rank_tests ${ARGN})
+  target_link_libraries(${device}_rank_tests PRIVATE test_support weft::mpi)
+  foreach(ranks 1 2 3 4)
+    add_test(NAME distributed.${device}.${ranks}
+             COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:${device}_rank_tests> --gtest_brief=1)
+    # Open MPI refuses by default to run in a container as root, or on fewer cores than ranks.
+    set_tests_properties(distributed.${device}.${ranks} PROPERTIES TIMEOUT 600 RUN_SERIAL ON
+      SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests"
+      ENVIRONMENT "OMPI_ALLOW_RUN_AS_ROOT=1;OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1;OMPI_MCA_rmaps_base_oversubscribe=1;\
+PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe")
+  endforeach()
+endfunction()
+
+set(WEFT_BUNDLES 1)
+set(sources world.cpp collectives_test.cpp sharded_test.cpp)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  weft_bundle(on_cpu cpu cpp ${sources} peak_memory_test.cpp)
+  weft_add_rank_tests(cpu ${on_cpu})
+  target_link_options(cpu_rank_tests PRIVATE LINKER:--wrap=malloc,--wrap=free)
+else()
+  weft_add_rank_tests(cpu ${sources})
+endif()
+
+if(WEFT_HAS_NVCC AND TARGET weft::nccl)
+  weft_bundle(on_gpu gpu cu ${sources})
+  weft_add_rank_tests(gpu ${on_gpu})
+  target_link_libraries(gpu_rank_tests PRIVATE weft::nccl)
+endif()

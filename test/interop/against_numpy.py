@@ -1,0 +1,79 @@
+"""Exchanges files and DLPack tensors with NumPy itself.  usage: against_numpy.py LIBRARY"""
+import ctypes
+import itertools
+import pathlib
+import sys
+import tempfile
+import unittest
+from ctypes import c_char_p, c_int, c_void_p, py_object
+
+import numpy as np
+
+LIBRARY = ctypes.PyDLL(sys.argv.pop())
+resave = ctypes.PYFUNCTYPE(c_char_p, c_char_p, c_int, c_char_p, c_char_p, c_void_p)(("resaveNpy", LIBRARY))
+increment_and_double = ctypes.PYFUNCTYPE(c_void_p, c_void_p)(("incrementAndDouble", LIBRARY))
+open_capsule = ctypes.PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+rename_capsule = ctypes.PYFUNCTYPE(c_int, py_object, c_char_p)(("PyCapsule_SetName", ctypes.pythonapi))
+make_capsule = ctypes.PYFUNCTYPE(py_object, c_void_p, c_char_p, c_void_p)(("PyCapsule_New", ctypes.pythonapi))
+FRESH, USED = b"dltensor", b"used_dltensor"
+
+
+class Files(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.given, self.saved = (pathlib.Path(folder.name, name) for name in ("given.npy", "saved.npy"))
+
+    def load_into(self, elements):
+        self.saved.unlink(missing_ok=True)
+        return resave(elements.dtype.name.encode(), elements.ndim, bytes(self.given), bytes(self.saved),
+                      elements.ctypes.data)
+
+    def test_every_numeric_file_loads_and_saves(self):
+        random = np.random.default_rng(1)
+        cases = itertools.product("?bhiqBHIQefdgFDG", "<>", "CF", [(), (2, 3, 5), (4, 0, 2)], [(1, 0), (2, 0), (3, 0)])
+        for code, endianness, order, shape, version in cases:
+            with self.subTest(code=code, endianness=endianness, order=order, shape=shape, version=version):
+                values = random.uniform(0, 120, shape)
+                values = values > 60 if code == "?" else values * (1 - 2j) if code in "FDG" else values
+                expected = np.array(values).astype(code)
+                with self.given.open("wb") as file:
+                    stored = expected.astype(expected.dtype.newbyteorder(endianness), order=order)
+                    np.lib.format.write_array(file, stored, version)
+                elements = np.zeros_like(expected)
+                self.assertIsNone(self.load_into(elements))
+                np.testing.assert_array_equal(elements, expected, strict=True)
+                np.testing.assert_array_equal(np.load(self.saved), expected, strict=True)
+
+    def test_other_files_are_refused_by_name(self):
+        cases = {b"Python objects": np.array(None), b"records": np.zeros((), "i4,f4"), b"not a number": np.array("text"),
+                 b"holds int16 [], not float32": np.int16(1), b"not of rank 0": np.zeros(3, "f4")}
+        for cause, array in cases.items():
+            np.save(self.given, array)
+            self.assertIn(cause, self.load_into(np.zeros((), "f4")))
+
+
+class Exported:
+    def __init__(self, pointer):
+        self.capsule = make_capsule(pointer, FRESH, None)
+
+    def __dlpack__(self, **_):
+        return self.capsule
+
+
+class DLPack(unittest.TestCase):
+    def test_strides_and_ownership_cross_both_ways(self):
+        whole = np.arange(24.0).reshape(4, 6)
+        view = whole[::-1, 1::2]
+        expected, references = view + 1, sys.getrefcount(view)
+        capsule = view.__dlpack__()
+        pointer = open_capsule(capsule, FRESH)
+        rename_capsule(capsule, USED)
+        result = np.from_dlpack(Exported(increment_and_double(pointer)))
+        self.assertEqual(sys.getrefcount(view), references)
+        np.testing.assert_array_equal(view, expected)
+        np.testing.assert_array_equal(result, 2 * expected)
+        self.assertTrue(result.flags.f_contiguous)
+
+
+unittest.main()
