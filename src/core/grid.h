@@ -46,6 +46,7 @@ EIGEN_DEVICE_FUNC auto rowOf(const Body& body, Index j, Index k) {
 
 /// Neighbouring elements that are loaded and stored as one.
 template <class T, int Lanes>
+// NOLINTNEXTLINE(bugprone-reserved-identifier): clang's own name in the implicit assignment
 struct alignas(Lanes > 1 ? sizeof(T) * Lanes : alignof(T)) Bundle {
   T lane[Lanes];
 };

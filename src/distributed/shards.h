@@ -158,7 +158,7 @@ class LocalPart {
 
   /// Local, and last.
   auto expression() const {
-    return substitute(node_, [this](const auto& operand) { return partOf(operand); });
+    return substitute(node_, [this](const auto& operand) { return this->partOf(operand); });
   }
 
   Shape<kRank> shape;

@@ -27,6 +27,7 @@ auto joinNode(const char* name, List&& list, Index axis, const Edit& edit = {}) 
   };
   using Part = decltype(partOf(*std::begin(list)));
   std::vector<Part> parts;
+  if constexpr (requires { std::size(list); }) parts.reserve(std::size(list));
   for (auto& tensor : list) parts.push_back(partOf(tensor));
   return JoinNode<Part>(name, std::move(parts), axis);
 }

@@ -21,6 +21,7 @@ class Collectives : public Distributed {
       const Index axis = trial < 4 ? 2 : random.between(0, 2);
       const auto root = static_cast<int>(random.between(0, ranks() - 1));
       std::vector<Naive> inputs;
+      inputs.reserve(ranks());
       for (int rank = 0; rank < ranks(); ++rank)
         inputs.push_back(random.integers(extents, -2, 2, weft::detail::Complex<T>));
       if (weft::detail::RealFloat<T> && how >= Reduction::Min && sizeOf(extents) > 0) inputs[root].values[0] = kNan;
