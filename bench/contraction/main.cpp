@@ -23,7 +23,7 @@ constexpr const char* kUsage =
                          [--table FILE | FORMULA EXTENTS]
 
 Without a formula, runs the 24 contractions of bench/contractions.tsv, shrunk if they run on the CPU
-(to N times 2 Gflop and 2^23 elements with --scale). --threads compares that many CPU threads with one.
+(to N times 2 Gflop and 2^23 elements with --scale). --threads compares that many CPU threads with one, and with as many of OpenBLAS.
 Tensors are column-major. For example:  contraction_bench 'bda,dc->abc' a=384,b=384,c=24,d=384
 )";
 

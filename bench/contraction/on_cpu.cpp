@@ -14,7 +14,6 @@ constexpr const char* kGemm = "OpenBLAS";
 
 template <class T>
 void multiply(T* out, const T* lhs, const T* rhs, int m, int n, int k) {
-  openblas_set_num_threads(1);
   std::get<sizeof(T) / 8>(std::pair(&cblas_sgemm, &cblas_dgemm))(CblasColMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1,
                                                                  lhs, m, rhs, k, 0, out, m);
 }
@@ -41,20 +40,30 @@ std::vector<Timing> run(const Problem& problem, int threads) {
     return Timing{name, seconds, errorOf<T>(solved, [&](Index i) { return out(i); })};
   };
 
-  const weft::DefaultDevice alone;
-  const auto onOneThread = weftContraction(alone, problem, out.data(), lhs.data(), rhs.data());
-  if (threads > 1) {
-    static weft::ThreadPool pool(threads);
-    const weft::ThreadPoolDevice device(&pool, threads);
-    return {time("weft", problem, weftContraction(device, problem, out.data(), lhs.data(), rhs.data())),
-            time("one thread", problem, onOneThread)};
-  }
-
   const Problem gemm = matrixProductOf(problem);
   const auto multiplyAll = [&, m = gemm.sizeOf("m"), n = gemm.sizeOf("n"), k = gemm.sizeOf("k")] {
     for (Index b = 0, batches = out.size() / (m * n); b < batches; ++b)
       multiply(out.data() + b * m * n, lhs.data() + b * m * k, rhs.data() + b * k * n, m, n, k);
   };
+#if defined(WEFT_BENCH_BLAS)
+  openblas_set_num_threads(threads);
+#endif
+
+  const weft::DefaultDevice alone;
+  const auto onOneThread = weftContraction(alone, problem, out.data(), lhs.data(), rhs.data());
+  if (threads > 1) {
+    static weft::ThreadPool pool(threads);
+    const weft::ThreadPoolDevice device(&pool, threads);
+    // This order keeps one library's idle threads, which spin for a while, away from the other's.
+    const Timing single = time("one thread", problem, onOneThread);
+    const Timing all = time("weft", problem, weftContraction(device, problem, out.data(), lhs.data(), rhs.data()));
+#if defined(WEFT_BENCH_BLAS)
+    return {all, single, time(kGemm, gemm, multiplyAll)};
+#else
+    return {all, single};
+#endif
+  }
+
   std::vector timings{time("weft", problem, onOneThread), time(kGemm, gemm, multiplyAll)};
   for (const EigenPeer<T> peer : eigenPeers<false, T>()) {
     if (const auto work = peer(nullptr, problem, out.data(), lhs.data(), rhs.data()))

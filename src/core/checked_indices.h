@@ -14,13 +14,24 @@ class IndexValues {
   IndexValues(const T* data)
       : data_(data), isWide_(sizeof(T) == 8), mask_(std::is_signed_v<T> ? -1 : Index{UINT32_MAX}) {}
 
-  EIGEN_DEVICE_FUNC Index operator[](Index position) const {
-    using Wide [[gnu::may_alias]] = std::int64_t;  // long and long long are distinct types.
-    return isWide_ ? static_cast<const Wide*>(data_)[position]
-                   : static_cast<const std::int32_t*>(data_)[position] & mask_;
+  EIGEN_DEVICE_FUNC Index operator[](Index position) const { return isWide_ ? wideAt(position) : narrowAt(position); }
+
+  /// Calls `use` with a function that reads them. On a GPU, a choice between two loads would wait for each in turn.
+  template <class Use>
+  EIGEN_DEVICE_FUNC WEFT_INLINE void withLoader(const Use& use) const {
+    isWide_ ? use([this](Index position) { return wideAt(position); })
+            : use([this](Index position) { return narrowAt(position); });
   }
 
  private:
+  EIGEN_DEVICE_FUNC Index wideAt(Index position) const {
+    using Wide [[gnu::may_alias]] = std::int64_t;  // long and long long are distinct types.
+    return static_cast<const Wide*>(data_)[position];
+  }
+  EIGEN_DEVICE_FUNC Index narrowAt(Index position) const {
+    return static_cast<const std::int32_t*>(data_)[position] & mask_;
+  }
+
   const void* data_;
   bool isWide_;
   Index mask_;

@@ -44,7 +44,12 @@ class IndexDivisor {
   /// Divides `n` in place, and returns the remainder.
   EIGEN_DEVICE_FUNC Index takeDigit(Index& n) const {
     const Index whole = n;
-    n = isNarrow_ ? Index{narrow_.divide(static_cast<std::uint32_t>(n))} : n / value_;
+    if (isNarrow_) {
+      const std::uint32_t quotient = narrow_.divide(static_cast<std::uint32_t>(whole));
+      n = quotient;
+      return static_cast<std::uint32_t>(whole) - quotient * narrow_.value();
+    }
+    n /= value_;
     return whole - n * value_;
   }
 

@@ -39,9 +39,9 @@ struct IndexFault {
   Index limit;
 };
 
-/// All zero while there is no fault.
 struct IndexFaultRecord {
-  unsigned long long priority;
+  volatile int* alarm;          ///< in host memory, for a GPU to set
+  unsigned long long priority;  ///< 0 while there is no fault
   int isLocked;
   IndexFault fault;
 };
@@ -76,6 +76,7 @@ class FaultReporter {
       if (atomicMax(&record_->priority, priority) == priority) write();
       __threadfence();
       atomicExch(&record_->isLocked, 0);
+      *record_->alarm = 1;
       return;
     }
 #else

@@ -83,10 +83,7 @@ class ThreadPoolDevice : public detail::HostDevice {
 
     Index blockSize = detail::ceilDiv(count, static_cast<Index>(blocks));
     if (alignBlock) blockSize = std::max(blockSize, alignBlock(blockSize));
-    const auto work = std::make_shared<detail::SharedWork>(count, blockSize, body);
-    for (Index helper = 1; helper < std::min<Index>(threads_, work->blocks()); ++helper) {
-      pool_->Schedule([work] { work->work(); });
-    }
+    const auto work = std::make_shared<detail::SharedWork>(*pool_, threads_, count, blockSize, body);
     work->work();
     work->finish();
   }

@@ -5,6 +5,7 @@
 #include "../cpu/count.h"
 #include "../cpu/sort.h"
 #include "../gpu/count.h"
+#include "../gpu/indexed_rows.h"
 #include "../gpu/sort.h"
 #include "compute_folds.h"
 

@@ -81,11 +81,23 @@ struct AddSortedRuns {
 
 template <AddsAtomically T, int Lanes>
 struct AddAtomically {
-  __device__ void operator()(Index i, Index j, Index k) const {
-    const Bundle<T, Lanes> values = in[grid.at(i, j, k)];
-    const Index index = indices[j];
-    if (index == CheckedIndices::kSkipped) return;
-    T* target = out[grid.withLength(indices.limit).at(i, index, k)].lane;
+  using Element = Bundle<T, Lanes>;
+  static constexpr int kItems = gpu::kMovedItems<Element>;
+
+  template <class Offset>
+  __device__ WEFT_INLINE void operator()(const gpu::IndexedRows<kItems, Offset>& rows, Offset first) const {
+    Element values[kItems];
+    WEFT_UNROLL
+    for (int n = 0; n < kItems; ++n) values[n] = rows.has(first, n) ? (in + first)[n * kDefaultBlock] : Element{};
+    Offset offsets[kItems];
+    rows.locate(first, offsets);
+    WEFT_UNROLL
+    for (int n = 0; n < kItems; ++n) {
+      if (offsets[n] != rows.kNone) add(out[offsets[n]].lane, values[n]);
+    }
+  }
+
+  __device__ WEFT_INLINE static void add(T* target, const Element& values) {
 #if __CUDA_ARCH__ >= 900
     if constexpr (std::is_same_v<T, float> && Lanes == 4) {
       atomicAdd(reinterpret_cast<float4*>(target),
@@ -96,10 +108,9 @@ struct AddAtomically {
       for (int lane = 0; lane < Lanes; ++lane) addTo(target + lane, values.lane[lane]);
     }
   }
-  const Bundle<T, Lanes>* in;
-  Grid grid;
-  CheckedIndices indices;
-  Bundle<T, Lanes>* out;
+
+  const Element* in;
+  Element* out;
 };
 #endif
 
@@ -111,8 +122,8 @@ void addAtomically([[maybe_unused]] const Kernels<Device>& kernels, [[maybe_unus
   if constexpr (Kernels<Device>::kIsGpu && AddsAtomically<T>) {
     const auto add = [&](auto lanes, const Grid& grid) {
       constexpr int kLanes = decltype(lanes)::value;
-      kernels.forEach("add atomically", grid,
-                      AddAtomically<T, kLanes>{bundlesAt<kLanes>(in), grid, indices, bundlesAt<kLanes>(out)});
+      gpu::moveRows(kernels.evaluator().backend(), "add atomically", grid, indices,
+                    AddAtomically<T, kLanes>{bundlesAt<kLanes>(in), bundlesAt<kLanes>(out)});
     };
     // Only Hopper adds a bundle at once. Lane by lane, a warp's accesses would spread over more sectors.
     if constexpr (std::is_same_v<T, float>) {

@@ -23,8 +23,17 @@ template <class Device, class T>
 void gatherRows(const Kernels<Device>& kernels, T* out, const T* in, const Grid& from, const CheckedIndices& indices) {
   withBundles<T>(from, {in, out}, [&](auto lanes, const Grid& grid) {
     constexpr int kLanes = decltype(lanes)::value;
-    kernels.generate("gather", bundlesAt<kLanes>(out), grid.withLength(indices.count),
-                     GatherRows<T, kLanes>{bundlesAt<kLanes>(in), grid, indices});
+    const Grid picked = grid.withLength(indices.count);
+#if WEFT_HAS_CUDA
+    if constexpr (Kernels<Device>::kIsGpu) {
+      gpu::moveRows(kernels.evaluator().backend(), "gather", picked, indices,
+                    gpu::GatherItems<Bundle<T, kLanes>>{bundlesAt<kLanes>(out), bundlesAt<kLanes>(in)});
+    } else
+#endif
+    {
+      kernels.generate("gather", bundlesAt<kLanes>(out), picked,
+                       GatherRows<T, kLanes>{bundlesAt<kLanes>(in), grid, indices});
+    }
   });
 }
 

@@ -1,58 +1,16 @@
-// Combining the slices that share an index, for scatter and segmentReduce. A stable sort brings them together. Each
-// thread then folds a chunk of that order, and leaves the runs that touch its ends to the next level. The grouping
-// depends on the indices alone, so every device and thread count gives the same sums.
+// Combining the slices that share an index, for scatter and segmentReduce. A stable sort brings them together, and a
+// thread folds each run. Aligned blocks that lie within one run are folded first, and so are blocks of those, which
+// keeps each thread's work short. The grouping depends on the indices alone, so every device gives the same sums.
 #pragma once
 
-#include "operands.h"
+#include "combiner.h"
 
 namespace weft::detail {
-
-enum class Combine { Add, Multiply, Min, Max, Mean, SqrtN };
-
-template <class T>
-struct Combiner {
-  EIGEN_DEVICE_FUNC T start() const {
-    if constexpr (!Complex<T>) {
-      if (how == Combine::Min) return worstValue<T, false>();
-      if (how == Combine::Max) return worstValue<T, true>();
-    }
-    return convert<T>(how == Combine::Multiply ? 1 : 0);
-  }
-
-  EIGEN_DEVICE_FUNC T operator()(const T& a, const T& b) const {
-    if constexpr (!Complex<T>) {
-      if (how == Combine::Min) return Extremum<T, false, PropagateNaN>{}(a, b);
-      if (how == Combine::Max) return Extremum<T, true, PropagateNaN>{}(a, b);
-    }
-    return how == Combine::Multiply ? math::multiply(a, b) : math::add(a, b);
-  }
-
-  EIGEN_DEVICE_FUNC T finish(const T& total, Index count) const {
-    if (how != Combine::Mean && how != Combine::SqrtN) return total;
-    const auto n = static_cast<RealOf<T>>(count);
-    if constexpr (std::is_integral_v<T>) {
-      return total / n;
-    } else {
-      return math::divide(total, T(how == Combine::Mean ? n : std::sqrt(n)));
-    }
-  }
-
-  Combine how;
-};
-
-template <class T>
-void checkCombine(const char* operation, Combine how) {
-  if (Complex<T> && (how == Combine::Min || how == Combine::Max))
-    fail<Error>(operation, ": complex numbers have no minimum or maximum");
-  if (std::is_integral_v<T> && how == Combine::SqrtN)
-    fail<Error>(operation, ": SqrtN needs floating-point numbers; cast the tensor first");
-}
 
 /// Indices in rising order. Those outside the target are skipped.
 struct Runs {
   IndexValues keys;
-  const Index* order = nullptr;   ///< the slice of each key, if that is not its own position
-  const Index* counts = nullptr;  ///< how many slices each stands for, if not one
+  const Index* order = nullptr;  ///< the slice of each key, if that is not its own position
 };
 
 struct KeyOfIndex {
@@ -73,136 +31,220 @@ Runs sortedRuns(const Kernels<Device>& kernels, const CheckedIndices& indices) {
   return {sorted.keys, sorted.order};
 }
 
-/// What a level passes on: two entries for each chunk.
-template <class Wide>
-struct Leftovers {
-  Wide* totals;
-  Index* keys;
-  Index* counts;
+/// Group g is the keys from `bounds[g]` up to `bounds[g + 1]`. There is one for each target. Where the keys are fewer,
+/// there is one for each key, which is empty unless a run starts there.
+struct Groups {
+  EIGEN_DEVICE_FUNC bool areTargets() const { return targets <= keys; }
+  EIGEN_DEVICE_FUNC Index count() const { return areTargets() ? targets : keys; }
+
+  Runs runs;
+  Index keys;
+  Index targets;
+  Index* bounds;
 };
 
-inline constexpr Index kFoldedChunk = 32;
+struct FindGroup {
+  EIGEN_DEVICE_FUNC void operator()(Index, Index j, Index) const {
+    const IndexValues& keys = groups.runs.keys;
+    const Index before = j > 0 ? keys[j - 1] : std::numeric_limits<Index>::min();
+    if (checksKeys && j < groups.keys) {
+      const Index key = given[j];
+      if (key != CheckedIndices::kSkipped && key < before) given.reporter.report(IndexFault::Kind::OutOfOrder, j);
+    }
+    if (j > groups.count()) return;
+    const bool startsRun = !groups.areTargets() && (j == groups.keys || keys[j] != before);
+    const Index below = groups.areTargets() ? j - 1 : before;
+    groups.bounds[j] = startsRun ? j : partitionPoint(groups.keys, [&](Index other) { return keys[other] <= below; });
+  }
 
-template <class In, class T, int Lanes>
-struct FoldChunk {
+  Groups groups;
+  CheckedIndices given;
+  bool checksKeys;
+};
+
+/// Indices that are said to rise are checked, and others are sorted.
+template <class Device>
+Groups groupsOf(const Kernels<Device>& kernels, const CheckedIndices& indices, bool areSorted = false) {
+  // Within the braces below, this choice would crash nvcc 13.0.
+  const Runs runs = areSorted ? Runs{indices.values} : sortedRuns(kernels, indices);
+  Groups groups{runs, indices.count, indices.limit, nullptr};
+  groups.bounds = kernels.template allocate<Index>(groups.count() + 1);
+  kernels.forEach("find runs", flatGrid((areSorted ? groups.keys : groups.count()) + 1),
+                  FindGroup{groups, indices, areSorted});
+  return groups;
+}
+
+/// Level 0 is the slices in sorted order. Each later one has an entry for each whole block of the one before.
+struct FoldLevel {
+  static constexpr Index kBlock = 32;
+
+  EIGEN_DEVICE_FUNC bool isLast() const { return length <= 2 * kBlock; }
+  EIGEN_DEVICE_FUNC FoldLevel next() const { return {origin + length, length / kBlock}; }
+
+  Index origin;  ///< the entries of all earlier levels
+  Index length;
+};
+
+/// The entries from `first` up to `last`, but for `gap` of them from `gapStart` on.
+struct LevelRange {
+  Index first;
+  Index last;
+  Index gapStart = 0;
+  Index gap = 0;
+};
+
+template <class T, int Lanes>
+struct RunFolder {
   using Wide = MeanAccumulator<T>;
-  static constexpr int kBatch = 4;
-
-  struct Run {
-    Index key;
-    Index count;
-    Wide total[Lanes];
-  };
   // Totals may be wider than one load.
-  using Loaded = std::conditional_t<std::is_same_v<In, T>, Bundle<In, Lanes>, std::array<In, Lanes>>;
+  struct Total {
+    Wide lane[Lanes];
+  };
 
-  EIGEN_DEVICE_FUNC void operator()(Index i, Index chunk, Index k) const {
-    const Index end = std::min((chunk + 1) * kFoldedChunk, grid.length);
-    const bool isLastLevel = grid.length <= kFoldedChunk;
-    bool isFirstRun = !isLastLevel;
-    Run run = emptyRun(runs.keys[chunk * kFoldedChunk]);
-    for (Index first = chunk * kFoldedChunk; first < end; first += kBatch) {
-      Index keys[kBatch];
-      Loaded loaded[kBatch];
+  EIGEN_DEVICE_FUNC Total start() const {
+    Total total;
+    for (Wide& lane : total.lane) lane = combine.start();
+    return total;
+  }
+
+  EIGEN_DEVICE_FUNC Total& totalAt(Index i, Index entry, Index k) const {
+    return totals[grid.withLength(totalCount).at(i, entry - grid.length, k)];
+  }
+
+  EIGEN_DEVICE_FUNC WEFT_INLINE void add(Total& total, Index i, Index k, FoldLevel level, LevelRange entries) const {
+    if (level.origin > 0) return addEach(total, &totalAt(i, level.origin, k), nullptr, entries);
+    addEach(total, in + grid.at(i, 0, k), groups.runs.order, entries);
+  }
+
+  template <class Entry>
+  EIGEN_DEVICE_FUNC WEFT_INLINE void addEach(Total& total, const Entry* column, const Index* order,
+                                             LevelRange entries) const {
+    constexpr int kBatch = 4;
+    const int count = static_cast<int>(entries.last - entries.first - entries.gap);
+    const int beforeGap = static_cast<int>(entries.gapStart - entries.first);
+    WEFT_NO_UNROLL
+    for (int done = 0; done < count; done += kBatch) {
+      Index rows[kBatch];
       WEFT_UNROLL
       for (int n = 0; n < kBatch; ++n) {
-        const Index j = std::min(first + n, end - 1);
-        keys[n] = runs.keys[j];
-        loaded[n] = reinterpret_cast<const Loaded*>(in)[grid.at(i, runs.order != nullptr ? runs.order[j] : j, k)];
+        const int entry = std::min(done + n, count - 1);
+        rows[n] = entries.first + entry + (entry >= beforeGap ? entries.gap : 0);
       }
-      WEFT_UNROLL
-      for (int n = 0; n < kBatch; ++n) {
-        if (first + n >= end) break;
-        if (keys[n] != run.key) {
-          isFirstRun ? passOn(run, i, 2 * chunk, k) : finish(run, i, k);
-          isFirstRun = false;
-          run = emptyRun(keys[n]);
-        }
-        run.count += runs.counts != nullptr ? runs.counts[first + n] : 1;
+      if (order != nullptr) {
         WEFT_UNROLL
-        for (int lane = 0; lane < Lanes; ++lane)
-          run.total[lane] = combine(run.total[lane], convert<Wide>(laneOf(loaded[n], lane)));
+        for (Index& row : rows) row = order[row];
       }
+      Entry loaded[kBatch];
+      WEFT_UNROLL
+      for (int n = 0; n < kBatch; ++n) loaded[n] = column[rows[n] * grid.inner];
+      combine.withOperation([&](const auto& operation) {
+        WEFT_UNROLL
+        for (int n = 0; n < kBatch; ++n) {
+          WEFT_UNROLL
+          for (int lane = 0; lane < Lanes; ++lane) {
+            if (done + n < count) total.lane[lane] = operation(total.lane[lane], convert<Wide>(loaded[n].lane[lane]));
+          }
+        }
+      });
     }
-    if (isLastLevel) return finish(run, i, k);
-    if (isFirstRun) passOn(emptyRun(run.key), i, 2 * chunk, k);
-    passOn(run, i, 2 * chunk + 1, k);
   }
 
-  EIGEN_DEVICE_FUNC static In laneOf(const Loaded& loaded, int lane) {
-    if constexpr (std::is_same_v<In, T>) {
-      return loaded.lane[lane];
-    } else {
-      return loaded[lane];
-    }
+  const Bundle<T, Lanes>* in;
+  Grid grid;
+  Groups groups;
+  Combiner<Wide> combine;
+  Total* totals = nullptr;
+  Index totalCount = 0;
+};
+
+template <class T, int Lanes>
+struct FoldBlock {
+  EIGEN_DEVICE_FUNC void operator()(Index i, Index block, Index k) const {
+    const IndexValues& keys = folder.groups.runs.keys;
+    if (keys[block * span] != keys[(block + 1) * span - 1]) return;
+    auto total = folder.start();
+    folder.add(total, i, k, level, LevelRange{block * FoldLevel::kBlock, (block + 1) * FoldLevel::kBlock});
+    folder.totalAt(i, level.next().origin + block, k) = total;
   }
 
-  EIGEN_DEVICE_FUNC Run emptyRun(Index key) const {
-    Run run{key, 0, {}};
-    for (Wide& total : run.total) total = combine.start();
-    return run;
-  }
+  RunFolder<T, Lanes> folder;
+  FoldLevel level;
+  Index span;  ///< the keys under a block
+};
 
-  EIGEN_DEVICE_FUNC void passOn(const Run& run, Index i, Index entry, Index k) const {
-    Wide* totals = next.totals + Lanes * grid.withLength(2 * ceilDiv(grid.length, kFoldedChunk)).at(i, entry, k);
-    for (int lane = 0; lane < Lanes; ++lane) totals[lane] = run.total[lane];
-    if (i != 0 || k != 0) return;
-    next.keys[entry] = run.key;
-    next.counts[entry] = run.count;
-  }
+/// What a target gets from its group.
+template <class T>
+struct FoldOutcome {
+  bool isUpdate;  ///< the group is combined with what is there
+  T empty;        ///< or else, this stands for no slices
+};
 
-  EIGEN_DEVICE_FUNC void finish(const Run& run, Index i, Index k) const {
-    if (run.key < 0 || run.key >= targets) return;
-    Bundle<T, Lanes>& target = out[grid.withLength(targets).at(i, run.key, k)];
+template <class T, int Lanes>
+struct FoldGroup {
+  using Wide = MeanAccumulator<T>;
+
+  EIGEN_DEVICE_FUNC void operator()(Index i, Index group, Index k) const {
+    const Groups& groups = folder.groups;
+    const Index first = groups.bounds[group];
+    const Index count = groups.bounds[group + 1] - first;
+    if (count <= 0 && (outcome.isUpdate || !groups.areTargets())) return;
+    const Index key = groups.areTargets() ? group : groups.runs.keys[first];
+    if (key < 0 || key >= groups.targets) return;
+    Bundle<T, Lanes>& target = out[folder.grid.withLength(groups.targets).at(i, key, k)];
     Bundle<T, Lanes> result{};
-    if (isUpdate) result = target;
+    if (outcome.isUpdate) result = target;
+    const auto total = totalOf(i, k, first, first + count);
+    WEFT_UNROLL
     for (int lane = 0; lane < Lanes; ++lane) {
-      const Wide total = run.total[lane];
-      result.lane[lane] =
-          convert<T>(isUpdate ? combine(convert<Wide>(result.lane[lane]), total) : combine.finish(total, run.count));
+      T& value = result.lane[lane];
+      value = outcome.isUpdate ? convert<T>(folder.combine(convert<Wide>(value), total.lane[lane]))
+              : count > 0      ? convert<T>(folder.combine.finish(total.lane[lane], count))
+                               : outcome.empty;
     }
     target = result;
   }
 
-  const In* in;
-  Grid grid;
-  Runs runs;
-  Leftovers<Wide> next;
+  /// Each level gives the ends of the range, and leaves its whole blocks to the next.
+  EIGEN_DEVICE_FUNC WEFT_INLINE auto totalOf(Index i, Index k, Index first, Index last) const {
+    constexpr Index kBlock = FoldLevel::kBlock;
+    auto total = folder.start();
+    WEFT_NO_UNROLL
+    for (FoldLevel level{0, folder.grid.length}; first < last; level = level.next()) {
+      const auto firstBlock = static_cast<Index>(static_cast<std::size_t>(first + kBlock - 1) / kBlock);
+      const auto lastBlock = static_cast<Index>(static_cast<std::size_t>(last) / kBlock);
+      const Index blocks = level.isLast() || lastBlock < firstBlock ? 0 : lastBlock - firstBlock;
+      folder.add(total, i, k, level, LevelRange{first, last, firstBlock * kBlock, blocks * kBlock});
+      first = firstBlock;
+      last = firstBlock + blocks;
+    }
+    return total;
+  }
+
+  RunFolder<T, Lanes> folder;
   Bundle<T, Lanes>* out;
-  Index targets;
-  Combiner<Wide> combine;
-  bool isUpdate;
+  FoldOutcome<T> outcome;
 };
 
-template <class In, class T, int Lanes, class Device>
-void foldLevels(const Kernels<Device>& kernels, FoldChunk<In, T, Lanes> level) {
-  using Wide = MeanAccumulator<T>;
-  const Index chunks = ceilDiv(level.grid.length, kFoldedChunk);
-  const Grid next = level.grid.withLength(2 * chunks);
-  if (chunks > 1) {
-    level.next = {kernels.template allocate<Wide>(next.size() * Lanes),
-                  kernels.template allocate<Index>(2 * next.length), nullptr};
-    level.next.counts = level.next.keys + next.length;
-  }
-  kernels.forEach("fold runs", level.grid.withLength(chunks), level, 4 * kFoldedChunk);
-  if (chunks == 1) return;
-  foldLevels(kernels, FoldChunk<Wide, T, Lanes>{level.next.totals,
-                                                next,
-                                                {level.next.keys, nullptr, level.next.counts},
-                                                {},
-                                                level.out,
-                                                level.targets,
-                                                level.combine,
-                                                level.isUpdate});
-}
-
-/// Combines the slices of each run into `out`, or with `isUpdate` also with what is there.
+/// Combines the slices of each group into `out`. A target without a group is left as it is.
 template <class T, class Device>
-void foldRuns(const Kernels<Device>& kernels, T* out, Index targets, const T* in, const Grid& from, const Runs& runs,
-              Combine how, bool isUpdate) {
+void foldGroups(const Kernels<Device>& kernels, T* out, const T* in, const Grid& from, const Groups& groups,
+                Combine how, const FoldOutcome<T>& outcome) {
   withBundles<T>(from, {in, out}, [&](auto lanes, const Grid& grid) {
     constexpr int kLanes = decltype(lanes)::value;
-    foldLevels(kernels, FoldChunk<T, T, kLanes>{in, grid, runs, {}, bundlesAt<kLanes>(out), targets, {how}, isUpdate});
+    constexpr double kCycles = cpu::kCyclesPerVisit * FoldLevel::kBlock;
+    using Folder = RunFolder<T, kLanes>;
+    Folder folder{bundlesAt<kLanes>(in), grid, groups, {how}};
+    for (FoldLevel level{0, grid.length}; !level.isLast(); level = level.next())
+      folder.totalCount += level.next().length;
+    if (folder.totalCount > 0)
+      folder.totals = kernels.template allocate<typename Folder::Total>(grid.withLength(folder.totalCount).size());
+    Index span = FoldLevel::kBlock;
+    for (FoldLevel level{0, grid.length}; !level.isLast(); level = level.next(), span *= FoldLevel::kBlock) {
+      kernels.forEach("fold blocks", grid.withLength(level.next().length), FoldBlock<T, kLanes>{folder, level, span},
+                      kCycles);
+    }
+    kernels.forEach("fold runs", grid.withLength(groups.count()),
+                    FoldGroup<T, kLanes>{folder, bundlesAt<kLanes>(out), outcome}, kCycles);
   });
 }
 

@@ -84,6 +84,34 @@ struct LstmSizes {
 };
 
 template <class T>
+struct ElementOfEither {
+  EIGEN_DEVICE_FUNC T operator()(Index i, Index j, Index k) const {
+    return j < seam ? left[grid.withLength(seam).at(i, j, k)]
+                    : right[grid.withLength(grid.length - seam).at(i, j - seam, k)];
+  }
+  const T* left;
+  const T* right;
+  Grid grid;
+  Index seam;
+};
+
+/// Two matrices side by side. A small step is bound by its launches, and `concatenate` would take two.
+struct SideBySide {
+  static constexpr const char* kName = "lstmCell";
+
+  Extents<2> extents(const Extents<2>& left, const Extents<2>& right) const { return {left[0], left[1] + right[1]}; }
+
+  template <Node Left, Node Right>
+  void run(auto& kernels, auto& result, const Left& left, const Right& right) const {
+    constexpr int kLayout = Left::kLayout;
+    const Grid grid = gridAround(result.extents(), kLayout, 1);
+    const ElementOfEither<typename Left::Scalar> body{kernels.read(left, kLayout), kernels.read(right, kLayout), grid,
+                                                      left.shape().extents[1]};
+    kernels.generate("join", result.open(kLayout), grid, body);
+  }
+};
+
+template <class T>
 T cellBound(const LstmOptions& options) {
   return convert<T>(options.cellClip > 0 ? options.cellClip : std::numeric_limits<double>::infinity());
 }
@@ -107,7 +135,9 @@ auto lstmCell(const Device& device, const Input& input, const Hidden& hidden, co
                                      matrix(cells), matrix(cells), matrix(cells)};
 
   auto sums = matrix(4 * cells);
-  sums.device(device) = weft::concatenate(input, hidden, 1).contract(weights, {{1, 0}});
+  const auto both = detail::wrap(detail::operationNode<T>(detail::SideBySide{}, detail::nodeOf(input),
+                                                          detail::storableNode<T, 2>(detail::nodeOf(hidden))));
+  sums.device(device) = both.contract(weights, {{1, 0}});
   const auto biased = sums + detail::wrap(detail::stretchedAlong<2>(sizes.name, detail::nodeOf(bias), 1));
   const auto inputGate = sizes.peeping(sizes.gate(biased, 0), peepholes, 0, cell).sigmoid();
   const auto candidate = sizes.gate(biased, 1).tanh();

@@ -49,7 +49,7 @@ void scatterRows(Kernels<Device>& kernels, Result<Device, T>& result, const X& x
                         : options.mode == ScatterMode::Min ? Combine::Min
                                                            : Combine::Max;
     if (usesAtomics<T>(kernels, how, options.atomics)) return addAtomically(kernels, out, in, grid, indices);
-    foldRuns(kernels, out, target.length, in, grid, sortedRuns(kernels, indices), how, true);
+    foldGroups(kernels, out, in, grid, groupsOf(kernels, indices), how, FoldOutcome<T>{true, {}});
   }
 }
 

@@ -14,15 +14,6 @@ struct SegmentOptions {
 
 namespace detail {
 
-struct CheckRising {
-  EIGEN_DEVICE_FUNC void operator()(Index, Index j, Index) const {
-    const Index before = ids.values[j > 0 ? j - 1 : 0];
-    const Index index = ids[j];
-    if (index != CheckedIndices::kSkipped && index < before) ids.reporter.report(IndexFault::Kind::OutOfOrder, j);
-  }
-  CheckedIndices ids;
-};
-
 struct SegmentReduce {
   static constexpr const char* kName = "segmentReduce";
 
@@ -57,16 +48,20 @@ struct SegmentReduce {
     const CheckedIndices ids = options.sorted ? kernels.lazyIndices(given, ColMajor, segments, NegativeIndex::IsRefused)
                                               : kernels.indices(given, ColMajor, segments, negative);
     const Grid grid = gridAround(x.shape().extents, X::kLayout, axis);
-    const bool isAtomic = usesAtomics<T>(kernels, how(), options.atomics);
-    const bool addsRuns = options.sorted && isAtomic && grid.size() == grid.length;
-    if (options.sorted && !addsRuns) kernels.forEach("check ids", flatGrid(ids.count), CheckRising{ids});
     const T* in = kernels.read(x, X::kLayout);
-    T* out = result.openFilled(X::kLayout, emptySegment<T>());
-    if (grid.size() == 0) return;
-    if (addsRuns) return addSortedRuns(kernels, out, in, ids);
-    if (!options.sorted && isAtomic) return addAtomically(kernels, out, in, grid, ids);
-    foldRuns(kernels, out, segments, in, grid, options.sorted ? Runs{ids.values} : sortedRuns(kernels, ids), how(),
-             false);
+    const T empty = emptySegment<T>();
+    if (grid.size() == 0) {
+      result.openFilled(X::kLayout, empty);
+      return;
+    }
+    const bool hasSingleElements = grid.size() == grid.length;
+    if (usesAtomics<T>(kernels, how(), options.atomics) && (!options.sorted || hasSingleElements)) {
+      T* out = result.openFilled(X::kLayout, empty);
+      return options.sorted ? addSortedRuns(kernels, out, in, ids) : addAtomically(kernels, out, in, grid, ids);
+    }
+    const Groups groups = groupsOf(kernels, ids, options.sorted);
+    T* out = groups.areTargets() ? result.open(X::kLayout) : result.openFilled(X::kLayout, empty);
+    foldGroups(kernels, out, in, grid, groups, how(), FoldOutcome<T>{false, empty});
   }
 
   Index segments;

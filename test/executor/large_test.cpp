@@ -32,6 +32,8 @@ TYPED_TEST(Large, MoreElementsThanAnIntCounts) {
   EXPECT_EQ(at(y, kColumns - 1, kRows - 2), (kSize - 2) % 251);
   EXPECT_EQ(this->valueOf(y.template cast<Index>().sum({1})).values.back().real(),
             sumOfPattern(kSize) - sumOfPattern(kSize - kRows));
+  const auto lastColumn = weft::gather(x, this->template filled<int, 1>({1}, -1), 1);
+  EXPECT_EQ(this->valueOf(lastColumn).values.back().real(), (kSize - 1) % 251);
 
   // Loops that do not merge, with more than 2^31 steps in all.
   const auto repeated = x.slice({1, 0}, {kRows - 1, kColumns}).broadcast({1, 9});

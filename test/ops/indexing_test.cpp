@@ -21,10 +21,12 @@ Indices wrapped(const Naive& indices, Index extent) {
 template <class T, int Layout, class Test>
 void checkGather(Test& test) {
   for (int trial = 0; trial < 20; ++trial) {
-    const Naive x = test.random.integers(test.random.extents(3, 3000), -100, 100);
+    const bool picksMany = trial % 4 == 3;
+    const Naive x = test.random.integers(test.random.extents(3, picksMany ? 60 : 3000), -100, 100);
     const Index axis = test.random.between(0, 2);
     const Index extent = x.extents[axis];
-    const Naive indices = test.random.integers({extent == 0 ? 0 : test.random.between(0, 9)}, -extent, extent - 1);
+    const Index picks = extent == 0 ? 0 : test.random.between(0, picksMany ? 700 : 9);
+    const Naive indices = test.random.integers({picks}, -extent, extent - 1);
     const auto picked =
         weft::gather(test.template tensor<T, 3, Layout>(x), test.template tensor<int, 1>(indices), axis);
     EXPECT_TRUE(matches(trial % 2 == 0 ? test.valueOf(picked) : test.scatteredValueOf(picked),
@@ -174,6 +176,26 @@ TYPED_TEST(Indexing, SegmentsSortedAndUnsorted) {
                             segments, axis, {.reduction = how, .sorted = isSorted, .atomics = trial >= 18})),
                         expected, 1e-6))
         << trial;
+  }
+}
+
+TYPED_TEST(Indexing, RunsMayStartAndEndAnywhereInABlock) {
+  const Indices lengths{1, 31, 32, 33, 63, 64, 65, 1023, 1024, 2100};
+  for (const Index spacing : {1, 2, 500}) {  // The last gives more targets than ids.
+    std::vector<double> ids;
+    for (Index id = 0; const Index pick : this->random.permutation(std::ssize(lengths)))
+      ids.insert(ids.end(), lengths[pick], static_cast<double>(id++ * spacing));
+    const Index width = spacing == 1 ? 4 : 3;
+    const Index segments = std::ssize(lengths) * spacing;
+    const Naive x = this->random.integers({std::ssize(ids), width});
+    Naive expected({segments, width}, [](const Indices&) { return 0.0; });
+    forEachElement(x.extents, [&](const Indices& at) { elementOf(expected, {indexOf(ids[at[0]]), at[1]}) += x(at); });
+    for (const bool isSorted : {false, true}) {
+      const auto sums =
+          weft::segmentReduce(this->template tensor<float, 2, RowMajor>(x),
+                              this->template tensor<Index, 1>(vectorOf(ids)), segments, 0, {.sorted = isSorted});
+      EXPECT_TRUE(matches(this->valueOf(sums), expected)) << spacing;
+    }
   }
 }
 
