@@ -98,6 +98,9 @@ void multiply(Evaluator<Device>& evaluator, const Access& target, Factors factor
   if constexpr (!Complex<T>) {
     if (suitsTiles) return evaluator.backend().template contract<T>(plan, *factors);
   }
+  if constexpr (Evaluator<Device>::Backend::kIsGpu) {
+    if (!suitsTiles) evaluator.backend().prepareToReduce(plan, *factors);
+  }
   std::array<Access, 3> operands{target, (*factors)[0].store(workspace), (*factors)[1].store(workspace)};
   reconcile(operands, workspace);
   if constexpr (Complex<T>) {

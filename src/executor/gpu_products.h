@@ -16,7 +16,21 @@ class GpuProducts : public Gpu {
   /// A product that reuses little is a reduction.
   static bool suitsTiles(const ContractionPlan& plan) {
     constexpr Index kTiny = 16;
-    return std::min(plan.m.size(), plan.n.size()) > 1 && std::max(plan.m.size(), plan.n.size()) > kTiny;
+    constexpr Index kManyRows = 1 << 16;
+    const Index shorter = std::min(plan.m.size(), plan.n.size());
+    const Index longer = std::max(plan.m.size(), plan.n.size());
+    const bool streamsPastAFewNumbers = longer >= kManyRows && shorter * plan.k.size() <= kTiny;
+    return shorter > 1 && longer > kTiny && !streamsPastAFewNumbers;
+  }
+
+  /// Before such a reduction. Long factors that are each read several times had better agree on their order.
+  void prepareToReduce(const ContractionPlan& plan, std::array<Factor, 2>& factors) {
+    constexpr Index kResultsWorthACopy = 4;
+    if (!plan.hasTwoOrdersOfLongK() || plan.m.size() * plan.n.size() < kResultsWorthACopy ||
+        plan.interleavesBatches(plan.lhs) || plan.interleavesBatches(plan.rhs))
+      return;
+    for (Factor& factor : factors) factor.store(*this);
+    tryOneOrderOfK(plan, factors);
   }
 
   template <class Tree>
@@ -69,24 +83,27 @@ class GpuProducts : public Gpu {
     return dense.address != 0 ? std::optional(dense) : std::nullopt;
   }
 
+  /// Copies the smaller factor into the other's order of K. False if memory is short.
+  WEFT_OUTLINE bool tryOneOrderOfK(const ContractionPlan& plan, std::array<Factor, 2>& factors) {
+    const int smaller = plan.m.size() < plan.n.size() ? 0 : 1;
+    Access& factor = factors[smaller].leaves[0];
+    const Access& other = factors[1 - smaller].leaves[0];
+    Access like = factor;
+    for (Mode& mode : like.modes)
+      mode.stride = contains(other.axes(), mode.axis) ? other.offsetAt(mode.axis, 1) : mode.stride;
+    const auto ordered = tryTemporary(like, factor.type, plan.operands[0].axes());
+    if (ordered) copy(*ordered, std::exchange(factor, *ordered));
+    return ordered.has_value();
+  }
+
   template <class T>
   void contractBatches(const ContractionPlan& plan, std::array<Factor, 2>& factors) {
     using Contraction = gpu::Contraction<gpu::ProductStore<T, Load<T, 1>, 1>>;
     if (gpu::tryCublas<T>(*this, plan)) return;
-    const Access& target = plan.operands[0];
     const Contraction whole(*this, plan);
-    if (whole.wantsOneOrderOfK()) {
-      const int smaller = plan.m.size() < plan.n.size() ? 0 : 1;
-      Access& factor = factors[smaller].leaves[0];
-      const Access& other = factors[1 - smaller].leaves[0];
-      Access like = factor;
-      for (Mode& mode : like.modes)
-        mode.stride = contains(other.axes(), mode.axis) ? other.offsetAt(mode.axis, 1) : mode.stride;
-      if (const auto ordered = tryTemporary(like, factor.type, target.axes())) {
-        copy(*ordered, std::exchange(factor, *ordered));
-        const ContractionPlan simpler(storingSums(target), factors, *this);
-        return multiplyTiles<T>(simpler, Contraction(*this, simpler), factors);
-      }
+    if (whole.wantsOneOrderOfK() && tryOneOrderOfK(plan, factors)) {
+      const ContractionPlan simpler(storingSums(plan.operands[0]), factors, *this);
+      return multiplyTiles<T>(simpler, Contraction(*this, simpler), factors);
     }
     multiplyTiles<T>(plan, whole, factors);
   }

@@ -78,11 +78,9 @@ class Contraction {
   /// Whether the smaller factor had better be copied into the other's order of K: both are large, are used only a few
   /// times, and would otherwise be read in short runs.
   bool wantsOneOrderOfK() const {
-    constexpr Index kLongSum = 1 << 14;
     return usesHopper_ && sizeof(T) != 4 && !plan_.hasExpression() && plan_.m.size() <= kFewRowTiles * kHopperRows &&
-           plan_.k.size() >= kLongSum && !ContractionPlan::runsAlong(plan_.m, plan_.k, plan_.lhs) &&
-           !ContractionPlan::runsAlong(plan_.n, plan_.k, plan_.rhs) &&
-           plan_.k.fastest(plan_.lhs) != plan_.k.fastest(plan_.rhs);
+           plan_.hasTwoOrdersOfLongK() && !ContractionPlan::runsAlong(plan_.m, plan_.k, plan_.lhs) &&
+           !ContractionPlan::runsAlong(plan_.n, plan_.k, plan_.rhs);
   }
 
  private:

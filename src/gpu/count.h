@@ -2,6 +2,7 @@
 #pragma once
 
 #include "grid.h"
+#include "ptx.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
@@ -11,7 +12,7 @@ inline constexpr int kCountedItems = 4;
 template <class Binner>
 struct CountParams {
   Binner binner;
-  unsigned long long* counts;
+  Index* counts;
   Index size;
   int sharedBins;  ///< all of them, or none
 };
@@ -34,13 +35,13 @@ __global__ void __launch_bounds__(kMaxBlock) countKernel(const __grid_constant__
       if (params.sharedBins != 0) {
         atomicAdd(table + bin, 1U);
       } else {
-        atomicAdd(params.counts + bin, 1ULL);
+        ptx::addToGlobal(params.counts + bin, Index{1});
       }
     }
   }
   __syncthreads();
   for (int bin = threadIdx.x; bin < params.sharedBins; bin += kMaxBlock) {
-    if (table[bin] != 0) atomicAdd(params.counts + bin, static_cast<unsigned long long>(table[bin]));
+    if (table[bin] != 0) ptx::addToGlobal(params.counts + bin, Index{table[bin]});
   }
 }
 
@@ -56,9 +57,8 @@ void countInto(const Gpu& gpu, const char* name, Index* counts, Index bins, Inde
   const Index blocks = std::min({ceilDiv(size, std::max<Index>(kCountedItems * kMaxBlock, fits ? bins : 0)),
                                  gpu.limits().residentThreads() / kMaxBlock, Index{settings.maxBlocks(kMaxBlock)}});
   const bool isShared = fits && size / blocks < std::numeric_limits<int>::max();
-  gpu.launch(&countKernel<Binner>,
-             {binner, reinterpret_cast<unsigned long long*>(counts), size, isShared ? static_cast<int>(bins) : 0},
-             settings, blocks, kMaxBlock, isShared ? tableBytes : 0);
+  gpu.launch(&countKernel<Binner>, {binner, counts, size, isShared ? static_cast<int>(bins) : 0}, settings, blocks,
+             kMaxBlock, isShared ? tableBytes : 0);
 }
 
 template <class Test>

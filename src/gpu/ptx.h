@@ -1,6 +1,8 @@
 // The instructions that CUDA C++ has no name for. Those of sm_80 and later are only called where they exist.
 #pragma once
 
+#include <type_traits>
+
 #include "../core/config.h"
 
 #if WEFT_HAS_CUDA
@@ -20,6 +22,28 @@ inline constexpr bool kIsHopper = false;
 
 __device__ WEFT_INLINE unsigned sharedAddress(const void* pointer) {
   return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
+}
+
+/// An atomic sum that returns nothing. In a kernel that holds a fence anywhere, atomicAdd would fetch a reply.
+template <class T>
+__device__ WEFT_INLINE void addToGlobal(T* target, T value) {
+  const std::size_t address = __cvta_generic_to_global(target);
+  if constexpr (std::is_same_v<T, float>) {
+    asm volatile("red.global.add.f32 [%0], %1;" ::"l"(address), "f"(value) : "memory");
+  } else if constexpr (std::is_same_v<T, double>) {
+    asm volatile("red.global.add.f64 [%0], %1;" ::"l"(address), "d"(value) : "memory");
+  } else if constexpr (sizeof(T) == 4) {
+    asm volatile("red.global.add.u32 [%0], %1;" ::"l"(address), "r"(static_cast<unsigned>(value)) : "memory");
+  } else {
+    asm volatile("red.global.add.u64 [%0], %1;" ::"l"(address), "l"(value) : "memory");
+  }
+}
+
+/// The same for four aligned floats, from sm_90 on.
+__device__ WEFT_INLINE void addFourToGlobal(float* target, const float* values) {
+  asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(target)), "f"(values[0]),
+               "f"(values[1]), "f"(values[2]), "f"(values[3])
+               : "memory");
 }
 
 /// Starts a copy of Bytes to shared memory, or of zeros if the source does not exist.

@@ -1,6 +1,7 @@
 // Sums of the slices that share an index, in whatever order a GPU's threads reach them.
 #pragma once
 
+#include "../gpu/ptx.h"
 #include "grouping.h"
 
 namespace weft::detail {
@@ -15,12 +16,6 @@ bool usesAtomics(const Kernels<Device>& kernels, Combine how, bool isAllowed) {
 }
 
 #if WEFT_HAS_CUDA
-template <AddsAtomically T>
-__device__ WEFT_INLINE void addTo(T* target, T value) {
-  using Word = std::conditional_t<RealFloat<T>, T, std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>>;
-  atomicAdd(reinterpret_cast<Word*>(target), static_cast<Word>(value));
-}
-
 /// A warp sums the runs of a few rows of single elements, and adds each once. It also checks that the ids rise.
 template <AddsAtomically T>
 struct AddSortedRuns {
@@ -47,7 +42,7 @@ struct AddSortedRuns {
     }
     if (__all_sync(gpu::kWholeWarp, isOneRun)) {
       for (int bit = 1; bit < kWarpSize; bit *= 2) total += __shfl_xor_sync(gpu::kWholeWarp, total, bit);
-      if (lane == 0) addTo(out + before, total);
+      if (lane == 0) gpu::ptx::addToGlobal(out + before, total);
       return;
     }
 
@@ -71,7 +66,7 @@ struct AddSortedRuns {
   __device__ WEFT_INLINE void addRun(Index key, Index previous, Index position, T total) const {
     if (ids.resolve(key, position) == CheckedIndices::kSkipped) return;
     if (key < previous) ids.reporter.report(IndexFault::Kind::OutOfOrder, position);
-    addTo(out + key, total);
+    gpu::ptx::addToGlobal(out + key, total);
   }
 
   const T* in;
@@ -98,14 +93,10 @@ struct AddAtomically {
   }
 
   __device__ WEFT_INLINE static void add(T* target, const Element& values) {
-#if __CUDA_ARCH__ >= 900
-    if constexpr (std::is_same_v<T, float> && Lanes == 4) {
-      atomicAdd(reinterpret_cast<float4*>(target),
-                float4{values.lane[0], values.lane[1], values.lane[2], values.lane[3]});
-    } else
-#endif
-    {
-      for (int lane = 0; lane < Lanes; ++lane) addTo(target + lane, values.lane[lane]);
+    if constexpr (gpu::ptx::kArchitecture >= 900 && std::is_same_v<T, float> && Lanes == 4) {
+      gpu::ptx::addFourToGlobal(target, values.lane);
+    } else {
+      for (int lane = 0; lane < Lanes; ++lane) gpu::ptx::addToGlobal(target + lane, values.lane[lane]);
     }
   }
 

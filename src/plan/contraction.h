@@ -96,6 +96,11 @@ struct ContractionPlan {
     return reach(batch) < std::min({reach(m), reach(n), reach(k)});
   }
 
+  bool hasTwoOrdersOfLongK() const {
+    constexpr Index kLongSum = 1 << 14;
+    return k.size() >= kLongSum && k.fastest(lhs) != k.fastest(rhs);
+  }
+
   bool report(const Workspace& workspace, const char* name) const {
     return reportKernel(workspace, name, Span(operands).first(lhs), {&batch, &m, &n, &k}, 2);
   }

@@ -61,17 +61,25 @@ TYPED_TEST(Contract, LargeHalfProducts) { checkLargeContractions<weft::half>(*th
 TYPED_TEST(Contract, LargeBfloatProducts) { checkLargeContractions<weft::bfloat16>(*this); }
 
 TYPED_TEST(Contract, LongSumsWhoseFactorsDisagreeOnTheirOrder) {
-  const Index side = kOnGpu ? 70 : 3;
-  const Naive a = this->random.integers({side + 2, 128, 136}, -1, 1);
-  const Naive b = this->random.integers({128, 136, side}, -1, 1);
-  const Naive expected = a.contract(b, 2);
-  const auto check = [&]<class T>(T) {
-    const auto x = this->template tensor<T, 3>(a.shuffle({1, 0, 2}));
-    const auto y = this->template tensor<T, 3>(b.shuffle({1, 0, 2}));
-    EXPECT_TRUE(matches(this->valueOf(x.contract(y, {{0, 1}, {2, 0}})), expected));
-  };
-  check(0.0);
-  check(weft::half());
+  for (const Index side : {2, kOnGpu ? 70 : 3}) {
+    const Naive a = this->random.integers({side + 2, 128, 136}, -1, 1);
+    const Naive b = this->random.integers({128, 136, side}, -1, 1);
+    const Naive expected = a.contract(b, 2);
+    const auto check = [&]<class T>(T) {
+      const auto x = this->template tensor<T, 3>(a.shuffle({1, 0, 2}));
+      const auto y = this->template tensor<T, 3>(b.shuffle({1, 0, 2}));
+      EXPECT_TRUE(matches(this->valueOf(x.contract(y, {{0, 1}, {2, 0}})), expected));
+    };
+    check(0.0);
+    check(weft::half());
+  }
+}
+
+TYPED_TEST(Contract, ManyRowsTimesATinyMatrix) {
+  const Naive a = this->random.integers({65539, 3});
+  const Naive b = this->random.integers({3, 2});
+  const auto product = this->template tensor<float, 2>(a).contract(this->template tensor<float, 2>(b), {{1, 0}});
+  EXPECT_TRUE(matches(this->valueOf(product), a.contract(b, 1)));
 }
 
 TYPED_TEST(Contract, WorkOnFactorsAndResultIsFused) {
