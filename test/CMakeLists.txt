@@ -70,6 +70,10 @@ weft_bundle(on_cpu cpu cpp ${every_device}
 weft_add_tests(cpu_tests cpu ${on_cpu})
 target_link_libraries(cpu_tests PRIVATE eigen_oracle)
 
+# The part of them that ThreadSanitizer has time for on every change.
+add_executable(thread_tests EXCLUDE_FROM_ALL device/thread_pool_test.cpp cpu/kernels_test.cpp)
+target_link_libraries(thread_tests PRIVATE test_support)
+
 add_library(numpy_bridge MODULE interop/numpy_bridge.cpp)
 target_link_libraries(numpy_bridge PRIVATE weft_development dlpack::dlpack)
 weft_fetch_numpy(python)

@@ -9,6 +9,10 @@ void useEveryFamily(weft::GpuTensor<T, 2>& x) {
   x = x.convolve(x, {0, 1});
 }
 
+void useIndices(weft::GpuTensor<float, 2>& x, const weft::GpuTensor<int, 1>& indices) {
+  x = weft::scatter(x, indices, weft::gather(x, indices), 0, {.mode = weft::ScatterMode::Add, .atomics = true});
+}
+
 template void useEveryFamily(weft::GpuTensor<float, 2>&);
 template void useEveryFamily(weft::GpuTensor<double, 2>&);
 template void useEveryFamily(weft::GpuTensor<weft::half, 2>&);
