@@ -20,6 +20,7 @@ if(WITH_CUDA)
   target_link_libraries(consumer PRIVATE weft::cuda)
   target_compile_definitions(consumer PRIVATE WITH_CUDA)
 endif()
-if(WITH_MPI)
+# It must work wherever it exists.
+if(WITH_MPI OR TARGET weft::mpi)
   target_link_libraries(consumer PRIVATE weft::mpi)
 endif()
