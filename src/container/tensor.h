@@ -2,6 +2,24 @@
 
 #include "dense_elements.h"
 
+namespace weft::detail {
+inline namespace WEFT_ABI {
+
+/// The source may read the tensor, which therefore keeps its old elements and extents until the end.
+template <int Layout, class T, class IndexType, int Rank, Node Source>
+WEFT_OUTLINE void storeResizing(HostArray<T>& elements, DSizes<IndexType, Rank>& dimensions, Source source) {
+  const auto extents = source.shape().extents;
+  if constexpr (sizeof(IndexType) < sizeof(Index)) checkExtents<IndexType>("assign", extents);
+  const bool fits = product(extents) == elements.size();
+  HostArray<T> fresh(fits ? 0 : product(extents));
+  Assigner<DefaultDevice>::store({}, denseNode<Layout, true>(fits ? elements.data() : fresh.data(), extents), source);
+  if (!fits) elements = std::move(fresh);
+  dimensions = extents;
+}
+
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
+
 namespace weft {
 
 template <class T, int Rank, int Options, class IndexType>
@@ -33,13 +51,13 @@ class Tensor : public detail::DenseElements<Tensor<T, Rank, StorageOptions, Inde
     resize(extents);
   }
 
-  WEFT_INLINE Tensor(const Tensor& other) : Tensor() { *this = other; }
+  WEFT_INLINE Tensor(const Tensor& other) : Tensor() { initialise(detail::nodeOf(other)); }
   Tensor(Tensor&& other) noexcept(Rank > 0) : Tensor() { swap(other); }
 
   template <detail::TensorLike Source>
     requires(!std::is_same_v<std::remove_cvref_t<Source>, Tensor>)
   WEFT_INLINE Tensor(Source&& source) : Tensor() {
-    *this = std::forward<Source>(source);
+    initialise(detail::nodeOf(std::forward<Source>(source)));
   }
 
   WEFT_INLINE Tensor& operator=(const Tensor& other) { return assignNode(detail::nodeOf(other)); }
@@ -79,17 +97,16 @@ class Tensor : public detail::DenseElements<Tensor<T, Rank, StorageOptions, Inde
 
  private:
   template <detail::Node Source>
+  WEFT_INLINE void initialise(Source given) {
+    detail::storeResizing<Layout>(elements_, dimensions_, detail::storableNode<T, Rank>(std::move(given)));
+  }
+
+  template <detail::Node Source>
   WEFT_INLINE Tensor& assignNode(Source given) {
-    const auto source = detail::storableNode<T, Rank>(std::move(given));
-    const auto extents = source.shape().extents;
-    if constexpr (sizeof(IndexType) < sizeof(Eigen::Index)) detail::checkExtents<IndexType>("assign", extents);
-    // The source may read this tensor, so it keeps its old elements and extents until the end.
-    const bool fits = detail::product(extents) == elements_.size();
-    detail::HostArray<T> fresh(fits ? 0 : detail::product(extents));
-    detail::Assigner<DefaultDevice>::store({}, detail::denseNode<Layout, true>(fits ? data() : fresh.data(), extents),
-                                           source);
-    if (!fits) elements_ = std::move(fresh);
-    dimensions_ = extents;
+    auto source = detail::storableNode<T, Rank>(std::move(given));
+    const auto destination = detail::denseNode<Layout, true>(data(), detail::toIndices<Rank>(dimensions_));
+    if (detail::trySameShape(destination, source)) return *this;
+    detail::storeResizing<Layout>(elements_, dimensions_, std::move(source));
     return *this;
   }
 

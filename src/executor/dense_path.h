@@ -29,6 +29,21 @@ inline constexpr bool kAreFlat = isFlat<Destination, Destination::kRank, Destina
 template <Node Destination, Node Source>
 inline constexpr bool kTakesDensePath = kAreFlat<Destination, Source> && !Destination::kOnGpu && !Source::kOnGpu;
 
+/// Whether each tensor in a flat node has these extents. The node then has them too, and no error to report.
+template <std::size_t Rank, Node N>
+WEFT_HOT bool operandsHave(const std::array<Index, Rank>& extents, const N& node) {
+  if constexpr (N::kKind == NodeKind::Map) {
+    bool all = true;
+    forEachChild(node, [&](const auto& child) { all = all && operandsHave(extents, child); });
+    return all;
+  } else if constexpr (N::kRank == int{Rank}) {
+    const auto shape = node.shape();
+    return shape.stretchy == 0 && equal(shape.extents, extents);
+  } else {
+    return N::kIsBareScalar;
+  }
+}
+
 template <Node Destination, Node Source>
 constexpr bool mayOverlapInPart() {
   if constexpr (Source::kKind == NodeKind::Map) {
@@ -114,6 +129,16 @@ WEFT_HOT void runDensePath(const Device& device, const Destination& destination,
     storeFlat(device, treeOf(source), row, count);
   }
   if (hasHazard) detour.end(destination.data());
+}
+
+/// The common case, with no call to log, fail or resize: small tensors would feel the registers that a call saves.
+template <Node Destination, Node Source>
+WEFT_HOT bool trySameShape(const Destination& destination, const Source& source) {
+  if constexpr (kTakesDensePath<Destination, Source>) {
+    if (listeners.wantLog || !operandsHave(destination.shape().extents, source)) return false;
+    runDensePath(DefaultDevice(), destination, source);
+  }
+  return kTakesDensePath<Destination, Source>;
 }
 
 }  // namespace WEFT_ABI

@@ -34,6 +34,22 @@ TEST(Tensor, IsResizedOnlyAfterItHasBeenRead) {
   EXPECT_EQ(extentsOf(m), (Indices{3, 2}));
 }
 
+TEST(Tensor, EqualSizesAreNotTakenForEqualShapes) {
+  const Tensor<int, 2> wide = countTo(6).reshape({2, 3});
+  const Tensor<int, 2> tall = countTo(6).reshape({3, 2});
+  Tensor<int, 2> result = wide;
+  EXPECT_THROW(result = wide + tall, weft::ShapeError);
+  EXPECT_THROW(result = tall + wide, weft::ShapeError);
+  EXPECT_EQ(listOf(result), listOf(wide));
+  result = result + wide * 2;
+  EXPECT_EQ(listOf(result), (std::vector{3, 6, 9, 12, 15, 18}));
+  result = tall + 1;
+  EXPECT_EQ(extentsOf(result), (Indices{3, 2}));
+  result = wide.constant(7);
+  EXPECT_EQ(extentsOf(result), (Indices{2, 3}));
+  EXPECT_EQ(listOf(result), std::vector(6, 7));
+}
+
 TEST(Tensor, ExpressionsKeepTemporariesAlive) {
   const auto sum = countTo(4) + countTo(4);
   const auto view = countTo(4).reverse({true}).square();
