@@ -47,6 +47,7 @@ class Copier {
   static constexpr bool kHasPackets = Size == sizeof(Lane) && kPacketSize<Lane> > 1;
   static constexpr Index kShortRow = 4;
   static constexpr Index kShortestChunk = 16;
+  static constexpr Index kScatteredPitch = 5 * kCacheLine;
 
   template <Index Bytes>
   WEFT_HOT static void move(Index to, Index from) {
@@ -100,30 +101,50 @@ class Copier {
     }
   }
 
-  /// By square blocks of packets, of which the last in each direction overlaps the one before it.
   template <class P>
   static bool tryTranspose(const Plane to, const Plane from, Index count, Index rows) {
     constexpr Index kEdge = kLanesOf<P>;
     constexpr Index kWidestEdge = 16;
     if constexpr (kEdge <= kWidestEdge) {
       if (std::min(count, rows) >= kEdge) {
-        // A band is a cache line wide, so that the lines on both sides are used up while they are at hand.
-        constexpr Index kBand = std::max(kCacheLine / Size, kEdge);
-        for (Index band = 0; band < count; band += kBand) {
-          for (Index row = 0; row < rows; row += kEdge) {
-            const Index top = std::min(row, rows - kEdge);
-            for (Index i = band; i < std::min(count, band + kBand); i += kEdge) {
-              const Index left = std::min(i, count - kEdge);
-              transposeBlock<P>(to.address + left * Size + top * to.outer, to.outer,
-                                from.address + left * from.inner + top * Size, from.inner);
-            }
-          }
-        }
+        transposeBands<P>(to, from, count, rows);
         return true;
       }
     }
     if constexpr (kLanesOf<HalfPacket<P>> < kEdge) return tryTranspose<HalfPacket<P>>(to, from, count, rows);
     return false;
+  }
+
+  /// By square blocks of packets, of which the last in each direction overlaps the one before it. A band is a cache
+  /// line wide, so that the lines on both sides are used up while they are at hand.
+  template <class P>
+  WEFT_HOT static void transposeBands(const Plane to, const Plane from, Index count, Index rows) {
+    constexpr Index kEdge = kLanesOf<P>;
+    constexpr Index kBand = std::max(kCacheLine / Size, kEdge);
+    // The hardware foresees only the side that a band runs along. That is the source, unless the stores are scattered.
+    const bool followsStores = std::abs(to.outer) >= kScatteredPitch;
+    const bool prefetches = followsStores && std::abs(from.inner) >= kScatteredPitch;
+    const Plane out = followsStores ? to : to.transposed();
+    const Plane in = followsStores ? from : from.transposed();
+    if (!followsStores) std::swap(count, rows);
+    for (Index band = 0; band < rows; band += kBand) {
+      for (Index i = 0; i < count; i += kEdge) {
+        const Index left = std::min(i, count - kEdge);
+        // The next band's last element, as its first may share a line with this band.
+        if (prefetches) prefetch<kEdge>(in.at(left, band + 2 * kBand - 1), in.inner);
+        for (Index row = band; row < std::min(rows, band + kBand); row += kEdge) {
+          const Index top = std::min(row, rows - kEdge);
+          transposeBlock<P>(out.at(left, top), to.outer, in.at(left, top), from.inner);
+        }
+      }
+    }
+  }
+
+  template <Index Lines>
+  WEFT_HOT static void prefetch(Index first, Index pitch) {
+    WEFT_UNROLL_HOST
+    for (Index i = 0; i < Lines; ++i)
+      __builtin_prefetch(pointerAt<const void>(first + i * pitch), 0, kSecondLevelCache);
   }
 
   template <class P>

@@ -13,9 +13,8 @@ class Tiles {
  public:
   /// Brings the two loops that a tile spans to the front. The others keep their order.
   WEFT_OUTLINE Tiles(const Source& source, Loops& loops) : loops_(loops) {
-    constexpr Index kTileElements = 16384;
     constexpr Index kShortRow = 8;
-    constexpr Index kTransposedEdge = 128;
+    constexpr Index kBeyondCache = Index{1} << 22;
     if (loops.count() == 1) loops.push(1);
     loops.move(loops.fastest(0), 0);
     int turned = 0;
@@ -29,9 +28,11 @@ class Tiles {
         if (loops.extent(loop) > kShortRow * loops.extent(1)) loops.move(loop, 1);
       }
     }
-    const Index longest = turned != 0 ? kTileElements / std::min(loops.extent(1), kTransposedEdge) : kTileElements;
+    // Small tiles share out evenly, but a transposition in main memory wants longer runs.
+    const Index edge = turned != 0 && loops.size() >= kBeyondCache ? 256 : 128;
+    const Index longest = edge * edge / (turned != 0 ? std::min(loops.extent(1), edge) : 1);
     width_ = std::min(loops.extent(0), longest);
-    height_ = std::min(loops.extent(1), kTileElements / width_);
+    height_ = std::min(loops.extent(1), edge * edge / width_);
     columns_ = ceilDiv(loops.extent(0), width_);
     rows_ = ceilDiv(loops.extent(1), height_);
     planes_ = loops.size() / (loops.extent(0) * loops.extent(1));

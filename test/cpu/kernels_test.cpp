@@ -28,6 +28,19 @@ TYPED_TEST(Cpu, TransposesEveryWidthAtRaggedEdges) {
   checkTransposes<double>(*this);
 }
 
+TYPED_TEST(Cpu, TransposesBeyondTheCache) {
+  for (const auto& [rows, columns] : {std::pair<Index, Index>{2053, 2051}, {37, 113417}}) {
+    weft::Tensor<int, 2> a(rows, columns);
+    std::iota(a.data(), a.data() + a.size(), 0);
+    weft::Tensor<int, 2> turned(columns, rows);
+    turned.device(this->device()) = a.shuffle({1, 0});
+    const int* values = turned.data();
+    Index wrong = 0;
+    for (Index i = 0; i < a.size(); ++i) wrong += values[i] == i % columns * rows + i / columns ? 0 : 1;
+    EXPECT_EQ(wrong, 0);
+  }
+}
+
 TYPED_TEST(Cpu, RepeatedOperandsStayRightFromPieceToPiece) {
   for (const Indices& extents : {Indices{3, 9000}, Indices{5000, 7}, Indices{100, 130}, Indices{4099, 3}}) {
     const Naive a = this->random.integers(extents);
