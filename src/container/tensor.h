@@ -7,7 +7,7 @@ inline namespace WEFT_ABI {
 
 /// The source may read the tensor, which therefore keeps its old elements and extents until the end.
 template <int Layout, class T, class IndexType, int Rank, Node Source>
-WEFT_OUTLINE void storeResizing(HostArray<T>& elements, DSizes<IndexType, Rank>& dimensions, Source source) {
+WEFT_INLINE void storeResizing(HostArray<T>& elements, DSizes<IndexType, Rank>& dimensions, const Source& source) {
   const auto extents = source.shape().extents;
   if constexpr (sizeof(IndexType) < sizeof(Index)) checkExtents<IndexType>("assign", extents);
   const bool fits = product(extents) == elements.size();
@@ -15,6 +15,12 @@ WEFT_OUTLINE void storeResizing(HostArray<T>& elements, DSizes<IndexType, Rank>&
   Assigner<DefaultDevice>::store({}, denseNode<Layout, true>(fits ? elements.data() : fresh.data(), extents), source);
   if (!fits) elements = std::move(fresh);
   dimensions = extents;
+}
+
+/// For flat sources only: the others gain from being planned where their axes are known.
+template <int Layout, class T, class IndexType, int Rank, Node Source>
+WEFT_OUTLINE void storeResizingOutlined(HostArray<T>& elements, DSizes<IndexType, Rank>& dimensions, Source source) {
+  storeResizing<Layout>(elements, dimensions, source);
 }
 
 }  // namespace WEFT_ABI
@@ -104,9 +110,12 @@ class Tensor : public detail::DenseElements<Tensor<T, Rank, StorageOptions, Inde
   template <detail::Node Source>
   WEFT_INLINE Tensor& assignNode(Source given) {
     auto source = detail::storableNode<T, Rank>(std::move(given));
-    const auto destination = detail::denseNode<Layout, true>(data(), detail::toIndices<Rank>(dimensions_));
-    if (detail::trySameShape(destination, source)) return *this;
-    detail::storeResizing<Layout>(elements_, dimensions_, std::move(source));
+    auto destination = detail::denseNode<Layout, true>(data(), detail::toIndices<Rank>(dimensions_));
+    if constexpr (!detail::kTakesDensePath<decltype(destination), decltype(source)>) {
+      detail::storeResizing<Layout>(elements_, dimensions_, source);
+    } else if (!detail::trySameShape(destination, source)) {
+      detail::storeResizingOutlined<Layout>(elements_, dimensions_, std::move(source));
+    }
     return *this;
   }
 

@@ -133,12 +133,11 @@ WEFT_HOT void runDensePath(const Device& device, const Destination& destination,
 
 /// The common case, with no call to log, fail or resize: small tensors would feel the registers that a call saves.
 template <Node Destination, Node Source>
+  requires kTakesDensePath<Destination, Source>
 WEFT_HOT bool trySameShape(const Destination& destination, const Source& source) {
-  if constexpr (kTakesDensePath<Destination, Source>) {
-    if (listeners.wantLog || !operandsHave(destination.shape().extents, source)) return false;
-    runDensePath(DefaultDevice(), destination, source);
-  }
-  return kTakesDensePath<Destination, Source>;
+  if (listeners.wantLog || !operandsHave(destination.shape().extents, source)) return false;
+  runDensePath(DefaultDevice(), destination, source);
+  return true;
 }
 
 }  // namespace WEFT_ABI
