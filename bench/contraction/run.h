@@ -1,6 +1,9 @@
 // What the CPU and the GPU share: the weft expression of a problem, and the check of its result.
 #pragma once
 
+#include <future>
+#include <map>
+
 #include "../support/inputs.h"
 #include "problem.h"
 
@@ -64,13 +67,23 @@ double errorOf(const Problem& problem, const std::function<double(Index)>& outpu
 
   const Input<T> lhs(kLhsSeed);
   const Input<T> rhs(kRhsSeed);
-  double largest = 0;
-  double error = 0;
-  for (const Index place : samplesOf(problem.sizeOf(problem.out), 64)) {
+  const auto sumAt = [&](Index place) {
     const Index lhsStart = offsetIn(problem.lhs, problem.out, place);
     const Index rhsStart = offsetIn(problem.rhs, problem.out, place);
     long double sum = 0;
     for (const auto& [i, j] : terms) sum += static_cast<long double>(lhs.at(lhsStart + i)) * rhs.at(rhsStart + j);
+    return sum;
+  };
+  // Long sums would otherwise take most of the benchmark's time.
+  constexpr Index kTermsWorthAThread = 1 << 12;
+  const std::launch policy = std::ssize(terms) < kTermsWorthAThread ? std::launch::deferred : std::launch::async;
+  std::map<Index, std::future<long double>> sums;
+  for (const Index place : samplesOf(problem.sizeOf(problem.out), 64)) sums[place] = std::async(policy, sumAt, place);
+
+  double largest = 0;
+  double error = 0;
+  for (auto& [place, pending] : sums) {
+    const long double sum = pending.get();
     const auto difference = static_cast<double>(std::abs(sum - output(place)));
     if (std::isnan(difference)) return difference;
     error = std::max(error, difference);
