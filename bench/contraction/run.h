@@ -2,7 +2,6 @@
 #pragma once
 
 #include <future>
-#include <map>
 
 #include "../support/inputs.h"
 #include "problem.h"
@@ -49,7 +48,18 @@ inline Problem matrixProductOf(const Problem& problem) {
            {'b', problem.sizeOf(problem.batched())}}};
 }
 
-/// Compares sampled outputs with plain loops in long double.
+/// The sum of the products at these offsets from two starts, in long double, and how far a value is from it.
+template <class T>
+std::array<double, 2> compareWithSum(const std::vector<std::pair<Index, Index>>& terms, Index lhsStart, Index rhsStart,
+                                     double value) {
+  const Input<T> lhs(kLhsSeed);
+  const Input<T> rhs(kRhsSeed);
+  long double sum = 0;
+  for (const auto& [i, j] : terms) sum += static_cast<long double>(lhs.at(lhsStart + i)) * rhs.at(rhsStart + j);
+  return {static_cast<double>(sum), static_cast<double>(std::abs(sum - value))};
+}
+
+/// Compares sampled outputs with plain loops.
 template <class T>
 double errorOf(const Problem& problem, const std::function<double(Index)>& output) {
   const auto offsetIn = [&](const std::string& tensor, const std::string& letters, Index flat) {
@@ -65,29 +75,23 @@ double errorOf(const Problem& problem, const std::function<double(Index)>& outpu
   for (Index k = 0; k < std::ssize(terms); ++k)
     terms[k] = {offsetIn(problem.lhs, contracted, k), offsetIn(problem.rhs, contracted, k)};
 
-  const Input<T> lhs(kLhsSeed);
-  const Input<T> rhs(kRhsSeed);
-  const auto sumAt = [&](Index place) {
-    const Index lhsStart = offsetIn(problem.lhs, problem.out, place);
-    const Index rhsStart = offsetIn(problem.rhs, problem.out, place);
-    long double sum = 0;
-    for (const auto& [i, j] : terms) sum += static_cast<long double>(lhs.at(lhsStart + i)) * rhs.at(rhsStart + j);
-    return sum;
+  const auto compareAt = [&](Index place, double value) {
+    return compareWithSum<T>(terms, offsetIn(problem.lhs, problem.out, place), offsetIn(problem.rhs, problem.out, place), value);
   };
   // Long sums would otherwise take most of the benchmark's time.
   constexpr Index kTermsWorthAThread = 1 << 12;
   const std::launch policy = std::ssize(terms) < kTermsWorthAThread ? std::launch::deferred : std::launch::async;
-  std::map<Index, std::future<long double>> sums;
-  for (const Index place : samplesOf(problem.sizeOf(problem.out), 64)) sums[place] = std::async(policy, sumAt, place);
+  std::vector<std::future<std::array<double, 2>>> comparisons;
+  for (const Index place : samplesOf(problem.sizeOf(problem.out), 64))
+    comparisons.push_back(std::async(policy, compareAt, place, output(place)));
 
   double largest = 0;
   double error = 0;
-  for (auto& [place, pending] : sums) {
-    const long double sum = pending.get();
-    const auto difference = static_cast<double>(std::abs(sum - output(place)));
+  for (auto& comparison : comparisons) {
+    const auto [sum, difference] = comparison.get();
     if (std::isnan(difference)) return difference;
     error = std::max(error, difference);
-    largest = std::max(largest, static_cast<double>(std::abs(sum)));
+    largest = std::max(largest, std::abs(sum));
   }
   return error / largest;
 }
