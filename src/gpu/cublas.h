@@ -1,4 +1,4 @@
-// Large plain or batched matrix products in half, bfloat16 and double, where cuBLASLt is faster than weft's own
+// The plain or batched matrix products in half, bfloat16 and double for which cuBLASLt is faster than weft's own
 // kernels.
 #pragma once
 
@@ -34,8 +34,10 @@ class CublasMatrix {
     const Index pitch = outer.stride(0, operand) / plan.elementSize;
     const std::int64_t batchStride = plan.batch.stride(0, operand) / plan.elementSize;
     const auto batches = static_cast<std::int32_t>(plan.batch.size());
-    isUsable = inner.stride(0, operand) == plan.elementSize && pitch >= inner.size() && batchStride >= 0 &&
-               (plan.addresses[operand] | outer.stride(0, operand) | plan.batch.stride(0, operand)) % kPackedBytes == 0;
+    const Index offsets =
+        plan.addresses[operand] | outer.stride(0, operand) | plan.batch.stride(0, operand) | kPackedBytes;
+    alignment = static_cast<std::uint32_t>(offsets & -offsets);
+    isUsable = inner.stride(0, operand) == plan.elementSize && pitch >= inner.size() && batchStride >= 0;
     if (!isUsable) return;
     checkCublas(cublasLtMatrixLayoutInit(&layout, type, inner.size(), outer.size(), pitch));
     checkCublas(
@@ -46,12 +48,15 @@ class CublasMatrix {
 
   bool isTransposed;
   bool isUsable;
+  std::uint32_t alignment;  ///< in bytes, up to 16
   cublasLtMatrixLayoutOpaque_t layout{};
 };
 
 template <class T>
 bool tryCublas(Gpu& gpu, ContractionPlan plan) {
   constexpr Index kLeastEdge = 256;
+  constexpr Index kNarrow = 64;
+  constexpr Index kManyRows = 1 << 14;
   constexpr std::size_t kWorkBytes = 4 << 20;
   constexpr cudaDataType kType = std::is_same_v<T, half>       ? CUDA_R_16F
                                  : std::is_same_v<T, bfloat16> ? CUDA_R_16BF
@@ -60,12 +65,18 @@ bool tryCublas(Gpu& gpu, ContractionPlan plan) {
     return group.count() == 1 && group.size() >= least && group.size() <= std::numeric_limits<int>::max();
   };
   if (!(HalfFloat<T> || std::is_same_v<T, double>) || plan.hasExpression() || !isPlain(plan.batch, 1)) return false;
-  if (!isPlain(plan.m, kLeastEdge) || !isPlain(plan.n, kLeastEdge) || !isPlain(plan.k, kLeastEdge)) return false;
+  if (!isPlain(plan.m, 2) || !isPlain(plan.n, 2) || !isPlain(plan.k, kLeastEdge)) return false;
   if (plan.m.stride(0, ContractionPlan::kOut) != plan.elementSize) plan.swapFactors();
   CublasMatrix lhs(plan, plan.lhs, plan.m, plan.k, kType);
   CublasMatrix rhs(plan, plan.rhs, plan.k, plan.n, kType);
   CublasMatrix out(plan, ContractionPlan::kOut, plan.m, plan.n, kType);
   if (!lhs.isUsable || !rhs.isUsable || !out.isUsable || out.isTransposed) return false;
+  const auto [shorter, longer] = std::minmax({plan.m.size(), plan.n.size()});
+  const bool isLarge = shorter >= kLeastEdge && std::min({lhs.alignment, rhs.alignment, out.alignment}) == kPackedBytes;
+  // weft's kernel would first copy such a factor, which takes longer than the product.
+  const bool streamsOddRows =
+      shorter <= kNarrow && longer >= kManyRows && (longer == plan.m.size() ? lhs : rhs).alignment < 4;
+  if (!isLarge && !streamsOddRows) return false;
 
   cublasLtMatmulDescOpaque_t product{};
   checkCublas(cublasLtMatmulDescInit(&product, HalfFloat<T> ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F,
@@ -83,10 +94,10 @@ bool tryCublas(Gpu& gpu, ContractionPlan plan) {
   wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{kWorkBytes});
   // Partial sums stay wide, and are added in a fixed order.
   wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
-  for (const auto name : {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
-                          CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES}) {
-    wish(name, std::uint32_t{kPackedBytes});
-  }
+  wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, lhs.alignment);
+  wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, rhs.alignment);
+  wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, out.alignment);
+  wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, out.alignment);
 
   const RelaxedCaptureScope relaxed;
   const cublasLtHandle_t handle =

@@ -22,5 +22,17 @@ TEST_F(Cublas, TakesPlainProductsInEveryOrientationAndNoOthers) {
   check(tensor<weft::half, 2>(a).reverse({false, true}), tensor<weft::half, 2>(b).reverse({true, false}), false);
 }
 
+TEST_F(Cublas, TakesNarrowProductsOnlyIfTheirRowsAreNotAligned) {
+  const Naive b = random.integers({264, 5}, -1, 1);
+  for (const Index rows : {16385, 16392}) {
+    const Naive a = random.integers({rows, 264}, -1, 1);
+    const auto x = tensor<weft::half, 2>(a);
+    const auto y = tensor<weft::half, 2>(b);
+    const weft::Plan plan = weft::explain(device(), filled<weft::half, 2>({rows, 5}, 0), x.contract(y, {{1, 0}}));
+    EXPECT_EQ(plan.kernels.back().name == "cuBLASLt contraction", rows % 2 == 1) << plan;
+    EXPECT_TRUE(matches(valueOf(x.contract(y, {{1, 0}})), a.contract(b, 1)));
+  }
+}
+
 }  // namespace
 }  // namespace test
