@@ -33,6 +33,15 @@ struct TiledGroup {
     return addresses;
   }
 
+  /// The tile at a place in an order that first steps 2^bandBits times along the second index.
+  __device__ WEFT_INLINE unsigned tileInBands(unsigned place, int bandBits) const {
+    if (bandBits == 0) return place;
+    const unsigned start = firstTiles.divide(place >> bandBits) << bandBits;
+    const unsigned width = min(1U << bandBits, firstTiles.divide(tiles.value()) - start);
+    const unsigned inBand = place - start * firstTiles.value();
+    return (start + inBand % width) * firstTiles.value() + inBand / width;
+  }
+
   /// The entries in an order that follows the second index.
   __device__ int entryBySecond(int place) const {
     return ((place & ((1 << secondBits) - 1)) << firstBits) | (place >> secondBits);
@@ -67,6 +76,7 @@ struct ContractionSpace {
         outRunsAlongM(tiles.outRunsAlongM),
         columns(tiles.columns),
         partBits(tiles.partBits),
+        rowBandBits(tiles.rowBandBits),
         work(workCount(tiles.tiles() * splitCount)),
         stepsPerSplit(workCount(ceilDiv(tiles.k.tiles(), splitCount))),
         splits(workCount(splitCount)),
@@ -87,8 +97,13 @@ struct ContractionSpace {
     const unsigned columnTile = bandRows == kBand ? inBand / kBand : inBand / bandRows;
     const unsigned batchIndex = splits.divide(slice);
     const unsigned split = slice - batchIndex * splits.value();
-    return {batchIndex, bandStart + inBand - columnTile * bandRows,  columnTile,
-            split,      min(split * stepsPerSplit, k.tiles.value()), min((split + 1) * stepsPerSplit, k.tiles.value())};
+    const unsigned rowTile = m.tileInBands(bandStart + inBand - columnTile * bandRows, rowBandBits);
+    return {batchIndex,
+            rowTile,
+            columnTile,
+            split,
+            min(split * stepsPerSplit, k.tiles.value()),
+            min((split + 1) * stepsPerSplit, k.tiles.value())};
   }
 
   __device__ WEFT_INLINE Index rowAddress(unsigned batchIndex, unsigned tile, int row) const {
@@ -109,6 +124,7 @@ struct ContractionSpace {
   bool outRunsAlongM;
   int columns;
   int partBits;
+  int rowBandBits;
   unsigned work;
   unsigned stepsPerSplit;
   Divisor splits;

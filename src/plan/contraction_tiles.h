@@ -9,10 +9,11 @@ namespace weft::detail {
 struct GroupUser {
   /// The time to move an element that comes in runs of so many.
   double costOf(Index run) const {
-    constexpr double kBytesPerRun = 48;
     constexpr double kSplitSectorStore = 3;
+    // Floats are the one type whose tile can store whole cache lines and still load whole sectors, which pays.
+    const double bytesPerRun = isStored && elementSize == 4 ? 256 : 48;
     const Index bytes = run * elementSize;
-    return traffic * (1 + kBytesPerRun / static_cast<double>(bytes)) *
+    return traffic * (1 + bytesPerRun / static_cast<double>(bytes)) *
            (isStored && bytes < kSectorBytes ? kSplitSectorStore : 1);
   }
 
@@ -27,6 +28,7 @@ struct GroupUser {
 /// each: the first index then follows `a`, and the second `b`. Neighbouring tiles continue the runs of both.
 WEFT_OUTLINE inline Tiling tileGroup(Loops group, int tileBits, const GroupUser& a, const GroupUser& b) {
   constexpr Index kShortRun = 32;
+  constexpr Index kLongRun = 256;
   const bool followsA =
       !b.runsAlong || (a.runsAlong && (a.traffic >= b.traffic || group.fastest(a.operand) != group.fastest(b.operand)));
   group.optimiseFor(followsA ? a.operand : b.operand);
@@ -40,7 +42,8 @@ WEFT_OUTLINE inline Tiling tileGroup(Loops group, int tileBits, const GroupUser&
   Tiling split{Loops(group.operands()), group};
   do {
     split.first.take(split.second, 0);
-  } while (split.first.size() < kShortRun && split.second.count() > 1 && split.second.fastest(b.operand) != 0 &&
+  } while (split.first.size() < (pads ? kShortRun : kLongRun) && split.second.count() > 1 &&
+           split.second.fastest(b.operand) != 0 &&
            split.second.stride(0, a.operand) == split.first.size() * a.elementSize);
   split.second.optimiseFor(b.operand);
   const auto costOf = [&](const Tiling& tiling, Index firstRun) {
@@ -81,6 +84,8 @@ struct ContractionTiles {
       m = tileGroup(plan.m, floorLog2(rows) + 1, out, lhs);
       partBits = 1;
     }
+    // Where a tile reads single sectors, the tiles that read their neighbours had better run at the same time.
+    if (m.secondBits > 0 && !lhsRunsAlongK && size << m.secondBits <= kSectorBytes) rowBandBits = 3;
     k = tileGroup(plan.k, floorLog2(depth),
                   {plan.lhs, lhsRunsAlongK, size, static_cast<double>(plan.m.size() * columnTiles())},
                   {plan.rhs, rhsRunsAlongK, size, static_cast<double>(n.size())});
@@ -151,7 +156,8 @@ struct ContractionTiles {
   bool rhsRunsAlongK;
   bool outRunsAlongM;
   int columns;
-  int partBits = 0;  ///< a tile is multiplied in 2^partBits parts of the usual rows
+  int partBits = 0;     ///< a tile is multiplied in 2^partBits parts of the usual rows
+  int rowBandBits = 0;  ///< row tiles run in bands of 2^rowBandBits along the second index of M
   Index batches;
   Tiling m;
   Loops n;
