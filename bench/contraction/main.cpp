@@ -110,6 +110,7 @@ bool runTable(const Options& options, Type type, std::ostream& json) {
       json << std::exchange(comma, ", ") << '"' << timing.name << "\": " << timing.seconds;
     json << "}}\n";
     std::printf("\n");
+    json.flush();
     std::fflush(stdout);
   }
   for (const auto& [peer, all] : ratios) {

@@ -76,7 +76,8 @@ double errorOf(const Problem& problem, const std::function<double(Index)>& outpu
     terms[k] = {offsetIn(problem.lhs, contracted, k), offsetIn(problem.rhs, contracted, k)};
 
   const auto compareAt = [&](Index place, double value) {
-    return compareWithSum<T>(terms, offsetIn(problem.lhs, problem.out, place), offsetIn(problem.rhs, problem.out, place), value);
+    return compareWithSum<T>(terms, offsetIn(problem.lhs, problem.out, place),
+                             offsetIn(problem.rhs, problem.out, place), value);
   };
   // Long sums would otherwise take most of the benchmark's time.
   constexpr Index kTermsWorthAThread = 1 << 12;
