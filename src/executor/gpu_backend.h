@@ -6,8 +6,9 @@
 #include "../gpu/convolution.h"
 #include "../gpu/elementwise.h"
 #include "../gpu/fft.h"
+#include "../gpu/long_rows.h"
 #include "../gpu/reduce.h"
-#include "../gpu/rows.h"
+#include "../gpu/row_division.h"
 #include "../gpu/scan.h"
 #include "../gpu/several.h"
 #include "../gpu/transpose.h"
@@ -117,8 +118,11 @@ class GpuBackend : public GpuProducts {
   bool tryRows(const Tree& tree, Span<const Access> operands, AxisSet axes, Span<const int> originals) {
     Nest nest(operands, axes, ColMajor);
     const std::optional<TilePlan> plan = gpu::planRows<Tree>(*this, nest);
-    if (plan) gpu::rows(*this, hoisted(tree), nest, *plan, originals);
-    return plan.has_value();
+    if (!plan) return false;
+    const auto prepared = hoisted(gpu::withRowDivisions(tree));
+    if (plan->groups[1].tiles() > 1) return gpu::tryLongRows(*this, prepared, nest, *plan, originals);
+    gpu::rows(*this, prepared, nest, *plan, originals);
+    return true;
   }
 
   template <class T>

@@ -13,14 +13,20 @@ class GpuProducts : public Gpu {
  public:
   using Gpu::Gpu;
 
-  /// A product that reuses little is a reduction.
+  /// A product that reuses little, or that would leave most of a tile empty, is a reduction.
   static bool suitsTiles(const ContractionPlan& plan) {
     constexpr Index kTiny = 16;
+    constexpr Index kNarrow = 9;
+    constexpr Index kFewResults = 512;
     constexpr Index kManyRows = 1 << 16;
+    constexpr Index kFewNumbers = 48;
     const Index shorter = std::min(plan.m.size(), plan.n.size());
     const Index longer = std::max(plan.m.size(), plan.n.size());
-    const bool streamsPastAFewNumbers = longer >= kManyRows && shorter * plan.k.size() <= kTiny;
-    return shorter > 1 && longer > kTiny && !streamsPastAFewNumbers;
+    if (shorter <= 1 || longer <= kTiny) return false;
+    if (shorter > kNarrow) return longer < kManyRows || shorter * plan.k.size() > kTiny;
+    if (shorter * longer <= kFewResults || (longer >= kManyRows && shorter * plan.k.size() <= kFewNumbers))
+      return false;
+    return shorter > 3 || streamsInVectors(plan);
   }
 
   /// Before such a reduction. Long factors that are each read several times had better agree on their order.
@@ -65,6 +71,18 @@ class GpuProducts : public Gpu {
   }
 
  private:
+  /// Whether tiles would read the larger factor at the speed of memory.
+  static bool streamsInVectors(const ContractionPlan& plan) {
+    constexpr Index kLongSum = 128;
+    constexpr Index kLongRun = 16;
+    const bool isLhs = plan.m.size() >= plan.n.size();
+    const int operand = isLhs ? plan.lhs : plan.rhs;
+    const Loops& free = isLhs ? plan.m : plan.n;
+    const Loops& along = ContractionPlan::runsAlong(free, plan.k, operand) ? free : plan.k;
+    const Index run = along.extent(along.fastest(operand));
+    return plan.k.size() >= kLongSum && run >= kLongRun && run % 2 == 0 && !plan.interleavesBatches(operand);
+  }
+
   /// Dense memory with the axes of `like` in their order there, but for `slowest`. None if memory is short.
   WEFT_OUTLINE std::optional<Access> tryTemporary(const Access& like, const ElementType* type, AxisSet slowest,
                                                   Index copies = 1) {

@@ -4,7 +4,7 @@
 //   add(acc, input)
 //   merge(acc, other)    only if kMergeable; otherwise each output is reduced in order by one thread
 //   finish(acc, count)
-//   replaces(later, best)   optional, for (position, value) pairs whose positions rise
+//   Better, replaces(later, best)   optional, on the values of (position, value) pairs whose positions rise
 #pragma once
 
 #include "../core/dimensions.h"
@@ -147,9 +147,10 @@ struct BestPair {
 template <class IndexType, class T, bool IsMax>
 struct BestIndex : BestPair<IndexType, T, IsMax> {
   using Output = IndexType;
+  using Better = Extremum<AccumulatorOf<T>, IsMax, PropagateNaN>;
 
-  EIGEN_DEVICE_FUNC bool replaces(const Pair<IndexType, T>& later, const Pair<IndexType, T>& best) const {
-    return !(IsMax ? later.second <= best.second : best.second <= later.second) && !isNan(best.second);
+  EIGEN_DEVICE_FUNC bool replaces(const AccumulatorOf<T>& later, const AccumulatorOf<T>& best) const {
+    return (int{!(IsMax ? later <= best : best <= later)} & int{!isNan(best)}) != 0;
   }
   EIGEN_DEVICE_FUNC IndexType finish(const Pair<IndexType, AccumulatorOf<T>>& best, Index) const { return best.first; }
 };

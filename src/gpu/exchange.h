@@ -28,21 +28,21 @@ class RowThreads {
   __device__ WEFT_INLINE explicit RowThreads(const TileThreads& sharing)
       : row(sharing.rowOf(threadIdx.x)), place(sharing.placeOf(threadIdx.x)), sharing_(sharing) {}
 
-  __device__ int count() const { return 1 << sharing_.placeBits(); }
+  __device__ int count() const { return sharing_.places(); }
 
   /// Gives each thread the total of all.
   template <class Reducer, class Total>
   __device__ WEFT_INLINE void merge(const Reducer& reducer, Total& total) const {
-    if (sharing_.placeBits() == 0) return;
+    if (count() == 1) return;
     WEFT_NO_UNROLL
-    for (bool isLast = warps() == 1;; isLast = true) {
+    for (bool isLast = crews() == 1;; isLast = true) {
       forEachLaneBit([&](unsigned bit) { reducer.merge(total, exchange(total, bit)); });
       if (isLast) return;
-      shareWithWarps(total);
+      shareWithCrews(total);
       total = reducer.start();
       WEFT_NO_UNROLL
-      for (int warp = place & (lanes() - 1); warp < warps(); warp += lanes())
-        reducer.merge(total, totalOf<Total>(warp));
+      for (int crew = place & (lanes() - 1); crew < crews(); crew += lanes())
+        reducer.merge(total, totalOf<Total>(crew));
     }
   }
 
@@ -55,13 +55,13 @@ class RowThreads {
       if ((threadIdx.x & bit) != 0) reducer.merge(before, other);
       reducer.merge(total, other);
     });
-    if (warps() == 1) return before;
-    shareWithWarps(total);
+    if (crews() == 1) return before;
+    shareWithCrews(total);
     total = reducer.start();
     WEFT_NO_UNROLL
-    for (int warp = 0; warp < warps(); ++warp) {
-      if (warp == place >> laneBits()) reducer.merge(before, total);
-      reducer.merge(total, totalOf<Total>(warp));
+    for (int crew = 0; crew < crews(); ++crew) {
+      if (crew == place >> laneBits()) reducer.merge(before, total);
+      reducer.merge(total, totalOf<Total>(crew));
     }
     return before;
   }
@@ -70,12 +70,10 @@ class RowThreads {
   const int place;
 
  private:
-  __device__ unsigned laneMask() const {
-    return (kWarpSize - 1) & ~(((1U << sharing_.rowBits) - 1) << sharing_.lowBits);
-  }
-  __device__ int laneBits() const { return __popc(laneMask()); }
+  __device__ unsigned laneMask() const { return sharing_.laneMask; }
+  __device__ int laneBits() const { return sharing_.laneBits; }
   __device__ int lanes() const { return 1 << laneBits(); }
-  __device__ int warps() const { return count() >> laneBits(); }
+  __device__ int crews() const { return sharing_.crews; }
 
   template <class Visit>
   __device__ WEFT_INLINE void forEachLaneBit(const Visit& visit) const {
@@ -86,12 +84,12 @@ class RowThreads {
   }
 
   template <class Total>
-  __device__ Total& totalOf(int warp) const {
-    return sharedMemory<Total>()[(warp << sharing_.rowBits) + row];
+  __device__ Total& totalOf(int crew) const {
+    return sharedMemory<Total>()[crew * sharing_.rowsAtOnce() + row];
   }
 
   template <class Total>
-  __device__ WEFT_INLINE void shareWithWarps(const Total& total) const {
+  __device__ WEFT_INLINE void shareWithCrews(const Total& total) const {
     __syncthreads();
     if ((threadIdx.x & laneMask()) == 0) totalOf<Total>(place >> laneBits()) = total;
     __syncthreads();
@@ -113,11 +111,12 @@ class Mailbox {
     for (int i = 0; i < kWordsIn<Total>; ++i) slots_[i] = kIsSet | words[i];
   }
 
-  /// Merges this thread's share of `count` mailboxes, `pitch` apart, into `total`. It reads several at a time.
-  template <class Reducer, class Total>
+  /// Merges this thread's share of `count` mailboxes, `pitch` apart, into `total`. It reads about `InFlight` words at a
+  /// time.
+  template <int InFlight, class Reducer, class Total>
   __device__ WEFT_INLINE static void gather(const Mailbox* first, int pitch, int count, const RowThreads& threads,
                                             const Reducer& reducer, Total& total) {
-    constexpr int kBatch = kWordsIn<Total> == 1 ? 2 : 1;
+    constexpr int kBatch = std::max(InFlight / kWordsIn<Total>, 1);
     WEFT_NO_UNROLL
     for (int next = threads.place; next < count; next += kBatch * threads.count()) {
       unsigned words[kBatch][kWordsIn<Total>];

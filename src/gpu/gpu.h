@@ -9,7 +9,7 @@ namespace weft::detail {
 
 struct LaunchOrder {
   bool awaitsEarlierKernels = false;  ///< it calls ptx::awaitEarlierKernels, so it may start while they finish
-  int team = 1;  ///< this many consecutive pieces of work run together, and may wait for each other
+  bool runsTogether = false;          ///< its blocks may wait for each other, so they must all be resident
 };
 
 /// The stream and the temporaries of one assignment on a GPU.
@@ -37,6 +37,15 @@ class Gpu : public Workspace {
   void launch(void (*kernel)(Params), const Params& params, const LaunchSettings& settings, Index work, int threads,
               Index sharedBytes = 0, LaunchOrder order = {}) const {
     launchErased(reinterpret_cast<const void*>(kernel), &params, settings, work, threads, sharedBytes, order);
+  }
+
+  /// The most blocks of such a launch that run at once.
+  template <class Params>
+  Index residentBlocks(void (*kernel)(Params), const LaunchSettings& settings, int threads, Index sharedBytes) const {
+    int each = 0;
+    const int shared = allowShared(reinterpret_cast<const void*>(kernel), settings, sharedBytes);
+    checkCuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, shared), "kernel launch");
+    return std::clamp(each * limits().multiprocessors, 1, settings.maxBlocks(threads));
   }
 
   /// What the code that was loaded for a kernel is like. It may have been written for an older architecture than the
@@ -69,8 +78,8 @@ class Gpu : public Workspace {
     return addressOf(blocks_.back());
   }
 
-  WEFT_OUTLINE void launchErased(const void* kernel, const void* params, const LaunchSettings& settings, Index work,
-                                 int threads, Index sharedBytes, LaunchOrder order) const {
+  /// Returns the dynamic shared memory to launch with.
+  WEFT_OUTLINE int allowShared(const void* kernel, const LaunchSettings& settings, Index sharedBytes) const {
     constexpr int kSharedWithoutAsking = 48 * 1024;
     const int shared = settings.sharedBytes(sharedBytes);
     if (shared > kSharedWithoutAsking) {
@@ -79,14 +88,17 @@ class Gpu : public Workspace {
           cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limits().sharedMemoryPerBlock),
           "cudaFuncSetAttribute");
     }
+    return shared;
+  }
+
+  WEFT_OUTLINE void launchErased(const void* kernel, const void* params, const LaunchSettings& settings, Index work,
+                                 int threads, Index sharedBytes, LaunchOrder order) const {
+    const int shared = allowShared(kernel, settings, sharedBytes);
     const auto blocks = static_cast<unsigned>(std::min<Index>(work, settings.maxBlocks(threads)));
     void* arguments[] = {const_cast<void*>(params)};
     cudaLaunchAttribute attribute{};
     cudaLaunchConfig_t config{blocks, threads, static_cast<std::size_t>(shared), stream().handle(), &attribute, 0};
-    if (order.team > 1) {
-      int resident = 0;
-      checkCuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, threads, shared), "kernel launch");
-      config.gridDim = std::min<unsigned>(blocks, resident * limits().multiprocessors) / order.team * order.team;
+    if (order.runsTogether) {
       attribute.id = cudaLaunchAttributeCooperative;
       attribute.val.cooperative = config.numAttrs = 1;
     } else if (order.awaitsEarlierKernels && attributesOf(kernel).ptxVersion >= 90) {

@@ -60,16 +60,28 @@ __device__ WEFT_INLINE void copyAsync(void* to, Index from, bool exists) {
   }
 }
 
-/// Starts a copy of an aligned 16-byte chunk, or of the part of it that lies before `end`.
-__device__ WEFT_INLINE void copyChunk(char* to, Index from, Index end) {
-  if (from + 16 > end) {
-    WEFT_NO_UNROLL
-    for (int i = 0; i < static_cast<int>(end - from); ++i) to[i] = reinterpret_cast<const char*>(from)[i];
-  } else if constexpr (kArchitecture >= 800) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(sharedAddress(to)), "l"(from) : "memory");
+/// Starts a copy of an aligned 16-byte chunk to a `sharedAddress`.
+__device__ WEFT_INLINE void copyChunk(unsigned to, Index from) {
+  if constexpr (kArchitecture >= 800) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
   } else {
-    *reinterpret_cast<uint4*>(to) = *reinterpret_cast<const uint4*>(from);
+    *static_cast<uint4*>(__cvta_shared_to_generic(to)) = *reinterpret_cast<const uint4*>(from);
   }
+}
+
+/// The same for the part of a chunk that lies before `end`.
+__device__ WEFT_INLINE void copyChunk(unsigned to, Index from, Index end) {
+  if (from + 16 <= end) return copyChunk(to, from);
+  auto* bytes = static_cast<char*>(__cvta_shared_to_generic(to));
+  WEFT_NO_UNROLL
+  for (int i = 0; i < static_cast<int>(end - from); ++i) bytes[i] = reinterpret_cast<const char*>(from)[i];
+}
+
+/// Waits for so many clock cycles.
+__device__ WEFT_INLINE void pause(unsigned cycles) {
+  constexpr unsigned kNanoseconds = 100;
+  for (const auto start = static_cast<unsigned>(clock64()); static_cast<unsigned>(clock64()) - start < cycles;)
+    __nanosleep(kNanoseconds);
 }
 
 /// A kernel that was launched early calls this before it touches memory. It lets the next such kernel start too.

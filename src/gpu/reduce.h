@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(kMaxBlock) reduceKernel(const __grid_constant_
       const Tile<Tree::kOperands> tile(params.space, work - split * params.rowTiles.value(), step);
       const bool isFirst = step == firstStep;
       const bool isLast = step == lastStep;
-      tile.load();
+      tile.template load<Tree>();
       tile.forEachRow([&](const TileRow<Tree::kOperands>& row) {
         // A user's accumulator may have no assignment operator.
         if constexpr (Reducer::kMergeable) {
@@ -99,7 +99,9 @@ void reduce(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest, Inde
   const LaunchSettings settings = gpu.settings(KernelFamily::Reduce);
   const TileWork work{
       .stagesOutput = false, .isSerial = !Reducer::kMergeable, .scratchBytes = Reducer::kMergeable ? sizeof(Total) : 0};
-  TilePlan plan = TileShaper(nest, settings, work).forFolding();
+  const Index sharing = Reducer::kMergeable ? nest.shareLead() : 1;
+  TileShaper shaper(nest, settings, work);
+  TilePlan plan = sharing > 1 ? shaper.forProducts(sharing) : shaper.forFolding();
   const Index splits = Reducer::kMergeable ? splitsFor(plan, gpu.limits()) : 1;
 
   const auto launch = [&](const Nest& loops, Index splitStride) {

@@ -16,7 +16,7 @@ struct CarryTree {
   CarryTree(Gpu& gpu, const TilePlan& plan)
       : leaves(plan.groups[1].tiles()),
         rows(static_cast<int>(plan.groups[0].size())),
-        radixBits(std::clamp(plan.sharing.placeBits() + 1, 3, 6)) {
+        radixBits(std::clamp(floorLog2(plan.sharing.places()) + 1, 3, 6)) {
     if (leaves == 1) return;
     for (Index level = leaves; level > 0; level >>= radixBits) nodes += level;
     mailboxes = emptyMailboxes<kWordsIn<Total>>(gpu, 1 + nodes * plan.groups[0].tiles() * rows);
@@ -46,7 +46,8 @@ struct CarryTree {
       if (leaf == 0) break;
       const int digit = static_cast<int>(leaf) & lastDigit;
       Total siblings = reducer.start();
-      level->gather(level + Index{leaf - digit} * rows, rows, row >= 0 ? digit : 0, threads, reducer, siblings);
+      level->template gather<2>(level + Index{leaf - digit} * rows, rows, row >= 0 ? digit : 0, threads, reducer,
+                                siblings);
       reducer.merge(carry, siblings);
       completesNode = completesNode && digit == lastDigit;
       if (!completesNode) continue;
@@ -85,7 +86,7 @@ __global__ void __launch_bounds__(kMaxBlock) scanKernel(const __grid_constant__ 
     const unsigned leaf = params.rowTiles.divide(work);
     const unsigned rowTile = work - leaf * params.rowTiles.value();
     const Tile<Tree::kOperands> tile(params.space, rowTile, leaf);
-    tile.load();
+    tile.template load<Tree>();
     tile.forEachRow([&](const TileRow<Tree::kOperands>& row) {
       auto before = reducer.start();
       if (hasCarries || row.threads.count() > 1) {

@@ -18,18 +18,22 @@ class Tile : public TileView<Width> {
  public:
   using TileView<Width>::TileView;
 
-  /// All threads call it.
+  /// Copies the inputs of a tree to shared memory. All threads call it.
+  template <class Tree>
   __device__ WEFT_INLINE void load() const {
     ptx::awaitEarlierKernels();
     __syncthreads();
+    const auto base = static_cast<int>(ptx::sharedAddress(sharedMemory()));
     WEFT_NO_UNROLL
     for (int input = 0; input < this->space().inputCount; ++input) {
       const Staging& staging = this->space().inputs[input];
+      const Index corner = this->template cornerOf<Tree::kLoadedSlots>(staging.slot);
       // A chunk may start before the tensor, but not before its allocation, which is aligned.
-      staging.forEachChunk(this->cornerOf(staging.slot), this->parts(), threadIdx.x,
-                           [end = staging.end](int shared, Index global, int, int) {
-                             ptx::copyChunk(sharedMemory(shared), global, end);
-                           });
+      const auto copy = [](int to, Index from, int, int) { ptx::copyChunk(to, from); };
+      const auto copyToEnd = [&](int to, Index from, int, int) { ptx::copyChunk(to, from, staging.end); };
+      corner + staging.reach <= staging.end
+          ? staging.forEachChunk(corner, this->parts(), threadIdx.x, copy, base)
+          : staging.forEachChunk<1>(corner, this->parts(), threadIdx.x, copyToEnd, base);
     }
     ptx::awaitCopies();
     __syncthreads();
@@ -41,9 +45,17 @@ class Tile : public TileView<Width> {
     const RowThreads threads(this->space().sharing);
     const TileShare<Width> share(*this, threads.place);
     WEFT_NO_UNROLL
-    for (int first = 0; first < this->rows(); first += 1 << this->space().sharing.rowBits) {
+    for (int first = 0; first < this->rows(); first += this->space().sharing.rowsAtOnce()) {
       visit(TileRow<Width>(*this, share, threads, first + threads.row));
     }
+  }
+
+  /// The same for a tile that has no more rows than the threads take at once.
+  template <class Visit>
+  __device__ WEFT_INLINE void withRow(const Visit& visit) const {
+    const RowThreads threads(this->space().sharing);
+    const TileShare<Width> share(*this, threads.place);
+    visit(TileRow<Width>(*this, share, threads, threads.row));
   }
 
   /// Copies the output's tile to memory. All threads call it.
@@ -109,21 +121,11 @@ class TileRow {
   __device__ WEFT_INLINE void addTo(typename Reducer::Accumulator& total, const Reducer& reducer,
                                     const Tree& tree) const {
     using Input = typename Reducer::Input;
-    if constexpr (requires(Input value) { reducer.replaces(value, value); }) {
+    if constexpr (requires { typename Reducer::Better; }) {
       if (!exists) return;
       share_.forEachLine(start, [&](const Steps<Width>& first, int count) {
-        Input best = valueAt(tree, fetch<Tree>(first), 0);
-        int bestStep = 0;
-        int step = 0;
-        walk(tree, first, count, [&](const Input& value, int) {
-          const bool isBetter = reducer.replaces(value, best);
-          best.second = isBetter ? value.second : best.second;
-          bestStep = isBetter ? step : bestStep;
-          ++step;
-        });
-        // Finding its position once is cheaper than carrying it along.
-        best.first = valueAt(tree, fetch<Tree>(moved(first, share_.space().step, bestStep)), 0).first;
-        reducer.add(total, best);
+        const int step = bestStep(reducer, tree, first, count);
+        reducer.add(total, valueAt(tree, fetch<Tree>(moved(first, share_.space().step, step)), 0));
       });
     } else {
       forEach(tree, [&](const Input& value, int) {
@@ -146,17 +148,54 @@ class TileRow {
     return fetched;
   }
 
+  /// The first step along a line that has its best value. Only the batch that won is searched for a position.
+  template <class Reducer, class Tree>
+  __device__ WEFT_INLINE int bestStep(const Reducer& reducer, const Tree& tree, const Steps<Width>& first,
+                                      int count) const {
+    constexpr int kBatch = 4;
+    using Value = AccumulatorOf<decltype(Tree::Scalar::second)>;
+    const auto valueOf = [&](int step) {
+      return convert<Value>(valueAt(tree, fetch<Tree>(moved(first, share_.space().step, step)), 0).second);
+    };
+    Value best = valueOf(0);
+    int winner = 0;
+    const auto offer = [&](const Value& value, int step) {
+      winner = reducer.replaces(value, best) ? step : winner;
+      best = typename Reducer::Better{}(best, value);
+    };
+    int step = 0;
+    WEFT_NO_UNROLL
+    for (; step <= count - kBatch; step += kBatch) {
+      Value value = valueOf(step);
+      WEFT_UNROLL
+      for (int i = 1; i < kBatch; ++i) value = typename Reducer::Better{}(value, valueOf(step + i));
+      offer(value, step);
+    }
+    WEFT_NO_UNROLL
+    for (; step < count; ++step) offer(valueOf(step), step);
+    WEFT_NO_UNROLL
+    while (winner + 1 < count && reducer.replaces(best, valueOf(winner))) ++winner;
+    return winner;
+  }
+
   template <class Tree, class Visit>
   __device__ WEFT_INLINE void walk(const Tree& tree, Steps<Width> next, int count, const Visit& visit) const {
-    constexpr int kBatch = Tree::kLoads <= 2 && Tree::kOperations <= 16 ? 4 : 1;
+    // As many elements at a time as the registers allow.
+    constexpr int kBatch = Tree::kLoads > 2 || Tree::kOperations > 16       ? 1
+                           : Tree::kWidestLoad > 4 && Tree::kOperations > 2 ? 2
+                                                                            : 4;
     const Steps<Width>& step = share_.space().step;
     WEFT_NO_UNROLL
-    for (; kBatch > 1 && count >= kBatch; count -= kBatch, next = moved(next, step, kBatch)) {
+    for (; kBatch > 1 && count >= kBatch; count -= kBatch) {
       Fetched<Tree, 1> fetched[kBatch];
+      int outputs[kBatch];
       WEFT_UNROLL
-      for (int i = 0; i < kBatch; ++i) fetched[i] = fetch<Tree>(moved(next, step, i));
+      for (int i = 0; i < kBatch; ++i, next = moved(next, step, 1)) {
+        fetched[i] = fetch<Tree>(next);
+        outputs[i] = next.at[0];
+      }
       WEFT_UNROLL
-      for (int i = 0; i < kBatch; ++i) visit(valueAt(tree, fetched[i], 0), next.at[0] + i * step.at[0]);
+      for (int i = 0; i < kBatch; ++i) visit(valueAt(tree, fetched[i], 0), outputs[i]);
     }
     WEFT_NO_UNROLL
     for (; count > 0; --count, next = moved(next, step, 1)) visit(valueAt(tree, fetch<Tree>(next), 0), next.at[0]);

@@ -57,7 +57,7 @@ struct TileSpace {
         across{Space<kCounted>(plan.groups[0].across), Space<kCounted>(plan.groups[1].across)} {
     const Steps<Width> along({plan.line.strides(0), std::size_t{Width}});
     walkerStep = moved(Steps<Width>{}, along, std::max(sharing.segment, 1));
-    step = moved(Steps<Width>{}, along, sharing.segment != 0 ? 1 : 1 << sharing.walkerBits);
+    step = moved(Steps<Width>{}, along, sharing.segment != 0 ? 1 : static_cast<int>(sharing.walkers.value()));
     std::copy(plan.inputs.begin(), plan.inputs.end(), inputs);
   }
 
@@ -110,10 +110,12 @@ class TileView {
     };
   }
 
+  /// Naming the slots that it can be, one bit each, saves the others' registers.
+  template <std::uint64_t Slots = ~std::uint64_t{0}>
   EIGEN_DEVICE_FUNC WEFT_INLINE Index cornerOf(int slot) const {
     Index address = corner_.at[0];
     WEFT_UNROLL
-    for (int i = 1; i < Width; ++i) address = slot == i ? corner_.at[i] : address;
+    for (int i = 1; i < Width; ++i) address = (Slots >> i & 1) != 0 && slot == i ? corner_.at[i] : address;
     return address;
   }
 
@@ -132,8 +134,10 @@ class TileShare {
     const TileThreads& sharing = space_.sharing;
     const int walker = sharing.walkerOf(place);
     const int length = space_.lineIsCut ? tile.parts()[1] : space_.lineLength;
+    const int laterWalkers = static_cast<int>(sharing.walkers.value()) - 1 - walker;
     count_ = sharing.segment != 0 ? std::min(length - walker * sharing.segment, sharing.segment)
-                                  : ((length - 1 - walker) >> sharing.walkerBits) + 1;
+             : laterWalkers < 0   ? 0
+                                  : static_cast<int>(sharing.walkers.divide(length + laterWalkers));
     firstLine_ = sharing.lineOf(place);
     lines_ = count_ <= 0 ? 0 : space_.linesPerStep * (space_.lineIsCut ? 1 : tile.parts()[1]);
     WEFT_UNROLL

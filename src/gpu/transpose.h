@@ -9,8 +9,8 @@ namespace weft::detail::gpu {
 template <class Tree>
 void storeByTiles(const Gpu& gpu, const Tree& tree, const Nest& nest, const TilePlan& plan,
                   const LaunchSettings& settings) {
-  const RowsParams<Tree> params(tree, nest, plan);
-  gpu.launch(&rowsKernel<Tree>, params, settings, params.tiles, plan.threads, plan.sharedBytes, {true});
+  const RowsParams<Tree> params(tree, nest, plan, plan.groups[1].tiles());
+  gpu.launch(&rowsKernel<Tree>, params, settings, params.work, plan.threads, plan.sharedBytes, {true});
 }
 
 /// False unless an input disagrees with the destination on the fastest axis.

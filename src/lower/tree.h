@@ -21,6 +21,7 @@ struct TreeTraits {
   static constexpr int kOperands = Operands;  ///< one more than the highest slot; slot 0 is the destination
   static constexpr int kWidestLoad = Bytes;
   static constexpr int kLoads = Bytes != 0 ? 1 : 0;
+  static constexpr std::uint64_t kLoadedSlots = 0;  ///< a bit for each of the first 64
   static constexpr int kOperations = 0;
   static constexpr int kWidestTotal = 0;  ///< of the fused reductions, in bytes
   static constexpr bool kVaries = Kind == TreeKind::Load || Kind == TreeKind::Position;  ///< within a row
@@ -30,6 +31,7 @@ struct TreeTraits {
 template <class T, int Slot>
 struct Load : TreeTraits<TreeKind::Load, T, Slot + 1, sizeof(T)> {
   static constexpr int kSlot = Slot;
+  static constexpr std::uint64_t kLoadedSlots = std::uint64_t{Slot < 64} << Slot % 64;
 };
 
 /// An operand whose value is its address. Under a view that has no strides it is read from a table instead.
@@ -55,6 +57,7 @@ struct Apply : TreeTraits<TreeKind::Apply, T, std::max({Args::kOperands...}), st
   using Functor = F;
   using Indices = std::index_sequence_for<Args...>;
   static constexpr int kLoads = (Args::kLoads + ...);
+  static constexpr std::uint64_t kLoadedSlots = (Args::kLoadedSlots | ...);
   static constexpr int kOperations = (1 + ... + Args::kOperations);
   static constexpr int kWidestTotal = std::max({Args::kWidestTotal...});
   static constexpr bool kVaries = (Args::kVaries || ...);
@@ -73,6 +76,7 @@ using ArgumentOf = std::remove_cvref_t<decltype(item<I>(std::declval<Tree>().arg
 template <class Input>
 struct RowValue : TreeTraits<TreeKind::RowValue, typename Input::Scalar, Input::kOperands, Input::kWidestLoad> {
   static constexpr int kLoads = 0;
+  static constexpr std::uint64_t kLoadedSlots = Input::kLoadedSlots;
   static constexpr int kOperations = Input::kOperations;
   static constexpr int kWidestTotal = Input::kWidestTotal;
 
@@ -110,6 +114,7 @@ struct RowReduce : TreeTraits<TreeKind::RowReduce, typename ReducerType::Output,
   using Reducer = ReducerType;
   static constexpr int kSlot = Slot;
   static constexpr int kLoads = 0;  // Its input is loaded in a pass of its own.
+  static constexpr std::uint64_t kLoadedSlots = Input::kLoadedSlots;
   static constexpr int kOperations = 1 + Input::kOperations;
   static constexpr int kWidestTotal = std::max<int>(sizeof(typename Reducer::Accumulator), Input::kWidestTotal);
 

@@ -89,6 +89,18 @@ struct Nest {
     keepsOrder ? folded.merge() : folded.optimiseFor(lead());
   }
 
+  /// Moves inwards some kept loops along which the lead input repeats, and returns their size.
+  WEFT_OUTLINE Index shareLead() {
+    constexpr Index kMostSharing = 64;
+    Index sharing = 1;
+    for (int loop = 0, moved = 0, slot = lead(); slot != 0 && loop < kept.count(); ++loop) {
+      if (kept.stride(loop, slot) != 0 || sharing * kept.extent(loop) > kMostSharing) continue;
+      sharing *= kept.extent(loop);
+      kept.move(loop, moved++);
+    }
+    return sharing;
+  }
+
   /// Whether neighbours in the lead's memory go into one result.
   bool foldsInnermost() const { return folded.reach(0, lead()) < kept.reach(0, lead()) || kept.size() == 1; }
 

@@ -11,7 +11,7 @@ namespace weft::detail {
 /// A tile's extents along the cut loops of its two groups.
 using TileParts = std::array<int, 2>;
 
-/// A tile as runs, each of which is one range of bytes. A thread keeps one column of chunks and steps along the main
+/// A tile as runs, each of which is one range of bytes. A thread keeps one column of chunks and walks along the main
 /// loop over the runs, or along a long run. Visitors take `(shared, global, first, last)`: bytes [first, last) from the
 /// chunk's start are its run.
 struct Staging {
@@ -23,28 +23,29 @@ struct Staging {
     Index stride;
   };
 
-  template <class Visit>
-  EIGEN_DEVICE_FUNC WEFT_INLINE void forEachChunk(Index address, TileParts parts, unsigned thread,
-                                                  const Visit& visit) const {
-    const unsigned line = columns.divide(thread);
-    const auto group = static_cast<int>(walkers.divide(line));
-    const auto walker = static_cast<int>(line - group * walkers.value());
+  /// `sharedBase` is added to the offsets in shared memory.
+  template <int Batch = 4, class Visit>
+  EIGEN_DEVICE_FUNC WEFT_INLINE void forEachChunk(Index address, TileParts parts, unsigned thread, const Visit& visit,
+                                                  int sharedBase = 0) const {
+    const auto line = static_cast<int>(columns.divide(thread));
     const auto column = static_cast<int>(thread - line * columns.value()) * kChunk;
     const int length = lengthOf(parts);
-    const int end = walksRun != 0 ? length + kChunk : limitOf(kMain, parts, mainExtent);
-    const int turn = walksRun != 0 ? walksRun : static_cast<int>(walkers.value());
-    const Index globalStep = static_cast<int>(walkers.value()) * mainStride;
-    const int sharedStep = static_cast<int>(walkers.value()) * mainPitch;
-    const int runStep = walksRun;
     WEFT_NO_UNROLL
-    for (int other = group < groups ? group : others; other < others; other += groups) {
-      Run run = locate(address, parts, other, walker);
-      int done = column;
+    for (int walk = line < lines ? line : walks; walk < walks; walk += lines) {
+      const auto other = static_cast<int>(walkers.divide(walk));
+      const int walker = walk - other * static_cast<int>(walkers.value());
+      const Run run = locate(address, parts, other, walker);
+      Index global = (run.global & -Index{kChunk}) + column;
+      int shared = (run.shared & -kChunk) + column + sharedBase;
+      int first = (run.shared & (kChunk - 1)) - column;
+      int left = walksRun != 0 ? length + first : limitOf(kMain, parts, mainExtent) - walker;
+      if (!run.exists || length + first <= 0) continue;
       WEFT_NO_UNROLL
-      for (int step = run.exists ? walker : end; step < end;
-           step += turn, done += runStep, run.global += globalStep, run.shared += sharedStep) {
-        const int at = done - (run.shared & (kChunk - 1));
-        if (at < length) visit(run.shared + at, run.global + at, -at, length - at);
+      while (left > 0) {
+        WEFT_UNROLL
+        for (int i = 0; i < Batch; ++i, left -= turn, first -= walksRun, global += globalStep, shared += sharedStep) {
+          if (i == 0 || left > 0) visit(shared, global, first, length + first);
+        }
       }
     }
   }
@@ -72,16 +73,21 @@ struct Staging {
 
   int slot = 0;
   int origin = 0;
-  Index end = 0;  ///< of the whole operand in memory
-  int low = 0;    ///< of a run, from its first element; negative if it runs backwards
-  int bytes = 0;  ///< of a run, in a tile that has one step of each cut loop
+  Index end = 0;    ///< of the whole operand in memory
+  Index reach = 0;  ///< no chunk of a tile ends further than this from its corner
+  int low = 0;      ///< of a run, from its first element; negative if it runs backwards
+  int bytes = 0;    ///< of a run, in a tile that has one step of each cut loop
   int lowPerStep[2] = {};
   int bytesPerStep[2] = {};
   int cuts[2] = {kNone, kNone};  ///< which of the loops over runs are the cut loops
   Divisor columns{1};            ///< threads across a run
-  Divisor walkers{1};            ///< threads along the main loop
-  int groups = 1;                ///< threads along the other loops
-  int walksRun = 0;              ///< if there is no main loop, the bytes of a step along the run
+  int lines = 1;                 ///< of such threads
+  Divisor walkers{1};            ///< walks along the main loop, so many that the runs of each are aligned alike
+  int walks = 1;
+  int walksRun = 0;  ///< if there is no main loop, the bytes of a step along the run
+  int turn = 0;      ///< a step of a walk: in runs, or else in bytes
+  int sharedStep = 0;
+  Index globalStep = 0;
   int mainExtent = 1;
   int mainPitch = 0;
   Index mainStride = 0;
@@ -148,6 +154,8 @@ class StagingPlanner {
   /// Places the tile at `end`, which it moves on, and writes its strides into `local`.
   WEFT_OUTLINE Staging place(Index& end, std::array<Loops, 2>& local, int threads) {
     Staging staging{.slot = slot_, .end = end_, .bytes = static_cast<int>(span_)};
+    staging.reach = span_ + kPackedBytes;
+    for (const Step& step : steps_) staging.reach += (step.extent - 1) * std::max<Index>(step.stride, 0);
     Index before = 0;
     const Step* step = steps_.begin();
     for (; step != steps_.end() && extendsRun(step); ++step) {
@@ -166,7 +174,10 @@ class StagingPlanner {
     }
     for (const Step* outer = step; outer != steps_.end(); ++outer) alignmentBits_ |= outer->stride;
     const auto chunks = static_cast<int>(ceilDiv(span_ + slack(), kPackedBytes));
-    const auto isShorter = [](const Step& a, const Step& b) { return a.extent < b.extent; };
+    const auto walkOf = [](const Step& along) {
+      return std::pair(ceilDiv(along.extent, periodOf(along.stride)), along.extent);
+    };
+    const auto isShorter = [&](const Step& a, const Step& b) { return walkOf(a) < walkOf(b); };
     const Step* main = chunks > std::min(threads, kLongRunChunks)
                            ? steps_.end()
                            : std::max_element(step, std::as_const(steps_).end(), isShorter);
@@ -197,18 +208,38 @@ class StagingPlanner {
 
   static void dealOut(Staging& staging, int chunks, int threads, bool hasMainLoop) {
     const int columns = hasMainLoop ? chunks : std::max(threads >> ceilLog2(staging.others), std::min(threads, 32));
-    // Each group finds its place once for all its steps along the main loop, so many groups are best if they share
-    // evenly.
     const int lines = threads / columns;
-    const auto turns = [&](int groups) {
-      return ceilDiv(staging.others, groups) * (2 + ceilDiv(staging.mainExtent, lines / groups));
-    };
-    for (int groups = 2; groups <= std::min(lines, staging.others); ++groups)
-      staging.groups = turns(groups) < turns(staging.groups) ? groups : staging.groups;
+    const int walkers = walkersFor(staging, lines);
     staging.columns = Divisor(columns);
-    staging.walkers = Divisor(hasMainLoop ? threads / columns / staging.groups : 1);
+    staging.lines = lines;
+    staging.walkers = Divisor(walkers);
+    staging.walks = staging.others * walkers;
     staging.walksRun = hasMainLoop ? 0 : columns * Staging::kChunk;
+    staging.turn = hasMainLoop ? walkers : staging.walksRun;
+    staging.sharedStep = walkers * staging.mainPitch + staging.walksRun;
+    staging.globalStep = walkers * staging.mainStride + staging.walksRun;
     staging.byMainExtent = Divisor(staging.mainExtent);
+  }
+
+  /// The steps after which runs are aligned as before.
+  static int periodOf(Index stride) {
+    return Staging::kChunk >> std::countr_zero(static_cast<unsigned>(stride | Staging::kChunk));
+  }
+
+  /// A walk has to find its start, so few long ones are best if the lines of threads share them evenly.
+  static int walkersFor(const Staging& staging, int lines) {
+    constexpr int kStepsToStart = 4;
+    constexpr int kMostTurns = 4;
+    const int period = periodOf(staging.mainStride);
+    const auto costOf = [&](int walkers) {
+      return ceilDiv(staging.others * walkers, lines) * (kStepsToStart + ceilDiv(staging.mainExtent, walkers));
+    };
+    int best = std::min(period, staging.mainExtent);
+    for (int turns = 1; turns <= kMostTurns; ++turns) {
+      const int walkers = std::min(std::max(turns * lines / staging.others / period, 1) * period, staging.mainExtent);
+      best = costOf(walkers) < costOf(best) ? walkers : best;
+    }
+    return best;
   }
 
   /// The most bytes that a run's first chunk has before the run.

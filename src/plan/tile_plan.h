@@ -57,7 +57,7 @@ struct TilePlan {
         origins(nest.count(), TileOperands::kDirect),
         threads(blockThreads),
         sharedBytes(roundUp(work.scratchBytes * blockThreads, kPackedBytes)) {
-    if (work.mayOverlapTiles) overlapTiles(nest);
+    if (work.mayOverlapTiles) overlapTiles(nest, work.keepsRows);
     std::vector<Staging> stagings(nest.count());
     for (int slot = 0; slot < nest.count(); ++slot) {
       const int owner = operands.ownerOf(slot);
@@ -130,7 +130,7 @@ struct TilePlan {
  private:
   /// Two blocks that each write a part of one sector are slow. Where cuts of the first group split sectors of the
   /// output, tiles overlap, and the one in which a sector starts writes all of it.
-  WEFT_OUTLINE void overlapTiles(const Nest& nest) {
+  WEFT_OUTLINE void overlapTiles(const Nest& nest, bool evensOut) {
     TileGroup& group = groups[0];
     if (group.across.extent(0) == 1) return;
     StagingPlanner planner(nest, groups, 0, true);
@@ -140,7 +140,15 @@ struct TilePlan {
     const Index stride = trial.bytesPerStep[0];
     if (stride == 0 || trial.lowPerStep[0] != 0 || planner.alignment() >= kSectorBytes) return;
     const Index steps = ceilDiv(kSectorBytes - std::min(planner.alignment(), stride & -stride), stride);
-    if (3 * steps <= group.part()) group.overlap(steps);
+    if (3 * steps > group.part()) return;
+    Index advance = group.part() - steps;
+    if (evensOut) {
+      // A block that stays with its rows would idle in a short last tile.
+      const Index longest = (group.part() << ceilLog2(group.size())) / group.size();
+      advance = ceilDiv(group.cutExtent - steps, ceilDiv(group.cutExtent - steps, longest - steps));
+    }
+    group.overlap(steps, advance);
+    local[0] = group.inside;
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "row_teams.h"
 #include "tile_plan.h"
 #include "tiling.h"
 
@@ -32,6 +33,28 @@ class TileShaper {
     }));
   }
 
+  /// For sums of products whose first `sharing` kept loops do not move the lead input, so that their rows share its
+  /// elements.
+  WEFT_OUTLINE TilePlan forProducts(Index sharing) {
+    constexpr Index kBytesPerThread = 200;
+    if (settings_.itemsPerThread != LaunchSettings::kUnset) return forFolding();
+    Index rows = nest_.kept.size() <= kMaxBlock
+                     ? 2 * nest_.kept.size()
+                     : std::clamp<Index>(sharing * rowsWithin(kLineBytes, 2), kDefaultBlock, Index{2} * kDefaultBlock);
+    const Index wanted = TileGroup(nest_.kept, rows, 0).size();
+    const int threads = settings_.threads(std::max(1 << ceilLog2(wanted), kDefaultBlock));
+    if (wanted > threads) rows = threads;
+    const Index most = std::min<Index>(settings_.sharedBudget(), threads * kBytesPerThread);
+    for (Index terms = most / bytesOfInputs(TileGroup(nest_.kept, rows, 0));;) {
+      TileGroup second(nest_.folded, terms, 1);
+      const Index filling = second.tiles() > 1 ? 0 : std::min(rows * terms / second.size(), rowsForParallelism(second));
+      TilePlan plan(nest_, operands_, TileGroup(nest_.kept, std::max(rows, filling), 0), std::move(second), threads,
+                    work_);
+      if (plan.fits(most) || (terms <= 1 && rows == 1)) return finish(std::move(plan));
+      terms > 1 ? terms -= ceilDiv(terms, 4) : rows /= 2;
+    }
+  }
+
   /// The first group follows the output through memory, and the second an input.
   WEFT_OUTLINE TilePlan forTransposing() {
     return finish(shrunkToFit(usualThreads(), [&](Index elements) {
@@ -46,8 +69,7 @@ class TileShaper {
     }));
   }
 
-  /// For fused rows, which must stay on chip: in one block, or else in a team of blocks that run together. None if the
-  /// rows are too long for that.
+  /// For fused rows, whole if they fit. None if each reduction had better be a kernel of its own.
   WEFT_OUTLINE std::optional<TilePlan> forRows() {
     const Index most = settings_.sharedBudget();
     const Index length = nest_.folded.size();
@@ -67,7 +89,7 @@ class TileShaper {
         if (plan.fits(bytes - (bytes < most ? kReservedBytes : 0))) return finish(std::move(plan));
       }
     }
-    return forTeams();
+    return forLongRows();
   }
 
  private:
@@ -78,19 +100,63 @@ class TileShaper {
   /// What each resident block takes beyond its own shared memory.
   static constexpr Index kReservedBytes = 1024;
 
-  std::optional<TilePlan> forTeams() {
-    // The members wait for each other, so the GPU needs several teams to keep memory busy.
-    const Index largest = std::min<Index>(settings_.limits.multiprocessors / 3, settings_.maxBlocks(kMaxBlock));
-    const Index most = settings_.sharedBudget();
-    for (const auto& [run, bytes] : {std::array{2 * kLineBytes, most / 5}, std::array{kLineBytes, most / 5},
-                                     std::array{kLineBytes, most * 2 / 7}}) {
-      TileGroup first(nest_.kept, rowsWithin(run, 2), 0);
-      TileGroup second(nest_.folded, bytes / operands_.bytesPerElement() / first.size(), 1);
-      if (second.tiles() > largest) continue;
-      TilePlan plan(nest_, operands_, std::move(first), std::move(second), threadsFor(bytes), work_);
-      if (plan.fits(most)) return finish(std::move(plan));
+  /// Narrow tiles let a team of blocks hold longer rows. Rows that must be read again do best with long runs.
+  std::optional<TilePlan> forLongRows() {
+    constexpr Index kSmallTeam = 48;
+    work_.keepsRows = true;
+    const Index size = nest_.elementSize(nest_.lead());
+    const Index narrow = rowsWithin(2 * kLineBytes, 2);
+    const Index whole = rowsWithin(kMaxBlock * size, 2);
+    const int threads = threadsToKeep(narrow);
+    const int blocks = threads > kDefaultBlock ? 2 : 3;
+    auto plan = keepingRows(narrow, threads, blocks);
+    // A narrow tile of small elements has many rows, whose totals a large team is slow to merge.
+    const bool staysOnChip = plan && suitsOneTeam(*plan, Index{blocks} * settings_.limits.multiprocessors) &&
+                             (size >= 4 || whole == narrow || plan->groups[1].tiles() <= kSmallTeam);
+    if (!staysOnChip) {
+      // With wide elements, separate kernels run at the speed of memory.
+      if (size > 4) return std::nullopt;
+      const Index rows = whole < kMaxBlock ? whole : kDefaultBlock;
+      plan = keepingRows(rows, threadsToKeep(rows), kMaxBlock / threadsToKeep(rows));
+    }
+    return plan ? std::optional(finish(std::move(*plan))) : std::nullopt;
+  }
+
+  /// A block with a thread for each row, or twice that if it leaves far fewer idle and the registers allow.
+  int threadsToKeep(Index rows) const {
+    const int least = std::clamp(1 << ceilLog2(rows), kDefaultBlock, kMaxBlock);
+    const Index idle = least % rows;
+    const bool doubles =
+        5 * idle > least && 2 * idle >= rows && least < kMaxBlock && nest_.elementSize(nest_.lead()) <= 4;
+    return settings_.threads(doubles ? 2 * least : least);
+  }
+
+  /// The longest tiles of which a multiprocessor holds this many. Each thread has one row.
+  std::optional<TilePlan> keepingRows(Index rows, int threads, int blocks) const {
+    const Index share = (settings_.limits.sharedMemoryPerBlock + kReservedBytes) / blocks - kReservedBytes;
+    const Index most = std::min<Index>(settings_.sharedBudget(), share);
+    const bool takesAll = rows == nest_.kept.size() && rows <= threads;
+    const TileGroup first(nest_.kept, takesAll ? 2 * rows : std::min<Index>(rows, threads), 0);
+    const Index unit = nest_.foldsInnermost() ? TileGroup::kAlignedPart : 1;
+    // Tiles that overlap may turn out narrower, so the first try is generous.
+    for (Index length = most / operands_.bytesPerElement() / first.size() * 9 / 8; length > 0;) {
+      TilePlan plan(nest_, operands_, first, TileGroup(nest_.folded, length, 1, unit), threads, work_);
+      if (plan.fits(most)) return plan;
+      length = plan.sharedBytes > most ? plan.groups[1].size() * most / plan.sharedBytes : length / 2;
     }
     return std::nullopt;
+  }
+
+  /// What the rows of a tile read for one index of the folded loops.
+  Index bytesOfInputs(const TileGroup& rows) const {
+    Index all = 0;
+    for (const int slot : operands_.loaded()) {
+      Index bytes = nest_.elementSize(slot);
+      for (int loop = 0; loop < rows.inside.count(); ++loop)
+        bytes *= rows.inside.stride(loop, slot) != 0 ? rows.inside.extent(loop) : 1;
+      all += bytes;
+    }
+    return std::max<Index>(all, 1);
   }
 
   /// Each thread works out its place in a tile, which a kernel that only reads feels most.
@@ -120,6 +186,7 @@ class TileShaper {
       Index rows = 1;
       for (int loop = 0; loop < nest_.kept.count(); ++loop) {
         const Index stride = std::abs(nest_.kept.stride(loop, slot));
+        if (stride == 0 && rows == 1) continue;
         if (stride == 0 || stride >= bytes) break;
         // A loop that is not much longer is taken whole, which joins its runs to the next ones.
         const Index wanted = ceilDiv(bytes, stride);
@@ -145,7 +212,7 @@ class TileShaper {
   }
 
   TilePlan finish(TilePlan plan) {
-    work_.keepsRows = !work_.stagesOutput && plan.groups[1].tiles() > 1;
+    work_.keepsRows = (work_.keepsRows || !work_.stagesOutput) && plan.groups[1].tiles() > 1;
     plan.share(nest_, work_);
     return plan;
   }

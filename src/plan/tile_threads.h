@@ -2,18 +2,38 @@
 // along one loop of the second group, and a thread walks its share of a line.
 #pragma once
 
+#include "../core/divisor.h"
 #include "../device/launch.h"
 #include "tile_group.h"
 
 namespace weft::detail {
 
-/// From the lowest bit up, a thread's number is `lowBits` of its place in a row, the row, and the rest of its place.
+/// From the lowest digit up, a thread's number is `lowBits` of its place in a row, the row, and the rest of its place.
 struct TileThreads {
+  TileThreads() = default;
+
+  /// Powers of two, so that the threads of a row can exchange totals within a warp.
+  TileThreads(int givenLowBits, int rowBits, int givenLineBits, int givenWalkerBits, bool linesFirst, int givenSegment)
+      : lowBits(givenLowBits),
+        lineBits(givenLineBits),
+        walkerBits(givenWalkerBits),
+        linesComeFirst(linesFirst),
+        segment(givenSegment),
+        rows(1U << rowBits),
+        walkers(1U << walkerBits),
+        laneMask((kWarpSize - 1) & ~(((1U << rowBits) - 1) << lowBits)),
+        laneBits(std::popcount(laneMask)),
+        crews(places() >> laneBits) {}
+
+  /// Any number of rows, which leaves no gaps in the warps. The block's last threads may have no place.
+  TileThreads(Index rowCount, Index walkerCount)
+      : rows(static_cast<unsigned>(rowCount)), walkers(static_cast<unsigned>(walkerCount)), crews(places()) {}
+
   EIGEN_DEVICE_FUNC int rowOf(unsigned thread) const {
-    return static_cast<int>(thread >> lowBits) & ((1 << rowBits) - 1);
+    return static_cast<int>((thread >> lowBits) - rows.divide(thread >> lowBits) * rows.value());
   }
   EIGEN_DEVICE_FUNC int placeOf(unsigned thread) const {
-    return static_cast<int>((thread & ((1U << lowBits) - 1)) | (thread >> (lowBits + rowBits) << lowBits));
+    return static_cast<int>((thread & ((1U << lowBits) - 1)) | (rows.divide(thread >> lowBits) << lowBits));
   }
   EIGEN_DEVICE_FUNC int lineOf(int place) const {
     return linesComeFirst ? place & ((1 << lineBits) - 1) : place >> walkerBits;
@@ -21,14 +41,19 @@ struct TileThreads {
   EIGEN_DEVICE_FUNC int walkerOf(int place) const {
     return linesComeFirst ? place >> lineBits : place & ((1 << walkerBits) - 1);
   }
-  EIGEN_DEVICE_FUNC int placeBits() const { return lineBits + walkerBits; }
+  EIGEN_DEVICE_FUNC int places() const { return static_cast<int>(walkers.value()) << lineBits; }
+  EIGEN_DEVICE_FUNC int rowsAtOnce() const { return static_cast<int>(rows.value()); }
 
-  int lowBits;
-  int rowBits;
-  int lineBits;
-  int walkerBits;  ///< 2^walkerBits threads share a line
-  bool linesComeFirst;
-  int segment;  ///< if not 0, a thread takes this many neighbours of a line; otherwise the threads take turns
+  int lowBits = 0;
+  int lineBits = 0;
+  int walkerBits = 0;
+  bool linesComeFirst = true;
+  int segment = 0;  ///< if not 0, a thread takes this many neighbours of a line; otherwise the threads take turns
+  Divisor rows{1};
+  Divisor walkers{1};     ///< the threads that share a line
+  unsigned laneMask = 0;  ///< the bits of a lane's number that tell the threads of a crew apart
+  int laneBits = 0;
+  int crews = 1;  ///< of a row. Each merges its totals within a warp, and then meets the others in shared memory.
 };
 
 /// What a kernel asks of its threads.
@@ -54,22 +79,26 @@ class TileThreadsPlanner {
     const int blockBits = floorLog2(threads);
     const int mostPlaceBits = work.isSerial ? 0 : work.keepsRows ? blockBits - ceilLog2(rows_.size()) : blockBits;
     const bool linesComeFirst = lines_.size() > 1 && lines_.reach(0, slots_[0]) < line_.reach(0, slots_[0]);
-    TileThreads best{};
+    TileThreads best;
     Index least = std::numeric_limits<Index>::max();
+    const auto offer = [&](const TileThreads& trial) {
+      if (costOf(trial, threads, work, 2) >= least) return;
+      const Index cost = costOf(trial, threads, work, conflicts(trial, 0) + conflicts(trial, 1));
+      if (cost < least) std::tie(best, least) = std::pair(trial, cost);
+    };
     for (int lineBits = 0; lineBits <= std::min(ceilLog2(lines_.size()), mostPlaceBits); ++lineBits) {
       for (int walkerBits = std::min(ceilLog2(line_.size()), mostPlaceBits - lineBits), bits = 0; bits <= walkerBits;
            ++bits) {
-        TileThreads trial{
-            0, blockBits - lineBits - bits, lineBits, bits, linesComeFirst, work.takesSegments ? segmentFor(bits) : 0};
-        int tried = -1;
-        for (const int lowBits : {0, linesComeFirst ? lineBits : bits, lineBits + bits}) {
-          trial.lowBits = lowBits;
-          if (std::exchange(tried, lowBits) == lowBits || costOf(trial, work, 2) >= least) continue;
-          const Index cost = costOf(trial, work, conflicts(trial, 0) + conflicts(trial, 1));
-          if (cost < least) std::tie(best, least) = std::pair(trial, cost);
+        const int segment = work.takesSegments ? segmentFor(bits) : 0;
+        for (int tried = -1; const int lowBits : {0, linesComeFirst ? lineBits : bits, lineBits + bits}) {
+          if (std::exchange(tried, lowBits) != lowBits)
+            offer({lowBits, blockBits - lineBits - bits, lineBits, bits, linesComeFirst, segment});
         }
       }
     }
+    const Index rows = rows_.size();
+    if (!work.isSerial && !work.takesSegments && (rows & (rows - 1)) != 0 && 2 * rows <= threads)
+      offer({rows, threads / rows});
     return best;
   }
 
@@ -82,22 +111,23 @@ class TileThreadsPlanner {
   }
 
   /// `passes` is the number of passes through the banks that two accesses of a warp take.
-  Index costOf(const TileThreads& threads, const TileWork& work, Index passes) const {
+  Index costOf(const TileThreads& threads, int blockThreads, const TileWork& work, Index passes) const {
     constexpr Index kPerElement = 6;
     constexpr Index kPerLine = 14;
     constexpr Index kPerRow = 20;
-    constexpr Index kPerShuffle = 4;
+    constexpr Index kPerMerge = 4;
     constexpr Index kAcrossWarps = 70;
-    const auto turns = [](const Loops& loops, int bits) { return ((loops.size() - 1) >> bits) + 1; };
-    const Index items = threads.segment != 0 ? threads.segment : turns(line_, threads.walkerBits);
-    const bool crossesWarps =
-        threads.lowBits > floorLog2(kWarpSize) ||
-        (threads.lowBits < threads.placeBits() && threads.placeBits() + threads.rowBits > floorLog2(kWarpSize));
-    Index merge = threads.placeBits() * kPerShuffle + (crossesWarps ? kAcrossWarps : 0);
-    if (work.takesSegments && threads.placeBits() > 0) merge += items * kPerElement / 2;
+    const auto turns = [](const Loops& loops, Index atOnce) { return ceilDiv(loops.size(), atOnce); };
+    const Index items = threads.segment != 0 ? threads.segment : turns(line_, threads.walkers.value());
+    const Index merges = std::has_single_bit(threads.rows.value()) ? ceilLog2(threads.places()) : threads.crews / 2;
+    Index merge = merges * kPerMerge + (threads.crews > 1 ? kAcrossWarps : 0);
+    if (work.takesSegments && threads.places() > 1) merge += items * kPerElement / 2;
     const Index perLine = items * std::max(kPerElement + passes, 2 * passes) + kPerLine;
-    return turns(rows_, threads.rowBits) *
-           (turns(lines_, threads.lineBits) * perLine + kPerRow + (work.mergesRows ? merge : 0));
+    // A warp that has no places leaves its turns to the others, which makes up for part of their extra work.
+    const Index busyWarps = ceilDiv(threads.rowsAtOnce() * threads.places(), kWarpSize);
+    return turns(rows_, threads.rowsAtOnce()) *
+           (turns(lines_, 1 << threads.lineBits) * perLine + kPerRow + (work.mergesRows ? merge : 0)) *
+           (3 * busyWarps + blockThreads / kWarpSize);
   }
 
   /// The most distinct words that the first warp reads from one bank, leaving out what wide elements need anyway.

@@ -82,6 +82,22 @@ TYPED_TEST(Contract, ManyRowsTimesATinyMatrix) {
   EXPECT_TRUE(matches(this->valueOf(product), a.contract(b, 1)));
 }
 
+TYPED_TEST(Contract, NarrowProductsInAnyOrder) {
+  for (int trial = 0; trial < 30; ++trial) {
+    const Indices m{this->random.between(2, 9), this->random.between(9, trial % 2 == 0 ? 20 : 400)};
+    const Indices n{1, this->random.between(2, trial % 2 == 0 ? 9 : 3)};
+    const Indices k{this->random.between(1, 7), this->random.between(1, trial % 2 == 0 ? 400 : 20)};
+    const Naive a = this->random.integers(joined(m, k));
+    const Naive b = this->random.integers(joined(k, n));
+    const auto x = this->template scattered<float>(a);
+    const auto y = this->template scattered<float>(b);
+    ASSERT_TRUE(
+        matches(this->scatteredValueOf(x.template strided<4>().contract(y.template strided<4>(), {{2, 0}, {3, 1}})),
+                a.contract(b, 2)))
+        << "trial " << trial;
+  }
+}
+
 TYPED_TEST(Contract, WorkOnFactorsAndResultIsFused) {
   for (const Indices& sizes : {Indices{20, 31, 7}, Indices{516, 260, 65}, Indices{30, 20, 9000}}) {
     const Naive a = this->random.integers({sizes[0], sizes[2]});

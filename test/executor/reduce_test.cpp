@@ -201,7 +201,7 @@ TYPED_TEST(Rows, SoftmaxOfAnyGeometry) {
 }
 
 TYPED_TEST(Rows, LongAndStridedRowsOfNarrowElements) {
-  // On a GPU: overlapping tiles, one large block, small and large teams of blocks, and rows that stay in memory.
+  // On a GPU: overlapping tiles, one large block, small and large teams of blocks, and rows that are read again.
   for (const Indices& extents : {Indices{9001, 151}, Indices{1, 90001}, Indices{1203, 2001}, Indices{131, 7001},
                                  Indices{1, 400001}, Indices{67, 40001}}) {
     const Naive a = this->random.integers(extents, -1, 1);
@@ -213,6 +213,17 @@ TYPED_TEST(Rows, LongAndStridedRowsOfNarrowElements) {
     x.device(this->device()) = centred;
     ASSERT_TRUE(matches(this->valueOf(x), expected)) << extents[1];
   }
+}
+
+TYPED_TEST(Rows, DivisionByARowsResultKeepsSpecialValues) {
+  constexpr double kTiny = 0x1p-140;
+  constexpr double kHuge = 0x1p127;
+  const Naive a({3, 6}, {0, -1, -2, kInfinity, 1, -kInfinity, 3 * kTiny, 0, -6 * kTiny, kHuge, kHuge / 2, -4, 49, -49,
+                         -98, kNan, 1, 2});
+  const auto x = this->template tensor<float, 2>(a);
+  const Naive expected(
+      {3, 6}, {kNan, -kInfinity, -kInfinity, kNan, 0, kNan, 1, 0, -2, 1, 0.5, -4 / kHuge, 1, -1, -2, kNan, kNan, kNan});
+  EXPECT_TRUE(matches(this->valueOf(x / x.maximum({0}, keepDims)), expected));
 }
 
 TYPED_TEST(Rows, StretchingAlongTheWrongAxisIsNotFused) {

@@ -209,6 +209,30 @@ TEST_F(Gpu, RowsThatNeedATeamOfBlocksReplayFromAGraph) {
   EXPECT_TRUE(matches(naiveOf(out), a.zip(a.sum({0}), std::minus())));
 }
 
+TEST_F(Gpu, RowsOfManyTilesAgreeWithAnyNumberOfBlocks) {
+  const ScopedVariable shared("WEFT_SHARED_MEM_SIZE_ROWS", "6000");
+  const ScopedVariable block("WEFT_BLOCK_SIZE_ROWS", "64");
+  for (int trial = 0; trial < 40; ++trial) {
+    const ScopedVariable grid("WEFT_GRID_SIZE_ROWS", std::array{"1", "3", "40", "1000"}[trial % 4]);
+    const GpuDevice gpu;
+    const Index rows = random.between(1, trial % 5 == 0 ? 150 : 9);
+    const Index length = random.between(1500, 1500 + 100000 / rows);
+    const Index axis = random.between(0, 1);
+    const Naive a = random.integers(axis == 0 ? Indices{length, rows} : Indices{rows, length}, -40, 40);
+    Matrix x = upload(gpu, a);
+    const auto shifted = x - x.sum({axis}, keepDims);
+    const auto lifted = shifted - shifted.minimum({axis}, keepDims);
+    const auto all = lifted + lifted.sum({axis}, keepDims);
+    EXPECT_EQ(weft::explain(gpu, x, all).kernels.size(), 1U);
+    x = all;
+    const auto least = [](const Row& row) {
+      return *std::min_element(row.begin(), row.end(), [](Value v, Value w) { return v.real() < w.real(); });
+    };
+    const Naive above = a.zip(a.reduce({axis}, least), std::minus());
+    ASSERT_TRUE(matches(naiveOf(x), above.zip(above.sum({axis}), std::plus()))) << "trial " << trial;
+  }
+}
+
 TEST_F(Gpu, LongRowsTakeFewPassesAndLittleScratch) {
   Matrix x(device(), 4'000'000, 3);
   const auto centred = x - x.sum({0}, keepDims);

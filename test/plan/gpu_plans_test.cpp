@@ -1,4 +1,5 @@
-// The GPU's index arithmetic, replayed on the host.
+// The GPU's arithmetic, replayed on the host.
+#include "src/gpu/row_division.h"
 #include "src/gpu/tile_space.h"
 #include "src/plan/tile_shapes.h"
 #include "test/support/naive.h"
@@ -9,8 +10,8 @@ namespace {
 constexpr GpuLimits kLimits{132, 2048, 227 << 10, 9, 0};
 
 struct Problem {
-  Problem(test::Random& random, Index size, Index mostElements)
-      : type{size, nullptr, nullptr}, extents(random.extents(4, mostElements)), folded(random.between(1, 15)) {
+  Problem(test::Random& random, Index size, test::Indices fourExtents)
+      : type{size, nullptr, nullptr}, extents(std::move(fourExtents)), folded(random.between(1, 15)) {
     std::replace(extents.begin(), extents.end(), 0, 1);
     for (Access& operand : operands) {
       const test::Placement placement = test::Placement::random(extents, random);
@@ -76,7 +77,7 @@ void checkCopyThroughTiles(const Problem& problem, const Nest& nest, const TileP
     }
     for (int thread = 0; thread < plan.threads; ++thread) {
       const gpu::TileShare<2> share(tile, space.sharing.placeOf(thread));
-      for (int row = space.sharing.rowOf(thread); row < tile.rows(); row += 1 << space.sharing.rowBits) {
+      for (int row = space.sharing.rowOf(thread); row < tile.rows(); row += space.sharing.rowsAtOnce()) {
         share.forEachLine(share.rowAt(row), [&](gpu::Steps<2> at, int count) {
           for (; count > 0; --count, at = gpu::moved(at, space.step, 1)) {
             for (int i = 0; i < size; ++i) shared.at(at.at[0] + i) = shared.at(at.at[1] + i);
@@ -106,16 +107,17 @@ void checkCopyThroughTiles(const Problem& problem, const Nest& nest, const TileP
 TEST(Tiles, CarryEachElementToItsPlaceInAlignedChunks) {
   test::Random random(3);
   int overlapping = 0;
+  int spanning = 0;
   for (int trial = 0; trial < 1500; ++trial) {
     SCOPED_TRACE(trial);
-    Problem problem(random, std::array{1, 2, 4, 8, 24}[trial % 5], 4000);
+    Problem problem(random, std::array{1, 2, 4, 8, 24}[trial % 5], random.extents(4, 4000));
     if (random.oneIn(4))
       std::tie(problem.operands[1], problem.places[1]) = std::pair(problem.operands[0], problem.places[0]);
     Nest nest(problem.operands, problem.folded, ColMajor);
     nest.optimiseForReading(false);
     LaunchSettings settings(KernelFamily::Rows, kLimits);
     settings.block = 32 << random.between(0, 3);
-    settings.sharedMemory = 2048 << random.between(1, 5);
+    settings.sharedMemory = 2048 << random.between(trial % 3 == 2 ? 0 : 1, trial % 6 == 2 ? 0 : 5);
     settings.itemsPerThread = random.oneIn(2) ? LaunchSettings::kUnset : random.between(1, 9);
     TileShaper shaper(nest, settings, {.takesSegments = random.oneIn(2), .scratchBytes = 4});
     const std::optional<TilePlan> plan = trial % 3 == 0   ? shaper.forFolding()
@@ -123,10 +125,86 @@ TEST(Tiles, CarryEachElementToItsPlaceInAlignedChunks) {
                                                           : shaper.forRows();
     if (!plan) continue;
     overlapping += plan->groups[0].halo != 0 ? 1 : 0;
+    if (trial % 3 == 2 && plan->groups[1].tiles() > 1) {
+      ++spanning;
+      ASSERT_LE(plan->groups[0].size(), plan->sharing.rowsAtOnce());
+    }
     ASSERT_LE(plan->sharedBytes, settings.sharedMemory);
     ASSERT_NO_FATAL_FAILURE(checkCopyThroughTiles(problem, nest, *plan));
   }
   EXPECT_GT(overlapping, 20);
+  EXPECT_GT(spanning, 20);
+}
+
+TEST(Tiles, ThreadsShareAnyNumberOfLongRows) {
+  test::Random random(6);
+  int notPowersOfTwo = 0;
+  for (int trial = 0; trial < 60; ++trial) {
+    const Problem problem(random, 2, {random.between(3, 12), random.between(2000, 4000), 1, 1});
+    Nest nest(problem.operands, axisBit(1), ColMajor);
+    nest.optimiseForReading(false);
+    LaunchSettings settings(KernelFamily::Rows, kLimits);
+    settings.block = 64 << random.between(0, 1);
+    const TilePlan plan = TileShaper(nest, settings, {.scratchBytes = 4}).forFolding();
+    notPowersOfTwo += std::has_single_bit(plan.sharing.rows.value()) ? 0 : 1;
+    ASSERT_NO_FATAL_FAILURE(checkCopyThroughTiles(problem, nest, plan)) << trial;
+  }
+  EXPECT_GT(notPowersOfTwo, 10);
+}
+
+TEST(Tiles, TeamsCoverTheirRowsAndFitTheGpu) {
+  test::Random random(4);
+  const ElementType type{2, nullptr, nullptr};
+  for (int trial = 0; trial < 300; ++trial) {
+    std::array<Access, 2> operands;
+    const Index rows = random.between(1, 1 << random.between(1, 14));
+    for (const Index length = random.between(1 << 17, 1 << 22); Access & operand : operands) {
+      operand.type = &type;
+      operand.add(0, rows, type.size);
+      operand.add(1, length, rows * type.size);
+    }
+    Nest nest(operands, axisBit(1), ColMajor);
+    nest.optimiseForReading(false);
+    const LaunchSettings settings(KernelFamily::Rows, kLimits);
+    const std::optional<TilePlan> plan = TileShaper(nest, settings, {.scratchBytes = 4}).forRows();
+    if (!plan) FAIL() << rows;
+    const Index resident = random.between(1, 528);
+    const RowTeam team = rowTeamFor(*plan, random.between(1, 3), resident);
+    ASSERT_LE(team.members, resident);
+    ASSERT_EQ(ceilDiv(plan->groups[1].tiles(), team.steps), team.members);
+  }
+}
+
+template <class T, class Bits>
+void checkRowDivisions() {
+  using Limits = std::numeric_limits<T>;
+  const auto divide = [](T a, T b) { return gpu::DivideByPrepared<T>{}(a, gpu::PrepareDivisor<T>{}(b)); };
+  std::vector<T> values;
+  for (const T size :
+       {T(0), Limits::denorm_min(), Limits::min(), T(1), T(3), Limits::max(), Limits::infinity(), Limits::quiet_NaN()})
+    values.insert(values.end(), {size, -size});
+  std::mt19937_64 random(5);
+  std::generate_n(std::back_inserter(values), 700, [&] { return std::bit_cast<T>(static_cast<Bits>(random())); });
+  for (const T a : values) {
+    for (const T b : values) {
+      const T exact = a / b;
+      const T actual = divide(a, b);
+      ASSERT_EQ(std::isnan(actual), std::isnan(exact)) << a << " / " << b;
+      if (std::isnan(exact)) continue;
+      const bool mustBeExact = a == b || a == 0 || b == 0 || std::isinf(a) || std::isinf(b);
+      ASSERT_TRUE(actual == exact || (!mustBeExact && std::nextafter(actual, exact) == exact)) << a << " / " << b;
+      ASSERT_EQ(std::signbit(actual), std::signbit(exact)) << a << " / " << b;
+    }
+  }
+  for (int quotient = 1; quotient < 300; ++quotient) {
+    for (int divisor = 1; divisor < 300; ++divisor)
+      ASSERT_EQ(divide(T(quotient) * T(divisor), T(divisor)), T(quotient));
+  }
+}
+
+TEST(RowDivision, IsWithinTheLastPlaceOverTheWholeRange) {
+  checkRowDivisions<float, std::uint32_t>();
+  checkRowDivisions<double, std::uint64_t>();
 }
 
 }  // namespace
