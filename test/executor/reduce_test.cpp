@@ -218,12 +218,12 @@ TYPED_TEST(Rows, LongAndStridedRowsOfNarrowElements) {
 TYPED_TEST(Rows, DivisionByARowsResultKeepsSpecialValues) {
   constexpr double kTiny = 0x1p-140;
   constexpr double kHuge = 0x1p127;
-  const Naive a({3, 6}, {0, -1, -2, kInfinity, 1, -kInfinity, 3 * kTiny, 0, -6 * kTiny, kHuge, kHuge / 2, -4, 49, -49,
+  const Naive a({6, 3}, {0, -1, -2, kInfinity, 1, -kInfinity, 3 * kTiny, 0, -6 * kTiny, kHuge, kHuge / 2, -4, 49, -49,
                          -98, kNan, 1, 2});
   const auto x = this->template tensor<float, 2>(a);
   const Naive expected(
-      {3, 6}, {kNan, -kInfinity, -kInfinity, kNan, 0, kNan, 1, 0, -2, 1, 0.5, -4 / kHuge, 1, -1, -2, kNan, kNan, kNan});
-  EXPECT_TRUE(matches(this->valueOf(x / x.maximum({0}, keepDims)), expected));
+      {6, 3}, {kNan, -kInfinity, -kInfinity, kNan, 0, kNan, 1, 0, -2, 1, 0.5, -4 / kHuge, 1, -1, -2, kNan, kNan, kNan});
+  EXPECT_TRUE(matches(this->valueOf(x / x.maximum({1}, keepDims)), expected));
 }
 
 TYPED_TEST(Rows, StretchingAlongTheWrongAxisIsNotFused) {
