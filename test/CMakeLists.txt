@@ -66,7 +66,8 @@ weft_bundle(on_cpu cpu cpp ${every_device}
   device/thread_pool_test.cpp
   interop/memory_test.cpp
   plan/gpu_plans_test.cpp
-  interop/npy_test.cpp)
+  interop/npy_test.cpp
+  plan/product_plans_test.cpp)
 weft_add_tests(cpu_tests cpu ${on_cpu})
 target_link_libraries(cpu_tests PRIVATE eigen_oracle)
 

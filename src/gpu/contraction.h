@@ -45,7 +45,11 @@ class Contraction {
 
   /// The number of partial sums that each result is best split into.
   Index splits() const {
-    const auto splitsOf = [&]<class Shape>(Shape) { return tilesOf<Shape>().splits(residentBlocks<Shape>()); };
+    const auto splitsOf = [&]<class Shape>(Shape) {
+      const ContractionTiles& tiles = tilesOf<Shape>();
+      const Index resident = residentBlocks<Shape>();
+      return usesHopper_ && tiles.hasShortSums(sizeof(T), resident) ? Index{1} : tiles.splits(resident);
+    };
     if constexpr (kHasTensorCores<T>) {
       if (usesHopper_) return withHopperShape(splitsOf);
     }

@@ -1,10 +1,9 @@
-// The plain or batched matrix products in half, bfloat16 and double for which cuBLASLt is faster than weft's own
-// kernels.
+// Plain or batched matrix products in half, bfloat16 and double, through cuBLASLt.
 #pragma once
 
 #include "../core/scalar.h"
 #include "../plan/contraction.h"
-#include "../plan/lanes.h"
+#include "../plan/plain_product.h"
 #include "gpu.h"
 
 #if WEFT_HAS_CUDA && defined(WEFT_USE_CUBLAS)
@@ -54,9 +53,6 @@ class CublasMatrix {
 
 template <class T>
 bool tryCublas(Gpu& gpu, ContractionPlan plan) {
-  constexpr Index kLeastEdge = 256;
-  constexpr Index kNarrow = 64;
-  constexpr Index kManyRows = 1 << 14;
   constexpr std::size_t kWorkBytes = 4 << 20;
   constexpr cudaDataType kType = std::is_same_v<T, half>       ? CUDA_R_16F
                                  : std::is_same_v<T, bfloat16> ? CUDA_R_16BF
@@ -65,18 +61,15 @@ bool tryCublas(Gpu& gpu, ContractionPlan plan) {
     return group.count() == 1 && group.size() >= least && group.size() <= std::numeric_limits<int>::max();
   };
   if (!(HalfFloat<T> || std::is_same_v<T, double>) || plan.hasExpression() || !isPlain(plan.batch, 1)) return false;
-  if (!isPlain(plan.m, 2) || !isPlain(plan.n, 2) || !isPlain(plan.k, kLeastEdge)) return false;
+  if (!isPlain(plan.m, 2) || !isPlain(plan.n, 2) || !isPlain(plan.k, 2)) return false;
   if (plan.m.stride(0, ContractionPlan::kOut) != plan.elementSize) plan.swapFactors();
   CublasMatrix lhs(plan, plan.lhs, plan.m, plan.k, kType);
   CublasMatrix rhs(plan, plan.rhs, plan.k, plan.n, kType);
   CublasMatrix out(plan, ContractionPlan::kOut, plan.m, plan.n, kType);
   if (!lhs.isUsable || !rhs.isUsable || !out.isUsable || out.isTransposed) return false;
-  const auto [shorter, longer] = std::minmax({plan.m.size(), plan.n.size()});
-  const bool isLarge = shorter >= kLeastEdge && std::min({lhs.alignment, rhs.alignment, out.alignment}) == kPackedBytes;
-  // weft's kernel would first copy such a factor, which takes longer than the product.
-  const bool streamsOddRows =
-      shorter <= kNarrow && longer >= kManyRows && (longer == plan.m.size() ? lhs : rhs).alignment < 4;
-  if (!isLarge && !streamsOddRows) return false;
+  const PlainProduct sizes{plan.elementSize, plan.batch.size(), plan.m.size(), plan.n.size(),
+                           plan.k.size(),    lhs.alignment,     rhs.alignment, out.alignment};
+  if (!sizes.suitsCublas()) return false;
 
   cublasLtMatmulDescOpaque_t product{};
   checkCublas(cublasLtMatmulDescInit(&product, HalfFloat<T> ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F,

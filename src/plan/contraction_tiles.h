@@ -113,6 +113,12 @@ struct ContractionTiles {
     return ceilDiv(steps, ceilDiv(steps, best));
   }
 
+  /// Whether the Hopper kernel ends a sum, in one wave of blocks, sooner than the host could launch it in parts.
+  bool hasShortSums(Index elementSize, Index residentBlocks) const {
+    // A step of 16-bit factors takes less than half the time of the others.
+    return tiles() <= residentBlocks && k.tiles() <= (elementSize == 2 ? 56 : elementSize == 4 ? 22 : 28);
+  }
+
   /// The widest aligned vector, up to 16 bytes, in which a tile of the left factor can be read.
   WEFT_OUTLINE Index lhsVectorBytes(const ContractionPlan& plan) const {
     const Loops& fastest = lhsRunsAlongK ? k.first : m.secondBits > 0 ? m.second : m.first;

@@ -39,7 +39,7 @@ TYPED_TEST(Contract, ComplexWithAnyStrides) { checkContractions<std::complex<dou
 template <class T, class Test>
 void checkLargeContractions(Test& test) {
   const std::vector<std::array<Indices, 3>> shapes{{{{48, 200}, {4, 6}, {4, 10}}}, {{{24, 20}, {12, 12}, {12, 12}}},
-                                                   {{{7, 37}, {3, 47}, {5, 53}}},  {{{16, 12}, {5, 8}, {40, 64}}},
+                                                   {{{7, 37}, {3, 47}, {5, 53}}},  {{{16, 12}, {5, 8}, {60, 64}}},
                                                    {{{24, 50}, {24, 48}, {2, 4}}}, {{{336, 400}, {2, 4}, {2, 4}}}};
   for (const auto& [m, n, k] : std::span(shapes).first(kOnGpu ? shapes.size() : 1)) {
     const Naive a = test.random.integers(joined(m, k), -1, 1);

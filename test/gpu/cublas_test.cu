@@ -34,5 +34,16 @@ TEST_F(Cublas, TakesNarrowProductsOnlyIfTheirRowsAreNotAligned) {
   }
 }
 
+TEST_F(Cublas, TakesSmallUnalignedProductsOnlyIfTheirSumsAreShort) {
+  for (const Index depth : {701, 3289}) {
+    const Naive a = random.integers({459, depth}, -1, 1);
+    const Naive b = random.integers({depth, 81}, -1, 1);
+    const auto product = tensor<weft::half, 2>(a).contract(tensor<weft::half, 2>(b), {{1, 0}});
+    const weft::Plan plan = weft::explain(device(), filled<weft::half, 2>({459, 81}, 0), product);
+    EXPECT_EQ(plan.kernels.back().name == "cuBLASLt contraction", depth < 1000) << plan;
+    EXPECT_TRUE(matches(valueOf(product), a.contract(b, 1)));
+  }
+}
+
 }  // namespace
 }  // namespace test
