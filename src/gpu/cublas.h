@@ -24,31 +24,40 @@ struct CublasHandle {
 };
 
 /// An operand as a column-major matrix, or the transpose of one.
-class CublasMatrix {
- public:
-  CublasMatrix(const ContractionPlan& plan, int operand, const Loops& rows, const Loops& columns, cudaDataType type)
+struct CublasMatrix {
+  CublasMatrix(const ContractionPlan& plan, int operand, const Loops& rows, const Loops& columns)
       : isTransposed(rows.stride(0, operand) != plan.elementSize) {
     const Loops& inner = isTransposed ? columns : rows;
     const Loops& outer = isTransposed ? rows : columns;
-    const Index pitch = outer.stride(0, operand) / plan.elementSize;
-    const std::int64_t batchStride = plan.batch.stride(0, operand) / plan.elementSize;
-    const auto batches = static_cast<std::int32_t>(plan.batch.size());
+    innerSize = inner.size();
+    outerSize = outer.size();
+    pitch = outer.stride(0, operand) / plan.elementSize;
+    batchStride = plan.batch.stride(0, operand) / plan.elementSize;
+    batches = static_cast<std::int32_t>(plan.batch.size());
     const Index offsets =
         plan.addresses[operand] | outer.stride(0, operand) | plan.batch.stride(0, operand) | kPackedBytes;
     alignment = static_cast<std::uint32_t>(offsets & -offsets);
-    isUsable = inner.stride(0, operand) == plan.elementSize && pitch >= inner.size() && batchStride >= 0;
-    if (!isUsable) return;
-    checkCublas(cublasLtMatrixLayoutInit(&layout, type, inner.size(), outer.size(), pitch));
+    isUsable = inner.stride(0, operand) == plan.elementSize && pitch >= innerSize && batchStride >= 0;
+  }
+
+  cublasLtMatrixLayoutOpaque_t layoutOf(cudaDataType type) const {
+    cublasLtMatrixLayoutOpaque_t layout{};
+    checkCublas(cublasLtMatrixLayoutInit(&layout, type, innerSize, outerSize, pitch));
     checkCublas(
         cublasLtMatrixLayoutSetAttribute(&layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batches, sizeof(batches)));
     checkCublas(cublasLtMatrixLayoutSetAttribute(&layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &batchStride,
                                                  sizeof(batchStride)));
+    return layout;
   }
 
   bool isTransposed;
   bool isUsable;
   std::uint32_t alignment;  ///< in bytes, up to 16
-  cublasLtMatrixLayoutOpaque_t layout{};
+  std::int32_t batches;
+  Index innerSize;
+  Index outerSize;
+  Index pitch;
+  std::int64_t batchStride;
 };
 
 template <class T>
@@ -63,14 +72,17 @@ bool tryCublas(Gpu& gpu, ContractionPlan plan) {
   if (!(HalfFloat<T> || std::is_same_v<T, double>) || plan.hasExpression() || !isPlain(plan.batch, 1)) return false;
   if (!isPlain(plan.m, 2) || !isPlain(plan.n, 2) || !isPlain(plan.k, 2)) return false;
   if (plan.m.stride(0, ContractionPlan::kOut) != plan.elementSize) plan.swapFactors();
-  CublasMatrix lhs(plan, plan.lhs, plan.m, plan.k, kType);
-  CublasMatrix rhs(plan, plan.rhs, plan.k, plan.n, kType);
-  CublasMatrix out(plan, ContractionPlan::kOut, plan.m, plan.n, kType);
+  const CublasMatrix lhs(plan, plan.lhs, plan.m, plan.k);
+  const CublasMatrix rhs(plan, plan.rhs, plan.k, plan.n);
+  const CublasMatrix out(plan, ContractionPlan::kOut, plan.m, plan.n);
   if (!lhs.isUsable || !rhs.isUsable || !out.isUsable || out.isTransposed) return false;
   const PlainProduct sizes{plan.elementSize, plan.batch.size(), plan.m.size(), plan.n.size(),
                            plan.k.size(),    lhs.alignment,     rhs.alignment, out.alignment};
   if (!sizes.suitsCublas()) return false;
 
+  cublasLtMatrixLayoutOpaque_t lhsLayout = lhs.layoutOf(kType);
+  cublasLtMatrixLayoutOpaque_t rhsLayout = rhs.layoutOf(kType);
+  cublasLtMatrixLayoutOpaque_t outLayout = out.layoutOf(kType);
   cublasLtMatmulDescOpaque_t product{};
   checkCublas(cublasLtMatmulDescInit(&product, HalfFloat<T> ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F,
                                      HalfFloat<T> ? CUDA_R_32F : CUDA_R_64F));
@@ -97,8 +109,8 @@ bool tryCublas(Gpu& gpu, ContractionPlan plan) {
       gpu.stream().withAttachment<CublasHandle>([](const CublasHandle& owner) { return owner.handle; });
   cublasLtMatmulHeuristicResult_t choice{};
   int found = 0;
-  const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(handle, &product, &lhs.layout, &rhs.layout, &out.layout,
-                                                               &out.layout, &wishes, 1, &choice, &found);
+  const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(handle, &product, &lhsLayout, &rhsLayout, &outLayout,
+                                                               &outLayout, &wishes, 1, &choice, &found);
   if (status != CUBLAS_STATUS_NOT_SUPPORTED) checkCublas(status);
   if (found == 0) return false;
   const Index work = choice.workspaceSize != 0 ? gpu.tryAllocateBytes(choice.workspaceSize) : 0;
@@ -106,9 +118,9 @@ bool tryCublas(Gpu& gpu, ContractionPlan plan) {
   if (plan.report(gpu, "cuBLASLt contraction")) return true;
   const std::conditional_t<HalfFloat<T>, float, double> scales[] = {1, 0};
   void* result = pointerAt<void>(plan.addresses[ContractionPlan::kOut]);
-  checkCublas(cublasLtMatmul(handle, &product, &scales[0], pointerAt<void>(plan.addresses[plan.lhs]), &lhs.layout,
-                             pointerAt<void>(plan.addresses[plan.rhs]), &rhs.layout, &scales[1], result, &out.layout,
-                             result, &out.layout, &choice.algo, pointerAt<void>(work), choice.workspaceSize,
+  checkCublas(cublasLtMatmul(handle, &product, &scales[0], pointerAt<void>(plan.addresses[plan.lhs]), &lhsLayout,
+                             pointerAt<void>(plan.addresses[plan.rhs]), &rhsLayout, &scales[1], result, &outLayout,
+                             result, &outLayout, &choice.algo, pointerAt<void>(work), choice.workspaceSize,
                              gpu.stream().handle()));
   return true;
 }
