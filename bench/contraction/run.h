@@ -48,6 +48,21 @@ inline Problem matrixProductOf(const Problem& problem) {
            {'b', problem.sizeOf(problem.batched())}}};
 }
 
+/// The offsets in both factors of each term of a sum.
+inline std::vector<std::pair<Index, Index>> termsOf(const Problem& problem) {
+  std::vector<std::pair<Index, Index>> terms(problem.sizeOf(problem.contracted()));
+  Index known = 1;
+  for (const char letter : problem.contracted()) {
+    const Index lhsStride = problem.strideOf(problem.lhs, letter);
+    const Index rhsStride = problem.strideOf(problem.rhs, letter);
+    const Index end = known * problem.extents.at(letter);
+    for (Index k = known; k < end; ++k)
+      terms[k] = {terms[k - known].first + lhsStride, terms[k - known].second + rhsStride};
+    known = end;
+  }
+  return terms;
+}
+
 /// The sum of the products at these offsets from two starts, in long double, and how far a value is from it.
 template <class T>
 std::array<double, 2> compareWithSum(const std::vector<std::pair<Index, Index>>& terms, Index lhsStart, Index rhsStart,
@@ -70,10 +85,7 @@ double errorOf(const Problem& problem, const std::function<double(Index)>& outpu
     }
     return offset;
   };
-  const std::string contracted = problem.contracted();
-  std::vector<std::pair<Index, Index>> terms(problem.sizeOf(contracted));
-  for (Index k = 0; k < std::ssize(terms); ++k)
-    terms[k] = {offsetIn(problem.lhs, contracted, k), offsetIn(problem.rhs, contracted, k)};
+  const std::vector<std::pair<Index, Index>> terms = termsOf(problem);
 
   const auto compareAt = [&](Index place, double value) {
     return compareWithSum<T>(terms, offsetIn(problem.lhs, problem.out, place),
