@@ -67,9 +67,15 @@ class GpuStream {
   /// Memory in stream order, or null if there is none.
   void* tryAllocate(std::size_t bytes) const {
     const GpuScope scope(ordinal_);
+    const bool captures = isCapturing(handle_);
+    if (captures) {
+      // A graph takes its memory from elsewhere when it is launched, and would not get what the pool keeps.
+      const RelaxedCaptureScope relaxed;
+      checkCuda(cudaMemPoolTrimTo(pool_, 0), "allocate");
+    }
     void* block = nullptr;
     cudaError_t status = cudaMallocFromPoolAsync(&block, std::max<std::size_t>(bytes, 1), pool_, handle_);
-    if (status == cudaErrorMemoryAllocation && !isCapturing(handle_)) {
+    if (status == cudaErrorMemoryAllocation && !captures) {
       // Blocks that were freed may still be waiting for the stream.
       cudaGetLastError();
       checkCuda(cudaStreamSynchronize(handle_), "allocate");
