@@ -105,7 +105,9 @@ class GpuBackend : public GpuProducts {
   template <class Reducer, class Tree>
   void reduce(const Reducer& reducer, const Tree& tree, Nest& nest) {
     nest.optimiseForReading(!Reducer::kMergeable);
-    gpu::forEachPart(nest, [&](Nest& part) { gpu::reduce(*this, reducer, tree, part, part.folded.size()); });
+    forEachNearPart(nest, [&](Nest& near) {
+      gpu::forEachPart(near, [&](Nest& part) { gpu::reduce(*this, reducer, tree, part, part.folded.size()); });
+    });
   }
 
   template <class Reducer, class Tree>

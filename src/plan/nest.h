@@ -110,6 +110,26 @@ struct Nest {
   Loops folded;
 };
 
+/// Calls `launch` on parts of a nest whose results each lie within 2^31 bytes, as a tile's must for it to be large.
+WEFT_OUTLINE inline void forEachNearPart(Nest& nest, FunctionRef<Nest&> launch) {
+  Index span = 0;
+  int widest = 0;
+  Index widestStride = 0;
+  for (int loop = 0; loop < nest.kept.count(); ++loop) {
+    const Index stride = nest.kept.extent(loop) > 1 ? std::abs(nest.kept.stride(loop, 0)) : 0;
+    span += (nest.kept.extent(loop) - 1) * stride;
+    if (stride > widestStride) std::tie(widest, widestStride) = std::pair(loop, stride);
+  }
+  if (span <= std::numeric_limits<int>::max()) return launch(nest);
+  const Index extent = nest.kept.extent(widest);
+  for (const auto& [start, end] : {std::pair<Index, Index>(0, extent / 2), std::pair(extent / 2, extent)}) {
+    Nest part = nest;
+    for (int slot = 0; slot < nest.count(); ++slot) part.addresses[slot] += start * nest.kept.stride(widest, slot);
+    part.kept.extent(widest) = end - start;
+    forEachNearPart(part, launch);
+  }
+}
+
 /// Whether two accesses give the same address for all coordinates.
 WEFT_OUTLINE inline bool isSameMapping(const Access& a, const Access& b) {
   if (a.address != b.address || a.type->size != b.type->size) return false;

@@ -2,6 +2,7 @@
 #include <list>
 
 #include "test/support/devices.h"
+#include "test/support/graph.h"
 
 namespace test {
 namespace {
@@ -47,6 +48,19 @@ TYPED_TEST(Large, MoreElementsThanAnIntCounts) {
   EXPECT_EQ(this->valueOf(x.argmax()).values[0].real(), kSize - 3);
 }
 
+TYPED_TEST(Large, ResultsThatLieFarApart) {
+  constexpr Index kRows = 300;
+  constexpr Index kPitch = Index{70} << 20;
+  auto out = this->template filled<float, 2>({kPitch, 9}, 0);
+  auto corner = out.slice({0, 0}, {kRows, 9});
+  const Naive a = this->random.integers({9, kRows, 5});
+  const auto x = this->template tensor<float, 3>(a);
+  const auto sums = x.sum({2}).shuffle({1, 0});
+  corner.device(this->device()) = sums;
+  const Naive ones{{5}, [](const Indices&) { return Value(1); }};
+  EXPECT_TRUE(matches(this->valueOf(corner), a.contract(ones, 1).shuffle({1, 0})));
+}
+
 #if defined(__CUDACC__)
 using LargeOnAFullGpu = DeviceTest<weft::GpuDevice>;
 
@@ -67,6 +81,10 @@ TEST_F(LargeOnAFullGpu, AContractionNeedsNoMemoryWhenThereIsNone) {
   out = x.contract(x, {{1, 0}});
   hoard.clear();
   EXPECT_EQ(out.minimum().item(), 4096);
+
+  // The pool now keeps nearly all memory, which a graph's temporaries cannot come from.
+  replayTwice(device(), [&] { out = out.shuffle({1, 0}) + x; });
+  EXPECT_EQ(out.minimum().item(), 4098);
 }
 #endif
 

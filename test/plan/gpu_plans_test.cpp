@@ -41,6 +41,29 @@ TEST(Divisor, AgreesWithDivision) {
   }
 }
 
+TEST(Nest, ResultsThatLieFarApartDoNotShrinkTheTiles) {
+  constexpr Index kRows = 50'000'000;
+  const ElementType type{8, nullptr, nullptr};
+  std::array<Access, 2> operands;
+  operands[0].type = operands[1].type = &type;
+  operands[0].add(0, kRows, 8);
+  operands[0].add(1, 9, 8 * kRows);
+  operands[1].add(1, 9, 8);
+  operands[1].add(2, 3, 8 * 9);
+  operands[1].add(0, kRows, 8 * 27);
+  Nest nest(operands, axisBit(2), ColMajor);
+  nest.optimiseForReading(false);
+  const LaunchSettings settings{KernelFamily::Reduce, kLimits};
+  Index columns = 0;
+  forEachNearPart(nest, [&](Nest& part) {
+    EXPECT_EQ(part.addresses[0], columns * 8 * kRows);
+    EXPECT_EQ(part.addresses[1], columns * 8);
+    columns += part.kept.size() / kRows;
+    EXPECT_GE(TileShaper(part, settings, {.stagesOutput = false}).forFolding().groups[0].size(), 100);
+  });
+  EXPECT_EQ(columns, 9);
+}
+
 TEST(Space, IsExactBeyondThirtyTwoBits) {
   test::Random random(2);
   for (int trial = 0; trial < 2000; ++trial) {
