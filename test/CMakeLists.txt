@@ -37,7 +37,8 @@ add_library(eigen_oracle OBJECT compat/eigen_oracle.cpp)
 target_link_libraries(eigen_oracle PRIVATE weft_development GTest::gtest)
 
 if(WEFT_HAS_NVCC)
-  weft_bundle(on_gpu gpu cu ${every_device} executor/large_test.cpp gpu/gpu_test.cu gpu/transfer_test.cu)
+  weft_bundle(on_gpu gpu cu ${every_device} gpu/contraction_choices_test.cu gpu/gpu_test.cu
+              executor/large_test.cpp gpu/transfer_test.cu)
   weft_add_tests(gpu_tests gpu ${on_gpu})
   target_link_libraries(gpu_tests PRIVATE eigen_oracle weft::cufft)
 

@@ -48,7 +48,8 @@ class GpuProducts : public Gpu {
     if (plan.interleavesBatches(ContractionPlan::kOut) || plan.interleavesBatches(plan.lhs) ||
         plan.interleavesBatches(plan.rhs))
       return false;
-    const gpu::Contraction<gpu::ProductStore<T, Tree, Slot>> contraction(*this, plan);
+    gpu::Contraction<gpu::ProductStore<T, Tree, Slot>> contraction(*this, plan);
+    contraction.planner().search();
     return contraction.splits() == 1 && contraction.tryRun(tree);
   }
 
@@ -118,25 +119,28 @@ class GpuProducts : public Gpu {
   void contractBatches(const ContractionPlan& plan, std::array<Factor, 2>& factors) {
     using Contraction = gpu::Contraction<gpu::ProductStore<T, Load<T, 1>, 1>>;
     if (gpu::tryCublas<T>(*this, plan)) return;
-    const Contraction whole(*this, plan);
-    if (whole.wantsOneOrderOfK() && tryOneOrderOfK(plan, factors)) {
+    Contraction whole(*this, plan);
+    if (whole.planner().wantsOneOrderOfK() && tryOneOrderOfK(plan, factors)) {
       const ContractionPlan simpler(storingSums(plan.operands[0]), factors, *this);
-      return multiplyTiles<T>(simpler, Contraction(*this, simpler), factors);
+      Contraction ordered(*this, simpler);
+      return multiplyTiles<T>(simpler, ordered, factors);
     }
     multiplyTiles<T>(plan, whole, factors);
   }
 
   template <class T, class Contraction>
-  void multiplyTiles(const ContractionPlan& plan, const Contraction& whole, std::array<Factor, 2>& factors) {
+  void multiplyTiles(const ContractionPlan& plan, Contraction& whole, std::array<Factor, 2>& factors) {
     using W = AccumulatorOf<T>;
     static constexpr ElementType kPartialType{sizeof(W), nullptr, nullptr};
     const Access& target = plan.operands[0];
+    whole.planner().search();
     if (whole.packs() || !plan.hasExpression()) {
       const Index splits = whole.splits();
       auto partials = splits > 1 ? tryTemporary(target, &kPartialType, 0, splits) : std::nullopt;
       if (!partials && whole.tryRun({})) return;
       const Index splitStride = partials ? partials->distinct() * Index{sizeof(W)} : 0;
-      if (partials && Contraction(*this, {storingSums(*partials), factors, *this}).tryRun({}, splits, splitStride)) {
+      if (partials && Contraction(*this, {storingSums(*partials), factors, *this}, whole.planner().choice())
+                          .tryRun({}, splits, splitStride)) {
         const int splitAxis = std::countr_one(partials->axes());
         partials->add(splitAxis, splits, splitStride);
         const std::array<Access, 2> sum{target, *partials};

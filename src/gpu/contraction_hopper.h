@@ -17,12 +17,14 @@ struct HopperShape {
   static constexpr int kColumns = !IsWide ? 32 : sizeof(T) == 8 ? 96 : 128;
   static constexpr int kDepth = LhsStage<T>::kDepth;
   static constexpr int kResidentBlocks = IsWide ? 1 : 2;
-  static constexpr int kMultiplierRegisters = IsWide ? 192 : 80;
-  static constexpr int kOtherRegisters = IsWide ? 64 : 48;
+  static constexpr int kMultiplierRegisters = !IsWide ? 80 : sizeof(T) == 2 ? 152 : 192;
+  static constexpr int kOtherRegisters = (IsWide ? 256 : 128) - kMultiplierRegisters;
   static constexpr int kRhsBytes = kColumns * Panel::kRowBytes * (std::is_same_v<T, float> ? 2 : 1);
   static constexpr int kStageBytes = LhsStage<T>::kBytes + kRhsBytes;
   static constexpr bool kMayDouble = !IsWide && sizeof(T) < 8;
   static constexpr bool kMayGatherRhs = IsWide && sizeof(T) != 4;
+  /// The narrow kernel has too few registers to keep enough 16-bit loads in flight.
+  static constexpr int kLeastVectorBytes = IsWide ? 2 : 4;
   static constexpr int kMostStages = 6;
 };
 
@@ -44,6 +46,7 @@ template <class Shape, class Store>
 class HopperBlock {
   using T = typename Store::Product;
   using Storer = TileStore<Store, Shape::kRows, Shape::kColumns, Shape::kGroup>;
+  static constexpr bool kGathersShorts = sizeof(T) == 2 && Shape::kLeastVectorBytes == 2;
 
  public:
   /// Follows the stages.
@@ -87,8 +90,10 @@ class HopperBlock {
       loadGathering<16>(thread);
     } else if (sizeof(T) == 8 || factors_.vectorBytes == 8) {
       loadGathering<8>(thread);
-    } else if constexpr (sizeof(T) < 8) {
-      loadGathering<4>(thread);
+    } else if (!kGathersShorts || factors_.vectorBytes == 4) {
+      if constexpr (sizeof(T) < 8) loadGathering<4>(thread);
+    } else if constexpr (kGathersShorts) {
+      loadGathering<2>(thread);
     }
   }
 
@@ -180,6 +185,7 @@ class HopperBlock {
     constexpr int kInVector = Bytes / sizeof(T);
     constexpr int kDepth = Shape::kDepth;
     const bool alongK = space_.lhsRunsAlongK;
+    const bool hasLaterDepth = kDepth > kWarpSize && (!alongK || kInVector == 1);
     const int lane = thread % kWarpSize;
     const int firstRow = thread - lane;
     const Index* depths = factors_.depths + lane * (alongK ? kInVector : 1) % kDepth;
@@ -188,7 +194,7 @@ class HopperBlock {
       if (job.firstStep == job.lastStep) return;
       const Index* next = depths + Index{job.firstStep} * kDepth;
       Index nextDepth = __ldca(next);
-      Index nextLaterDepth = kDepth > kWarpSize && !alongK ? __ldca(next + kWarpSize) : 0;
+      Index nextLaterDepth = hasLaterDepth ? __ldca(next + kWarpSize) : 0;
       const Index rows = space_.rowAddress(
           job.batch, job.rowTile, part * Shape::kRows + (alongK ? thread : firstRow + lane * kInVector % kWarpSize));
       Index rhs = GathersRhs ? space_.columnAddress(job.batch, job.columnTile, thread)
@@ -201,16 +207,19 @@ class HopperBlock {
         const Index rhsDepth = GathersRhs ? __ldca(next + toRhsDepths) : 0;
         next += left > 1 ? kDepth : 0;
         const Index depth = std::exchange(nextDepth, __ldca(next));
-        const Index laterDepth =
-            std::exchange(nextLaterDepth, kDepth > kWarpSize && !alongK ? __ldca(next + kWarpSize) : 0);
+        const Index laterDepth = std::exchange(nextLaterDepth, hasLaterDepth ? __ldca(next + kWarpSize) : 0);
         shared_.consumed[ring.stage].wait(ring.parity ^ 1);
         __syncwarp();
         char* stage = lhsOf(ring);
         if (alongK) {
-          constexpr int kAcross = kDepth / kInVector;
-          gather<Bytes, kAcross, kWarpSize>(depth, rows, lane, [&](int row) {
-            return stage + Panel::offsetOf(firstRow + row, lane % kAcross * Bytes);
-          });
+          constexpr int kAcross = std::min(kDepth / kInVector, kWarpSize);
+          char* first = stage + firstRow * Panel::kRowBytes;
+          gather<Bytes, kAcross, kWarpSize>(
+              depth, rows, lane, [&](int row) { return first + Panel::offsetOf(row, lane % kAcross * Bytes); });
+          if constexpr (kAcross * kInVector < kDepth)
+            gather<Bytes, kAcross, kWarpSize>(laterDepth, rows, lane, [&](int row) {
+              return first + Panel::offsetOf(row, (kWarpSize + lane) * Bytes);
+            });
         } else {
           constexpr int kAcross = kWarpSize / kInVector;
           char* first = stage + firstRow * int{sizeof(T)} + lane % kAcross * Bytes;
@@ -226,7 +235,7 @@ class HopperBlock {
           });
         }
         ptx::Barrier& loaded = shared_.loaded[ring.stage];
-        loaded.arriveAfterCopies();
+        Bytes < 4 ? loaded.arrive() : loaded.arriveAfterCopies();
         if (thread == 0) {
           loaded.arriveExpecting(GathersRhs ? 0 : Shape::kRhsBytes);
           if (!GathersRhs) loaded.copy(rhsOf(ring), rhs, Shape::kRhsBytes);
@@ -239,6 +248,7 @@ class HopperBlock {
 
   /// Copies `Lines` lines of `Across` vectors.
   template <int Bytes, int Across, int Lines, class Place>
+    requires(Bytes >= 4)
   __device__ WEFT_INLINE static void gather(Index own, Index passed, int lane, const Place& placeOf) {
     constexpr int kAtOnce = kWarpSize / Across;
     constexpr int kBatch = std::min(Lines / kAtOnce, 8);
@@ -252,6 +262,18 @@ class HopperBlock {
       for (int i = 0; i < kBatch; ++i)
         ptx::copyAsync<Bytes>(placeOf(first + i * kAtOnce + lane / Across), addresses[i], addresses[i] >= 0);
     }
+  }
+
+  /// No asynchronous copy is as short as one 16-bit element, so these pass through registers.
+  template <int Bytes, int Across, int Lines, class Place>
+    requires(Bytes == 2 && Across == kWarpSize)
+  __device__ WEFT_INLINE static void gather(Index own, Index passed, int, const Place& placeOf) {
+    std::uint16_t elements[Lines];
+    WEFT_UNROLL
+    for (int line = 0; line < Lines; ++line)
+      elements[line] = ptx::loadShortOrZero(__shfl_sync(~0U, passed, line) + own);
+    WEFT_UNROLL
+    for (int line = 0; line < Lines; ++line) *reinterpret_cast<std::uint16_t*>(placeOf(line)) = elements[line];
   }
 
   const HopperParams<Store>& params_;

@@ -1,6 +1,7 @@
 // Packs a factor as panels, each of which is the very image that one step of the Hopper kernel wants in shared memory.
 #pragma once
 
+#include "../plan/contraction_schedule.h"
 #include "contraction_space.h"
 #include "evaluate_tree.h"
 #include "ptx_hopper.h"
@@ -11,7 +12,7 @@ namespace weft::detail::gpu {
 
 /// A panel has a row of 128 bytes along K for each row or column of a tile. Its 16-byte chunks are swizzled.
 struct Panel {
-  static constexpr int kRowBytes = 128;
+  static constexpr int kRowBytes = KernelShape::kPanelRowBytes;
   EIGEN_DEVICE_FUNC static constexpr int offsetOf(int row, int byte) {
     return row * kRowBytes + (byte ^ (row % 8 * 16));
   }

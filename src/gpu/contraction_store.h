@@ -23,6 +23,7 @@ struct ProductStore {
       : tree(given),
         splitStride(givenSplitStride),
         isPacked(splitStride % kPackedBytes == 0 && tiles.storesVectors(plan, kLanes)),
+        lineBits(tiles.storedLineBits(plan.operands[0].type->size, isPacked ? kLanes : 1)),
         strides({tiles.outFastest().strides(0), std::size_t{kWidth}}),
         origins(plan.addresses),
         m(tiles.m, 0),
@@ -32,6 +33,7 @@ struct ProductStore {
   Tree tree;
   Index splitStride;  ///< if not 0, the sums are partial ones, stored as they are and this far from the next split's
   bool isPacked;      ///< a thread takes kLanes neighbours
+  int lineBits;       ///< a warp had best store 2^lineBits lines at once
   Steps<kWidth> strides;
   Addresses<kWidth> origins;
   TiledGroup<kWidth> m;
@@ -77,9 +79,11 @@ class TileStore {
   using Tree = typename Store::Tree;
   static constexpr int kWidth = Store::kWidth;
   static constexpr int kLaneBits = floorLog2(Store::kLanes);
+  static constexpr int kWarpBits = floorLog2(kWarpSize);
   static constexpr int kThreadBits = floorLog2(Threads);
   static constexpr int kRowBits = floorLog2(Rows);
   static constexpr int kColumnBits = ceilLog2(Columns);
+  static constexpr int kEvenColumnBits = floorLog2(Columns & -Columns);
 
  public:
   using Tile = SumsTile<W, Rows, Columns>;
@@ -91,7 +95,7 @@ class TileStore {
   /// Fills the table. The threads must meet before they run.
   __device__ WEFT_INLINE TileStore(const ContractionParams<Store>& params, const ContractionJob& job, int part,
                                    Tile& tile, Table& table, int thread)
-      : params_(params), table_(table) {
+      : params_(params), tile_(tile), table_(table) {
     const Store& store = params.store;
     const bool alongM = params.space.outRunsAlongM;
     const Index firstColumn = Index{job.columnTile} * Columns;
@@ -117,41 +121,77 @@ class TileStore {
       if (slot != Store::kSlot && thread < (alongM ? Columns : Rows))
         table.of(slot)[thread] = alongM ? ofColumn.at[slot] : ofRow.at[slot];
     }
-    step_ = 1 << stepBits;
-    first_ = thread >> lowBits & (step_ - 1);
-    lines_ = own_.at[0] <= kBeyondEdge / 2 ? 0 : alongM ? columns : Rows;
-    sums_ = alongM ? tile.entryOf(params.space, row) : Line{tile.sums + column, tile.kRowPitch};
+    // Passes add to the lines that a warp has already, for as long as whole batches of steps divide the tile.
+    const int batchBits = Store::kLanes > 1 && store.isPacked ? 2 : 3;
+    passBits_ = max(0, min(store.lineBits - max(0, min(stepBits, kWarpBits - lowBits)),
+                           (alongM ? kEvenColumnBits : kRowBits) - batchBits - stepBits));
+    step_ = 1 << (stepBits + passBits_);
+    first_ = (thread >> lowBits & ((1 << stepBits) - 1)) << passBits_;
+    across_ = across;
+    lines_ = alongM ? columns : Rows;
   }
 
+  /// All threads call it. With several passes, a warp's lanes share out the lines of a few of them in each.
   __device__ WEFT_INLINE void run() const {
-    if (!std::is_same_v<T, W> && params_.store.splitStride != 0) {
-      for (int line = first_; line < lines_; line += step_) {
-        for (int lane = 0; addressOf(0, line) >= 0 && lane < (params_.store.isPacked ? Store::kLanes : 1); ++lane)
-          pointerAt<W>(addressOf(0, line))[lane] = (&sums_[line])[lane];
+    const int lane = static_cast<int>(threadIdx.x % kWarpSize);
+    const int width = kWarpSize >> passBits_;
+    WEFT_NO_UNROLL
+    for (int owner = lane & (width - 1); owner < kWarpSize; owner += width) {
+      Walk walk{own_, {}, first_};
+      int across = across_;
+      if (passBits_ > 0) {
+        WEFT_UNROLL
+        for (int slot = 0; slot < kWidth; ++slot) {
+          if (slot != Store::kSlot) walk.own.at[slot] = __shfl_sync(~0U, own_.at[slot], owner);
+        }
+        across = __shfl_sync(~0U, across_, owner);
+        walk.first = __shfl_sync(~0U, first_, owner) + (lane << passBits_ >> kWarpBits);
       }
-    } else if (Store::kLanes > 1 && params_.store.isPacked) {
-      runLines<Store::kLanes, Tree::kOperations <= 4 && Tree::kLoads <= 2 ? 4 : 1>();
-    } else {
-      runLines<1, Tree::kLoads == 1 && Tree::kOperations <= 2 ? 8 : 4>();
+      walk.sums = params_.space.outRunsAlongM ? tile_.entryOf(params_.space, across)
+                                              : Line{tile_.sums + across, Tile::kRowPitch};
+      if (walk.own.at[0] > kBeyondEdge / 2) runPass(walk);
     }
   }
 
  private:
   using Line = typename SumsTile<W, Rows, Columns>::Row;
 
-  __device__ Index addressOf(int slot, int line) const { return own_.at[slot] + table_.of(slot)[line]; }
+  /// A thread's place along the output's faster index, and its lines along the other.
+  struct Walk {
+    Addresses<kWidth> own;
+    Line sums;
+    int first;
+  };
+
+  __device__ Index addressOf(const Walk& walk, int slot, int line) const {
+    return walk.own.at[slot] + table_.of(slot)[line];
+  }
+
+  __device__ WEFT_INLINE void runPass(const Walk& walk) const {
+    if (!std::is_same_v<T, W> && params_.store.splitStride != 0) {
+      for (int line = walk.first; line < lines_; line += step_) {
+        const Index address = addressOf(walk, 0, line);
+        for (int lane = 0; address >= 0 && lane < (params_.store.isPacked ? Store::kLanes : 1); ++lane)
+          pointerAt<W>(address)[lane] = (&walk.sums[line])[lane];
+      }
+    } else if (Store::kLanes > 1 && params_.store.isPacked) {
+      runLines<Store::kLanes, Tree::kOperations <= 4 && Tree::kLoads <= 2 ? 4 : 1>(walk);
+    } else {
+      runLines<1, Tree::kLoads == 1 && Tree::kOperations <= 2 ? 8 : 4>(walk);
+    }
+  }
 
   /// Batches divide the tile, so they may pass its edge but not its end.
   template <int Lanes, int Batch>
-  __device__ WEFT_INLINE void runLines() const {
+  __device__ WEFT_INLINE void runLines(const Walk& walk) const {
     WEFT_NO_UNROLL
-    for (int first = first_; first < lines_; first += Batch * step_) {
+    for (int first = walk.first; first < lines_; first += Batch * step_) {
       Fetched<Tree, Lanes> fetched[Batch];
       Index out[Batch];
       WEFT_UNROLL
       for (int i = 0; i < Batch; ++i) {
-        out[i] = addressOf(0, first + i * step_);
-        forEachLeaf(fetched[i], [&](auto& leaf) { this->fetch(leaf, first + i * step_, out[i] >= 0); });
+        out[i] = addressOf(walk, 0, first + i * step_);
+        forEachLeaf(fetched[i], [&](auto& leaf) { this->fetch(walk, leaf, first + i * step_, out[i] >= 0); });
       }
       WEFT_UNROLL
       for (int i = 0; i < Batch; ++i) {
@@ -165,35 +205,39 @@ class TileStore {
   }
 
   template <class U, int Slot, int Lanes>
-  __device__ WEFT_INLINE void fetch(Fetched<Load<U, Slot>, Lanes>& leaf, int line, bool exists) const {
+  __device__ WEFT_INLINE void fetch(const Walk& walk, Fetched<Load<U, Slot>, Lanes>& leaf, int line,
+                                    bool exists) const {
     if constexpr (Slot == Store::kSlot) {
       struct alignas(Lanes == 1 ? alignof(W) : std::min<std::size_t>(std::bit_floor(sizeof(W)) * Lanes, 16)) Neighbours
           : Vec<W, Lanes> {};
-      const auto sums = reinterpret_cast<const Neighbours&>(sums_[line]);
+      const auto sums = reinterpret_cast<const Neighbours&>(walk.sums[line]);
       WEFT_UNROLL
       for (int lane = 0; lane < Lanes; ++lane) leaf.lane[lane] = convert<T>(sums.lane[lane]);
     } else if (exists) {
-      fetchFromMemory<Slot, Lanes>(leaf, line);
+      fetchFromMemory<Slot, Lanes>(walk, leaf, line);
     }
   }
   template <int Slot, bool MayBeTable, int Lanes>
-  __device__ WEFT_INLINE void fetch(Fetched<Position<Slot, MayBeTable>, Lanes>& leaf, int line, bool) const {
-    fetchFromMemory<Slot, Lanes>(leaf, line);
+  __device__ WEFT_INLINE void fetch(const Walk& walk, Fetched<Position<Slot, MayBeTable>, Lanes>& leaf, int line,
+                                    bool) const {
+    fetchFromMemory<Slot, Lanes>(walk, leaf, line);
   }
 
   template <int Slot, int Lanes, class Leaf>
-  __device__ WEFT_INLINE void fetchFromMemory(Leaf& leaf, int line) const {
+  __device__ WEFT_INLINE void fetchFromMemory(const Walk& walk, Leaf& leaf, int line) const {
     Addresses<kWidth> addresses;
-    addresses.at[Slot] = addressOf(Slot, line);
+    addresses.at[Slot] = addressOf(walk, Slot, line);
     LaneFetcher<(Lanes > 1), kWidth>{addresses, params_.store.strides, Lanes - 1}(leaf);
   }
 
   const ContractionParams<Store>& params_;
+  Tile& tile_;
   Table& table_;
   Addresses<kWidth> own_;
-  Line sums_;
+  int across_;
   int first_;
   int step_;
+  int passBits_;
   int lines_;
 };
 

@@ -24,16 +24,23 @@ struct GroupUser {
   bool isStored = false;
 };
 
+/// Tiles that are ranges of a group's indices, in one operand's order.
+WEFT_OUTLINE inline Tiling flatTiling(const Loops& group, int tileBits, int operand) {
+  Tiling flat{group, Loops(group.operands()), tileBits, 0};
+  flat.first.optimiseFor(operand);
+  flat.second.merge();
+  return flat;
+}
+
 /// The tiles of one index group. If both operands run along it but through different loops, a tile may take some of
 /// each: the first index then follows `a`, and the second `b`. Neighbouring tiles continue the runs of both.
-WEFT_OUTLINE inline Tiling tileGroup(Loops group, int tileBits, const GroupUser& a, const GroupUser& b) {
+WEFT_OUTLINE inline Tiling tileGroup(const Loops& loops, int tileBits, const GroupUser& a, const GroupUser& b) {
   constexpr Index kShortRun = 32;
   constexpr Index kLongRun = 256;
   const bool followsA =
-      !b.runsAlong || (a.runsAlong && (a.traffic >= b.traffic || group.fastest(a.operand) != group.fastest(b.operand)));
-  group.optimiseFor(followsA ? a.operand : b.operand);
-  Tiling flat{group, Loops(group.operands()), tileBits, 0};
-  flat.second.merge();
+      !b.runsAlong || (a.runsAlong && (a.traffic >= b.traffic || loops.fastest(a.operand) != loops.fastest(b.operand)));
+  Tiling flat = flatTiling(loops, tileBits, followsA ? a.operand : b.operand);
+  const Loops& group = flat.first;
   // A short stored run is best padded, so that one instruction can also store what follows it.
   const bool pads = a.isStored && a.runsAlong && group.extent(0) < kShortRun &&
                     group.extent(0) * a.elementSize % (4 * kSectorBytes) != 0 && a.traffic > 2 * b.traffic;
@@ -63,9 +70,13 @@ WEFT_OUTLINE inline Tiling tileGroup(Loops group, int tileBits, const GroupUser&
   return best;
 }
 
+/// Whose memory the rows of a tile follow: that of both operands that have them, as far as it can, or of one.
+enum class RowOrder : std::uint8_t { Both, Out, Lhs };
+
 /// How a GPU block's tile of the result lies in the index groups. Its columns are a range of N.
 struct ContractionTiles {
-  WEFT_OUTLINE ContractionTiles(const ContractionPlan& plan, int rows, int givenColumns, int depth, bool mayDouble)
+  WEFT_OUTLINE ContractionTiles(const ContractionPlan& plan, int rows, int givenColumns, int depth, bool mayDouble,
+                                RowOrder order)
       : lhsRunsAlongK(!ContractionPlan::runsAlong(plan.m, plan.k, plan.lhs)),
         rhsRunsAlongK(!ContractionPlan::runsAlong(plan.n, plan.k, plan.rhs)),
         outRunsAlongM(ContractionPlan::runsAlong(plan.m, plan.n, ContractionPlan::kOut)),
@@ -78,7 +89,9 @@ struct ContractionTiles {
     const GroupUser out{ContractionPlan::kOut, outRunsAlongM, size,
                         static_cast<double>(std::min<Index>(columns, n.size())), true};
     const GroupUser lhs{plan.lhs, !lhsRunsAlongK, size, depths};
-    m = tileGroup(plan.m, floorLog2(rows), out, lhs);
+    m = order == RowOrder::Both
+            ? tileGroup(plan.m, floorLog2(rows), out, lhs)
+            : flatTiling(plan.m, floorLog2(rows), order == RowOrder::Out ? out.operand : lhs.operand);
     // Where rows must serve two runs, twice as many make both longer.
     if (mayDouble && m.secondBits > 0 && m.firstBits > 0 && !lhsRunsAlongK && m.tiles() >= kTilesWorthDoubling) {
       m = tileGroup(plan.m, floorLog2(rows) + 1, out, lhs);
@@ -147,6 +160,20 @@ struct ContractionTiles {
       all = all && fastest.stride(0, operand) == size && otherOffsets(plan, fastest, operand) % (size * lanes) == 0;
     }
     return all;
+  }
+
+  /// Where the output's runs are shorter than a cache line and the tile's next lines continue them, a warp should store
+  /// 2^this many lines at once.
+  WEFT_OUTLINE int storedLineBits(Index elementSize, int lanes) const {
+    constexpr int kWarpBits = 5;
+    const auto continued = [](Index run, const Loops& loops) {
+      for (int loop = 0; loop < loops.count() && loops.stride(loop, 0) == run; ++loop) run *= loops.extent(loop);
+      return run;
+    };
+    const Index run = continued(elementSize, outFastest());
+    if (run >= 4 * kSectorBytes) return 0;
+    return std::min(std::max(kWarpBits - ceilLog2(ceilDiv(run, elementSize * lanes)), 0),
+                    ceilLog2(continued(run, outRunsAlongM ? n : m.first) / run));
   }
 
   /// Every bit that is set in an operand's address, or in a stride other than that of the fastest loop.

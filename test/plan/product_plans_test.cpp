@@ -1,28 +1,123 @@
 // The choices before a GPU contraction, made on the host.
-#include "src/plan/contraction_tiles.h"
+#include <map>
+
+#include "src/plan/contraction_planner.h"
 #include "src/plan/plain_product.h"
 #include "test/support/naive.h"
 
 namespace weft::detail {
 namespace {
 
-/// The wide tiles of a dense column-major product, whose steps take 128 bytes of K.
-ContractionTiles wideTilesOf(Index elementSize, Index m, Index n, Index k) {
-  const ElementType type{elementSize, nullptr, nullptr};
-  const std::array extents{m, n, k};
-  const auto matrix = [&](int rows, int columns) {
-    Access access;
-    access.type = &type;
-    access.add(rows, extents[rows], elementSize);
-    access.add(columns, extents[columns], elementSize * extents[rows]);
-    return access;
-  };
-  std::array<Factor, 2> factors{Factor{&type, {}, nullptr}, Factor{&type, {}, nullptr}};
-  factors[0].leaves.push(matrix(0, 2));
-  factors[1].leaves.push(matrix(2, 1));
+/// Dense column-major tensors, named by their indices as "out", "lhs" and "rhs".
+ContractionPlan planOf(Index elementSize, const std::array<std::string, 3>& tensors,
+                       const std::map<char, Index>& extents) {
+  static constexpr std::array<ElementType, 3> kTypes{
+      {{2, nullptr, nullptr}, {4, nullptr, nullptr}, {8, nullptr, nullptr}}};
+  std::array<Access, 3> operands;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    operands[i].type = &kTypes.at(floorLog2(elementSize) - 1);
+    for (const char index : tensors[i])
+      operands[i].add(index - 'a', extents.at(index), elementSize * operands[i].distinct());
+  }
+  const auto factor = [&](int i) { return Factor{operands[i].type, {1, operands[i]}, nullptr}; };
   Workspace workspace(nullptr);
-  const ContractionPlan plan(storingSums(matrix(0, 1)), factors, workspace);
-  return {plan, 128, 128, static_cast<int>(128 / elementSize), false};
+  return {storingSums(operands[0]), {factor(1), factor(2)}, workspace};
+}
+
+/// The wide tiles of a matrix product, whose steps take 128 bytes of K.
+ContractionTiles wideTilesOf(Index elementSize, Index m, Index n, Index k) {
+  return {planOf(elementSize, {"mn", "mk", "kn"}, {{'m', m}, {'n', n}, {'k', k}}),
+          128,
+          128,
+          static_cast<int>(128 / elementSize),
+          false,
+          RowOrder::Both};
+}
+
+ContractionPlanner plannerOnH100(const ContractionPlan& plan) {
+  const auto size = static_cast<int>(plan.elementSize);
+  const KernelShape generic{ContractionKernel::Generic, 128, 32, std::min(128 / size, 32), 132, size == 8 ? 3 : 4};
+  const auto hopper = [&](bool isWide) {
+    const int columns = !isWide ? 32 : size == 8 ? 96 : 128;
+    return KernelShape{isWide ? ContractionKernel::Wide : ContractionKernel::Narrow,
+                       128,
+                       columns,
+                       128 / size,
+                       132,
+                       isWide ? 1 : 2,
+                       !isWide && size < 8,
+                       isWide && size != 4,
+                       isWide ? 2 : 4,
+                       columns * 128 * (size == 4 ? 2 : 1),
+                       {3, 3}};
+  };
+  return {plan, {generic, generic, std::array{hopper(false), hopper(true)}}, true};
+}
+
+ContractionChoice searched(const ContractionPlan& plan) {
+  ContractionPlanner planner = plannerOnH100(plan);
+  planner.search();
+  return planner.choice();
+}
+
+TEST(Footprint, CountsTheLinesThatATileTouches) {
+  const ContractionPlan plan = planOf(4, {"mn", "amk", "akn"}, {{'a', 3}, {'m', 1000}, {'n', 50}, {'k', 70}});
+  EXPECT_EQ(Footprint(0, 4).add(plan.m, 128).add(plan.n, 32).pieces(1).count, 32);
+  EXPECT_EQ(Footprint(0, 4).add(plan.m, 1000).add(plan.n, 32).pieces(1).bytes, 4 * 1000 * 32);
+  EXPECT_EQ(Footprint(plan.lhs, 4).add(plan.m, 128).pieces(1).count, 128);
+  EXPECT_DOUBLE_EQ(Footprint(plan.lhs, 4).add(plan.m, 128).blocksPerElement(128), (1 + 127 * 12 / 128.0) / 128);
+  EXPECT_DOUBLE_EQ(Footprint(0, 4).add(plan.n, 32).blocksPerElement(128), 1);
+}
+
+TEST(ProductPlans, RowsFollowTheOperandWithFarMoreTraffic) {
+  EXPECT_EQ(
+      searched(planOf(2, {"bank", "abz", "znk"}, {{'a', 6}, {'b', 2000}, {'n', 20}, {'k', 10}, {'z', 30000}})).order,
+      RowOrder::Lhs);
+  EXPECT_EQ(searched(planOf(2, {"bna", "azb", "zn"}, {{'a', 300}, {'b', 182}, {'n', 9000}, {'z', 700}})).packsLhs,
+            true);
+}
+
+TEST(ProductPlans, AShortSumOfOddHalvesIsGatheredByTheHopperKernel) {
+  const ContractionPlan plan = planOf(2, {"mn", "km", "kn"}, {{'m', 2'000'001}, {'n', 250}, {'k', 3}});
+  EXPECT_EQ(plannerOnH100(plan).choice().kernel, ContractionKernel::Generic) << "its panels would be too large";
+  EXPECT_EQ(searched(plan).kernel, ContractionKernel::Wide);
+  EXPECT_FALSE(searched(plan).packsLhs);
+}
+
+TEST(ProductPlans, ASearchKeepsToTheRoomAndNeverLosesByItsOwnEstimate) {
+  test::Random random(9);
+  int changed = 0;
+  for (int trial = 0; trial < 500; ++trial) {
+    std::map<char, Index> extents;
+    for (const char index : std::string("abcdef")) extents[index] = random.between(2, Index{1} << random.between(2, 9));
+    std::array<std::string, 3> tensors{"abcd", "abef", "cdef"};
+    for (std::string& tensor : tensors) {
+      for (int i = 1; i < 4; ++i) std::swap(tensor[i], tensor[random.between(0, i)]);
+    }
+    const ContractionPlan plan = planOf(Index{1} << random.between(1, 3), tensors, extents);
+    const ContractionPlanner usual = plannerOnH100(plan);
+    ContractionPlanner best = usual;
+    best.search();
+    changed += best.choice() != usual.choice() ? 1 : 0;
+    ASSERT_LE(best.microseconds(), usual.microseconds());
+    ASSERT_GE(best.microseconds(), ContractionCost::floorOf(best.plan(), best.schedule().shape));
+    ASSERT_EQ(best.plan().m.size(), (best.choice().swapsFactors ? plan.n : plan.m).size());
+    ASSERT_LE(best.packing().bytes(),
+              2 * plan.elementSize * plan.k.size() * (plan.m.size() + plan.n.size()) + (4 << 20));
+  }
+  EXPECT_GT(changed, 20);
+}
+
+TEST(ProductPlans, AWarpStoresSeveralLinesWhereTheyContinueShortRuns) {
+  const auto lineBits = [](const std::string& out, Index a) {
+    const ContractionPlan plan = planOf(4, {out, "abk", "kn"}, {{'a', a}, {'b', 500}, {'n', 300}, {'k', 8}});
+    return ContractionTiles(plan, 128, 128, 32, false, RowOrder::Out).storedLineBits(4, 1);
+  };
+  EXPECT_EQ(lineBits("anb", 2), 4);
+  EXPECT_EQ(lineBits("anb", 3), 3);
+  EXPECT_EQ(lineBits("anb", 8), 2);
+  EXPECT_EQ(lineBits("anb", 32), 0);
+  EXPECT_EQ(lineBits("abn", 2), 0);
 }
 
 TEST(ProductPlans, OnlySumsThatOutlastTheLaunchesAreSplit) {

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "tiling.h"
+
+namespace weft::detail {
+
+/// Where the elements of a tile lie in one operand's memory.
+class Footprint {
+ public:
+  /// Stretches of memory, each of this many bytes from its first element to the end of its last.
+  struct Pieces {
+    Index count;
+    Index bytes;
+  };
+
+  Footprint(int operand, Index elementSize) : operand_(operand), elementSize_(elementSize) {}
+
+  /// Extends the tile along the first `indices` of some loops.
+  WEFT_OUTLINE Footprint& add(const Loops& loops, Index indices) {
+    for (int loop = 0; loop < loops.count() && indices > 1; ++loop) {
+      const Edge edge{std::abs(loops.stride(loop, operand_)), std::min(loops.extent(loop), indices)};
+      if (edge.extent <= 1) continue;
+      edges_.insert(static_cast<int>(std::upper_bound(edges_.begin(), edges_.end(), edge) - edges_.begin()), edge);
+      indices /= edge.extent;
+      elements_ *= edge.extent;
+    }
+    return *this;
+  }
+
+  /// The same for the first `most` entries of a tile.
+  Footprint& add(const Tiling& tiling, Index most = std::numeric_limits<Index>::max()) {
+    const Index before = elements_;
+    add(tiling.first, std::min(Index{1} << tiling.firstBits, most));
+    return add(tiling.second, std::min(Index{1} << tiling.secondBits, most / (elements_ / before)));
+  }
+
+  /// Elements with fewer than `gap` bytes between them are in one piece.
+  WEFT_OUTLINE Pieces pieces(Index gap) const {
+    Pieces all{1, elementSize_};
+    for (const auto& [stride, extent] : edges_) {
+      const bool joins = all.count == 1 && stride < all.bytes + gap;
+      joins ? all.bytes += (extent - 1)* stride : all.count *= extent;
+    }
+    return all;
+  }
+
+  /// How many aligned blocks of this size the tile touches for each of its elements, on average over its alignments.
+  WEFT_OUTLINE double blocksPerElement(Index blockBytes) const {
+    const auto [count, bytes] = pieces(blockBytes);
+    return std::min(
+        static_cast<double>(count * (blockBytes + bytes - elementSize_)) / static_cast<double>(blockBytes * elements_),
+        1.0);
+  }
+
+  Index elements() const { return elements_; }
+
+ private:
+  struct Edge {
+    bool operator<(const Edge& other) const { return stride < other.stride; }
+    Index stride;
+    Index extent;
+  };
+
+  int operand_;
+  Index elementSize_;
+  Index elements_ = 1;
+  InlineVector<Edge, kMaxRank> edges_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,73 @@
+// Only long contractions are searched for their best schedule, so here small ones are made to take each.
+#include <set>
+
+#include "test/support/devices.h"
+
+namespace test {
+namespace {
+
+using weft::detail::ContractionChoice;
+using weft::detail::ContractionKernel;
+using weft::detail::RowOrder;
+
+class ContractionChoices : public DeviceTest<weft::GpuDevice> {
+ protected:
+  template <class T>
+  void checkAll() {
+    // M, N and K, as two axes each: odd, round, and with axes shorter than a sector.
+    const std::vector<Indices> shapes{
+        {7, 41, 3, 49, 5, 43}, {8, 40, 16, 10, 8, 24}, {2, 150, 3, 70, 2, 71}, {4, 77, 2, 67, 3, 75}};
+    for (const Indices& extents : shapes) {
+      const Naive a = random.integers({extents[0], extents[1], extents[4], extents[5]}, -1, 1);
+      const Naive b = random.integers({extents[4], extents[5], extents[2], extents[3]}, -1, 1);
+      const Naive expected = a.contract(b, 2);
+      for (const auto kernel : {ContractionKernel::Generic, ContractionKernel::Narrow, ContractionKernel::Wide}) {
+        for (int i = 0; i < 12; ++i) {
+          const ContractionChoice choice{i % 2 == 0, kernel, static_cast<RowOrder>(i / 4), i / 2 % 2 == 0};
+          ASSERT_TRUE(matches(multiply<T>(a, b, expected.extents, choice), expected))
+              << testing::PrintToString(extents) << " in kernel " << static_cast<int>(kernel) << ", choice " << i;
+        }
+      }
+    }
+    // A choice whose panels would be too large gives way to the generic kernel, as all do before Hopper.
+    const weft::GpuTensor<T, 2> square(device(), 512, 512);
+    weft::GpuTensor<T, 2> out(device(), 512, 512);
+    const weft::Plan plan = weft::explain(device(), out, square.contract(square, {{1, 0}}));
+    const bool hasHopper = std::ranges::count(plan.kernels, "Hopper contraction", &weft::Plan::Kernel::name) == 1;
+    EXPECT_EQ(kernelsTaken_.size(), hasHopper ? 3 : 1);
+  }
+
+ private:
+  template <class T>
+  Naive multiply(const Naive& a, const Naive& b, const Indices& extents, const ContractionChoice& choice) {
+    using namespace weft::detail;
+    static constexpr ElementType kType{sizeof(T), nullptr, nullptr};
+    const auto accessOf = [](const Buffer<weft::GpuDevice, T>& buffer, const std::array<int, 4>& axes) {
+      const auto map = buffer.template strided<4>();
+      Access access;
+      access.type = &kType;
+      access.address = addressOf(buffer.data());
+      for (int i = 0; i < 4; ++i) access.add(axes[i], map.dimension(i), map.strides()[i] * kType.size);
+      return access;
+    };
+    const auto x = scattered<T>(a);
+    const auto y = scattered<T>(b);
+    const Buffer<weft::GpuDevice, T> out(extents, Placement::random(extents, random));
+    const std::array factors{factorOf(accessOf(x, {0, 1, 4, 5})), factorOf(accessOf(y, {4, 5, 2, 3}))};
+    Gpu backend(device());
+    const ContractionPlan plan(storingSums(accessOf(out, {0, 1, 2, 3})), factors, backend);
+    gpu::Contraction<gpu::ProductStore<T, Load<T, 1>, 1>> contraction(backend, plan, choice);
+    kernelsTaken_.insert(contraction.planner().choice().kernel);
+    EXPECT_TRUE(contraction.tryRun({}));
+    return out.fetch();
+  }
+
+  std::set<ContractionKernel> kernelsTaken_;
+};
+
+TEST_F(ContractionChoices, AllAgreeInFloat) { checkAll<float>(); }
+TEST_F(ContractionChoices, AllAgreeInDouble) { checkAll<double>(); }
+TEST_F(ContractionChoices, AllAgreeInHalf) { checkAll<weft::half>(); }
+
+}  // namespace
+}  // namespace test
