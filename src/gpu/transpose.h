@@ -1,6 +1,7 @@
 // Element-wise work through tiles, which runs as rows that have no reductions.
 #pragma once
 
+#include "../plan/footprint.h"
 #include "rows.h"
 
 #if WEFT_HAS_CUDA
@@ -41,7 +42,7 @@ template <class Tree>
 bool tryRealign(const Gpu& gpu, const Tree& tree, const Nest& nest, int lanes) {
   const Index size = nest.elementSize(0);
   if (nest.kept.size() * size < kCachedBytes || arePacked(nest, lanes)) return false;
-  if (runWithin(nest.kept, 0, size, nest.kept.size()) < 16 * kSectorBytes) return false;
+  if (Footprint(0, size).add(nest.kept, nest.kept.size()).pieces(1).bytes < 16 * kSectorBytes) return false;
   if (reportKernel(gpu, "transpose", nest.operands, {&nest.kept}, Tree::kOperations)) return true;
   Nest flat = nest;
   flat.folded.merge();

@@ -17,6 +17,7 @@ class ContractionCost {
     const Index splits = schedule.splits(elementSize_);
     const Index jobs = tiles.tiles() * splits << tiles.partBits;
     const Index steps = tiles.batches * tiles.k.tiles();
+    rhsSteps_ = steps * tiles.columnTiles();
     waves_ = static_cast<double>(ceilDiv(jobs, shape_.residentBlocks()));
     steps_ = static_cast<double>(ceilDiv(tiles.k.tiles(), splits));
     summing_ = splits > 1 ? kSummingSplits : 0;
@@ -33,7 +34,7 @@ class ContractionCost {
 
     const double lhsOfStep = shareOf(lhsElements, steps * tiles.m.tiles() << tiles.partBits);
     const double perLine = shape_.isHopper() ? kGatheredLine : kGenericLine;
-    gatheringRhs_ = shareOf(rhsElements, steps * tiles.columnTiles()) * rhs.blocksPerElement(kLineBytes) * perLine;
+    gatheringRhs_ = shareOf(rhsElements, rhsSteps_) * rhs.blocksPerElement(kLineBytes) * perLine;
     gatheringLhs_ = lhsOfStep * lhs.blocksPerElement(kLineBytes) * perLine;
     if (shape_.isHopper()) {
       gatheringLhs_ +=
@@ -41,7 +42,6 @@ class ContractionCost {
           (schedule.vectorBytes < 4 ? kGatheringShorts : kGathering / static_cast<double>(schedule.vectorBytes));
     }
     storing_ = storingOf(plan, tiles, jobs / splits);
-    rhsSteps_ = steps * tiles.columnTiles();
   }
 
   WEFT_OUTLINE double with(const Packing& packing) const {
@@ -63,8 +63,6 @@ class ContractionCost {
   }
 
  private:
-  static constexpr Index kLineBytes = 128;
-
   // One step of K. Multiplying is by kernel, and by elements of 2, 4 and 8 bytes.
   static constexpr double kMultiplying[3][3] = {{6.4, 4.8, 1.7}, {0.12, 0.89, 0.89}, {0.081, 0.86, 0.69}};
   static constexpr double kCopyingPanels = 0.31;
@@ -103,14 +101,14 @@ class ContractionCost {
   }
 
   double storingOf(const ContractionPlan& plan, const ContractionTiles& tiles, Index parts) const {
-    constexpr Index kWarpLanes = 32;
     constexpr Index kMostLines = 8;
     const auto packedLanes = static_cast<int>(std::min<Index>(kPackedBytes / elementSize_, 4));
     const int lanes = tiles.storesVectors(plan, packedLanes) ? packedLanes : 1;
     const Index lines = std::min(Index{1} << tiles.storedLineBits(elementSize_, lanes), kMostLines);
     Footprint warp(ContractionPlan::kOut, elementSize_);
-    tiles.outRunsAlongM ? warp.add(tiles.m, kWarpLanes * lanes).add(tiles.n, lines)
-                        : warp.add(tiles.n, std::min<Index>(kWarpLanes * lanes, shape_.columns)).add(tiles.m, lines);
+    tiles.outRunsAlongM
+        ? warp.add(tiles.m, Index{kWarpSize} * lanes).add(tiles.n, lines)
+        : warp.add(tiles.n, std::min<Index>(Index{kWarpSize} * lanes, shape_.columns)).add(tiles.m, lines);
     Footprint tile(ContractionPlan::kOut, elementSize_);
     const auto [runs, runBytes] = tile.add(tiles.m).add(tiles.n, shape_.columns).pieces(1);
     Index starts = runBytes;

@@ -111,7 +111,8 @@ class ContractionPlanner {
     return schedule_->tiles.tiles() * schedule_->tiles.k.tiles() < kFewSteps;
   }
 
-  /// The other choices are never the fastest, and the estimates were not fitted to them.
+  /// The other choices waste most of a tile or suit the kernel badly. They were not timed, so estimates do not cover
+  /// them.
   bool isPlausible(ContractionKernel kernel) const {
     constexpr Index kFewRows = 32;
     constexpr Index kFewColumns = 16;

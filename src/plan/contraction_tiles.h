@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../device/launch.h"
 #include "contraction.h"
 #include "tiling.h"
 
@@ -43,7 +44,7 @@ WEFT_OUTLINE inline Tiling tileGroup(const Loops& loops, int tileBits, const Gro
   const Loops& group = flat.first;
   // A short stored run is best padded, so that one instruction can also store what follows it.
   const bool pads = a.isStored && a.runsAlong && group.extent(0) < kShortRun &&
-                    group.extent(0) * a.elementSize % (4 * kSectorBytes) != 0 && a.traffic > 2 * b.traffic;
+                    group.extent(0) * a.elementSize % kLineBytes != 0 && a.traffic > 2 * b.traffic;
   if (group.count() == 1 || !(pads || (a.runsAlong && b.runsAlong && group.fastest(b.operand) != 0))) return flat;
 
   Tiling split{Loops(group.operands()), group};
@@ -165,13 +166,13 @@ struct ContractionTiles {
   /// Where the output's runs are shorter than a cache line and the tile's next lines continue them, a warp should store
   /// 2^this many lines at once.
   WEFT_OUTLINE int storedLineBits(Index elementSize, int lanes) const {
-    constexpr int kWarpBits = 5;
+    constexpr int kWarpBits = floorLog2(kWarpSize);
     const auto continued = [](Index run, const Loops& loops) {
       for (int loop = 0; loop < loops.count() && loops.stride(loop, 0) == run; ++loop) run *= loops.extent(loop);
       return run;
     };
     const Index run = continued(elementSize, outFastest());
-    if (run >= 4 * kSectorBytes) return 0;
+    if (run >= kLineBytes) return 0;
     return std::min(std::max(kWarpBits - ceilLog2(ceilDiv(run, elementSize * lanes)), 0),
                     ceilLog2(continued(run, outRunsAlongM ? n : m.first) / run));
   }

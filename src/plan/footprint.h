@@ -38,8 +38,11 @@ class Footprint {
   WEFT_OUTLINE Pieces pieces(Index gap) const {
     Pieces all{1, elementSize_};
     for (const auto& [stride, extent] : edges_) {
-      const bool joins = all.count == 1 && stride < all.bytes + gap;
-      joins ? all.bytes += (extent - 1)* stride : all.count *= extent;
+      if (all.count == 1 && stride < all.bytes + gap) {
+        all.bytes += (extent - 1) * stride;
+      } else {
+        all.count *= extent;
+      }
     }
     return all;
   }
@@ -66,5 +69,18 @@ class Footprint {
   Index elements_ = 1;
   InlineVector<Edge, kMaxRank> edges_;
 };
+
+/// Whether an operand, visited in the order of `loops`, leaves a sector of memory early and does not soon come back.
+WEFT_OUTLINE inline bool isTransposed(const Loops& loops, int operand, Index elementSize) {
+  constexpr Index kSoon = 256;
+  Index run = elementSize;
+  for (int loop = 0; elementSize != 0 && loop < loops.count() && run <= kSectorBytes; run *= loops.extent(loop++)) {
+    for (int later = loop + 1; loops.stride(loop, operand) != 0 && later < loops.count(); ++later) {
+      if (loops.reach(later, operand) < loops.reach(loop, operand))
+        return Footprint(operand, elementSize).add(loops, kSoon).pieces(1).bytes < kLineBytes;
+    }
+  }
+  return false;
+}
 
 }  // namespace weft::detail

@@ -11,6 +11,8 @@ namespace weft::detail {
 inline constexpr Index kPackedBytes = 16;
 /// The unit in which a GPU moves memory.
 inline constexpr Index kSectorBytes = 32;
+/// A GPU's cache line.
+inline constexpr Index kLineBytes = 128;
 
 inline constexpr int floorLog2(Index n) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::max<Index>(n, 1)))) - 1;

@@ -96,7 +96,6 @@ class TileShaper {
   /// With tiles of this size, several blocks share a multiprocessor, and some load while others compute.
   static constexpr Index kTileBytes = 48 << 10;
   static constexpr Index kGoodRunBytes = 512;
-  static constexpr Index kLineBytes = 128;
   /// What each resident block takes beyond its own shared memory.
   static constexpr Index kReservedBytes = 1024;
 
