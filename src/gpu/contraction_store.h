@@ -17,7 +17,7 @@ struct ProductStore {
   static constexpr int kWidth = Tree::kOperands;
 
   static constexpr int kLanes =
-      !Number<T> ? 1 : std::min(lanesFor(std::max<Index>(Tree::kWidestLoad, sizeof(typename Tree::Scalar))), 4);
+      !Number<T> ? 1 : ContractionTiles::storedLanes(std::max<Index>(Tree::kWidestLoad, sizeof(typename Tree::Scalar)));
 
   ProductStore(const Tree& given, const ContractionPlan& plan, const ContractionTiles& tiles, Index givenSplitStride)
       : tree(given),
@@ -79,7 +79,6 @@ class TileStore {
   using Tree = typename Store::Tree;
   static constexpr int kWidth = Store::kWidth;
   static constexpr int kLaneBits = floorLog2(Store::kLanes);
-  static constexpr int kWarpBits = floorLog2(kWarpSize);
   static constexpr int kThreadBits = floorLog2(Threads);
   static constexpr int kRowBits = floorLog2(Rows);
   static constexpr int kColumnBits = ceilLog2(Columns);

@@ -8,13 +8,6 @@
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
 
-inline constexpr int kMaxLanes = 8;
-
-/// The lanes of a thread whose widest element has this many bytes.
-constexpr int lanesFor(Index bytes) {
-  return 1 << floorLog2(std::min<Index>(kPackedBytes / std::max<Index>(bytes, 1), kMaxLanes));
-}
-
 template <class T, int Count>
 struct Vec {
   T lane[Count];

@@ -102,7 +102,7 @@ class ContractionCost {
 
   double storingOf(const ContractionPlan& plan, const ContractionTiles& tiles, Index parts) const {
     constexpr Index kMostLines = 8;
-    const auto packedLanes = static_cast<int>(std::min<Index>(kPackedBytes / elementSize_, 4));
+    const int packedLanes = ContractionTiles::storedLanes(elementSize_);
     const int lanes = tiles.storesVectors(plan, packedLanes) ? packedLanes : 1;
     const Index lines = std::min(Index{1} << tiles.storedLineBits(elementSize_, lanes), kMostLines);
     Footprint warp(ContractionPlan::kOut, elementSize_);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "../device/launch.h"
 #include "contraction.h"
 #include "tiling.h"
 
@@ -151,6 +150,9 @@ struct ContractionTiles {
 
   const Loops& outFastest() const { return outRunsAlongM ? m.first : n; }
 
+  /// The lanes of a vector in a store whose widest element has this many bytes.
+  static constexpr int storedLanes(Index bytes) { return std::min(lanesFor(bytes), 4); }
+
   /// Whether `lanes` neighbours along the output are an aligned vector, or one element, in every operand of the store.
   WEFT_OUTLINE bool storesVectors(const ContractionPlan& plan, int lanes) const {
     const Loops& fastest = outFastest();
@@ -166,7 +168,6 @@ struct ContractionTiles {
   /// Where the output's runs are shorter than a cache line and the tile's next lines continue them, a warp should store
   /// 2^this many lines at once.
   WEFT_OUTLINE int storedLineBits(Index elementSize, int lanes) const {
-    constexpr int kWarpBits = floorLog2(kWarpSize);
     const auto continued = [](Index run, const Loops& loops) {
       for (int loop = 0; loop < loops.count() && loops.stride(loop, 0) == run; ++loop) run *= loops.extent(loop);
       return run;

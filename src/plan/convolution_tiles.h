@@ -43,7 +43,7 @@ struct ConvolutionTiles {
     const auto reach = [](const Edge& edge) { return static_cast<std::uint64_t>(std::abs(edge.strides[1])) - 1; };
     std::sort(tiles.edges.begin(), tiles.edges.end(),
               [&](const Edge& a, const Edge& b) { return reach(a) < reach(b); });
-    for (int bit = 0; bit < boxBits; ++bit) tiles.grow(bit < floorLog2(32));
+    for (int bit = 0; bit < boxBits; ++bit) tiles.grow(bit < kWarpBits);
     return tiles;
   }
 

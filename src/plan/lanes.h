@@ -3,6 +3,7 @@
 
 #include <tuple>
 
+#include "../device/launch.h"
 #include "nest.h"
 
 namespace weft::detail {
@@ -18,6 +19,14 @@ inline constexpr int floorLog2(Index n) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::max<Index>(n, 1)))) - 1;
 }
 inline constexpr int ceilLog2(Index n) { return n <= 1 ? 0 : floorLog2(n - 1) + 1; }
+
+inline constexpr int kWarpBits = floorLog2(kWarpSize);
+inline constexpr int kMaxLanes = 8;
+
+/// The lanes of a thread whose widest element has this many bytes.
+constexpr int lanesFor(Index bytes) {
+  return 1 << floorLog2(std::min<Index>(kPackedBytes / std::max<Index>(bytes, 1), kMaxLanes));
+}
 
 /// The loop that the lanes were taken from counts its iterations in a spare column. Iterations before
 /// `threshold` have `fullCount` lanes, and the others `lastCount`.
@@ -85,19 +94,18 @@ WEFT_OUTLINE inline LanePlan takeSpread(Loops& group, int loop, int lanes) {
 /// Takes lanes so that each of a warp's scalar accesses still falls on neighbours in memory.
 WEFT_OUTLINE inline LanePlan takeScalarLanes(const Nest& nest, Loops& group, int lanes) {
   constexpr double kGoodUse = 0.85;
-  constexpr Index kWarp = 32;
   // The input's next fastest loop comes first, as lanes along it share cache lines.
   const int lead = nest.lead();
   int best = group.count() - 1;
   const auto rank = [&](int loop) {
-    const bool breaksRuns = loop == 0 && group.extent(0) < kWarp * lanes && group.count() > 1;
+    const bool breaksRuns = loop == 0 && group.extent(0) < Index{kWarpSize} * lanes && group.count() > 1;
     const double use = std::min(laneUse(group.extent(loop), lanes), kGoodUse) * (breaksRuns ? 0.5 : 1);
     return std::tuple(-use, loop == 0, group.reach(loop, lead));
   };
   for (int loop = 0; loop < group.count(); ++loop) best = rank(loop) < rank(best) ? loop : best;
   Index inside = 1;
   for (int loop = 0; loop < best; ++loop) inside *= group.extent(loop);
-  return inside >= kWarp ? takeNeighbours(group, best, lanes) : takeSpread(group, best, lanes);
+  return inside >= kWarpSize ? takeNeighbours(group, best, lanes) : takeSpread(group, best, lanes);
 }
 
 WEFT_OUTLINE inline LanePlan takeElementwiseLanes(Nest& nest, int lanes) {

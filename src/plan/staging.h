@@ -207,7 +207,8 @@ class StagingPlanner {
   static constexpr int kLongRunChunks = 72;
 
   static void dealOut(Staging& staging, int chunks, int threads, bool hasMainLoop) {
-    const int columns = hasMainLoop ? chunks : std::max(threads >> ceilLog2(staging.others), std::min(threads, 32));
+    const int columns =
+        hasMainLoop ? chunks : std::max(threads >> ceilLog2(staging.others), std::min(threads, kWarpSize));
     const int lines = threads / columns;
     const int walkers = walkersFor(staging, lines);
     staging.columns = Divisor(columns);
