@@ -11,6 +11,8 @@ namespace weft::detail::gpu {
 template <class Store>
 class Contraction {
   using T = typename Store::Product;
+  /// Fused stores go without, as each would compile one more kernel.
+  static constexpr bool kHasSmallTile = kHasTensorCores<T> && std::is_same_v<typename Store::Tree, Load<T, 1>>;
 
  public:
   Contraction(Gpu& gpu, const ContractionPlan& plan, const std::optional<ContractionChoice>& earlier = std::nullopt)
@@ -22,7 +24,7 @@ class Contraction {
   bool packs() const { return planner_.schedule().shape.isHopper(); }
 
   /// The number of partial sums that each result is best split into.
-  Index splits() const { return Number<T> ? planner_.schedule().splits(sizeof(T)) : 1; }
+  Index splits() const { return Number<T> ? planner_.schedule().splits : 1; }
 
   /// With several splits, operand 0 takes the partial sums of the first, and the others follow `splitStride` apart.
   /// False if a factor is an expression that cannot be packed.
@@ -42,14 +44,23 @@ class Contraction {
     const ContractionTiles& tiles = planner_.schedule().tiles;
     const ContractionParams<Store> params{{plan, tiles, splits, precision()}, {tree, plan, tiles, splitStride}};
     using Wide = std::conditional_t<kHasTensorCores<T>, WideShape<T>, NarrowShape<T>>;
-    tiles.columns == Wide::kColumns ? launchGeneric<Wide>(params) : launchGeneric<NarrowShape<T>>(params);
+    using Small = std::conditional_t<kHasSmallTile, SmallShape<T>, NarrowShape<T>>;
+    if (planner_.schedule().shape.kernel == ContractionKernel::Small) {
+      launchGeneric<Small>(params);
+    } else {
+      tiles.columns == Wide::kColumns ? launchGeneric<Wide>(params) : launchGeneric<NarrowShape<T>>(params);
+    }
     return true;
   }
 
  private:
   ContractionPlanner::Shapes shapesFor(const ContractionPlan& plan) const {
     const KernelShape narrow = shapeOf<NarrowShape<T>>(ContractionKernel::Generic);
-    ContractionPlanner::Shapes shapes{narrow, narrow, std::nullopt};
+    ContractionPlanner::Shapes shapes{narrow, narrow, std::nullopt, std::nullopt};
+    const bool choosesThreads = settings_.block == LaunchSettings::kUnset;
+    if constexpr (kHasSmallTile) {
+      if (choosesThreads) shapes.small = shapeOf<SmallShape<T>>(ContractionKernel::Small);
+    }
     if constexpr (kHasTensorCores<T>) {
       constexpr double kFlopsWorthPacking = 1 << 24;
       const bool hasHopperCode =
@@ -58,8 +69,7 @@ class Contraction {
       if (!hasHopperCode && kContractionSharedBytes<WideShape<T>, Store> <= settings_.sharedBudget())
         shapes.wideGeneric = shapeOf<WideShape<T>>(ContractionKernel::Generic);
       const double flops = 2.0 * plan.batch.size() * plan.m.size() * plan.n.size() * plan.k.size();
-      if (hasHopperCode && flops >= kFlopsWorthPacking && settings_.block == LaunchSettings::kUnset &&
-          usesTensorCores())
+      if (hasHopperCode && flops >= kFlopsWorthPacking && choosesThreads && usesTensorCores())
         shapes.hopper = std::array{hopperShape<false>(), hopperShape<true>()};
     }
     return shapes;
@@ -79,7 +89,7 @@ class Contraction {
     shape.mayDouble = Shape::kMayDouble;
     shape.mayGatherRhs = Shape::kMayGatherRhs;
     shape.leastVectorBytes = Shape::kLeastVectorBytes;
-    shape.rhsPanelBytes = Shape::kRhsBytes;
+    shape.rhsColumnBytes = Shape::kRhsBytes / Shape::kColumns;
     const Index budget =
         std::min(settings_.sharedBudget(),
                  (gpu_.limits().sharedMemoryPerBlock + kReservedBytes) / Shape::kResidentBlocks - kReservedBytes);
@@ -113,7 +123,7 @@ class Contraction {
     const HopperParams<Store> params{
         {{plan, tiles, splits, precision()}, {tree, plan, tiles, splitStride}},
         {packedLhs, packsRhs ? packed : 0, bounds, depths, static_cast<int>(schedule.vectorBytes), schedule.stages()}};
-    pack({false, packsRhs ? Shape::kColumns : 0, workCount(packsRhs ? packing.rhsPanels : tiles.k.tiles()), packed,
+    pack({false, packsRhs ? tiles.columns : 0, workCount(packsRhs ? packing.rhsPanels : tiles.k.tiles()), packed,
           sizeof(T) == 4 ? bounds : nullptr, depths});
     if (packedLhs != 0) pack({true, Shape::kRows, workCount(packing.lhsPanels), packedLhs, nullptr, nullptr});
     if (plan.report(gpu_, "Hopper contraction")) return true;

@@ -8,16 +8,16 @@
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
 
-/// A block of eight warps computes Rows x Columns sums.
-template <class T, int Rows, int Columns, int WarpsAlongRows, int BlocksPerMultiprocessor>
+/// A block computes Rows x Columns sums.
+template <class T, int Rows, int Columns, int WarpsAlongRows, int BlocksPerMultiprocessor, int Warps = 8>
 struct ContractionShape {
-  static constexpr int kThreads = 256;
+  static constexpr int kThreads = Warps * kWarpSize;
   static constexpr int kRows = Rows;
   static constexpr int kColumns = Columns;
   static constexpr int kDepth = std::clamp<int>(128 >> ceilLog2(sizeof(T)), kMathDepth, 32);
   static constexpr bool kMayDouble = false;
   static constexpr int kWarpRows = Rows / WarpsAlongRows;
-  static constexpr int kWarpColumns = Columns / (kThreads / kWarpSize / WarpsAlongRows);
+  static constexpr int kWarpColumns = Columns / (Warps / WarpsAlongRows);
   static constexpr int kWarpsAlongRows = WarpsAlongRows;
   static constexpr int kResidentBlocks = BlocksPerMultiprocessor;
   using Tile = OperandTile<T, kDepth>;
@@ -37,6 +37,8 @@ using NarrowShape = std::conditional_t<kHasTensorCores<T>, ContractionShape<T, 1
                                        ContractionShape<T, 64, 64, 4, 2>>;
 template <class T>
 using WideShape = ContractionShape<T, 128, sizeof(T) <= 4 ? 128 : 64, sizeof(T) <= 4 ? 2 : 4, 2>;
+template <class T>
+using SmallShape = ContractionShape<T, 32, 32, 2, 8, 4>;
 
 template <class T, class Shape>
 class ContractionBlock {
@@ -66,12 +68,15 @@ class ContractionBlock {
     locateDepths(firstStep_ + 1, 1);
     __syncthreads();
     if (firstStep_ < lastStep_) gather(firstStep_);
+    const bool hasSums = hasAny<Shape::kWarpRows>(shared().lhsRows + warpRow()) &&
+                         hasAny<Shape::kWarpColumns>(shared().rhsColumns + warpColumn());
     WEFT_NO_UNROLL
     for (unsigned step = firstStep_; step < lastStep_; ++step) {
       ptx::awaitCopies();
       __syncthreads();
       if (step + 1 < lastStep_) gather(step + 1);
       locateDepths(step + 2, step);
+      if (!hasSums) continue;
       const Tile lhs = Tile{shared().lhs[step % 2]}.from(warpRow(), 0);
       const Tile rhs = Tile{shared().rhs[step % 2]}.from(warpColumn(), 0);
       const Index terms = space_.k.second.size() == 1 && space_.k.secondBits == 0
@@ -101,6 +106,12 @@ class ContractionBlock {
     return static_cast<int>(threadIdx.x / kWarpSize / Shape::kWarpsAlongRows) * Shape::kWarpColumns;
   }
 
+  /// Whether any of a warp's rows or columns lies within the edge.
+  template <int Count>
+  __device__ WEFT_INLINE static bool hasAny(const Index* addresses) {
+    return Count > kWarpSize || __any_sync(~0U, addresses[threadIdx.x % Count] >= 0) != 0;
+  }
+
   /// The warps take turns at this.
   __device__ WEFT_INLINE void locateDepths(unsigned step, unsigned turn) const {
     const unsigned entry = threadIdx.x - turn * kWarpSize % Shape::kThreads;
@@ -118,38 +129,57 @@ class ContractionBlock {
 
   template <int Rows>
   __device__ WEFT_INLINE static void gatherOperand(Tile tile, const Index* rows, const Index* depths, bool runsAlongK) {
+    constexpr int kCount = Rows * kDepth / Shape::kThreads;
     const int thread = static_cast<int>(threadIdx.x);
     if (runsAlongK) {
       constexpr int kStep = Shape::kThreads / kDepth;
       const int k = thread % kDepth;
       const Index depth = depths[k];
-      WEFT_UNROLL
-      for (int row = 0; row < Rows; row += kStep)
-        copy(tile.from(row, 0)(thread / kDepth, k), rows[row + thread / kDepth] + depth);
+      copy<kCount>([&](int i) { return &tile.from(i * kStep, 0)(thread / kDepth, k); },
+                   [&](int i) { return rows[i * kStep + thread / kDepth] + depth; });
     } else {
-      // A warp takes 8 rows by 4 depths, which is whole sectors of memory and distinct banks.
+      // A warp takes a few depths of some rows, which is whole sectors of memory and distinct banks.
+      constexpr int kAcross = sizeof(T) == 2 ? 2 : 4;
       constexpr int kRowStep = Rows < 64 ? Rows : 64;
       constexpr int kDepthStep = Shape::kThreads / kRowStep;
-      const int firstDepth = thread % 4 + thread / (4 * kRowStep) * 4;
-      Index offsets[kDepth / kDepthStep];
-      WEFT_UNROLL
-      for (int i = 0; i < kDepth / kDepthStep; ++i) offsets[i] = depths[firstDepth + i * kDepthStep];
+      const int firstDepth = thread % kAcross + thread / (kAcross * kRowStep) * kAcross;
       WEFT_UNROLL
       for (int place = 0; place < Rows; place += kRowStep) {
-        const int row = place + thread / 4 % kRowStep;
+        const int row = place + thread / kAcross % kRowStep;
         const Index address = rows[row];
-        WEFT_UNROLL
-        for (int i = 0; i < kDepth / kDepthStep; ++i)
-          copy(tile(row, firstDepth + i * kDepthStep), address + offsets[i]);
+        copy<kDepth / kDepthStep>([&](int i) { return &tile(row, firstDepth + i * kDepthStep); },
+                                  [&](int i) { return address + depths[firstDepth + i * kDepthStep]; });
       }
     }
   }
 
-  __device__ WEFT_INLINE static void copy(T& to, Index address) {
-    if constexpr (ptx::kArchitecture >= 800 && std::is_arithmetic_v<T> && sizeof(T) >= 4) {
-      ptx::copyAsync<sizeof(T)>(&to, address, address >= 0);
+  /// Elements that pass through registers are loaded several at once, as each store would hold up the next load.
+  template <int Count, class Place, class Source>
+  __device__ WEFT_INLINE static void copy(const Place& placeOf, const Source& sourceOf) {
+    constexpr int kBatch = std::min(Count, sizeof(T) == 2 ? 16 : sizeof(T) <= 8 ? 8 : 1);
+    WEFT_UNROLL
+    for (int first = 0; first < Count; first += kBatch) {
+      if constexpr (ptx::kArchitecture >= 800 && std::is_arithmetic_v<T> && sizeof(T) >= 4) {
+        Index addresses[kBatch];
+        WEFT_UNROLL
+        for (int i = 0; i < kBatch; ++i) addresses[i] = sourceOf(first + i);
+        WEFT_UNROLL
+        for (int i = 0; i < kBatch; ++i) ptx::copyAsync<sizeof(T)>(placeOf(first + i), addresses[i], addresses[i] >= 0);
+      } else {
+        T values[kBatch];
+        WEFT_UNROLL
+        for (int i = 0; i < kBatch; ++i) values[i] = loadOrZero(sourceOf(first + i));
+        WEFT_UNROLL
+        for (int i = 0; i < kBatch; ++i) *placeOf(first + i) = values[i];
+      }
+    }
+  }
+
+  __device__ WEFT_INLINE static T loadOrZero(Index address) {
+    if constexpr (HalfFloat<T>) {
+      return Eigen::numext::bit_cast<T>(ptx::loadShortOrZero(address));
     } else {
-      to = address >= 0 ? *pointerAt<const T>(address) : zero<T>();
+      return address >= 0 ? *pointerAt<const T>(address) : zero<T>();
     }
   }
 

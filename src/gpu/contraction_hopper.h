@@ -19,7 +19,8 @@ struct HopperShape {
   static constexpr int kResidentBlocks = IsWide ? 1 : 2;
   static constexpr int kMultiplierRegisters = !IsWide ? 80 : sizeof(T) == 2 ? 152 : 192;
   static constexpr int kOtherRegisters = (IsWide ? 256 : 128) - kMultiplierRegisters;
-  static constexpr int kRhsBytes = kColumns * Panel::kRowBytes * (std::is_same_v<T, float> ? 2 : 1);
+  static constexpr int kRhsParts = std::is_same_v<T, float> ? 2 : 1;
+  static constexpr int kRhsBytes = kRhsParts * kColumns * Panel::kRowBytes;
   static constexpr int kStageBytes = LhsStage<T>::kBytes + kRhsBytes;
   static constexpr bool kMayDouble = !IsWide && sizeof(T) < 8;
   static constexpr bool kMayGatherRhs = IsWide && sizeof(T) != 4;
@@ -110,7 +111,7 @@ class HopperBlock {
         shared_.loaded[ring.stage].wait(ring.parity);
         __syncwarp();
         if (gathersRhs()) ptx::publishToAsyncUnits();
-        sums.add({lhsOf(ring), isPanel}, rhsOf(ring), bound, space_.precision);
+        sums.add({lhsOf(ring), isPanel}, rhsOf(ring), bound, space_);
         shared_.consumed[ring.stage].arrive();
       }
       if (part == 0) shared_.stored.wait(parity ^= 1);
@@ -160,6 +161,17 @@ class HopperBlock {
     return (Index{job.batch} * space_.columnTiles.value() + job.columnTile) * space_.k.tiles.value();
   }
 
+  __device__ int rhsPanelBytes() const { return Shape::kRhsParts * space_.columns * Panel::kRowBytes; }
+
+  /// A panel may have fewer columns than the stage. What the others hold only reaches sums that are not stored.
+  __device__ WEFT_INLINE void copyRhsPanel(const Ring& ring, Index panel) const {
+    const int bytes = space_.columns * Panel::kRowBytes;
+    WEFT_UNROLL
+    for (int part = 0; part < Shape::kRhsParts; ++part)
+      shared_.loaded[ring.stage].copy(rhsOf(ring) + part * Shape::kColumns * Panel::kRowBytes, panel + part * bytes,
+                                      bytes);
+  }
+
   __device__ WEFT_INLINE void loadPanels() const {
     constexpr int kLhsBytes = Shape::kRows * Panel::kRowBytes;
     Ring ring;
@@ -167,13 +179,13 @@ class HopperBlock {
       const Index lhs =
           factors_.packedLhs + ((Index{job.batch} * space_.m.tiles.value() + job.rowTile) * parts() + part) *
                                    space_.k.tiles.value() * kLhsBytes;
-      const Index rhs = factors_.packedRhs + firstRhsPanel(job) * Shape::kRhsBytes;
+      const Index rhs = factors_.packedRhs + firstRhsPanel(job) * rhsPanelBytes();
       for (Index step = job.firstStep; step < job.lastStep; ++step, ring.advance(factors_.stages)) {
         ptx::Barrier& loaded = shared_.loaded[ring.stage];
         shared_.consumed[ring.stage].wait(ring.parity ^ 1);
-        loaded.arriveExpecting(kLhsBytes + Shape::kRhsBytes);
+        loaded.arriveExpecting(kLhsBytes + rhsPanelBytes());
         loaded.copy(lhsOf(ring), lhs + step * kLhsBytes, kLhsBytes);
-        loaded.copy(rhsOf(ring), rhs + step * Shape::kRhsBytes, Shape::kRhsBytes);
+        copyRhsPanel(ring, rhs + step * rhsPanelBytes());
       }
     });
   }
@@ -198,12 +210,12 @@ class HopperBlock {
       const Index rows = space_.rowAddress(
           job.batch, job.rowTile, part * Shape::kRows + (alongK ? thread : firstRow + lane * kInVector % kWarpSize));
       Index rhs = GathersRhs ? space_.columnAddress(job.batch, job.columnTile, thread)
-                             : factors_.packedRhs + (firstRhsPanel(job) + job.firstStep) * Shape::kRhsBytes;
+                             : factors_.packedRhs + (firstRhsPanel(job) + job.firstStep) * rhsPanelBytes();
       const Index toRhsDepths =
           Index{space_.k.tiles.value()} * kDepth + lane * (16 / int{sizeof(T)}) % kDepth - (depths - factors_.depths);
       WEFT_NO_UNROLL
       for (unsigned left = job.lastStep - job.firstStep; left > 0;
-           --left, rhs += GathersRhs ? 0 : Shape::kRhsBytes, ring.advance(factors_.stages)) {
+           --left, rhs += GathersRhs ? 0 : rhsPanelBytes(), ring.advance(factors_.stages)) {
         const Index rhsDepth = GathersRhs ? __ldca(next + toRhsDepths) : 0;
         next += left > 1 ? kDepth : 0;
         const Index depth = std::exchange(nextDepth, __ldca(next));
@@ -211,15 +223,13 @@ class HopperBlock {
         shared_.consumed[ring.stage].wait(ring.parity ^ 1);
         __syncwarp();
         char* stage = lhsOf(ring);
-        if (alongK) {
-          constexpr int kAcross = std::min(kDepth / kInVector, kWarpSize);
+        if constexpr (Bytes == 2) {
+          gatherShorts(stage, thread, rows, {depth, laterDepth}, {nextDepth, nextLaterDepth});
+        } else if (alongK) {
+          constexpr int kAcross = kDepth / kInVector;
           char* first = stage + firstRow * Panel::kRowBytes;
           gather<Bytes, kAcross, kWarpSize>(
               depth, rows, lane, [&](int row) { return first + Panel::offsetOf(row, lane % kAcross * Bytes); });
-          if constexpr (kAcross * kInVector < kDepth)
-            gather<Bytes, kAcross, kWarpSize>(laterDepth, rows, lane, [&](int row) {
-              return first + Panel::offsetOf(row, (kWarpSize + lane) * Bytes);
-            });
         } else {
           constexpr int kAcross = kWarpSize / kInVector;
           char* first = stage + firstRow * int{sizeof(T)} + lane % kAcross * Bytes;
@@ -229,7 +239,7 @@ class HopperBlock {
             gather<Bytes, kAcross, kWarpSize>(rows, laterDepth, lane,
                                               [&](int k) { return first + (kWarpSize + k) * LhsStage<T>::kPitch; });
         }
-        if (GathersRhs && firstRow < Shape::kColumns) {
+        if (GathersRhs && firstRow < space_.columns) {
           gather<16, 8, kWarpSize>(rhsDepth, rhs, lane, [&](int column) {
             return rhsOf(ring) + Panel::offsetOf(firstRow + column, lane % 8 * 16);
           });
@@ -237,8 +247,8 @@ class HopperBlock {
         ptx::Barrier& loaded = shared_.loaded[ring.stage];
         Bytes < 4 ? loaded.arrive() : loaded.arriveAfterCopies();
         if (thread == 0) {
-          loaded.arriveExpecting(GathersRhs ? 0 : Shape::kRhsBytes);
-          if (!GathersRhs) loaded.copy(rhsOf(ring), rhs, Shape::kRhsBytes);
+          loaded.arriveExpecting(GathersRhs ? 0 : rhsPanelBytes());
+          if (!GathersRhs) copyRhsPanel(ring, rhs);
         }
         __syncwarp();
       }
@@ -248,7 +258,6 @@ class HopperBlock {
 
   /// Copies `Lines` lines of `Across` vectors.
   template <int Bytes, int Across, int Lines, class Place>
-    requires(Bytes >= 4)
   __device__ WEFT_INLINE static void gather(Index own, Index passed, int lane, const Place& placeOf) {
     constexpr int kAtOnce = kWarpSize / Across;
     constexpr int kBatch = std::min(Lines / kAtOnce, 8);
@@ -264,16 +273,36 @@ class HopperBlock {
     }
   }
 
-  /// No asynchronous copy is as short as one 16-bit element, so these pass through registers.
-  template <int Bytes, int Across, int Lines, class Place>
-    requires(Bytes == 2 && Across == kWarpSize)
-  __device__ WEFT_INLINE static void gather(Index own, Index passed, int, const Place& placeOf) {
-    std::uint16_t elements[Lines];
-    WEFT_UNROLL
-    for (int line = 0; line < Lines; ++line)
-      elements[line] = ptx::loadShortOrZero(__shfl_sync(~0U, passed, line) + own);
-    WEFT_UNROLL
-    for (int line = 0; line < Lines; ++line) *reinterpret_cast<std::uint16_t*>(placeOf(line)) = elements[line];
+  /// No asynchronous copy is as short as one 16-bit element, so these pass through registers, a whole step at once.
+  /// Meanwhile the next step comes into the cache.
+  __device__ WEFT_INLINE void gatherShorts(char* stage, int thread, Index rows, const Index (&depths)[2],
+                                           const Index (&nextDepths)[2]) const {
+    const int lane = thread % kWarpSize;
+    std::uint16_t elements[2 * kWarpSize];
+    const auto putAll = [&](const auto& offsetOf) {
+      WEFT_UNROLL
+      for (int i = 0; i < 2 * kWarpSize; ++i)
+        *reinterpret_cast<std::uint16_t*>(stage + offsetOf(i / 2, i % 2 * kWarpSize)) = elements[i];
+    };
+    if (space_.lhsRunsAlongK) {
+      WEFT_UNROLL
+      for (int line = 0; line < kWarpSize; ++line) {
+        const Index row = __shfl_sync(~0U, rows, line);
+        elements[2 * line] = ptx::loadShortOrZero(row + depths[0]);
+        elements[2 * line + 1] = ptx::loadShortOrZero(row + depths[1]);
+      }
+      for (const Index depth : nextDepths) ptx::prefetch(rows + __shfl_sync(~0U, depth, kWarpSize - 1));
+      putAll([&](int row, int k) { return (thread - lane) * Panel::kRowBytes + Panel::offsetOf(row, 2 * (k + lane)); });
+    } else {
+      WEFT_UNROLL
+      for (int i = 0; i < 2 * kWarpSize; ++i)
+        elements[i] = ptx::loadShortOrZero(rows + __shfl_sync(~0U, depths[i % 2], i / 2));
+      for (const int end : {0, kWarpSize - 1}) {
+        const Index row = __shfl_sync(~0U, rows, end);
+        for (const Index depth : nextDepths) ptx::prefetch(row + depth);
+      }
+      putAll([&](int line, int k) { return 2 * thread + (k + line) * LhsStage<T>::kPitch; });
+    }
   }
 
   const HopperParams<Store>& params_;

@@ -97,8 +97,8 @@ class TileStore {
       : params_(params), tile_(tile), table_(table) {
     const Store& store = params.store;
     const bool alongM = params.space.outRunsAlongM;
-    const Index firstColumn = Index{job.columnTile} * Columns;
-    const auto columns = static_cast<int>(min(store.n.size() - firstColumn, Index{Columns}));
+    const Index firstColumn = Index{job.columnTile} * params.space.columns;
+    const auto columns = static_cast<int>(min(store.n.size() - firstColumn, Index{params.space.columns}));
     const Addresses<kWidth> base = store.batch.offset(store.origins, job.batch);
     const int lanes = store.isPacked ? Store::kLanes : 1;
     const int acrossBits = (alongM ? kRowBits : kColumnBits) - (store.isPacked ? kLaneBits : 0);
@@ -174,7 +174,8 @@ class TileStore {
           pointerAt<W>(address)[lane] = (&walk.sums[line])[lane];
       }
     } else if (Store::kLanes > 1 && params_.store.isPacked) {
-      runLines<Store::kLanes, Tree::kOperations <= 4 && Tree::kLoads <= 2 ? 4 : 1>(walk);
+      constexpr int kMostBatch = std::min(Rows * Columns / Threads / Store::kLanes, 4);
+      runLines<Store::kLanes, Tree::kOperations <= 4 && Tree::kLoads <= 2 ? kMostBatch : 1>(walk);
     } else {
       runLines<1, Tree::kLoads == 1 && Tree::kOperations <= 2 ? 8 : 4>(walk);
     }

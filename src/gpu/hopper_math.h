@@ -49,11 +49,15 @@ class HopperSums {
  public:
   __device__ WEFT_INLINE HopperSums(int firstRow, int lane) : firstRow_(firstRow), lane_(lane) {}
 
-  __device__ WEFT_INLINE void add(LhsStage<T> lhs, const char* rhs, unsigned rhsBound, Precision precision) {
+  __device__ WEFT_INLINE void add(LhsStage<T> lhs, const char* rhs, unsigned rhsBound, const ContractionSpace& space) {
     if constexpr (std::is_same_v<T, double>) {
-      addDoubles(lhs, rhs);
+      constexpr int kFewer = Columns - KernelShape::kColumnStep;
+      if constexpr (kFewer > 0) {
+        if (space.columns <= kFewer) return addDoubles<kFewer>(lhs, rhs);
+      }
+      addDoubles<Columns>(lhs, rhs);
     } else if constexpr (std::is_same_v<T, float>) {
-      addFloats(lhs, rhs, rhsBound, precision);
+      addFloats(lhs, rhs, rhsBound, space.precision);
     } else {
       unsigned words[4][4];
       lhs.loadFragments(firstRow_, lane_, words);
@@ -81,6 +85,7 @@ class HopperSums {
   __device__ int columnOf(int i) const { return i / 4 * 8 + lane_ % 4 * 2 + i % 2; }
 
   /// Any order of K will do, so a thread takes four neighbours.
+  template <int UsedColumns>
   __device__ WEFT_INLINE void addDoubles(LhsStage<T> lhs, const char* rhs) {
     WEFT_UNROLL
     for (int part = 0; part < 2; ++part) {
@@ -88,7 +93,7 @@ class HopperSums {
       const double left[4] = {lhs(rowOf(0), k), lhs(rowOf(2), k), lhs(rowOf(0), k + 1), lhs(rowOf(2), k + 1)};
       const char* first = rhs + Panel::offsetOf(lane_ / 4, 8 * k);
       WEFT_UNROLL
-      for (int block = 0; block < Columns / 8; ++block) {
+      for (int block = 0; block < UsedColumns / 8; ++block) {
         const auto right = reinterpret_cast<const double2&>(first[8 * block * Panel::kRowBytes]);
         ptx::multiplyDouble(reinterpret_cast<double(&)[4]>(sums_[4 * block]), left, right.x, right.y);
       }

@@ -1,6 +1,7 @@
 // The instructions that CUDA C++ has no name for. Those of sm_80 and later are only called where they exist.
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
 
 #include "../core/config.h"
@@ -58,6 +59,18 @@ __device__ WEFT_INLINE void copyAsync(void* to, Index from, bool exists) {
         "{ .reg .pred p; setp.eq.u32 p, %3, 0; cp.async.ca.shared.global [%0], [%1], %2, p; }" ::"r"(sharedAddress(to)),
         "l"(from), "n"(Bytes), "r"(exists ? 1 : 0));
   }
+}
+
+/// Zero at a negative address. There is no branch, so that many of these are in flight at once.
+__device__ WEFT_INLINE std::uint16_t loadShortOrZero(Index address) {
+  std::uint16_t value = 0;
+  asm volatile("{ .reg .pred p; setp.ge.s64 p, %1, 0; @p ld.global.u16 %0, [%1]; }" : "+h"(value) : "l"(address));
+  return value;
+}
+
+/// Into the L2 cache, unless the address is negative.
+__device__ WEFT_INLINE void prefetch(Index address) {
+  if (address >= 0) asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 /// Starts a copy of an aligned 16-byte chunk to a `sharedAddress`.

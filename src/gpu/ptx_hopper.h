@@ -53,13 +53,6 @@ __device__ WEFT_INLINE unsigned largestInWarp(unsigned value) {
   return value;
 }
 
-/// Zero at a negative address. There is no branch, so that many of these are in flight at once.
-__device__ WEFT_INLINE std::uint16_t loadShortOrZero(Index address) {
-  std::uint16_t value = 0;
-  asm volatile("{ .reg .pred p; setp.ge.s64 p, %1, 0; @p ld.global.u16 %0, [%1]; }" : "+h"(value) : "l"(address));
-  return value;
-}
-
 /// For one warp group of a block.
 __device__ WEFT_INLINE void syncWarpGroup() { asm volatile("bar.sync 1, 128;" ::: "memory"); }
 

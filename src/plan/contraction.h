@@ -37,6 +37,7 @@ struct Factor {
   const ElementType* type;
   SmallVector<Access, 1> leaves;
   std::shared_ptr<const FactorExpression> expression;
+  Index copiedBytes = 0;  ///< that changing its order has taken
 };
 
 /// out[batch, m, n] = f(sum over k of lhs[batch, m, k] * rhs[batch, k, n], others[batch, m, n]), where each index is a
@@ -53,7 +54,10 @@ struct ContractionPlan {
 
   /// All share one numbering of axes, and which of them has an axis decides its group.
   WEFT_OUTLINE ContractionPlan(Span<const Access> stored, const std::array<Factor, 2>& factors, Workspace& workspace)
-      : operands(stored), storeOperands(static_cast<int>(stored.size())), elementSize(factors[0].type->size) {
+      : operands(stored),
+        storeOperands(static_cast<int>(stored.size())),
+        elementSize(factors[0].type->size),
+        copiedBytes(factors[0].copiedBytes + factors[1].copiedBytes) {
     std::array<Index, 2> leads{};
     for (int i = 0; i < 2; ++i) {
       sides[i] = {factors[i].expression.get(), static_cast<int>(operands.size()),
@@ -88,6 +92,15 @@ struct ContractionPlan {
     }
   }
 
+  Index factorBytes() const { return elementSize * batch.size() * k.size() * (m.size() + n.size()); }
+  Index results() const { return batch.size() * m.size() * n.size(); }
+
+  /// Whether an operand is so small that the L2 cache makes up for a bad order of access.
+  bool isCached(int operand) const {
+    constexpr Index kCachedBytes = 16 << 20;
+    return operands[operand].distinct() * operands[operand].type->size < kCachedBytes;
+  }
+
   bool hasExpression() const { return sides[0].expression != nullptr || sides[1].expression != nullptr; }
 
   /// Whether an operand's neighbours in memory belong to different products of the batch.
@@ -113,6 +126,7 @@ struct ContractionPlan {
   SmallVector<Access, 8> operands;
   int storeOperands;
   Index elementSize;
+  Index copiedBytes;
   std::array<Side, 2> sides{};
   int lhs = 0;
   int rhs = 0;

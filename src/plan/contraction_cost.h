@@ -12,9 +12,9 @@ namespace weft::detail {
 class ContractionCost {
  public:
   WEFT_OUTLINE ContractionCost(const ContractionPlan& plan, const ContractionSchedule& schedule)
-      : shape_(schedule.shape), elementSize_(plan.elementSize) {
+      : shape_(schedule.shape), elementSize_(plan.elementSize), columns_(schedule.tiles.columns) {
     const ContractionTiles& tiles = schedule.tiles;
-    const Index splits = schedule.splits(elementSize_);
+    const Index splits = schedule.splits;
     const Index jobs = tiles.tiles() * splits << tiles.partBits;
     const Index steps = tiles.batches * tiles.k.tiles();
     rhsSteps_ = steps * tiles.columnTiles();
@@ -26,7 +26,7 @@ class ContractionCost {
     const double lhsLinesOfWarp = lhs.add(tiles.lhsRunsAlongK ? tiles.k : tiles.m).blocksPerElement(kLineBytes);
     lhs.add(tiles.lhsRunsAlongK ? tiles.m : tiles.k);
     Footprint rhs(plan.rhs, elementSize_);
-    rhs.add(tiles.k).add(tiles.n, shape_.columns);
+    rhs.add(tiles.k).add(tiles.n, columns_);
     const auto lhsElements = static_cast<double>(tiles.batches * plan.m.size() * plan.k.size());
     const auto rhsElements = static_cast<double>(tiles.batches * plan.n.size() * plan.k.size());
     lhsSectors_ = lhsElements * lhs.blocksPerElement(kSectorBytes);
@@ -47,10 +47,11 @@ class ContractionCost {
   WEFT_OUTLINE double with(const Packing& packing) const {
     const double loading =
         packing.lhsPanels != 0 ? kCopyingPanels : gatheringLhs_ + (packing.rhsPanels == 0 ? gatheringRhs_ : 0);
-    double time = waves_ * (steps_ * std::hypot(multiplying(shape_, elementSize_), loading) + storing_) + summing_;
+    double time =
+        waves_ * (steps_ * std::hypot(multiplying(shape_, elementSize_, columns_), loading) + storing_) + summing_;
     if (packing.lhsPanels != 0) time += packingOf(packing.lhsPanels, shape_.rows, lhsSectors_);
     if (shape_.isHopper())
-      time += packing.rhsPanels != 0 ? packingOf(rhsSteps_, shape_.columns, rhsSectors_) : packingOf(rhsSteps_, 0, 0);
+      time += packing.rhsPanels != 0 ? packingOf(rhsSteps_, columns_, rhsSectors_) : packingOf(rhsSteps_, 0, 0);
     return time;
   }
 
@@ -58,22 +59,23 @@ class ContractionCost {
   static double floorOf(const ContractionPlan& plan, const KernelShape& shape) {
     const Index tiles = plan.batch.size() * ceilDiv(plan.m.size(), shape.rows) * ceilDiv(plan.n.size(), shape.columns);
     const auto steps = static_cast<double>(ceilDiv(plan.k.size(), shape.depth));
-    const double step = std::hypot(multiplying(shape, plan.elementSize), shape.isHopper() ? kCopyingPanels : 0);
+    const double step = std::hypot(multiplying(shape, plan.elementSize, shape.columnsFor(plan.n.size())),
+                                   shape.isHopper() ? kCopyingPanels : 0);
     return static_cast<double>(tiles) / static_cast<double>(shape.residentBlocks()) * steps * step;
   }
 
  private:
   // One step of K. Multiplying is by kernel, and by elements of 2, 4 and 8 bytes.
-  static constexpr double kMultiplying[3][3] = {{6.4, 4.8, 1.7}, {0.12, 0.89, 0.89}, {0.081, 0.86, 0.69}};
+  static constexpr double kMultiplying[4][3] = {{3, 4.8, 1.7}, {0.12, 0.89, 0.89}, {0.081, 0.86, 0.69}, {2, 3, 1.5}};
   static constexpr double kCopyingPanels = 0.31;
   static constexpr double kGathering = 1.7;  ///< over the bytes of a vector
-  static constexpr double kGatheringShorts = 1.6;
+  static constexpr double kGatheringShorts = 1.35;
   static constexpr double kGatheredLine = 1.8e-3;
   static constexpr double kLineOfWarp = 3.5e-4;
   static constexpr double kGenericLine = 1.4e-3;
 
   // One tile of the result.
-  static constexpr double kStartingTile[3] = {1.2, 0.72, 0.55};
+  static constexpr double kStartingTile[4] = {1.2, 0.72, 0.55, 1.2};
   static constexpr double kStoreInstruction = 2.8e-3;
   static constexpr double kStoredLine = 2.6e-3;
   static constexpr double kStoredLineOfWarp = 1.2e-3;
@@ -86,8 +88,11 @@ class ContractionCost {
   static constexpr double kPackedSector = 1.1e-5;
   static constexpr double kSummingSplits = 26;
 
-  static double multiplying(const KernelShape& shape, Index elementSize) {
-    return kMultiplying[static_cast<int>(shape.kernel)][floorLog2(elementSize) - 1];
+  static double multiplying(const KernelShape& shape, Index elementSize, int columns) {
+    const int fewer = shape.columns - KernelShape::kColumnStep;
+    const bool skipsColumns = elementSize == 8 && shape.isHopper() && columns <= fewer;
+    return kMultiplying[static_cast<int>(shape.kernel)][floorLog2(elementSize) - 1] *
+           (skipsColumns ? static_cast<double>(fewer) / shape.columns : 1);
   }
 
   /// A multiprocessor's elements, when each of its blocks has one of so many parts.
@@ -110,7 +115,7 @@ class ContractionCost {
         ? warp.add(tiles.m, Index{kWarpSize} * lanes).add(tiles.n, lines)
         : warp.add(tiles.n, std::min<Index>(Index{kWarpSize} * lanes, shape_.columns)).add(tiles.m, lines);
     Footprint tile(ContractionPlan::kOut, elementSize_);
-    const auto [runs, runBytes] = tile.add(tiles.m).add(tiles.n, shape_.columns).pieces(1);
+    const auto [runs, runBytes] = tile.add(tiles.m).add(tiles.n, columns_).pieces(1);
     Index starts = runBytes;
     for (const Loops* loops : {&tiles.m.first, &tiles.m.second, &tiles.n}) {
       for (int loop = 0; loop < loops->count(); ++loop)
@@ -128,6 +133,7 @@ class ContractionCost {
 
   KernelShape shape_;
   Index elementSize_;
+  int columns_;
   Index rhsSteps_;
   double waves_;
   double steps_;

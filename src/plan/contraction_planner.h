@@ -23,6 +23,7 @@ class ContractionPlanner {
     KernelShape generic;
     KernelShape wideGeneric;
     std::optional<std::array<KernelShape, 2>> hopper;
+    std::optional<KernelShape> small;
   };
 
   /// Without an `earlier` choice for a product of the same factors, the rules choose.
@@ -30,7 +31,10 @@ class ContractionPlanner {
                                   const std::optional<ContractionChoice>& earlier = std::nullopt)
       : plan_(plan), shapes_(shapes) {
     ContractionChoice choice = earlier.value_or(ContractionChoice{commutes && usuallySwaps(plan)});
-    if (!earlier && shapes.hopper) {
+    if (!earlier && shapes.small && !plan.hasExpression() &&
+        std::max(plan.m.size(), plan.n.size()) <= 2 * shapes.small->rows) {
+      choice.kernel = ContractionKernel::Small;
+    } else if (!earlier && shapes.hopper) {
       const bool isWide = (choice.swapsFactors ? plan.m : plan.n).size() > 2 * shapes.hopper->front().columns;
       choice.kernel = isWide ? ContractionKernel::Wide : ContractionKernel::Narrow;
     }
@@ -57,7 +61,8 @@ class ContractionPlanner {
     if (usual < kMicrosecondsWorthASearch) return;
     Best best{choice_, kClearGain * usual};
     for (int turn = 0; turn < 2; ++turn) {
-      for (const auto kernel : {ContractionKernel::Wide, ContractionKernel::Narrow, ContractionKernel::Generic}) {
+      for (const auto kernel :
+           {ContractionKernel::Wide, ContractionKernel::Narrow, ContractionKernel::Generic, ContractionKernel::Small}) {
         if (isPlausible(kernel)) compareOrders(kernel, best);
       }
       plan_.swapFactors();
@@ -94,7 +99,8 @@ class ContractionPlanner {
   }
 
   const KernelShape& shapeOf(ContractionKernel kernel) const {
-    if (kernel != ContractionKernel::Generic && shapes_.hopper)
+    if (kernel == ContractionKernel::Small && shapes_.small) return *shapes_.small;
+    if ((kernel == ContractionKernel::Narrow || kernel == ContractionKernel::Wide) && shapes_.hopper)
       return kernel == ContractionKernel::Narrow ? shapes_.hopper->front() : shapes_.hopper->back();
     return 2 * plan_.n.size() > shapes_.wideGeneric.columns ? shapes_.wideGeneric : shapes_.generic;
   }
@@ -108,7 +114,10 @@ class ContractionPlanner {
   /// Spares a product whose time is the host's even one estimate.
   bool isSurelyShort() const {
     constexpr Index kFewSteps = 2048;
-    return schedule_->tiles.tiles() * schedule_->tiles.k.tiles() < kFewSteps;
+    constexpr Index kFewStepsInTurn = 16;
+    const ContractionTiles& tiles = schedule_->tiles;
+    return tiles.tiles() * tiles.k.tiles() < kFewSteps && plan_.isCached(ContractionPlan::kOut) &&
+           tiles.k.tiles() < kFewStepsInTurn * schedule_->splits;
   }
 
   /// The other choices waste most of a tile or suit the kernel badly. They were not timed, so estimates do not cover
@@ -121,6 +130,9 @@ class ContractionPlanner {
     const Index m = plan_.m.size();
     const Index n = plan_.n.size();
     const Index k = plan_.k.size();
+    if (kernel == ContractionKernel::Small)
+      return shapes_.small && !plan_.hasExpression() &&
+             (std::max(m, n) <= kLong || std::min(m, n) <= 2 * shapes_.small->rows);
     if (m < kFewRows && n > 4 * m) return false;
     if (kernel == ContractionKernel::Wide) return n > kFewColumns;
     if (kernel == ContractionKernel::Narrow) return std::min(n, k) <= kLong;

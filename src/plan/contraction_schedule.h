@@ -5,15 +5,24 @@
 
 namespace weft::detail {
 
-/// The generic kernel, and the Hopper kernel's two widths.
-enum class ContractionKernel : std::uint8_t { Generic, Narrow, Wide };
+/// The generic kernel, the Hopper kernel's two widths, and the generic one with a small tile.
+enum class ContractionKernel : std::uint8_t { Generic, Narrow, Wide, Small };
 
 /// What planning must know about a kernel on one GPU.
 struct KernelShape {
   static constexpr int kPanelRowBytes = 128;
+  static constexpr int kColumnStep = 32;
 
-  bool isHopper() const { return kernel != ContractionKernel::Generic; }
+  bool isHopper() const { return kernel == ContractionKernel::Narrow || kernel == ContractionKernel::Wide; }
   Index residentBlocks() const { return Index{multiprocessors} * blocksPerMultiprocessor; }
+
+  /// Hopper's tiles are the narrowest that cover N in as few as the widest do, so that little padding is packed.
+  int columnsFor(Index n) const {
+    constexpr Index kSwizzledColumns = 8;
+    if (!isHopper()) return columns;
+    return static_cast<int>(n > columns ? roundUp<Index>(ceilDiv(n, ceilDiv(n, columns)), kColumnStep)
+                                        : roundUp(n, kSwizzledColumns));
+  }
 
   ContractionKernel kernel;
   int rows;
@@ -23,8 +32,8 @@ struct KernelShape {
   int blocksPerMultiprocessor;
   bool mayDouble = false;
   bool mayGatherRhs = false;
-  int leastVectorBytes = 0;  ///< in which it can gather the left factor
-  int rhsPanelBytes = 0;
+  int leastVectorBytes = 0;     ///< in which it can gather the left factor
+  int rhsColumnBytes = 0;       ///< in a panel
   std::array<int, 2> stages{};  ///< that fit in shared memory beside a tile of one part, and of two
 };
 
@@ -47,8 +56,9 @@ struct ContractionSchedule {
 
   WEFT_OUTLINE ContractionSchedule(const ContractionPlan& plan, const KernelShape& givenShape, RowOrder order)
       : shape(givenShape),
-        tiles(plan, shape.rows, shape.columns, shape.depth, shape.mayDouble, order),
-        vectorBytes(tiles.lhsVectorBytes(plan)) {}
+        tiles(plan, shape.rows, shape.columnsFor(plan.n.size()), shape.depth, shape.mayDouble, order),
+        vectorBytes(tiles.lhsVectorBytes(plan)),
+        splits(splitsFor(plan)) {}
 
   /// A gather that is repeated for many tiles must keep up with the tensor cores.
   bool usuallyPacksLhs(const ContractionPlan& plan) const {
@@ -67,33 +77,40 @@ struct ContractionSchedule {
     const Index rhsPanels = gathersRhs ? 0 : steps * tiles.columnTiles();
     const Index lhsPanels = packsLhs ? steps * tiles.m.tiles() << tiles.partBits : 0;
     return {rhsPanels,
-            rhsPanels * shape.rhsPanelBytes,
+            rhsPanels * tiles.columns * shape.rhsColumnBytes,
             packsLhs ? 0 : 2 * tiles.k.tiles() * shape.depth * Index{sizeof(Index)},
             plan.elementSize == 4 ? roundUp<Index>(rhsPanels * 4, KernelShape::kPanelRowBytes) : 0,
             lhsPanels,
             lhsPanels * shape.rows * KernelShape::kPanelRowBytes};
   }
 
-  /// A temporary is at most twice the operands. Padding the panels of small factors may draw on the output's share.
+  /// The temporary, the partial sums and the factors' copies are at most twice the operands. Copies, and padding the
+  /// panels of small factors, may draw on half of the output's share.
   WEFT_OUTLINE bool fits(const ContractionPlan& plan, const Packing& temporary) const {
     constexpr Index kPaddingBytes = 4 << 20;
-    const Index unit = plan.elementSize * plan.batch.size();
-    const Index room = 2 * unit * plan.k.size() * (plan.m.size() + plan.n.size()) +
-                       std::min(unit * plan.m.size() * plan.n.size(), kPaddingBytes);
-    return !shape.isHopper() || (stages() >= 2 && temporary.bytes() <= room);
+    const Index room =
+        2 * plan.factorBytes() + std::min(plan.elementSize * plan.results(), kPaddingBytes + plan.copiedBytes);
+    const Index partialBytes = splits > 1 ? splits * sumBytes(plan) : 0;
+    return !shape.isHopper() || (stages() >= 2 && plan.copiedBytes + partialBytes + temporary.bytes() <= room);
   }
 
   int stages() const { return shape.stages[tiles.partBits]; }
 
-  /// The number of partial sums that each result is best split into.
-  Index splits(Index elementSize) const {
-    const Index resident = shape.residentBlocks();
-    return shape.isHopper() && tiles.hasShortSums(elementSize, resident) ? 1 : tiles.splits(resident);
-  }
-
   KernelShape shape;
   ContractionTiles tiles;
   Index vectorBytes;  ///< in which the left factor can be gathered
+  Index splits;       ///< the partial sums of each result
+
+ private:
+  /// Sums of 16-bit factors are floats.
+  static Index sumBytes(const ContractionPlan& plan) { return plan.results() * std::max<Index>(plan.elementSize, 4); }
+
+  /// Partial sums take no more memory than the factors do.
+  Index splitsFor(const ContractionPlan& plan) const {
+    const Index resident = shape.residentBlocks();
+    if (shape.isHopper() && tiles.hasShortSums(plan.elementSize, resident)) return 1;
+    return tiles.splits(resident, plan.factorBytes() / sumBytes(plan));
+  }
 };
 
 }  // namespace weft::detail

@@ -99,9 +99,14 @@ struct ContractionTiles {
     }
     // Where a tile reads single sectors, the tiles that read their neighbours had better run at the same time.
     if (m.secondBits > 0 && !lhsRunsAlongK && size << m.secondBits <= kSectorBytes) rowBandBits = 3;
-    k = tileGroup(plan.k, floorLog2(depth),
-                  {plan.lhs, lhsRunsAlongK, size, static_cast<double>(plan.m.size() * columnTiles())},
-                  {plan.rhs, rhsRunsAlongK, size, static_cast<double>(n.size())});
+    // A factor whose run ends within a sector and goes on along K needs that order too.
+    const auto goesOnAlongK = [&](int operand) {
+      return plan.k.reach(plan.k.fastest(operand), operand) <= kSectorBytes;
+    };
+    k = tileGroup(
+        plan.k, floorLog2(depth),
+        {plan.lhs, lhsRunsAlongK || goesOnAlongK(plan.lhs), size, static_cast<double>(plan.m.size() * columnTiles())},
+        {plan.rhs, rhsRunsAlongK || goesOnAlongK(plan.rhs), size, static_cast<double>(n.size())});
     if (outRunsAlongM && plan.k.size() > plan.m.size() / 8) n.optimiseFor(plan.rhs);
   }
 
@@ -109,7 +114,7 @@ struct ContractionTiles {
   Index tiles() const { return batches * m.tiles() * columnTiles(); }
 
   /// The number of blocks that share a tile's K range, so that few tiles still fill the GPU evenly.
-  WEFT_OUTLINE Index splits(Index residentBlocks) const {
+  WEFT_OUTLINE Index splits(Index residentBlocks, Index most) const {
     // In steps of K: what storing and summing a tile costs, and what the second kernel does.
     constexpr Index kPerTile = 4;
     constexpr Index kSecondKernel = 6;
@@ -120,7 +125,7 @@ struct ContractionTiles {
     };
     Index best = 1;
     for (Index waves = 1; waves <= 4; ++waves) {
-      const Index count = std::clamp<Index>(waves * residentBlocks / tiles(), 1, steps);
+      const Index count = std::clamp<Index>(std::min(waves * residentBlocks / tiles(), most), 1, steps);
       if (cost(count) * 10 < cost(best) * 9) best = count;
     }
     return ceilDiv(steps, ceilDiv(steps, best));

@@ -98,6 +98,24 @@ TYPED_TEST(Contract, NarrowProductsInAnyOrder) {
   }
 }
 
+TYPED_TEST(Contract, FewRowsAndColumnsWithLongSums) {
+  for (int trial = 0; trial < (kOnGpu ? 24 : 2); ++trial) {
+    const Indices k{this->random.between(1, 9), this->random.between(256, 900)};
+    const Naive a = this->random.integers(joined({this->random.between(2, 8), this->random.between(3, 8)}, k), -1, 1);
+    const Naive b = this->random.integers(joined(k, {this->random.between(2, 8), this->random.between(3, 8)}), -1, 1);
+    const Naive expected = a.contract(b, 2);
+    const auto check = [&]<class T>(T) {
+      const auto x = this->template scattered<T>(a);
+      const auto y = this->template scattered<T>(b);
+      const auto product = x.template strided<4>().contract(y.template strided<4>(), {{2, 0}, {3, 1}});
+      EXPECT_TRUE(matches(this->scatteredValueOf(product), expected)) << "trial " << trial;
+    };
+    check(0.F);
+    check(0.0);
+    check(weft::half());
+  }
+}
+
 TYPED_TEST(Contract, WorkOnFactorsAndResultIsFused) {
   for (const Indices& sizes : {Indices{20, 31, 7}, Indices{516, 260, 65}, Indices{30, 20, 9000}}) {
     const Naive a = this->random.integers({sizes[0], sizes[2]});

@@ -14,14 +14,18 @@ class ContractionChoices : public DeviceTest<weft::GpuDevice> {
  protected:
   template <class T>
   void checkAll() {
-    // M, N and K, as two axes each: odd, round, and with axes shorter than a sector.
-    const std::vector<Indices> shapes{
-        {7, 41, 3, 49, 5, 43}, {8, 40, 16, 10, 8, 24}, {2, 150, 3, 70, 2, 71}, {4, 77, 2, 67, 3, 75}};
+    // M, N and K, as two axes each: odd, round, with axes shorter than a sector, and with few columns.
+    const std::vector<Indices> shapes{{7, 41, 3, 49, 5, 43},
+                                      {8, 40, 16, 10, 8, 24},
+                                      {2, 150, 3, 70, 2, 71},
+                                      {4, 77, 2, 67, 3, 75},
+                                      {9, 51, 1, 51, 7, 53}};
     for (const Indices& extents : shapes) {
       const Naive a = random.integers({extents[0], extents[1], extents[4], extents[5]}, -1, 1);
       const Naive b = random.integers({extents[4], extents[5], extents[2], extents[3]}, -1, 1);
       const Naive expected = a.contract(b, 2);
-      for (const auto kernel : {ContractionKernel::Generic, ContractionKernel::Narrow, ContractionKernel::Wide}) {
+      for (const auto kernel :
+           {ContractionKernel::Generic, ContractionKernel::Narrow, ContractionKernel::Wide, ContractionKernel::Small}) {
         for (int i = 0; i < 12; ++i) {
           const ContractionChoice choice{i % 2 == 0, kernel, static_cast<RowOrder>(i / 4), i / 2 % 2 == 0};
           ASSERT_TRUE(matches(multiply<T>(a, b, expected.extents, choice), expected))
@@ -34,7 +38,7 @@ class ContractionChoices : public DeviceTest<weft::GpuDevice> {
     weft::GpuTensor<T, 2> out(device(), 512, 512);
     const weft::Plan plan = weft::explain(device(), out, square.contract(square, {{1, 0}}));
     const bool hasHopper = std::ranges::count(plan.kernels, "Hopper contraction", &weft::Plan::Kernel::name) == 1;
-    EXPECT_EQ(kernelsTaken_.size(), hasHopper ? 3 : 1);
+    EXPECT_EQ(kernelsTaken_.size(), hasHopper ? 4 : 2);
   }
 
  private:

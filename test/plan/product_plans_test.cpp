@@ -1,28 +1,10 @@
 // The choices before a GPU contraction, made on the host.
-#include <map>
-
 #include "src/plan/contraction_planner.h"
 #include "src/plan/plain_product.h"
-#include "test/support/naive.h"
+#include "support.h"
 
 namespace weft::detail {
 namespace {
-
-/// Dense column-major tensors, named by their indices as "out", "lhs" and "rhs".
-ContractionPlan planOf(Index elementSize, const std::array<std::string, 3>& tensors,
-                       const std::map<char, Index>& extents) {
-  static constexpr std::array<ElementType, 3> kTypes{
-      {{2, nullptr, nullptr}, {4, nullptr, nullptr}, {8, nullptr, nullptr}}};
-  std::array<Access, 3> operands;
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    operands[i].type = &kTypes.at(floorLog2(elementSize) - 1);
-    for (const char index : tensors[i])
-      operands[i].add(index - 'a', extents.at(index), elementSize * operands[i].distinct());
-  }
-  const auto factor = [&](int i) { return Factor{operands[i].type, {1, operands[i]}, nullptr}; };
-  Workspace workspace(nullptr);
-  return {storingSums(operands[0]), {factor(1), factor(2)}, workspace};
-}
 
 /// The wide tiles of a matrix product, whose steps take 128 bytes of K.
 ContractionTiles wideTilesOf(Index elementSize, Index m, Index n, Index k) {
@@ -48,10 +30,11 @@ ContractionPlanner plannerOnH100(const ContractionPlan& plan) {
                        !isWide && size < 8,
                        isWide && size != 4,
                        isWide ? 2 : 4,
-                       columns * 128 * (size == 4 ? 2 : 1),
+                       128 * (size == 4 ? 2 : 1),
                        {3, 3}};
   };
-  return {plan, {generic, generic, std::array{hopper(false), hopper(true)}}, true};
+  const KernelShape small{ContractionKernel::Small, 32, 32, generic.depth, 132, 8};
+  return {plan, {generic, generic, std::array{hopper(false), hopper(true)}, small}, true};
 }
 
 ContractionChoice searched(const ContractionPlan& plan) {
@@ -84,6 +67,30 @@ TEST(ProductPlans, AShortSumOfOddHalvesIsGatheredByTheHopperKernel) {
   EXPECT_FALSE(searched(plan).packsLhs);
 }
 
+TEST(ProductPlans, FewRowsAndColumnsTakeTheSmallTile) {
+  const auto kernelFor = [](Index m, Index n) {
+    return plannerOnH100(planOf(2, {"mn", "mk", "kn"}, {{'m', m}, {'n', n}, {'k', 1'000'000}})).choice().kernel;
+  };
+  EXPECT_EQ(kernelFor(21, 30), ContractionKernel::Small);
+  EXPECT_EQ(kernelFor(64, 64), ContractionKernel::Small);
+  EXPECT_EQ(kernelFor(640, 64), ContractionKernel::Narrow);
+}
+
+TEST(ProductPlans, PanelsAreNoWiderThanTheFewestTilesNeed) {
+  for (const int widest : {32, 96, 128}) {
+    const KernelShape shape{
+        widest == 32 ? ContractionKernel::Narrow : ContractionKernel::Wide, 128, widest, 32, 132, 1};
+    for (Index n = 1; n < 1000; ++n) {
+      const Index columns = shape.columnsFor(n);
+      const Index step = n > widest ? KernelShape::kColumnStep : 8;
+      ASSERT_EQ(columns % step, 0) << n;
+      ASSERT_LE(columns, widest) << n;
+      ASSERT_EQ(ceilDiv(n, columns), ceilDiv<Index>(n, widest)) << n;
+      ASSERT_LT((columns - step) * ceilDiv(n, columns), n);
+    }
+  }
+}
+
 TEST(ProductPlans, ASearchKeepsToTheRoomAndNeverLosesByItsOwnEstimate) {
   test::Random random(9);
   int changed = 0;
@@ -102,8 +109,9 @@ TEST(ProductPlans, ASearchKeepsToTheRoomAndNeverLosesByItsOwnEstimate) {
     ASSERT_LE(best.microseconds(), usual.microseconds());
     ASSERT_GE(best.microseconds(), ContractionCost::floorOf(best.plan(), best.schedule().shape));
     ASSERT_EQ(best.plan().m.size(), (best.choice().swapsFactors ? plan.n : plan.m).size());
-    ASSERT_LE(best.packing().bytes(),
-              2 * plan.elementSize * plan.k.size() * (plan.m.size() + plan.n.size()) + (4 << 20));
+    const Index splits = best.schedule().splits;
+    const Index partialBytes = splits > 1 ? splits * plan.results() * std::max<Index>(plan.elementSize, 4) : 0;
+    ASSERT_LE(best.packing().bytes() + partialBytes, 2 * plan.factorBytes() + plan.results() * plan.elementSize);
   }
   EXPECT_GT(changed, 20);
 }
@@ -129,7 +137,8 @@ TEST(ProductPlans, OnlySumsThatOutlastTheLaunchesAreSplit) {
   for (const auto& [size, k] : {std::pair<Index, Index>{2, 9000}, {4, 3000}, {8, 1000}}) {
     const ContractionTiles tiles = wideTilesOf(size, 900, 450, k);
     EXPECT_FALSE(tiles.hasShortSums(size, kResident)) << size;
-    EXPECT_EQ(tiles.splits(kResident), kResident / tiles.tiles()) << size;
+    EXPECT_EQ(tiles.splits(kResident, k), kResident / tiles.tiles()) << size;
+    EXPECT_EQ(tiles.splits(kResident, 2), 2) << size;
   }
 }
 
