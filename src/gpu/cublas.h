@@ -62,7 +62,7 @@ struct CublasMatrix {
 
 template <class T>
 bool tryCublas(Gpu& gpu, ContractionPlan plan) {
-  constexpr std::size_t kWorkBytes = 4 << 20;
+  constexpr Index kWorkBytes = 32 << 20;  // with less, long sums are not split
   constexpr cudaDataType kType = std::is_same_v<T, half>       ? CUDA_R_16F
                                  : std::is_same_v<T, bfloat16> ? CUDA_R_16BF
                                                                : CUDA_R_64F;
@@ -96,9 +96,10 @@ bool tryCublas(Gpu& gpu, ContractionPlan plan) {
     checkCublas(cublasLtMatmulPreferenceSetAttribute(&wishes, name, &value, sizeof(value)));
   };
   checkCublas(cublasLtMatmulPreferenceInit(&wishes));
-  wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{kWorkBytes});
+  wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, static_cast<std::uint64_t>(std::min(kWorkBytes, plan.factorBytes())));
   // Partial sums stay wide, and are added in a fixed order.
-  wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+  wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+       std::uint32_t{HalfFloat<T> ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE : CUBLASLT_REDUCTION_SCHEME_MASK});
   wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, lhs.alignment);
   wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, rhs.alignment);
   wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, out.alignment);

@@ -45,5 +45,15 @@ TEST_F(Cublas, TakesSmallUnalignedProductsOnlyIfTheirSumsAreShort) {
   }
 }
 
+TEST_F(Cublas, PartsOfALongSumStayInDouble) {
+  constexpr Index kDepth = 40000;
+  const auto x = filled<double, 2>({256, kDepth}, 1 + 0x1p-30);
+  const auto y = filled<double, 2>({kDepth, 258}, 3);
+  const weft::Plan plan = weft::explain(device(), filled<double, 2>({256, 258}, 0), x.contract(y, {{1, 0}}));
+  EXPECT_EQ(plan.kernels.back().name, "cuBLASLt contraction");
+  const Naive expected({256, 258}, [](const Indices&) { return 3 * kDepth * (1 + 0x1p-30); });
+  EXPECT_TRUE(matches(valueOf(x.contract(y, {{1, 0}})), expected));
+}
+
 }  // namespace
 }  // namespace test
