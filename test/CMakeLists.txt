@@ -38,7 +38,7 @@ target_link_libraries(eigen_oracle PRIVATE weft_development GTest::gtest)
 
 if(WEFT_HAS_NVCC)
   weft_bundle(on_gpu gpu cu ${every_device} gpu/contraction_choices_test.cu gpu/gpu_test.cu
-              executor/large_test.cpp gpu/transfer_test.cu)
+              executor/large_test.cpp gpu/transfer_test.cu gpu/contraction_copies_test.cu)
   weft_add_tests(gpu_tests gpu ${on_gpu})
   target_link_libraries(gpu_tests PRIVATE eigen_oracle weft::cufft)
 
@@ -68,7 +68,8 @@ weft_bundle(on_cpu cpu cpp ${every_device}
   interop/memory_test.cpp
   plan/gpu_plans_test.cpp
   interop/npy_test.cpp
-  plan/product_plans_test.cpp)
+  plan/product_plans_test.cpp
+  plan/contraction_route_test.cpp)
 weft_add_tests(cpu_tests cpu ${on_cpu})
 target_link_libraries(cpu_tests PRIVATE eigen_oracle)
 

@@ -94,7 +94,9 @@ void multiply(Evaluator<Device>& evaluator, const Access& target, Factors factor
     return workspace.copy(target, temporary);
   }
   const ContractionPlan plan(storingSums(target), *factors, workspace);
-  const bool suitsTiles = evaluator.backend().suitsTiles(plan);
+  bool suitsTiles = evaluator.backend().suitsTiles(plan);
+  if constexpr (Evaluator<Device>::Backend::kIsGpu)
+    suitsTiles = suitsTiles || evaluator.backend().template suitsSmallTiles<T>(plan);
   if constexpr (!Complex<T>) {
     if (suitsTiles) return evaluator.backend().template contract<T>(plan, *factors);
   }

@@ -4,6 +4,7 @@
 #include "../gpu/contraction.h"
 #include "../gpu/cublas.h"
 #include "../gpu/reduce.h"
+#include "../plan/contraction_route.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail {
@@ -13,25 +14,22 @@ class GpuProducts : public Gpu {
  public:
   using Gpu::Gpu;
 
-  /// A product that reuses little, or that would leave most of a tile empty, is a reduction.
-  static bool suitsTiles(const ContractionPlan& plan) {
-    constexpr Index kTiny = 16;
-    constexpr Index kNarrow = 9;
-    constexpr Index kFewResults = 512;
-    constexpr Index kManyRows = 1 << 16;
-    constexpr Index kFewNumbers = 48;
-    const Index shorter = std::min(plan.m.size(), plan.n.size());
-    const Index longer = std::max(plan.m.size(), plan.n.size());
-    if (shorter <= 1 || longer <= kTiny) return false;
-    if (shorter > kNarrow) return longer < kManyRows || shorter * plan.k.size() > kTiny;
-    if (shorter * longer <= kFewResults || (longer >= kManyRows && shorter * plan.k.size() <= kFewNumbers))
-      return false;
-    return shorter > 3 || streamsInVectors(plan);
+  static bool suitsTiles(const ContractionPlan& plan) { return ContractionRoute(plan).suitsTiles(); }
+
+  /// Only a store that does no other work has these.
+  template <class T>
+  static bool suitsSmallTiles(const ContractionPlan& plan) {
+    return gpu::kHasTensorCores<T> && ContractionRoute(plan).suitsSmallTiles();
   }
 
-  /// Before such a reduction. Long factors that are each read several times had better agree on their order.
+  /// Before a product runs as a reduction. Long factors that are each read several times had better agree on their
+  /// order.
   void prepareToReduce(const ContractionPlan& plan, std::array<Factor, 2>& factors) {
     constexpr Index kResultsWorthACopy = 4;
+    const Access& target = plan.operands[0];
+    for (int i = 0; i < 2; ++i) {
+      if (ContractionRoute(plan).reordersForReduction(plan.lhs + i)) tryReorder(factors[i], target, ~target.axes());
+    }
     if (!plan.hasTwoOrdersOfLongK() || plan.m.size() * plan.n.size() < kResultsWorthACopy ||
         plan.interleavesBatches(plan.lhs) || plan.interleavesBatches(plan.rhs))
       return;
@@ -45,8 +43,9 @@ class GpuProducts : public Gpu {
   /// False if the product takes more than one kernel and its packing, and so cannot go through the tree.
   template <class T, int Slot, class Tree>
   bool tryContract(const Tree& tree, const ContractionPlan& plan) {
-    if (plan.interleavesBatches(ContractionPlan::kOut) || plan.interleavesBatches(plan.lhs) ||
-        plan.interleavesBatches(plan.rhs))
+    const ContractionRoute route(plan);
+    if (route.separatesBatches(ContractionPlan::kOut) || route.separatesBatches(plan.lhs) ||
+        route.separatesBatches(plan.rhs))
       return false;
     gpu::Contraction<gpu::ProductStore<T, Tree, Slot>> contraction(*this, plan);
     contraction.planner().search();
@@ -55,35 +54,28 @@ class GpuProducts : public Gpu {
 
   template <class T>
   void contract(const ContractionPlan& plan, std::array<Factor, 2>& factors) {
-    // A tile holds one product of a batch, so operands that interleave their products go through copies that do not.
-    const AxisSet batchAxes = plan.operands[0].axes() & plan.operands[plan.lhs].axes() & plan.operands[plan.rhs].axes();
-    for (int i = 0; i < 2; ++i) {
-      if (!plan.interleavesBatches(plan.lhs + i)) continue;
-      const Access& memory = factors[i].store(*this);
-      if (const auto separate = tryTemporary(memory, memory.type, batchAxes))
-        copy(*separate, std::exchange(factors[i].leaves[0], *separate));
-    }
+    const ContractionRoute route(plan);
     const Access& target = plan.operands[0];
+    const AxisSet batchAxes = target.axes() & plan.operands[plan.lhs].axes() & plan.operands[plan.rhs].axes();
+    bool hasChanged = false;
+    for (int i = 0; i < 2; ++i) {
+      if (route.reordersForTiles(plan.lhs + i)) {
+        tryReorder(factors[i], target, batchAxes | ~target.axes());
+      } else if (route.separatesBatches(plan.lhs + i)) {
+        tryReorder(factors[i], factors[i].store(*this), batchAxes);
+      } else {
+        continue;
+      }
+      hasChanged = true;
+    }
     const auto separate =
-        plan.interleavesBatches(ContractionPlan::kOut) ? tryTemporary(target, target.type, batchAxes) : std::nullopt;
-    plan.batch.size() == 1 ? contractBatches<T>(plan, factors)
-                           : contractBatches<T>({storingSums(separate.value_or(target)), factors, *this}, factors);
+        route.separatesBatches(ContractionPlan::kOut) ? tryTemporary(target, target.type, batchAxes) : std::nullopt;
+    hasChanged || separate ? contractBatches<T>({storingSums(separate.value_or(target)), factors, *this}, factors)
+                           : contractBatches<T>(plan, factors);
     if (separate) copy(target, *separate);
   }
 
  private:
-  /// Whether tiles would read the larger factor at the speed of memory.
-  static bool streamsInVectors(const ContractionPlan& plan) {
-    constexpr Index kLongSum = 128;
-    constexpr Index kLongRun = 16;
-    const bool isLhs = plan.m.size() >= plan.n.size();
-    const int operand = isLhs ? plan.lhs : plan.rhs;
-    const Loops& free = isLhs ? plan.m : plan.n;
-    const Loops& along = ContractionPlan::runsAlong(free, plan.k, operand) ? free : plan.k;
-    const Index run = along.extent(along.fastest(operand));
-    return plan.k.size() >= kLongSum && run >= kLongRun && run % 2 == 0 && !plan.interleavesBatches(operand);
-  }
-
   /// Dense memory with the axes of `like` in their order there, but for `slowest`. None if memory is short.
   WEFT_OUTLINE std::optional<Access> tryTemporary(const Access& like, const ElementType* type, AxisSet slowest,
                                                   Index copies = 1) {
@@ -102,17 +94,23 @@ class GpuProducts : public Gpu {
     return dense.address != 0 ? std::optional(dense) : std::nullopt;
   }
 
-  /// Copies the smaller factor into the other's order of K. False if memory is short.
-  WEFT_OUTLINE bool tryOneOrderOfK(const ContractionPlan& plan, std::array<Factor, 2>& factors) {
+  /// Copies a factor so that the axes it shares with `model` are in their order there. False if memory is short.
+  WEFT_OUTLINE bool tryReorder(Factor& factor, const Access& model, AxisSet slowest) {
+    Access like = factor.store(*this);
+    for (Mode& mode : like.modes) {
+      if (contains(model.axes(), mode.axis)) mode.stride = model.offsetAt(mode.axis, 1);
+    }
+    const auto ordered = tryTemporary(like, factor.type, slowest);
+    if (!ordered) return false;
+    copy(*ordered, std::exchange(factor.leaves[0], *ordered));
+    factor.copiedBytes += ordered->distinct() * factor.type->size;
+    return true;
+  }
+
+  /// Copies the smaller factor into the other's order of K.
+  bool tryOneOrderOfK(const ContractionPlan& plan, std::array<Factor, 2>& factors) {
     const int smaller = plan.m.size() < plan.n.size() ? 0 : 1;
-    Access& factor = factors[smaller].leaves[0];
-    const Access& other = factors[1 - smaller].leaves[0];
-    Access like = factor;
-    for (Mode& mode : like.modes)
-      mode.stride = contains(other.axes(), mode.axis) ? other.offsetAt(mode.axis, 1) : mode.stride;
-    const auto ordered = tryTemporary(like, factor.type, plan.operands[0].axes());
-    if (ordered) copy(*ordered, std::exchange(factor, *ordered));
-    return ordered.has_value();
+    return tryReorder(factors[smaller], factors[1 - smaller].leaves[0], plan.operands[0].axes());
   }
 
   template <class T>
