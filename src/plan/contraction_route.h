@@ -68,9 +68,12 @@ class ContractionRoute {
            ContractionPlan::runsAlong(rows(), larger_ == plan_.lhs ? plan_.n : plan_.m, kOut);
   }
 
-  /// The same before a reduction, which follows this factor through memory and would scatter its many results.
+  /// The same before a reduction, which follows the larger factor through memory and would scatter its many results.
+  /// A much smaller factor goes with it, so that both agree on the order of the batches.
   WEFT_OUTLINE bool reordersForReduction(int operand) const {
-    if (operand != larger_ || plan_.k.size() > 2 * shorter_ || plan_.isCached(kOut)) return false;
+    constexpr Index kMuchLonger = 8;
+    if (operand != larger_ && (plan_.batch.size() == 1 || longer_ < kMuchLonger * shorter_)) return false;
+    if (plan_.k.size() > 2 * shorter_ || plan_.isCached(kOut)) return false;
     const std::array pair{plan_.operands[kOut], plan_.operands[larger_]};
     Loops shared = loopsOver(pair, pair[0].axes() & pair[1].axes(), ColMajor);
     shared.optimiseFor(0);

@@ -13,14 +13,14 @@ class ContractionCopies : public DeviceTest<weft::GpuDevice> {
   /// Each text has a letter for each axis of a column-major tensor.
   template <std::size_t LhsBytes, std::size_t RhsBytes, std::size_t OutBytes>
   void check(const char (&lhs)[LhsBytes], const char (&rhs)[RhsBytes], const char (&out)[OutBytes],
-             const Extents& extents) {
+             const Extents& extents, int copies = 1) {
     const Naive a = random.integers(valuesOf(lhs, extents));
     const Naive b = random.integers(valuesOf(rhs, extents));
     const auto product = weft::einsum<OutBytes - 1>(std::string(lhs) + ',' + rhs + "->" + out,
                                                     tensor<float, LhsBytes - 1>(a), tensor<float, RhsBytes - 1>(b));
     const weft::Plan plan = weft::explain(device(), filled<float, OutBytes - 1>(valuesOf(out, extents), 0), product);
     const auto packs = std::ranges::count(plan.kernels, "pack", &weft::Plan::Kernel::name);
-    EXPECT_EQ(std::ssize(plan.kernels) - packs, 2) << plan;
+    EXPECT_EQ(std::ssize(plan.kernels) - packs, 1 + copies) << plan;
 
     const Naive actual = valueOf(product);
     std::string summed = lhs;
@@ -60,6 +60,10 @@ TEST_F(ContractionCopies, AFactorOfTilesInAnotherOrderThanTheOutput) {
 
 TEST_F(ContractionCopies, AFactorOfAReductionInAnotherOrderThanTheOutput) {
   check("bak", "kn", "abn", {{'a', 1301}, {'b', 1201}, {'n', 3}, {'k', 4}});
+}
+
+TEST_F(ContractionCopies, BothFactorsOfAReductionInBatches) {
+  check("mkb", "knb", "bmn", {{'b', 1201}, {'m', 1301}, {'n', 3}, {'k', 4}}, 2);
 }
 
 }  // namespace

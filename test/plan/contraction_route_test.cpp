@@ -57,5 +57,15 @@ TEST(ContractionRoute, AFactorTakesTheOrderOfAMuchLargerOutput) {
   EXPECT_FALSE(reorders("bak", 45, 210, 12)) << "the cache holds the output";
 }
 
+TEST(ContractionRoute, InBatchesTheSmallerFactorOfAReductionTakesThatOrderToo) {
+  const auto reordersBoth = [](const std::string& lhs) {
+    const ContractionPlan plan = planOf(4, {"bmn", lhs, "knb"}, {{'b', 1201}, {'m', 1301}, {'n', 3}, {'k', 4}});
+    const ContractionRoute route(plan);
+    return !route.suitsTiles() && route.reordersForReduction(plan.lhs) && route.reordersForReduction(plan.rhs);
+  };
+  EXPECT_TRUE(reordersBoth("mkb"));
+  EXPECT_FALSE(reordersBoth("bmk"));
+}
+
 }  // namespace
 }  // namespace weft::detail
