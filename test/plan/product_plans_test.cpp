@@ -109,6 +109,8 @@ TEST(ProductPlans, ASearchKeepsToTheRoomAndNeverLosesByItsOwnEstimate) {
     ASSERT_LE(best.microseconds(), usual.microseconds());
     ASSERT_GE(best.microseconds(), ContractionCost::floorOf(best.plan(), best.schedule().shape));
     ASSERT_EQ(best.plan().m.size(), (best.choice().swapsFactors ? plan.n : plan.m).size());
+    ASSERT_LE(best.packing().bytes(),
+              2 * plan.elementSize * plan.k.size() * (plan.m.size() + plan.n.size()) + (4 << 20));
     const Index splits = best.schedule().splits;
     const Index partialBytes = splits > 1 ? splits * plan.results() * std::max<Index>(plan.elementSize, 4) : 0;
     ASSERT_LE(best.packing().bytes() + partialBytes, 2 * plan.factorBytes() + plan.results() * plan.elementSize);
