@@ -180,8 +180,8 @@ void contract(Host& host, ContractionPlan plan, const Source& source, int slot) 
   using W = AccumulatorOf<T>;
   using Micro = MicroKernel<W>;
   const RegisterBlock block{Micro::kLanes, Micro::kRows, Micro::kColumns, sizeof(W)};
-  const double cycles = static_cast<double>(plan.batch.size() * plan.m.size() * plan.n.size()) *
-                        (1 + static_cast<double>(plan.k.size()) / (2 * Micro::kLanes));
+  const double cycles =
+      static_cast<double>(plan.results()) * (1 + static_cast<double>(plan.k.size()) / (2 * Micro::kLanes));
   const int threads = host.threadsFor(cycles);
   const bool isReport = plan.report(host, "contraction");
   orient(plan, block, Number<T>);

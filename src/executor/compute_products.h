@@ -163,9 +163,9 @@ WEFT_OUTLINE inline Access temporaryFrom(Workspace& workspace, const Factor& lef
   for (const Access* factor : {firstLeads ? &first : &second, firstLeads ? &second : &first}) {
     for (const Mode& mode : sortedByStride(factor->modes)) {
       if (!contains(axes & ~result.axes(), mode.axis)) continue;
-      if (productOverflows(result.distinct() * result.type->size, factor->extent(mode.axis)))
+      if (productOverflows(result.distinctBytes(), factor->extent(mode.axis)))
         fail("einsum: a partial product overflows the index");
-      result.add(mode.axis, factor->extent(mode.axis), result.distinct() * result.type->size);
+      result.add(mode.axis, factor->extent(mode.axis), result.distinctBytes());
     }
   }
   result.address = workspace.allocate(result.type, result.distinct());

@@ -87,8 +87,7 @@ class GpuProducts : public Gpu {
     Access dense;
     dense.type = type;
     for (const Mode& mode : modes) {
-      if (!contains(dense.axes(), mode.axis))
-        dense.add(mode.axis, like.extent(mode.axis), dense.distinct() * type->size);
+      if (!contains(dense.axes(), mode.axis)) dense.add(mode.axis, like.extent(mode.axis), dense.distinctBytes());
     }
     dense.address = tryAllocateBytes(bytesFor(dense.distinct() * copies, type->size));
     return dense.address != 0 ? std::optional(dense) : std::nullopt;
@@ -103,7 +102,7 @@ class GpuProducts : public Gpu {
     const auto ordered = tryTemporary(like, factor.type, slowest);
     if (!ordered) return false;
     copy(*ordered, std::exchange(factor.leaves[0], *ordered));
-    factor.copiedBytes += ordered->distinct() * factor.type->size;
+    factor.copiedBytes += ordered->distinctBytes();
     return true;
   }
 

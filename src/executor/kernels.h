@@ -76,7 +76,7 @@ class Kernels {
   }
   Index bytesRead() const {
     Index bytes = 0;
-    for (const Access& input : read_) bytes += input.distinct() * input.type->size;
+    for (const Access& input : read_) bytes += input.distinctBytes();
     return bytes;
   }
 

@@ -85,6 +85,7 @@ struct Access {
     for (const Mode& mode : modes) count *= mode.stride != 0 ? mode.extent : 1;
     return count;
   }
+  Index distinctBytes() const { return distinct() * type->size; }
 
   Index address = 0;
   const ElementType* type = nullptr;

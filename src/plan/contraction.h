@@ -17,9 +17,8 @@ class FactorExpression {
 /// Strided memory, or an expression over several such leaves.
 struct Factor {
   const Access& lead() const {
-    return *std::max_element(leaves.begin(), leaves.end(), [](const Access& a, const Access& b) {
-      return a.distinct() * a.type->size < b.distinct() * b.type->size;
-    });
+    return *std::max_element(leaves.begin(), leaves.end(),
+                             [](const Access& a, const Access& b) { return a.distinctBytes() < b.distinctBytes(); });
   }
 
   /// Turns an expression into memory.
@@ -98,7 +97,7 @@ struct ContractionPlan {
   /// Whether an operand is so small that the L2 cache makes up for a bad order of access.
   bool isCached(int operand) const {
     constexpr Index kCachedBytes = 16 << 20;
-    return operands[operand].distinct() * operands[operand].type->size < kCachedBytes;
+    return operands[operand].distinctBytes() < kCachedBytes;
   }
 
   bool hasExpression() const { return sides[0].expression != nullptr || sides[1].expression != nullptr; }

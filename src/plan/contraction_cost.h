@@ -128,7 +128,7 @@ class ContractionCost {
     const Index columns = tiles.outRunsAlongM ? std::min<Index>(shape_.columns, plan.n.size()) : shape_.columns;
     return kStartingTile[static_cast<int>(shape_.kernel)] +
            (shape_.isHopper() ? kStoreInstruction * static_cast<double>(columns) / lanes : 0) +
-           shareOf(static_cast<double>(tiles.batches * plan.m.size() * plan.n.size()), parts) * perElement;
+           shareOf(static_cast<double>(plan.results()), parts) * perElement;
   }
 
   KernelShape shape_;

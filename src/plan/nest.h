@@ -157,7 +157,7 @@ WEFT_OUTLINE inline bool reportKernel(const Workspace& workspace, const char* na
   for (std::size_t i = 0; i < operands.size(); ++i) {
     bool isRepeat = false;
     for (std::size_t earlier = 1; earlier < i; ++earlier) isRepeat |= isSameMapping(operands[earlier], operands[i]);
-    if (!isRepeat) kernel.bytes += operands[i].distinct() * operands[i].type->size;
+    if (!isRepeat) kernel.bytes += operands[i].distinctBytes();
   }
   return workspace.announce(std::move(kernel));
 }
