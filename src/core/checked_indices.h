@@ -1,7 +1,7 @@
 // Index tensors as kernels read them. Their type is a value, so one kernel serves all.
 #pragma once
 
-#include "index_fault.h"
+#include "fault.h"
 
 namespace weft::detail {
 
@@ -47,7 +47,7 @@ struct CheckedIndices {
     const Index index = value < 0 && negative == NegativeIndex::CountsFromEnd ? value + extent : value;
     if (static_cast<std::size_t>(index) < static_cast<std::size_t>(extent)) return index;
     if (value >= 0 || negative != NegativeIndex::IsSkipped)
-      reporter.report(IndexFault::Kind::OutOfRange, position, value, extent);
+      reporter.report(Fault::Kind::OutOfRange, position, value, extent);
     return kSkipped;
   }
   EIGEN_DEVICE_FUNC Index resolve(Index value, Index position) const { return resolve(value, position, limit); }

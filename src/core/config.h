@@ -3,9 +3,17 @@
 
 #include <Eigen/Core>
 
+#include <cstddef>
+#include <type_traits>
+
+#include "abi.h"
+
 #if !EIGEN_VERSION_AT_LEAST(3, 4, 0)
 #error "weft needs Eigen 3.4 or later"
 #endif
+static_assert(std::is_same_v<Eigen::Index, std::ptrdiff_t> && sizeof(std::ptrdiff_t) == 8,
+              "weft needs a 64-bit Eigen::Index; leave EIGEN_DEFAULT_DENSE_INDEX_TYPE undefined, and give a narrower "
+              "index type to each Tensor that needs one");
 
 #if defined(__CUDACC__)
 #define WEFT_HAS_CUDA 1
@@ -47,20 +55,10 @@
 #define WEFT_UNROLL_HOST _Pragma("GCC unroll 16")
 #endif
 
-// Code whose body depends on the compiler or the instruction set lives in this inline namespace, and the members that
-// call it are WEFT_INLINE. Files built in different ways then never share such a symbol.
-#if WEFT_HAS_CUDA
-#define WEFT_ABI abi_cuda
-#elif defined(EIGEN_VECTORIZE_AVX512)
-#define WEFT_ABI abi_avx512
-#elif defined(EIGEN_VECTORIZE_AVX2)
-#define WEFT_ABI abi_avx2
-#elif defined(EIGEN_VECTORIZE_AVX)
-#define WEFT_ABI abi_avx
-#elif defined(EIGEN_VECTORIZE)
-#define WEFT_ABI abi_simd
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+#define WEFT_FINITE_MATH 1
 #else
-#define WEFT_ABI abi_scalar
+#define WEFT_FINITE_MATH 0
 #endif
 
 namespace weft {

@@ -1,9 +1,10 @@
-// What weft knows about element types: their kinds, promotion and conversion.
+// What weft knows about element types: their kinds, and conversion between them.
 #pragma once
 
 #include <cmath>
 #include <complex>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <type_traits>
 #include <utility>
@@ -37,24 +38,70 @@ using RealOf = typename RealTypeOf<T>::type;
 template <class T>
 using AccumulatorOf = std::conditional_t<HalfFloat<T>, float, T>;
 
-template <class A, class B>
-constexpr auto commonScalar() {
-  if constexpr (std::is_same_v<A, B>) {
-    return std::type_identity<A>{};
-  } else if constexpr (Complex<A> || Complex<B>) {
-    return std::type_identity<std::complex<typename decltype(commonScalar<RealOf<A>, RealOf<B>>())::type>>{};
-  } else if constexpr ((HalfFloat<A> && std::is_same_v<B, bool>) || (HalfFloat<B> && std::is_same_v<A, bool>)) {
-    return std::type_identity<std::conditional_t<HalfFloat<A>, A, B>>{};
-  } else if constexpr (requires { typename std::common_type_t<AccumulatorOf<A>, AccumulatorOf<B>>; }) {
-    return std::type_identity<std::common_type_t<AccumulatorOf<A>, AccumulatorOf<B>>>{};
+__extension__ using Int128 = __int128;
+
+#if WEFT_FINITE_MATH
+/// -1, 0 or 1 for a finite number, an infinity or NaN. It reads bits, as -ffast-math folds every other test away.
+template <std::floating_point T>
+EIGEN_DEVICE_FUNC int compareWithInfinity(T value) {
+  using Plain = std::conditional_t<sizeof(T) == 4, float, double>;
+  const auto magnitudeOf = [](volatile Plain number) {
+    const Plain copy = number;
+    std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t> bits = 0;
+    memcpy(&bits, &copy, sizeof(copy));
+    return bits << 1;
+  };
+  const auto own = magnitudeOf(static_cast<Plain>(value));
+  const auto infinite = magnitudeOf(std::numeric_limits<Plain>::infinity());
+  return own < infinite ? -1 : own == infinite ? 0 : 1;
+}
+#endif
+
+template <class T>
+EIGEN_DEVICE_FUNC bool isNan(const T& value) {
+  if constexpr (Complex<T>) {
+    return isNan(value.real()) || isNan(value.imag());
+  } else if constexpr (RealFloat<T>) {
+#if WEFT_FINITE_MATH
+    return compareWithInfinity(static_cast<AccumulatorOf<T>>(value)) > 0;
+#else
+    return std::isnan(static_cast<AccumulatorOf<T>>(value));
+#endif
   } else {
-    return std::type_identity<void>{};
+    return false;
   }
 }
 
-/// The type of an operation on an A and a B, or void if there is none.
-template <class A, class B>
-using CommonScalar = typename decltype(commonScalar<A, B>())::type;
+template <Number T>
+EIGEN_DEVICE_FUNC bool isFinite(const T& value) {
+  if constexpr (Complex<T>) {
+    return isFinite(value.real()) && isFinite(value.imag());
+  } else if constexpr (RealFloat<T>) {
+#if WEFT_FINITE_MATH
+    return compareWithInfinity(static_cast<AccumulatorOf<T>>(value)) < 0;
+#else
+    return std::isfinite(static_cast<AccumulatorOf<T>>(value));
+#endif
+  } else {
+    return true;
+  }
+}
+
+/// The power of two just above the largest value of an integer type.
+template <std::integral I, std::floating_point R>
+EIGEN_DEVICE_FUNC constexpr R pastLargest() {
+  return R(2) * static_cast<R>(std::uint64_t{1} << (std::numeric_limits<I>::digits - 1));
+}
+
+/// Rounds towards zero, stays within the integer's range, and gives 0 for NaN.
+template <std::integral To, std::floating_point From>
+EIGEN_DEVICE_FUNC To saturate(From value) {
+  constexpr To kLowest = std::numeric_limits<To>::lowest();
+  constexpr To kLargest = std::numeric_limits<To>::max();
+  if (isNan(value)) return 0;
+  if (value >= pastLargest<To, From>()) return kLargest;
+  return value <= static_cast<From>(kLowest) ? kLowest : static_cast<To>(value);
+}
 
 template <class To, class From>
 EIGEN_DEVICE_FUNC To convert(const From& value) {
@@ -72,6 +119,8 @@ EIGEN_DEVICE_FUNC To convert(const From& value) {
     return To(convert<RealOf<To>>(value), RealOf<To>(0));
   } else if constexpr (HalfFloat<To> && Number<From>) {
     return To(static_cast<float>(value));
+  } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
+    return saturate<To>(value);
   } else {
     return static_cast<To>(value);
   }
@@ -87,25 +136,13 @@ EIGEN_DEVICE_FUNC T zero() {
   }
 }
 
-template <class T>
-EIGEN_DEVICE_FUNC bool isNan(const T& value) {
-  if constexpr (Complex<T>) {
-    return isNan(value.real()) || isNan(value.imag());
-  } else if constexpr (RealFloat<T>) {
-    return std::isnan(static_cast<AccumulatorOf<T>>(value));
-  } else {
-    return false;
-  }
-}
-
 template <std::integral To, class From>
 EIGEN_DEVICE_FUNC bool holdsExactly(From value) {
   if constexpr (std::is_integral_v<From>) {
     const auto converted = static_cast<To>(value);
     return static_cast<From>(converted) == value && (converted > To(0)) == (value > From(0));
   } else {
-    const From pastMax = From(2) * static_cast<From>(std::uint64_t{1} << (std::numeric_limits<To>::digits - 1));
-    return value >= static_cast<From>(std::numeric_limits<To>::lowest()) && value < pastMax &&
+    return value >= static_cast<From>(std::numeric_limits<To>::lowest()) && value < pastLargest<To, From>() &&
            static_cast<From>(static_cast<To>(value)) == value;
   }
 }

@@ -47,14 +47,15 @@ constexpr bool appliesToPackets() {
 template <class T, class F, class... Args>
 inline constexpr bool kHasPackets<Apply<T, F, Args...>> = appliesToPackets<T, F, Args...>();
 
-template <class T, class Arg>
-inline constexpr bool kHasPackets<Apply<T, Cast<T>, Arg>> =
+template <class T, class F, class Arg>
+  requires kIsCast<F>
+inline constexpr bool kHasPackets<Apply<T, F, Arg>> =
     kHasPackets<Arg> && convertsPackets<typename Arg::Scalar, T>();
 
 /// Packet operations have no side effects and cannot trap, so both branches may be computed.
-template <class T, class Comparison, class A, class B, class Then, class Otherwise>
-inline constexpr bool kHasPackets<Apply<T, Select<T>, Apply<bool, Comparison, A, B>, Then, Otherwise>> =
-    kIsComparison<Comparison> && std::is_same_v<T, typename A::Scalar> && kHasPackets<A> && kHasPackets<B> &&
+template <class T, Comparison Test, class A, class B, class Then, class Otherwise>
+inline constexpr bool kHasPackets<Apply<T, Select<T>, Apply<bool, Test, A, B>, Then, Otherwise>> =
+    std::is_floating_point_v<T> && std::is_same_v<T, typename A::Scalar> && kHasPackets<A> && kHasPackets<B> &&
     kHasPackets<Then> && kHasPackets<Otherwise>;
 
 /// Where a row of each operand starts, and its stride. In a dense row, only positions use their strides.
@@ -78,7 +79,7 @@ WEFT_HOT typename Tree::Scalar applyAt(Tree& tree, const Row<Operands>& row, Ind
     return isTrue(scalarAt<IsDense>(item<0>(tree.args), row, i)) ? scalarAt<IsDense>(item<1>(tree.args), row, i)
                                                                  : scalarAt<IsDense>(item<2>(tree.args), row, i);
   } else {
-    return tree.functor(scalarAt<IsDense>(item<I>(tree.args), row, i)...);
+    return callOnElement(tree.functor, scalarAt<IsDense>(item<I>(tree.args), row, i)...);
   }
 }
 
@@ -106,7 +107,7 @@ WEFT_HOT auto applyToPackets(Tree& tree, const Row<Operands>& row, Index i, std:
     return eigen::pselect(
         maskOf(test.functor, packetAt(item<0>(test.args), row, i), packetAt(item<1>(test.args), row, i)),
         packetAt(item<1>(tree.args), row, i), packetAt(item<2>(tree.args), row, i));
-  } else if constexpr (std::is_same_v<typename Tree::Functor, Cast<T>>) {
+  } else if constexpr (kIsCast<typename Tree::Functor>) {
     return convertPacket<T, typename ArgumentOf<Tree, 0>::Scalar>(packetAt(item<0>(tree.args), row, i));
   } else {
     return tree.functor.packetOp(packetAt(item<I>(tree.args), row, i)...);
@@ -148,11 +149,11 @@ WEFT_HOT void storeRow(Tree& tree, const Row<Operands>& row, Index count) {
   }
 }
 
-/// A copy lets the compiler keep constants in registers, and gives a functor that changes its state a private one.
+/// A copy lets the compiler keep constants in registers. A functor with mutable members must not be copied, or every
+/// block would start from the same state.
 template <class Tree>
-using HeldTree =
-    std::conditional_t<Tree::kIsConstCallable && (sizeof(Tree) > 256 || !std::is_trivially_copyable_v<Tree>),
-                       const Tree&, Tree>;
+using HeldTree = std::conditional_t<sizeof(Tree) <= 256 && std::is_trivially_copyable_v<Tree> && !Tree::kMayHaveState,
+                                    Tree, const Tree&>;
 
 template <class Tree>
 void storeDense(const Tree& given, const Row<Tree::kOperands>& start, Index count) {

@@ -58,13 +58,6 @@ concept FoldsPackets =
     requires { typename Reducer::Operation; } && Reducer::kMergeable && hasPacketOp<typename Reducer::Operation>() &&
     convertsPackets<Value, typename Reducer::Accumulator>();
 
-template <class F>
-inline constexpr bool kIsComparison = false;
-template <template <class> class F, std::floating_point T>
-inline constexpr bool kIsComparison<F<T>> =
-    std::is_same_v<F<T>, Less<T>> || std::is_same_v<F<T>, LessEqual<T>> || std::is_same_v<F<T>, Greater<T>> ||
-    std::is_same_v<F<T>, GreaterEqual<T>> || std::is_same_v<F<T>, Equal<T>> || std::is_same_v<F<T>, NotEqual<T>>;
-
 /// The lanes in which a comparison holds.
 template <template <class> class F, class T, class P>
 WEFT_HOT P maskOf(const F<T>&, const P& a, const P& b) {

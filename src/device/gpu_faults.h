@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "../core/index_fault.h"
+#include "../core/fault.h"
 #include "cuda.h"
 
 #if WEFT_HAS_CUDA
@@ -14,7 +14,7 @@ class GpuFaults {
   /// A stream of its own keeps the clearing out of any graph that is being captured.
   GpuFaults() {
     const RelaxedCaptureScope relaxed;
-    IndexFaultRecord* record = nullptr;
+    FaultRecord* record = nullptr;
     checkCuda(cudaMalloc(&record, sizeof(*record)), "cudaMalloc");
     record_.reset(record);
     int* alarm = nullptr;
@@ -26,12 +26,12 @@ class GpuFaults {
     clear(stream);
   }
 
-  IndexFaultRecord* record() const { return record_.get(); }
+  FaultRecord* record() const { return record_.get(); }
 
   /// Throws the fault that finished work has recorded, if any, and forgets it.
   void raise(cudaStream_t stream) const {
     if (alarm().load() == 0) return;
-    IndexFaultRecord copy{};
+    FaultRecord copy{};
     checkCuda(cudaMemcpyAsync(&copy, record(), sizeof(copy), cudaMemcpyDeviceToHost, stream), "synchronize");
     checkCuda(cudaStreamSynchronize(stream), "synchronize");
     // Another stream may be in the middle of writing it.
@@ -42,7 +42,7 @@ class GpuFaults {
 
  private:
   struct Free {
-    void operator()(IndexFaultRecord* record) const { warnCuda(cudaFree(record), "cudaFree"); }
+    void operator()(FaultRecord* record) const { warnCuda(cudaFree(record), "cudaFree"); }
     void operator()(int* alarm) const { warnCuda(cudaFreeHost(alarm), "cudaFreeHost"); }
   };
 
@@ -50,12 +50,12 @@ class GpuFaults {
 
   void clear(cudaStream_t stream) const {
     alarm().store(0);
-    const IndexFaultRecord clean{alarm_.get(), 0, 0, {}};
+    const FaultRecord clean{alarm_.get(), 0, 0, {}};
     checkCuda(cudaMemcpyAsync(record(), &clean, sizeof(clean), cudaMemcpyHostToDevice, stream), "memcpy");
     checkCuda(cudaStreamSynchronize(stream), "synchronize");
   }
 
-  std::unique_ptr<IndexFaultRecord, Free> record_;
+  std::unique_ptr<FaultRecord, Free> record_;
   std::unique_ptr<int, Free> alarm_;
 };
 

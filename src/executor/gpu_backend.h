@@ -145,7 +145,7 @@ class GpuBackend : public GpuProducts {
   }
 
   /// Call it after admitting the operands.
-  IndexFaultRecord* faultRecord() const {
+  FaultRecord* faultRecord() const {
     for (const GpuStream* owner : otherStreams_) owner->watch(stream());
     return stream().faults()->record();
   }

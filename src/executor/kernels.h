@@ -81,7 +81,7 @@ class Kernels {
   }
 
   FaultReporter reporter(const char* role, IndexSpan extents, int layout) {
-    IndexFaultRecord* record = &hostFaults_;
+    FaultRecord* record = &hostFaults_;
     if constexpr (kIsGpu) {
       if (backend().report() == nullptr) record = backend().faultRecord();
     }
@@ -176,7 +176,7 @@ class Kernels {
   Evaluator<Device>& evaluator_;
   const char* name_;
   std::vector<Access> read_;
-  IndexFaultRecord hostFaults_{};
+  FaultRecord hostFaults_{};
 };
 
 }  // namespace WEFT_ABI

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "../core/eigen_adapter.h"
+#include "../core/kernel_context.h"
+#include "../core/promotion.h"
 #include "complex_math.h"
 
 namespace weft::detail {
@@ -10,6 +12,7 @@ namespace weft::detail {
   template <class T>                                                                                    \
   struct Name {                                                                                         \
     static constexpr const char* kName = name;                                                          \
+    static constexpr bool kIsExact = !Complex<T>; \
     static constexpr bool kHasPacketOp = hasPacket;                                                     \
     EIGEN_DEVICE_FUNC T operator()(const T& a, const T& b) const { return math::scalarFunction(a, b); } \
     template <class P>                                                                                  \
@@ -23,6 +26,61 @@ WEFT_ARITHMETIC_FUNCTOR(Subtract, "operator-", subtract, psub, eigen::packet_tra
 WEFT_ARITHMETIC_FUNCTOR(Multiply, "operator*", multiply, pmul, eigen::packet_traits<T>::HasMul)
 WEFT_ARITHMETIC_FUNCTOR(Divide, "operator/", divide, pdiv, RealFloat<T>&& eigen::packet_traits<T>::HasDiv)
 #undef WEFT_ARITHMETIC_FUNCTOR
+
+EIGEN_DEVICE_FUNC WEFT_COLD inline void reportDivisionByZero([[maybe_unused]] FaultSink sink, const char* operation) {
+#if defined(__CUDA_ARCH__)
+  // The host could not read this kernel's own copy of the name.
+  if (sink.record != nullptr) return sink.report(0, [](Fault& fault) { fault.kind = Fault::Kind::DivisionByZero; });
+#endif
+  fail<Error>(operation, ": an integer is divided by zero");
+}
+
+/// A quotient or a remainder of integers. The lowest integer over -1 wraps. `MayBeZero`: the divisor is not checked yet.
+template <std::integral T, bool GivesRemainder, bool MayBeZero = true>
+struct IntegerDivision {
+  static constexpr const char* kName = GivesRemainder ? "operator%" : "operator/";
+  static constexpr unsigned kNeeds = MayBeZero ? kNeedsFaultSink : 0;
+  using ByNonZero = IntegerDivision<T, GivesRemainder, false>;
+
+  void bind(const KernelContext& context) { faults = context.faults; }
+
+  EIGEN_DEVICE_FUNC T operator()(T a, T b) const {
+    if (MayBeZero && b == 0) {
+      reportDivisionByZero(faults, kName);
+      return 0;
+    }
+    if constexpr (std::is_signed_v<T>) {
+      if (b == -1) return GivesRemainder ? T(0) : math::subtract(T(0), a);
+    }
+    return static_cast<T>(GivesRemainder ? a % b : a / b);
+  }
+
+  FaultSink faults{};
+};
+
+template <std::integral T>
+struct Divide<T> : IntegerDivision<T, false> {};
+
+/// Each part of a complex number times the same part of another. A real factor stands in both, which keeps an infinite
+/// part from meeting a zero.
+template <Complex Z>
+struct MultiplyParts {
+  static constexpr const char* kName = "operator*";
+  static constexpr bool kIsExact = true;
+  static constexpr bool kHasPacketOp = true;
+
+  EIGEN_DEVICE_FUNC Z operator()(const Z& a, const Z& b) const { return {a.real() * b.real(), a.imag() * b.imag()}; }
+  template <class P>
+    requires requires(const P& packet) { P(packet.v); }
+  P packetOp(const P& a, const P& b) const {
+    return P(eigen::pmul(a.v, b.v));
+  }
+};
+
+template <Complex Z>
+struct InBothParts {
+  EIGEN_DEVICE_FUNC Z operator()(RealOf<Z> value) const { return {value, value}; }
+};
 
 template <class T>
 EIGEN_DEVICE_FUNC WEFT_INLINE bool isTrue(const T& value) {
@@ -40,9 +98,25 @@ EIGEN_DEVICE_FUNC WEFT_INLINE bool isTrue(const T& value) {
     EIGEN_DEVICE_FUNC Result operator()(const T& a, const T& b) const { return convert<Result>(expression); } \
   };
 
+/// A count that is negative, or as large as the type is wide, shifts every bit out.
+template <bool IsLeft, class T>
+EIGEN_DEVICE_FUNC T shifted(const T& a, const T& count) {
+  if constexpr (Integer<T>) {
+    constexpr unsigned kBits = 8 * sizeof(T);
+    if (static_cast<math::Wrapping<T>>(count) >= kBits) return std::is_signed_v<T> && !IsLeft ? a >> (kBits - 1) : 0;
+    return IsLeft ? static_cast<T>(static_cast<math::Wrapping<T>>(a) << count) : static_cast<T>(a >> count);
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return a && (IsLeft || !count);
+  } else {
+    return IsLeft ? T(a << count) : T(a >> count);
+  }
+}
+
 WEFT_BINARY_FUNCTOR(Remainder, "operator%", T, a % b)
-WEFT_BINARY_FUNCTOR(ShiftLeft, "operator<<", T, a << b)
-WEFT_BINARY_FUNCTOR(ShiftRight, "operator>>", T, a >> b)
+template <std::integral T>
+struct Remainder<T> : IntegerDivision<T, true> {};
+WEFT_BINARY_FUNCTOR(ShiftLeft, "operator<<", T, shifted<true>(a, b))
+WEFT_BINARY_FUNCTOR(ShiftRight, "operator>>", T, shifted<false>(a, b))
 WEFT_BINARY_FUNCTOR(LogicalAnd, "operator&&", T, isTrue(a) && isTrue(b))
 WEFT_BINARY_FUNCTOR(LogicalOr, "operator||", T, isTrue(a) || isTrue(b))
 WEFT_BINARY_FUNCTOR(Less, "operator<", bool, a < b)
@@ -96,7 +170,9 @@ template <class T, bool IsMax, int NanMode>
 struct Extremum {
   static constexpr const char* kName = IsMax ? "cwiseMax" : "cwiseMin";
   static constexpr bool kHasPacketOp = (std::is_floating_point_v<T> || std::is_integral_v<T>) &&
-                                       eigen::packet_traits<T>::HasMax && eigen::packet_traits<T>::HasMin;
+                                       eigen::packet_traits<T>::HasMax && eigen::packet_traits<T>::HasMin &&
+                                       !(WEFT_FINITE_MATH && NanMode != PropagateFast);
+  static constexpr bool kIsExact = true;
 
   EIGEN_DEVICE_FUNC T operator()(const T& a, const T& b) const {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
@@ -110,6 +186,8 @@ struct Extremum {
       return result;
     }
 #endif
+    if (WEFT_FINITE_MATH && NanMode != PropagateFast && (isNan(a) || isNan(b)))
+      return isNan(a) == (NanMode == PropagateNaN) ? a : b;
     const bool secondIsBetter = IsMax ? a < b : b < a;
     return secondIsBetter || isNan(NanMode == PropagateNumbers ? a : b) ? b : a;
   }
@@ -140,6 +218,17 @@ struct Cast {
   }
 };
 
+/// Rounds a total that was computed in a wider type. A further conversion starts from that total.
+template <class To>
+struct RoundTotal : Cast<To> {};
+
+template <class F>
+inline constexpr bool kIsCast = false;
+template <class To>
+inline constexpr bool kIsCast<Cast<To>> = true;
+template <class To>
+inline constexpr bool kIsCast<RoundTotal<To>> = true;
+
 /// Evaluators know this functor, and compute only the branch that is chosen.
 template <class T>
 struct Select {
@@ -154,5 +243,40 @@ template <class F>
 inline constexpr bool kIsSelect = false;
 template <class T>
 inline constexpr bool kIsSelect<Select<T>> = true;
+
+template <class F, template <class> class... Kinds>
+inline constexpr bool kIsOneOf = false;
+template <template <class> class F, class T, template <class> class... Kinds>
+inline constexpr bool kIsOneOf<F<T>, Kinds...> = (std::is_same_v<Kinds<T>, F<T>> || ...);
+
+template <class F>
+concept Comparison = kIsOneOf<F, Less, LessEqual, Greater, GreaterEqual, Equal, NotEqual>;
+
+inline namespace WEFT_ABI {
+
+template <class F, class T, class... Others>
+constexpr bool roundsDifferentlyInPackets() {
+  if constexpr (kPacketSize<T> == 1 || std::is_integral_v<T> || !hasPacketOp<F>() || requires { requires F::kIsExact; }) {
+    return false;
+  } else {
+    return requires(const F& functor, const Packet<T>& packet) {
+      requires(std::is_same_v<T, Others> && ...);
+      requires std::is_same_v<T, decltype(functor(T(), Others()...))>;
+      functor.packetOp(packet, (static_cast<void>(Others()), packet)...);
+    };
+  }
+}
+
+/// A functor's value for one element, which has the bits that it would have in a packet.
+template <class F, class... Args>
+EIGEN_DEVICE_FUNC WEFT_HOT auto callOnElement(F& functor, const Args&... args) {
+  if constexpr (roundsDifferentlyInPackets<std::remove_const_t<F>, Args...>()) {
+    return eigen::pfirst(functor.packetOp(eigen::pset1<Packet<Args>>(args)...));
+  } else {
+    return functor(args...);
+  }
+}
+
+}  // namespace WEFT_ABI
 
 }  // namespace weft::detail

@@ -2,13 +2,22 @@
 #pragma once
 
 #include "arithmetic.h"
+#include "incomplete_functions.h"
 
 namespace weft::detail {
+
+/// The functors whose packets round as their scalars do.
+template <class F>
+inline constexpr bool kIsExactInEigen =
+    kIsOneOf<F, eigen::scalar_opposite_op, eigen::scalar_abs_op, eigen::scalar_square_op, eigen::scalar_floor_op,
+             eigen::scalar_ceil_op, eigen::scalar_conjugate_op>;
 
 /// Eigen's functor, rounding its result to T (narrow integers would otherwise widen to int).
 template <class T, class EigenFunctor>
 struct FromEigen {
   static constexpr bool kHasPacketOp = eigen::functor_traits<EigenFunctor>::PacketAccess;
+  static constexpr bool kIsExact = kIsExactInEigen<EigenFunctor>;
+
   template <class... Args>
   EIGEN_DEVICE_FUNC T operator()(const Args&... args) const {
     return static_cast<T>(EigenFunctor{}(args...));
@@ -62,15 +71,38 @@ struct Exp<T> : FromEigen<T, eigen::scalar_exp_op<T>> {
   }
 };
 
-/// They would also give NaN for the root of infinity.
-template <RealFloat T>
-struct Sqrt<T> : FromEigen<T, eigen::scalar_sqrt_op<T>> {
+/// They also take subnormal numbers for zero, and give NaN for the root of infinity. Such lanes are done one by one.
+template <RealFloat T, class EigenFunctor>
+struct ForWholeRange : FromEigen<T, EigenFunctor> {
   template <class P>
   P packetOp(const P& x) const {
-    const P infinity = eigen::pset1<P>(convert<T>(std::numeric_limits<float>::infinity()));
-    return eigen::pselect(eigen::pcmp_eq(x, infinity), x, eigen::psqrt(x));
+    constexpr int kLanes = eigen::unpacket_traits<P>::size;
+    const P usual = EigenFunctor{}.packetOp(x);
+    T in[kLanes];
+    eigen::pstoreu(in, x);
+    const auto isUnusual = [](const T& lane) {
+      const auto value = convert<AccumulatorOf<T>>(lane);
+      using Limits = std::numeric_limits<AccumulatorOf<T>>;
+      return int{value > Limits::max()} | (int{value != 0} & int{std::abs(value) < Limits::min()});
+    };
+    int hasUnusual = 0;
+    for (const T& lane : in) hasUnusual |= isUnusual(lane);
+    if (hasUnusual == 0) return usual;
+    T out[kLanes];
+    eigen::pstoreu(out, usual);
+    for (int i = 0; i < kLanes; ++i) out[i] = isUnusual(in[i]) != 0 ? (*this)(in[i]) : out[i];
+    return eigen::ploadu<P>(out);
   }
 };
+
+template <RealFloat T>
+struct Sqrt<T> : ForWholeRange<T, eigen::scalar_sqrt_op<T>> {};
+template <RealFloat T>
+struct Rsqrt<T> : ForWholeRange<T, eigen::scalar_rsqrt_op<T>> {};
+template <RealFloat T>
+struct Log<T> : ForWholeRange<T, eigen::scalar_log_op<T>> {};
+template <RealFloat T>
+struct Log2<T> : ForWholeRange<T, eigen::scalar_log2_op<T>> {};
 #endif
 
 WEFT_REAL_FUNCTION(Sin, sin)
@@ -87,11 +119,6 @@ WEFT_REAL_FUNCTION(Lgamma, lgamma)
 WEFT_REAL_FUNCTION(Digamma, digamma)
 WEFT_REAL_FUNCTION(Polygamma, polygamma)
 WEFT_REAL_FUNCTION(Zeta, zeta)
-WEFT_REAL_FUNCTION(Igamma, igamma)
-WEFT_REAL_FUNCTION(Igammac, igammac)
-WEFT_REAL_FUNCTION(IgammaDerA, igamma_der_a)
-WEFT_REAL_FUNCTION(GammaSampleDerAlpha, gamma_sample_der_alpha)
-WEFT_REAL_FUNCTION(Betainc, betainc)
 WEFT_REAL_FUNCTION(BesselI0, bessel_i0)
 WEFT_REAL_FUNCTION(BesselI0e, bessel_i0e)
 WEFT_REAL_FUNCTION(BesselI1, bessel_i1)
@@ -106,6 +133,24 @@ WEFT_REAL_FUNCTION(BesselK1, bessel_k1)
 WEFT_REAL_FUNCTION(BesselK1e, bessel_k1e)
 #undef WEFT_FUNCTION
 #undef WEFT_REAL_FUNCTION
+
+// Eigen's versions lose all accuracy for large parameters, and in float they begin to for moderate ones.
+#define WEFT_INCOMPLETE_FUNCTION(Name, name) \
+  template <class T> \
+  struct Name { \
+    static constexpr const char* kName = #name; \
+    static_assert(RealFloat<T>, "weft: " #name " needs real floating-point numbers"); \
+    template <std::same_as<T>... Args> \
+    EIGEN_DEVICE_FUNC T operator()(const Args&... args) const { \
+      return convert<T>(math::name(convert<double>(args)...)); \
+    } \
+  };
+WEFT_INCOMPLETE_FUNCTION(Igamma, igamma)
+WEFT_INCOMPLETE_FUNCTION(Igammac, igammac)
+WEFT_INCOMPLETE_FUNCTION(IgammaDerA, igamma_der_a)
+WEFT_INCOMPLETE_FUNCTION(GammaSampleDerAlpha, gamma_sample_der_alpha)
+WEFT_INCOMPLETE_FUNCTION(Betainc, betainc)
+#undef WEFT_INCOMPLETE_FUNCTION
 
 template <class T>
 EIGEN_DEVICE_FUNC RealOf<T> realPart(const T& value) {
@@ -126,7 +171,7 @@ EIGEN_DEVICE_FUNC bool isInfinite(const T& value) {
   if constexpr (Complex<T>) {
     return !isNan(value) && (isInfinite(value.real()) || isInfinite(value.imag()));
   } else if constexpr (RealFloat<T>) {
-    return (numext::isinf)(static_cast<AccumulatorOf<T>>(value));
+    return !isFinite(value) && !isNan(value);
   } else {
     return false;
   }
@@ -153,16 +198,6 @@ WEFT_SCALAR_FUNCTION(IsFinite, !isNan(x) && !isInfinite(x))
 #undef WEFT_SCALAR_FUNCTION
 
 template <class T>
-EIGEN_DEVICE_FUNC T powerBySquaring(T base, std::uint64_t exponent) {
-  T result = convert<T>(1);
-  for (; exponent != 0; exponent >>= 1) {
-    if ((exponent & 1) != 0) result = math::multiply(result, base);
-    if (exponent > 1) base = math::multiply(base, base);
-  }
-  return result;
-}
-
-template <class T>
 struct Power {
   static constexpr const char* kName = "pow";
   static constexpr bool kHasPacketOp =
@@ -172,8 +207,8 @@ struct Power {
     if constexpr (Complex<T>) {
       return math::pow(base, exponent);
     } else if constexpr (std::is_integral_v<T>) {
-      if (exponent > 0 || exponent == 0) return powerBySquaring(base, exponent);
-      return base == 1 || base == T(-1) ? powerBySquaring(base, exponent & 1) : T(0);
+      if (exponent > 0 || exponent == 0) return math::powerBySquaring(base, exponent);
+      return base == 1 || base == T(-1) ? math::powerBySquaring(base, exponent & 1) : T(0);
     } else {
       using std::pow;
       return convert<T>(pow(convert<AccumulatorOf<T>>(base), convert<AccumulatorOf<T>>(exponent)));
@@ -192,7 +227,7 @@ struct IntegerPower {
 
   EIGEN_DEVICE_FUNC T operator()(const T& base) const {
     using Wide = AccumulatorOf<T>;
-    if (exponent >= 0 && exponent <= 4) return convert<T>(powerBySquaring(convert<Wide>(base), exponent));
+    if (exponent >= 0 && exponent <= 4) return convert<T>(math::powerBySquaring(convert<Wide>(base), exponent));
     return convert<T>(Power<Wide>{}(convert<Wide>(base), convert<Wide>(exponent)));
   }
 };

@@ -4,7 +4,12 @@
 #include <atomic>
 #include <random>
 
+#include "../core/kernel_context.h"
 #include "../core/scalar.h"
+
+#if !defined(_WIN32)
+#include <pthread.h>
+#endif
 
 namespace weft::detail {
 
@@ -16,19 +21,41 @@ EIGEN_DEVICE_FUNC constexpr std::uint64_t scramble(std::uint64_t x) {
 }
 
 inline std::uint64_t freshHostSeed() {
-  static std::atomic<std::uint64_t> next = [] {
+  static constexpr auto kEntropy = [] {
     std::random_device entropy;
     return (std::uint64_t{entropy()} << 32) | entropy();
+  };
+  static std::atomic<std::uint64_t> next = [] {
+#if !defined(_WIN32)
+    pthread_atfork(nullptr, nullptr, [] { next = kEntropy(); });  // Forked workers would all go on from one count.
+#endif
+    return kEntropy();
   }();
   return next.fetch_add(1, std::memory_order_relaxed);
 }
 
 class RandomStream {
  public:
-  EIGEN_DEVICE_FUNC RandomStream() : RandomStream(freshSeed()) {}
-  EIGEN_DEVICE_FUNC explicit RandomStream(std::uint64_t seed) : key_(scramble(seed + kIncrement)) {}
+  EIGEN_DEVICE_FUNC RandomStream() : key_(scramble(freshSeed() + kIncrement)), isSeeded_(false) {}
+  EIGEN_DEVICE_FUNC explicit RandomStream(std::uint64_t seed) : key_(scramble(seed + kIncrement)), isSeeded_(true) {}
 
-  EIGEN_DEVICE_FUNC std::uint64_t bits(std::uint64_t counter) const { return scramble(key_ + counter * kIncrement); }
+  /// A stream that is independent of this one, and of its other branches.
+  RandomStream branch(std::uint64_t number) const {
+    RandomStream other = *this;
+    other.key_ = scramble(key_ ^ scramble(number));
+    return other;
+  }
+
+  /// Without a seed, each launch of a graph draws other numbers.
+  void bind(const KernelContext& context) { replays_ = isSeeded_ ? nullptr : context.replays; }
+
+  EIGEN_DEVICE_FUNC std::uint64_t bits(std::uint64_t counter) const {
+    std::uint64_t key = key_;
+#if defined(__CUDA_ARCH__)
+    if (replays_ != nullptr) key = scramble(key + *replays_);
+#endif
+    return scramble(key + counter * kIncrement);
+  }
 
   /// A multiple of 2^-Digits in [0, 1). A type with that many significant bits holds it exactly.
   template <class R, int Digits = std::numeric_limits<R>::digits>
@@ -53,6 +80,21 @@ class RandomStream {
   }
 
   std::uint64_t key_;
+  const std::uint64_t* replays_ = nullptr;
+  std::uint64_t isSeeded_;  ///< as wide as the rest, so that equal streams have equal bytes
+};
+
+/// The base of the generators whose values depend on the index alone.
+class CounterBased {
+ public:
+  static constexpr unsigned kNeeds = kNeedsReplayCount;
+
+  CounterBased() = default;
+  EIGEN_DEVICE_FUNC CounterBased(std::uint64_t seed) : stream_(seed) {}
+  void bind(const KernelContext& context) { stream_.bind(context); }
+
+ protected:
+  RandomStream stream_;
 };
 
 }  // namespace weft::detail
@@ -61,10 +103,10 @@ namespace weft::internal {
 
 /// Floating types in [0, 1), both parts of a complex number likewise, integers over their whole range.
 template <class T>
-class UniformRandomGenerator {
+class UniformRandomGenerator : public detail::CounterBased {
  public:
   UniformRandomGenerator() = default;
-  EIGEN_DEVICE_FUNC UniformRandomGenerator(std::uint64_t seed) : stream_(seed) {}
+  EIGEN_DEVICE_FUNC UniformRandomGenerator(std::uint64_t seed) : CounterBased(seed) {}
 
   EIGEN_DEVICE_FUNC T operator()(Index index) const {
     const auto counter = static_cast<std::uint64_t>(index);
@@ -80,17 +122,14 @@ class UniformRandomGenerator {
       return T(stream_.unit<std::conditional_t<std::is_floating_point_v<T>, T, double>>(counter));
     }
   }
-
- private:
-  detail::RandomStream stream_;
 };
 
 /// Mean 0 and variance 1; each part of a complex number is such a value.
 template <class T>
-class NormalRandomGenerator {
+class NormalRandomGenerator : public detail::CounterBased {
  public:
   NormalRandomGenerator() = default;
-  EIGEN_DEVICE_FUNC NormalRandomGenerator(std::uint64_t seed) : stream_(seed) {}
+  EIGEN_DEVICE_FUNC NormalRandomGenerator(std::uint64_t seed) : CounterBased(seed) {}
 
   EIGEN_DEVICE_FUNC T operator()(Index index) const {
     using R = std::conditional_t<sizeof(detail::RealOf<T>) <= 4, float, double>;
@@ -104,9 +143,6 @@ class NormalRandomGenerator {
       return detail::convert<T>(radius * std::cos(angle));
     }
   }
-
- private:
-  detail::RandomStream stream_;
 };
 
 }  // namespace weft::internal

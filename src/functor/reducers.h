@@ -4,6 +4,7 @@
 //   add(acc, input)
 //   merge(acc, other)    only if kMergeable; otherwise each output is reduced in order by one thread
 //   finish(acc, count)
+//   For<W>               optional: the same reducer for a wider type, which a cast of its result runs instead
 //   Better, replaces(later, best)   optional, on the values of (position, value) pairs whose positions rise
 #pragma once
 
@@ -30,6 +31,8 @@ struct Fold {
 template <class T, class Wide = AccumulatorOf<T>>
 struct Sum : Fold<T, Wide, Add<Wide>> {
   static constexpr const char* kName = "sum";
+  template <class W>
+  using For = Sum<TotalOf<W>>;
   EIGEN_DEVICE_FUNC Wide start() const { return zero<Wide>(); }
 };
 
@@ -46,21 +49,85 @@ using SumOfTerms = std::conditional_t<HalfFloat<T>, RoundedSum<T>, Sum<T>>;
 template <class T>
 struct Product : Fold<T, AccumulatorOf<T>, Multiply<AccumulatorOf<T>>> {
   static constexpr const char* kName = "prod";
+  template <class W>
+  using For = Product<TotalOf<W>>;
   EIGEN_DEVICE_FUNC AccumulatorOf<T> start() const { return convert<AccumulatorOf<T>>(1); }
 };
 
+/// A total that is wider than its operand, and can still be stored in the operand's type.
+template <class Reducer, class T>
+struct Promoted : Reducer {
+  using Operand = T;
+};
+
+template <class T>
+using SumOf = std::conditional_t<NarrowInteger<T>, Promoted<Sum<TotalOf<T>>, T>, Sum<T>>;
+template <class T>
+using ProductOf = std::conditional_t<NarrowInteger<T>, Promoted<Product<TotalOf<T>>, T>, Product<T>>;
+
+/// No sum of integers overflows it.
 template <class T>
 using MeanAccumulator =
-    std::conditional_t<std::is_integral_v<T>, std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>,
-                       AccumulatorOf<T>>;
+    std::conditional_t<std::is_integral_v<T>, std::conditional_t<sizeof(T) < 8, std::int64_t, Int128>, AccumulatorOf<T>>;
+
+template <class T>
+struct Mean;
+template <class T>
+struct GuardedMean;
+
+template <class T>
+constexpr auto meanOf() {
+  if constexpr (std::is_same_v<T, bool>) {
+    return std::type_identity<Promoted<Mean<double>, bool>>{};
+  } else if constexpr (RealFloat<T> && !std::is_same_v<T, half>) {
+    return std::type_identity<GuardedMean<T>>{};
+  } else {
+    return std::type_identity<Mean<T>>{};
+  }
+}
+
+template <class T>
+using MeanOf = typename decltype(meanOf<T>())::type;
 
 template <class T>
 struct Mean : Sum<T, MeanAccumulator<T>> {
   static constexpr const char* kName = "mean";
   static constexpr bool kNeedsInput = std::is_integral_v<T>;  // Other types have NaN for the mean of nothing.
+  template <class W>
+  using For = MeanOf<W>;
 
   EIGEN_DEVICE_FUNC T finish(const MeanAccumulator<T>& total, Index count) const {
     return convert<T>(math::divide(total, convert<MeanAccumulator<T>>(count)));
+  }
+};
+
+/// A mean whose sum may overflow. A second sum, of scaled terms, stands in when it does.
+template <class T>
+struct GuardedMean {
+  using Wide = AccumulatorOf<T>;
+  using Input = T;
+  using Output = T;
+  struct Accumulator {
+    Wide plain;
+    Wide scaled;
+  };
+  static constexpr const char* kName = "mean";
+  static constexpr bool kMergeable = true;
+  static constexpr bool kNeedsInput = false;
+  static constexpr Wide kScale = 0x1p-40;
+  template <class W>
+  using For = MeanOf<W>;
+
+  EIGEN_DEVICE_FUNC Accumulator start() const { return {0, 0}; }
+  EIGEN_DEVICE_FUNC void add(Accumulator& total, const T& value) const {
+    merge(total, {convert<Wide>(value), convert<Wide>(value) * kScale});
+  }
+  EIGEN_DEVICE_FUNC void merge(Accumulator& total, const Accumulator& other) const {
+    total = {total.plain + other.plain, total.scaled + other.scaled};
+  }
+  EIGEN_DEVICE_FUNC T finish(const Accumulator& total, Index count) const {
+    const bool fits = isFinite(total.plain);
+    return convert<T>((fits ? total.plain : total.scaled) / (static_cast<Wide>(count) * (fits ? 1 : kScale)));
   }
 };
 

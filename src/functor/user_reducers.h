@@ -106,11 +106,11 @@ struct Adapted {
 };
 
 template <class UserReducer>
-using TotalOf = std::remove_cvref_t<decltype(std::declval<UserReducer&>().initialize())>;
+using UsersTotal = std::remove_cvref_t<decltype(std::declval<UserReducer&>().initialize())>;
 
 template <class UserReducer>
 concept Combinable =
-    requires(const UserReducer& reducer, TotalOf<UserReducer> total) { reducer.combine(total, &total); };
+    requires(const UserReducer& reducer, UsersTotal<UserReducer> total) { reducer.combine(total, &total); };
 
 template <Combinable UserReducer, class T>
 struct Adapted<UserReducer, T> {
@@ -142,11 +142,11 @@ struct Adapted<UserReducer, T> {
 template <class UserReducer>
 struct BuiltInFor : std::type_identity<void> {};
 template <class T>
-struct BuiltInFor<internal::SumReducer<T>> : std::type_identity<Sum<T>> {};
+struct BuiltInFor<internal::SumReducer<T>> : std::type_identity<SumOf<T>> {};
 template <class T>
-struct BuiltInFor<internal::ProdReducer<T>> : std::type_identity<Product<T>> {};
+struct BuiltInFor<internal::ProdReducer<T>> : std::type_identity<ProductOf<T>> {};
 template <class T>
-struct BuiltInFor<internal::MeanReducer<T>> : std::type_identity<Mean<T>> {};
+struct BuiltInFor<internal::MeanReducer<T>> : std::type_identity<MeanOf<T>> {};
 template <class T, int NanMode>
 struct BuiltInFor<internal::MaxReducer<T, NanMode>> : std::type_identity<Extreme<T, true, NanMode>> {};
 template <class T, int NanMode>

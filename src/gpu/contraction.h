@@ -6,7 +6,9 @@
 #include "contraction_hopper.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class Store>
 class Contraction {
@@ -151,5 +153,7 @@ class Contraction {
   ContractionPlanner planner_;
 };
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

@@ -6,7 +6,9 @@
 #include "contraction_store.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 /// A block computes Rows x Columns sums.
 template <class T, int Rows, int Columns, int WarpsAlongRows, int BlocksPerMultiprocessor, int Warps = 8>
@@ -241,5 +243,7 @@ inline constexpr Index kContractionSharedBytes =
     std::max(sizeof(typename Shape::Shared),
              sizeof(typename StoreOf<Shape, Store>::Tile) + sizeof(typename StoreOf<Shape, Store>::Table));
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

@@ -7,7 +7,9 @@
 #include "hopper_math.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class T, bool IsWide>
 struct HopperShape {
@@ -331,5 +333,7 @@ __global__ void __launch_bounds__(ptx::kIsHopper ? Shape::kThreads : kWarpSize, 
   }
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

@@ -8,7 +8,9 @@
 #include "split_float.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 inline constexpr int kMathDepth = 8;
 
@@ -150,5 +152,7 @@ using FastMath =
                        std::conditional_t<HalfFloat<T>, HalfTensorMath,
                                           std::conditional_t<sizeof(T) == 4, SplitFloatMath, DoubleTensorMath>>>;
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

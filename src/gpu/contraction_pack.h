@@ -8,7 +8,9 @@
 #include "split_float.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 /// A panel has a row of 128 bytes along K for each row or column of a tile. Its 16-byte chunks are swizzled.
 struct Panel {
@@ -207,5 +209,7 @@ class PackableTree : public PackableExpression {
   Tree tree_;
 };
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

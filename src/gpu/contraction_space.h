@@ -6,7 +6,9 @@
 #include "space.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 /// Marks an offset beyond an edge: any address that includes it is negative.
 inline constexpr Index kBeyondEdge = -(Index{1} << 61);
@@ -135,5 +137,7 @@ struct ContractionSpace {
   Space<2> batch;
 };
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

@@ -6,7 +6,9 @@
 #include "evaluate_tree.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 /// The sums, as T, are operand `Slot` of the tree.
 template <class T, class TreeType, int Slot>
@@ -241,5 +243,7 @@ class TileStore {
   int lines_;
 };
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

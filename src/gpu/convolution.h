@@ -6,7 +6,9 @@
 #include "ptx.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 /// An element of a box. Its coordinates are packed into fields that each have a spare top bit, so that one subtraction
 /// compares them all with the box's limits.
@@ -214,5 +216,7 @@ bool tryConvolve(const Gpu& gpu, Span<const Access> operands) {
   return true;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

@@ -5,7 +5,9 @@
 #include "ptx.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 inline constexpr int kCountedItems = 4;
 
@@ -107,5 +109,7 @@ void mark(const Gpu& gpu, MarkedWord* words, Index* totals, Index size, const Te
              ceilDiv(size, MarkedWord::kGroupElements * (kDefaultBlock / kWarpSize)), kDefaultBlock);
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

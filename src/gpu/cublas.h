@@ -9,7 +9,9 @@
 #if WEFT_HAS_CUDA && defined(WEFT_USE_CUBLAS)
 #include <cublasLt.h>
 
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 inline void checkCublas(cublasStatus_t status) {
   if (status != CUBLAS_STATUS_SUCCESS)
@@ -126,14 +128,20 @@ bool tryCublas(Gpu& gpu, ContractionPlan plan) {
   return true;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #elif WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class T>
 bool tryCublas(Gpu&, const ContractionPlan&) {
   return false;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

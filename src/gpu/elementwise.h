@@ -4,7 +4,9 @@
 #include "evaluate_tree.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class Tree, int MaxLoops = kMaxLoops>
 struct ElementwiseParams {
@@ -91,5 +93,7 @@ void storeDense(const Gpu& gpu, const Tree& tree, IndexSpan addresses, IndexSpan
   }
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

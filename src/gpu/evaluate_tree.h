@@ -6,7 +6,9 @@
 #include "space.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class T, int Count>
 struct Vec {
@@ -153,5 +155,7 @@ __device__ WEFT_INLINE typename Tree::Scalar valueAt(const Tree& tree, const Fet
   }
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

@@ -5,7 +5,9 @@
 #include "gpu.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class T>
 inline constexpr int kWordsIn = (sizeof(T) + sizeof(unsigned) - 1) / sizeof(unsigned);
@@ -151,5 +153,7 @@ Mailbox<Words>* emptyMailboxes(Gpu& gpu, Index count) {
   return mailboxes;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

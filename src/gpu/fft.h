@@ -9,7 +9,9 @@
 #if WEFT_HAS_CUDA && defined(WEFT_USE_CUFFT)
 #include <cufft.h>
 
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 inline void checkCufft(cufftResult status, const char* operation) {
   if (status != CUFFT_SUCCESS) fail<DeviceError>("fft: ", operation, " failed with cuFFT status ", int{status});
@@ -74,9 +76,13 @@ void fft(Gpu& gpu, std::complex<R>* data, Index length, Index rows, bool isInver
   });
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #elif WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class R>
 void fft(Gpu&, std::complex<R>*, Index, Index, bool) {
@@ -84,5 +90,7 @@ void fft(Gpu&, std::complex<R>*, Index, Index, bool) {
                 "weft: fft on a GPU needs cuFFT; link the weft::cufft target, which defines WEFT_USE_CUFFT");
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

@@ -113,6 +113,7 @@ class Gpu : public Workspace {
   std::vector<void*> blocks_;
 };
 
+inline namespace WEFT_ABI {
 namespace gpu {
 
 /// The block's dynamic shared memory.
@@ -123,5 +124,6 @@ __device__ WEFT_INLINE T* sharedMemory(int byteOffset = 0) {
 }
 
 }  // namespace gpu
+}  // namespace WEFT_ABI
 }  // namespace weft::detail
 #endif

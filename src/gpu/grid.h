@@ -6,7 +6,9 @@
 #include "gpu.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 inline constexpr unsigned kWholeWarp = ~0U;
 
@@ -88,5 +90,7 @@ T* temporary(Gpu& gpu, Index count) {
   return pointerAt<T>(gpu.allocateElements<T>(count));
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

@@ -6,7 +6,9 @@
 #include "ptx_hopper.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 inline constexpr int kHopperRows = 128;
 
@@ -158,5 +160,7 @@ class HopperSums {
   AccumulatorOf<T> sums_[kCount] = {};
 };
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

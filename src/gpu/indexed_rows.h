@@ -6,7 +6,9 @@
 #include "grid.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class Element>
 inline constexpr int kMovedItems = std::clamp<int>(64 / sizeof(Element), 1, 8);
@@ -153,5 +155,7 @@ struct GatherItems {
   const Element* in;
 };
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

@@ -7,7 +7,9 @@
 #include "rows.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class Tree>
 struct LongRowsParams : RowsParams<Tree> {
@@ -123,5 +125,7 @@ bool tryLongRows(Gpu& gpu, const Tree& tree, const Nest& nest, const TilePlan& p
   return true;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

@@ -7,7 +7,9 @@
 #include "../core/config.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu::ptx {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu::ptx {
 
 #if defined(__CUDA_ARCH__)
 inline constexpr int kArchitecture = __CUDA_ARCH__;
@@ -167,5 +169,7 @@ __device__ WEFT_INLINE void multiplyDouble(double (&sums)[4], const double (&lhs
   }
 }
 
-}  // namespace weft::detail::gpu::ptx
+}  // namespace gpu::ptx
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

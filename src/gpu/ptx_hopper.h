@@ -6,7 +6,9 @@
 #include "ptx.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu::ptx {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu::ptx {
 
 /// In shared memory. A phase ends when its arrivals, and the bytes that it was told to expect, have come.
 class Barrier {
@@ -129,5 +131,7 @@ __device__ WEFT_INLINE void multiplyGroup(float (&sums)[Count], const unsigned (
 #undef WEFT_FACTORS
 #undef WEFT_MULTIPLY_GROUP
 
-}  // namespace weft::detail::gpu::ptx
+}  // namespace gpu::ptx
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

@@ -7,7 +7,9 @@
 #include "tile.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class Reducer, class Tree>
 struct ReduceParams {
@@ -132,5 +134,7 @@ void reduce(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest, Inde
   }
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

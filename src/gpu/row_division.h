@@ -7,7 +7,9 @@
 
 #include "../lower/tree.h"
 
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 /// A divisor and a dividend are both multiplied by `scale`, which keeps the reciprocal and the remainder in range.
 template <class W>
@@ -74,4 +76,6 @@ auto withRowDivisions(const Tree& tree) {
   }
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail

@@ -4,7 +4,9 @@
 #include "evaluate_tree.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 /// Visits each such part after those inside it.
 template <class Tree, class Visit>
@@ -43,5 +45,7 @@ __device__ WEFT_INLINE void computeResult(RowValue<Input>& part) {
   part.result = valueAt(part.input, Fetched<Input, 1>{}, 0);
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

@@ -7,7 +7,9 @@
 #include "tile.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class Tree>
 struct RowsParams {
@@ -73,5 +75,7 @@ void rows(Gpu& gpu, const Tree& tree, const Nest& nest, const TilePlan& plan, Sp
              {true});
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

@@ -6,7 +6,9 @@
 #include "tile.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 /// How the tiles of a long row pass totals on. Each publishes its own, and the last child of a node in a tree publishes
 /// the node's. A tile then sums the earlier siblings of its ancestors: few steps, in an order that timing cannot
@@ -131,5 +133,7 @@ void scan(Gpu& gpu, const Reducer& reducer, const Tree& tree, const Nest& nest, 
   }
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

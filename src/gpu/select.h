@@ -6,7 +6,9 @@
 #include "grid.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 inline constexpr int kSelectedItems = 16;
 inline constexpr int kWarpPiece = kSelectedItems * kWarpSize;
@@ -122,5 +124,7 @@ RowSort<T> selectCandidates(Gpu& gpu, RowSort<T> job) {
   return job;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

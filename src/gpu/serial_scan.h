@@ -4,7 +4,9 @@
 #include "evaluate_tree.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class Reducer, class Tree>
 struct SerialScanParams {
@@ -53,5 +55,7 @@ void scanSerially(const Gpu& gpu, const Reducer& reducer, const Tree& tree, cons
              settings.threads());
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

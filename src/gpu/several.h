@@ -4,7 +4,9 @@
 #include "evaluate_tree.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class Tree>
 struct SeveralParams;
@@ -67,5 +69,7 @@ void several(const Gpu& gpu, const Tree& tree, Nest& nest) {
              ceilDiv(nest.kept.size(), threads), threads);
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

@@ -9,7 +9,9 @@
 #include <cub/block/block_radix_sort.cuh>
 #include <cub/device/device_radix_sort.cuh>
 
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class T>
 struct PlaceByCounting {
@@ -194,5 +196,7 @@ void sortRows(Gpu& gpu, RowSort<T> job) {
   sortLongRows(gpu, job);
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

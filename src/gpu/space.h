@@ -4,7 +4,9 @@
 #include "../core/divisor.h"
 #include "../plan/lanes.h"
 
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class T, int Width>
 struct PerOperand {
@@ -167,4 +169,6 @@ WEFT_OUTLINE inline void forEachPart(Nest& nest, FunctionRef<Nest&> launch) {
   }
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail

@@ -5,7 +5,9 @@
 #include "../core/config.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 /// The least and the greatest magnitude among some floats, which tell whether splitting them was safe.
 class FloatRange {
@@ -49,5 +51,7 @@ struct SplitFloats {
   unsigned low[4];
 };
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

@@ -8,7 +8,9 @@
 #include "tile_space.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <int Width>
 class TileRow;
@@ -205,5 +207,7 @@ class TileRow {
   const TileShare<Width>& share_;
 };
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

@@ -4,7 +4,9 @@
 #include "../plan/tile_plan.h"
 #include "space.h"
 
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 /// The loops inside a tile.
 template <int Width>
@@ -167,4 +169,6 @@ class TileShare {
   int lines_;
 };
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail

@@ -5,7 +5,9 @@
 #include "rows.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail::gpu {
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class Tree>
 void storeByTiles(const Gpu& gpu, const Tree& tree, const Nest& nest, const TilePlan& plan,
@@ -52,5 +54,7 @@ bool tryRealign(const Gpu& gpu, const Tree& tree, const Nest& nest, int lanes) {
   return true;
 }
 
-}  // namespace weft::detail::gpu
+}  // namespace gpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
 #endif

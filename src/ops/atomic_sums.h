@@ -65,7 +65,7 @@ struct AddSortedRuns {
 
   __device__ WEFT_INLINE void addRun(Index key, Index previous, Index position, T total) const {
     if (ids.resolve(key, position) == CheckedIndices::kSkipped) return;
-    if (key < previous) ids.reporter.report(IndexFault::Kind::OutOfOrder, position);
+    if (key < previous) ids.reporter.report(Fault::Kind::OutOfOrder, position);
     gpu::ptx::addToGlobal(out + key, total);
   }
 

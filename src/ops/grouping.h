@@ -49,7 +49,7 @@ struct FindGroup {
     const Index before = j > 0 ? keys[j - 1] : std::numeric_limits<Index>::min();
     if (checksKeys && j < groups.keys) {
       const Index key = given[j];
-      if (key != CheckedIndices::kSkipped && key < before) given.reporter.report(IndexFault::Kind::OutOfOrder, j);
+      if (key != CheckedIndices::kSkipped && key < before) given.reporter.report(Fault::Kind::OutOfOrder, j);
     }
     if (j > groups.count()) return;
     const bool startsRun = !groups.areTargets() && (j == groups.keys || keys[j] != before);

@@ -64,7 +64,7 @@ struct SearchSorted {
 template <class T>
 struct CheckAscending {
   EIGEN_DEVICE_FUNC void operator()(Index, Index j, Index) const {
-    if (j > 0 && orderKey(keys[j]) < orderKey(keys[j - 1])) reporter.report(IndexFault::Kind::OutOfOrder, j);
+    if (j > 0 && orderKey(keys[j]) < orderKey(keys[j - 1])) reporter.report(Fault::Kind::OutOfOrder, j);
   }
   const T* keys;
   FaultReporter reporter;

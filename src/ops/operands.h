@@ -30,10 +30,6 @@ constexpr void requireOrdered() {
 template <TensorLike X>
 inline constexpr Index kLastAxis = Traits<DerivedOf<X>>::NumDimensions - 1;
 
-/// The type of a result with a fraction.
-template <class T>
-using FractionalOf = std::conditional_t<std::is_integral_v<T>, double, T>;
-
 /// A shape without elements, for positions and constants.
 template <class T, int Layout, std::size_t Rank>
 auto shapeNode(const char* operation, const std::array<Index, Rank>& extents) {

@@ -114,7 +114,7 @@ struct InverseOfSorted {
   EIGEN_DEVICE_FUNC T operator()(Index, Index j, Index) const {
     const Index key = runs.keys[j];
     if (j > 0 && key < indices.limit && runs.keys[j - 1] == key)
-      indices.reporter.report(IndexFault::Kind::Repeated, runs.order[j], key);
+      indices.reporter.report(Fault::Kind::Repeated, runs.order[j], key);
     return static_cast<T>(runs.order[j]);
   }
   Runs runs;

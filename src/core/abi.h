@@ -1,0 +1,54 @@
+// Code whose body depends on how a file is built lives in the inline namespace WEFT_ABI, and the members that call it
+// are WEFT_INLINE. Files built in different ways then never share such a symbol.
+#pragma once
+
+#include <Eigen/Core>
+
+#if defined(__CUDACC__)
+// nvcc's host pass cannot tell sm_90 from sm_90a, so no name could tell their kernels apart. An unnamed namespace gives
+// each file its own, whatever its architectures and its WEFT_USE_* options.
+#define WEFT_ABI
+#else
+
+#if defined(EIGEN_VECTORIZE_AVX512)
+#define WEFT_ABI_VECTORS avx512
+#elif defined(EIGEN_VECTORIZE_AVX2)
+#define WEFT_ABI_VECTORS avx2
+#elif defined(EIGEN_VECTORIZE_AVX)
+#define WEFT_ABI_VECTORS avx
+#elif defined(EIGEN_VECTORIZE_SSE4_1)
+#define WEFT_ABI_VECTORS sse4
+#elif defined(EIGEN_VECTORIZE)
+#define WEFT_ABI_VECTORS simd
+#else
+#define WEFT_ABI_VECTORS scalar
+#endif
+
+#if defined(EIGEN_VECTORIZE_FMA)
+#define WEFT_ABI_FMA _fma
+#else
+#define WEFT_ABI_FMA
+#endif
+
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+#define WEFT_ABI_MATH _finite
+#else
+#define WEFT_ABI_MATH
+#endif
+
+#if defined(__cpp_exceptions)
+#define WEFT_ABI_ERRORS
+#else
+#define WEFT_ABI_ERRORS _aborting
+#endif
+
+#if defined(__clang__)
+#define WEFT_ABI_COMPILER _clang
+#else
+#define WEFT_ABI_COMPILER
+#endif
+
+#define WEFT_ABI_PASTE(a, b, c, d, e) abi_##a##b##c##d##e
+#define WEFT_ABI_JOIN(...) WEFT_ABI_PASTE(__VA_ARGS__)
+#define WEFT_ABI WEFT_ABI_JOIN(WEFT_ABI_VECTORS, WEFT_ABI_FMA, WEFT_ABI_MATH, WEFT_ABI_ERRORS, WEFT_ABI_COMPILER)
+#endif
