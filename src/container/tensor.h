@@ -102,6 +102,19 @@ class Tensor : public detail::DenseElements<Tensor<T, Rank, StorageOptions, Inde
   friend void swap(Tensor& a, Tensor& b) noexcept { a.swap(b); }
 
  private:
+  friend detail::NodeAccess;
+
+  /// Another tensor over the same elements, which it does not own.
+  std::shared_ptr<Tensor> borrowed() const {
+    std::shared_ptr<Tensor> alias(new Tensor, [](Tensor* done) {
+      done->elements_.giveBack();
+      delete done;
+    });
+    alias->elements_.borrow(elements_);
+    alias->dimensions_ = dimensions_;
+    return alias;
+  }
+
   template <detail::Node Source>
   WEFT_INLINE void initialise(Source given) {
     detail::storeResizing<Layout>(elements_, dimensions_, detail::storableNode<T, Rank>(std::move(given)));

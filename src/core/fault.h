@@ -8,11 +8,15 @@
 namespace weft::detail {
 
 struct Fault {
-  enum class Kind { OutOfRange, OutOfOrder, Repeated, DivisionByZero };
+  enum class Kind { OutOfRange, OutOfOrder, Repeated, DivisionByZero, ChangedState };
   static constexpr int kMostAxes = 12;  ///< in a tensor with more, a position is flat
 
   [[noreturn]] WEFT_COLD void raise() const {
     if (kind == Kind::DivisionByZero) fail<Error>("operator/ or operator%: an integer is divided by zero");
+    if (kind == Kind::ChangedState) {
+      fail<Error>("assign: a functor or a generator changed its own state on a GPU, where each element has a copy of it; "
+                  "compute its values from the element's index instead");
+    }
     std::array<Index, kMostAxes> coords{};
     Index rest = position;
     for (int i = 0; i < rank; ++i) {

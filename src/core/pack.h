@@ -30,6 +30,11 @@ EIGEN_DEVICE_FUNC WEFT_INLINE constexpr T& item(PackItem<I, T>& pack) {
   return pack.value;
 }
 
+template <std::size_t... I, class... Ts, class F>
+WEFT_INLINE decltype(auto) unpack(const IndexedPack<std::index_sequence<I...>, Ts...>& pack, const F& f) {
+  return f(item<I>(pack)...);
+}
+
 template <class First, class...>
 struct FirstOf : std::type_identity<First> {};
 

@@ -1,6 +1,9 @@
 // Where assignment enters the executor, for each kind of device.
 #pragma once
 
+#include "in_kernel.h"
+#include "detached.h"
+#include "../expr/opaque_node.h"
 #include "../expr/assignment.h"
 #include "compute_dense.h"
 #include "compute_operation.h"
@@ -12,8 +15,22 @@
 namespace weft::detail {
 inline namespace WEFT_ABI {
 
+/// A map of GPU memory looks like any other, but the CPU would crash on it.
+template <Node N>
+WEFT_INLINE void refuseGpuMemory([[maybe_unused]] const N& node) {
+#if WEFT_HAS_CUDA
+  forEachMemory(node, []<class Memory>(const Memory& memory) {
+    if constexpr (!Memory::kIsOwner && !Memory::kOnGpu) {
+      if (hasGpuDevice) checkHostReaches(memory.data(), memory.shape().extents);
+    }
+  });
+#endif
+}
+
 template <class Device, Node Destination, Node Source>
 WEFT_INLINE void runOnHost(const Device& device, const Destination& destination, const Source& source) {
+  refuseGpuMemory(destination);
+  refuseGpuMemory(source);
   if constexpr (kTakesDensePath<Destination, Source>) {
     runDensePath(device, destination, source);
   } else if constexpr (takesFixedPath<Destination, Source>()) {
@@ -30,27 +47,43 @@ WEFT_INLINE void runOnHost(const Device& device, const Destination& destination,
   }
 }
 
+template <class Device, Node Destination, Node Source>
+WEFT_INLINE void runOn(const Device& device, const Destination& destination, const Source& source) {
+  using Backend = typename BackendOf<Device>::type;
+  if constexpr (!Backend::kIsGpu) {
+    runOnHost(device, destination, source);
+  } else if constexpr (kAreFlat<Destination, Source>) {
+    if (Backend(device).tryFlat(destination, source)) return;
+    if constexpr (Backend::template kMayDeclineFlat<decltype(treeOf(source))>)
+      Evaluator<Device>(device).run(destination, source);
+  } else {
+    Evaluator<Device>(device).run(destination, source);
+  }
+}
+
+template <class Device, Node Destination, Node Source>
+WEFT_INLINE void runAssignment(const Device& device, const Destination& destination, const Source& source) {
+  if constexpr (kMayRepeatOpaque<Source>) {
+    withoutRepeatedCalls(source, [&](const auto& once) { runOn(device, destination, once); });
+  } else {
+    runOn(device, destination, source);
+  }
+}
+
 template <class Device>
 struct Assigner {
   template <Node Destination, Node Source>
   WEFT_INLINE static void store(const Device& device, const Destination& destination, const Source& source) {
-    if constexpr (!BackendOf<Device>::type::kIsGpu) {
-      runOnHost(device, destination, source);
-    } else if constexpr (kAreFlat<Destination, Source>) {
-      using Backend = typename BackendOf<Device>::type;
-      if (Backend(device).tryFlat(destination, source)) return;
-      if constexpr (Backend::template kMayDeclineFlat<decltype(treeOf(source))>)
-        Evaluator<Device>(device).run(destination, source);
-    } else {
-      Evaluator<Device>(device).run(destination, source);
-    }
+    runAssignment(device, destination, source);
   }
 
   template <Node N>
-  static typename N::Scalar item(const Device& device, const N& node) {
+  static typename N::Scalar item(const Device& device, const N& given) {
+    const auto node = calledOnce(given);
     node.shape();
     Evaluator<Device> evaluator(device);
     evaluator.backend().admit(node);
+    evaluator.noteRepeats(node);
     return evaluator.backend().template download<typename N::Scalar>(evaluator.strided(node).address);
   }
 };
@@ -63,18 +96,14 @@ struct Assigner<DefaultDevice> {
                                                   const Destination& destination, const Source& source) {
 #if defined(__CUDA_ARCH__)
     if constexpr (Source::kHasAt) {
-      const auto extents = destination.shape().extents;
-      Coords<Destination::kRank> coords{};
-      for (bool more = product(extents) != 0; more; more = advance<Destination::kLayout>(coords, extents)) {
-        destination.ref(coords) = source.at(coords);
-      }
+      storeInKernel(destination, source);
     } else {
       fail<Error>(
           "this expression needs kernels of its own, as fft, customOp, gather and sort do, so it cannot run inside "
           "one");
     }
 #else
-    runOnHost(device, destination, source);
+    runAssignment(device, destination, source);
 #endif
   }
 
@@ -94,9 +123,12 @@ struct Assigner<Asynchronous<Device, Done>> {
     static_assert(std::is_base_of_v<ThreadPoolDevice, Device>,
                   "weft: asynchronous assignment needs a ThreadPoolDevice");
     // The pool copies its tasks, and `done` may be move-only.
+    Detached aliases;
+    const Destination to = aliases.of(destination);
+    const Source from = aliases.of(source);
     async.device.enqueue(
-        [device = async.device, destination, source, done = std::make_shared<Done>(std::move(async.done))] {
-          const auto run = [&] { Assigner<Device>::store(device, destination, source); };
+        [device = async.device, aliases, to, from, done = std::make_shared<Done>(std::move(async.done))] {
+          const auto run = [&] { Assigner<Device>::store(device, to, from); };
           if constexpr (std::is_invocable_v<Done&, std::exception_ptr>) {
             (*done)(caught(run));
           } else {

@@ -1,6 +1,7 @@
 // The computed nodes that work on dense memory: eval, transforms, and users' kernels and operations.
 #pragma once
 
+#include "../expr/named_node.h"
 #include "../expr/custom_node.h"
 #include "../expr/fft_node.h"
 #include "compute_pieces.h"
@@ -34,17 +35,21 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const EvalNode<
 template <class Device, Node Child>
 void compute(Evaluator<Device>& evaluator, const Access& target, const EvalNode<Child, true>& node) {
   if constexpr (Evaluator<Device>::Backend::kIsGpu) {
-    static_assert(Lowered<Child>::Tree::kIsConstCallable,
-                  "weft: on a GPU, a generator that changes its state must take the element's index instead");
     evaluator.store(target, node.first());
   } else {
     writeDensely(evaluator, target, node, [&](const Access& dense) {
+      Lowered<Child> lowered(dense, node.first(), evaluator);
       if (reportOpaque(evaluator.workspace(), "generate", dense)) return;
-      auto generate = node.first().functor;
-      auto* data = pointerAt<typename Child::Scalar>(dense.address);
-      for (Index i = 0, count = dense.distinct(); i < count; ++i) data[i] = generate(i);
+      HostBackend oneThread(DefaultDevice{}, nullptr);
+      reconcile(lowered.operands, oneThread);
+      oneThread.elementwise<true>(lowered.tree, lowered.operands);
     });
   }
+}
+
+template <class Device, Node N>
+void compute(Evaluator<Device>& evaluator, const Access& target, const SharedNode<N>& node) {
+  evaluator.store(target, *node.shared);
 }
 
 template <class Device, class Kernel, Node Product>

@@ -40,7 +40,7 @@ Factor factorOf(Evaluator<Device>& evaluator, const N& node) {
   using Tree = typename Lowered<N>::Tree;
   using T = typename N::Scalar;
   if constexpr (Lowered<N>::kIsCopy || Tree::kLoads == 0 || Tree::kOperands > kMostFusedOperands || !Number<T> ||
-                Complex<T> || productLeaf<N>() >= 0 || hasRowReduction<N, N::kRank>()) {
+                Complex<T> || productLeaf<N>() >= 0 || hasRowReduction<N, N::kRank>() || N::kHasOpaque || !mayComputeUnused<N>()) {
     return factorOf(evaluator.strided(node));
   } else {
     Lowered<N> lowered({}, node, evaluator);

@@ -1,6 +1,7 @@
 // Runs one assignment: lowers each node, and hands kernels to the device's back end.
 #pragma once
 
+#include "../lower/repeats.h"
 #include "../plan/aliasing.h"
 #include "host_backend.h"
 #include "product_fusion.h"
@@ -41,9 +42,9 @@ class Evaluator {
 
   template <Node Destination, Node Source>
   void run(const Destination& destination, const Source& source) {
-    backend_.admit(destination);
-    backend_.admit(source);
+    backend_.admit(destination, source);
     if (product(destination.shape().extents) == 0) return;
+    noteRepeats(source);
     if constexpr (requires { Destination::kIsTie; }) {
       storeSeveral(*this, destination, source);
     } else {
@@ -53,12 +54,18 @@ class Evaluator {
     }
   }
 
+  /// Call it once with each whole expression, before storing any part of it.
+  template <Node N>
+  void noteRepeats(const N& node) {
+    if constexpr (computedCount<N>() > 1) repeats_.note(node);
+  }
+
   /// Writes a node that is not empty. It may read what it overwrites. `Turns`: the target may have another fastest
   /// axis.
   template <bool Turns = false, Node N>
   void store(const Access& target, const N& node) {
     if constexpr (N::kKind == NodeKind::Computed) {
-      compute(*this, target, node);
+      repeats_.isRepeated(KnownNode(node)) ? backend_.copy(target, stored(node)) : compute(*this, target, node);
     } else if constexpr (endsInKernel<N>()) {
       writeThroughView(
           backend_, target, [&](Strides& strides) { node.view.invert(strides, node.childExtents()); },
@@ -67,7 +74,7 @@ class Evaluator {
       if constexpr (mayFuseRows<N>()) {
         if (tryRows<Turns>(target, node)) return;
       } else if constexpr (productLeaf<N>() >= 0 && !Lowered<N>::kIsCopy &&
-                           leafCount<N, kNoRows>() < kMostFusedOperands) {
+                           leafCount<N, kNoRows>() < kMostFusedOperands && mayComputeUnused<N>()) {
         if (tryInProduct<Turns>(target, node)) return;
       }
       storeLowered<Turns>(target, node);
@@ -113,14 +120,23 @@ class Evaluator {
                   }) {
       if (equal(node.shape().extents, node.first().shape().extents)) return strided(node.first());
     }
-    for (const auto& [known, access] : stored_) {
-      if (known.matches(node)) return access;
+    if constexpr (requires { node.shared; }) {
+      return strided(*node.shared);
+    } else {
+      if (const Access* earlier = findStored(KnownNode(node))) return *earlier;
+      Access temporary = temporaryFor(node);
+      if constexpr (N::kKind == NodeKind::Computed) {
+        compute(*this, temporary, node);
+      } else {
+        store(temporary, node);
+      }
+      stored_.push({KnownNode(node), temporary});
+      return temporary;
     }
-    Access temporary = temporaryFor(node);
-    store(temporary, node);
-    stored_.push({KnownNode(node), temporary});
-    return temporary;
   }
+
+  /// Whether a computed node may run inside the kernel that is being planned, and not be stored.
+  bool mayFuse(const KnownNode& node) const { return findStored(node) == nullptr && !repeats_.spansKernels(node); }
 
   /// A node as strided memory: its own if it is only views, or else a copy.
   template <Node N>
@@ -149,6 +165,13 @@ class Evaluator {
   const Device& device() const { return device_; }
 
  private:
+  WEFT_OUTLINE const Access* findStored(const KnownNode& node) const {
+    for (const auto& [known, access] : stored_) {
+      if (known.matches(node)) return &access;
+    }
+    return nullptr;
+  }
+
   template <Node N>
   static constexpr bool mayFuseRows() {
     if constexpr (N::kKind == NodeKind::Map && hasRowReduction<N, N::kRank>()) {
@@ -180,13 +203,11 @@ class Evaluator {
   bool tryInProduct(const Access& target, const N& node) {
     constexpr int kSlot = 1 + productLeaf<N>();
     const auto& inner = productIn(node);
-    for (const auto& [known, access] : stored_) {
-      if (known.matches(inner)) return false;
-    }
+    if (repeats_.isRepeated(KnownNode(inner)) || !mayFuse(KnownNode(inner))) return false;
     ProductFusion fusion(*this, inner);
     Lowered<N> lowered(target, node, fusion);
     reconcile(lowered.operands, backend_);
-    if (fusion.hasTwin() || !followProduct(lowered.operands, kSlot, inner.shape().extents)) return false;
+    if ( !followProduct(lowered.operands, kSlot, inner.shape().extents)) return false;
     using T = typename std::remove_cvref_t<decltype(inner)>::Scalar;
     multiplyInto<T, kSlot, Turns || N::kMayTranspose>(*this, lowered.tree, lowered.operands, factorsOf(*this, inner));
     return true;
@@ -210,6 +231,7 @@ class Evaluator {
   const Device& device_;
   Backend backend_;
   SmallVector<StoredNode, 2> stored_;
+  Repeats repeats_;
 };
 
 }  // namespace WEFT_ABI

@@ -17,15 +17,20 @@ class HostBackend : public Host {
   static constexpr bool kIsGpu = false;
   using Host::Host;
 
+  /// Checks that the CPU can reach a node's memory.
   template <Node N>
   static void admit(const N& node) {
-    if constexpr (N::kOnGpu) {
-      forEachMemory(node, []<class Memory>(const Memory& memory) {
-        if (!Memory::kOnGpu) return;
+    forEachMemory(node, []<class Memory>(const Memory& memory) {
+      if constexpr (Memory::kOnGpu) {
         fail<DeviceError>("assign: the CPU cannot reach the GpuTensor ", memory.shape().extents,
                           "; run on a GpuDevice, or download it with toHost()");
-      });
-    }
+      }
+    });
+  }
+  template <Node Destination, Node Source>
+  static void admit(const Destination& destination, const Source& source) {
+    admit(destination);
+    admit(source);
   }
 
   template <bool MayTranspose, class Tree>

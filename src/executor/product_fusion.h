@@ -11,6 +11,21 @@ inline constexpr int kMostFusedOperands = 8;
 template <class N>
 concept ProductNode = N::kIsProduct && Number<typename N::Scalar> && !Complex<typename N::Scalar>;
 
+/// A product's kernels may compute values that they do not use, at the edges of tiles. Those must raise no error.
+template <Node N>
+constexpr bool mayComputeUnused() {
+  if constexpr (N::kKind == NodeKind::Map || N::kKind == NodeKind::View) {
+    if constexpr (N::kKind == NodeKind::Map) {
+      if ((needsOf<typename N::Functor>() & kNeedsFaultSink) != 0) return false;
+    }
+    return []<std::size_t... I>(std::index_sequence<I...>) {
+      return (mayComputeUnused<ChildOf<N, I>>() && ...);
+    }(ChildIndices<N>{});
+  } else {
+    return true;
+  }
+}
+
 /// The first leaf of a node that is a product, or -1.
 template <Node N>
 constexpr int productLeaf() {
@@ -55,16 +70,13 @@ class ProductFusion : public ForwardingContext<Evaluator> {
         return numbering;
       }
     }
-    hasTwin_ = hasTwin_ || KnownNode(product_).matches(node);
+    
     return ForwardingContext<Evaluator>::stored(node);
   }
 
-  /// Whether the same product appears again, and so has been stored anyway.
-  bool hasTwin() const { return hasTwin_; }
-
- private:
+   private:
   const Product& product_;
-  bool hasTwin_ = false;
+  
 };
 
 }  // namespace weft::detail

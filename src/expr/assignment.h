@@ -13,14 +13,19 @@ struct Assigner;
 
 }  // namespace WEFT_ABI
 
+template <class T, class Source>
+concept StorableIn = Stores<T, typename Source::Scalar> ||
+                     (!std::is_same_v<typename Source::Operand, typename Source::Scalar> &&
+                      StoresTotalOf<T, typename Source::Operand>);
+
 /// Checks what the types show, and converts the source to the destination's scalar type.
 template <class T, int Rank, Node Source>
 EIGEN_DEVICE_FUNC auto storableNode(Source source) {
-  using From = typename Source::Scalar;
+  
   static_assert(Source::kRank == Rank, "weft: the destination and the expression differ in rank");
-  static_assert(std::is_same_v<CommonScalar<T, From>, T>,
+  static_assert(StorableIn<T, Source>,
                 "weft: the destination's scalar type cannot hold the expression's; use cast<T>()");
-  if constexpr (Source::kRank == Rank && std::is_same_v<CommonScalar<T, From>, T>) {
+  if constexpr (Source::kRank == Rank && StorableIn<T, Source>) {
     return castNode<T>(std::move(source));
   } else {
     return denseNode<ColMajor>(static_cast<const T*>(nullptr), Extents<Rank>{});  // Keeps further errors away.
@@ -55,11 +60,31 @@ EIGEN_DEVICE_FUNC decltype(auto) homeDevice(const N& node) {
   }
 }
 
+/// The source of `target op= other`. Whatever could be stored in the target may stand on the right, and so may a
+/// floating scalar that an integer target holds exactly.
+template <template <class> class F, Node N, class X>
+EIGEN_DEVICE_FUNC auto updatedNode(N target, X&& other) {
+  using T = typename N::Scalar;
+  if constexpr (TensorLike<X>) {
+    if constexpr (!StorableIn<T, NodeOf<X>>) {
+      return mapWith<F>(std::move(target), std::forward<X>(other));
+    } else if constexpr (std::is_void_v<CommonScalar<T, ScalarOf<X>>>) {
+      return mapNode<F>(std::move(target), castNode<T>(nodeOf(std::forward<X>(other))));
+    } else {
+      return convertNode<T>(mapWith<F>(std::move(target), std::forward<X>(other)));
+    }
+  } else if constexpr (std::is_integral_v<T>) {
+    return mapWith<F>(std::move(target), scalarAs<T>(nameOf<F<T>>(), other));
+  } else {
+    return mapWith<F>(std::move(target), std::forward<X>(other));
+  }
+}
+
 /// `=`, `+=`, `-=`, `*=` and `/=` in terms of `Self::store(node)` and `Self::target()`.
 #define WEFT_COMPOUND_ASSIGNMENT(Result, T, op, Functor, target, store)                 \
   template <detail::OperandFor<T> Other>                                                \
   EIGEN_DEVICE_FUNC WEFT_INLINE Result operator op(Other&& other) {                     \
-    return store(detail::mapWith<detail::Functor>(target, std::forward<Other>(other))); \
+    return store(detail::updatedNode<detail::Functor>(target, std::forward<Other>(other))); \
   }
 #define WEFT_COMPOUND_ASSIGNMENTS(Result, T, target, store)        \
   WEFT_COMPOUND_ASSIGNMENT(Result, T, +=, Add, target, store)      \

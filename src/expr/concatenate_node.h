@@ -42,6 +42,11 @@ struct ConcatenateNode : Branch<NodeKind::Computed, typename Lhs::Scalar, Lhs::k
     return moveIntoRhs(coords) ? this->second().ref(coords) : this->first().ref(coords);
   }
 
+  template <Node A, Node B>
+  auto with(A a, B b) const {
+    return ConcatenateNode<A, B>(std::move(a), std::move(b), axis);
+  }
+
   Index axis;
 
  private:

@@ -27,6 +27,7 @@ struct ContractNode
   using Scalar = typename Lhs::Scalar;
   using ContractNode::Branch::kRank;
   static constexpr bool kIsProduct = true;
+  static constexpr bool kIsTotal = true;
   static constexpr int kLhsFree = Lhs::kRank - Count;
 
   EIGEN_DEVICE_FUNC ContractNode(Lhs lhs, Rhs rhs, const IndexPairs<Count>& given)
@@ -78,6 +79,15 @@ struct ContractNode
     return convert<Scalar>(total);
   }
 
+  template <Node A, Node B>
+  EIGEN_DEVICE_FUNC auto with(A a, B b) const {
+    return ContractNode<A, B, Count>(std::move(a), std::move(b), pairs);
+  }
+  template <class W>
+  EIGEN_DEVICE_FUNC auto widened() const {
+    return with(convertNode<W>(this->first()), convertNode<W>(this->second()));
+  }
+
   IndexPairs<Count> pairs;
 
  private:
@@ -106,6 +116,11 @@ struct OutputKernelNode : Branch<NodeKind::Computed, typename Product::Scalar, P
   EIGEN_DEVICE_FUNC OutputKernelNode(Kernel given, Product product)
       : OutputKernelNode::Branch(std::move(product)), kernel(std::move(given)) {}
   EIGEN_DEVICE_FUNC Shape<Product::kRank> shape() const { return this->first().shape(); }
+
+  template <Node Other>
+  auto with(Other other) const {
+    return OutputKernelNode<Kernel, Other>(kernel, std::move(other));
+  }
 
   Kernel kernel;
 };

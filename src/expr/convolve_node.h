@@ -9,6 +9,7 @@ template <Node Input, Node Kernel>
 struct ConvolveNode : Branch<NodeKind::Computed, typename Input::Scalar, Input::kRank, Input, Kernel> {
   using Scalar = typename Input::Scalar;
   static constexpr int kRank = Input::kRank;
+  static constexpr bool kIsTotal = true;
 
   EIGEN_DEVICE_FUNC ConvolveNode(Input input, Kernel kernel, const Extents<Kernel::kRank>& given)
       : ConvolveNode::Branch(std::move(input), std::move(kernel)), axes(given) {}
@@ -38,6 +39,15 @@ struct ConvolveNode : Branch<NodeKind::Computed, typename Input::Scalar, Input::
       total = math::multiplyAdd(convert<Wide>(this->first().at(from)), convert<Wide>(this->second().at(tap)), total);
     } while (advance<Kernel::kLayout>(tap, taps));
     return convert<Scalar>(total);
+  }
+
+  template <Node A, Node B>
+  EIGEN_DEVICE_FUNC auto with(A a, B b) const {
+    return ConvolveNode<A, B>(std::move(a), std::move(b), axes);
+  }
+  template <class W>
+  EIGEN_DEVICE_FUNC auto widened() const {
+    return with(convertNode<W>(this->first()), convertNode<W>(this->second()));
   }
 
   Extents<Kernel::kRank> axes;

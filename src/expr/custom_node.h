@@ -45,6 +45,11 @@ struct CustomNode : Branch<NodeKind::Computed, typename LeftmostTensor<Children.
     return {extents};
   }
 
+  template <Node... Others>
+  auto with(Others... others) const {
+    return CustomNode<Operation, Others...>(operation, std::move(others)...);
+  }
+
   Operation operation;
 };
 

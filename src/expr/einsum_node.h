@@ -12,11 +12,16 @@ struct EinsumNode : Branch<NodeKind::Computed, typename LeftmostTensor<Factors..
   static constexpr int kAxes = (Factors::kRank + ...);
   static constexpr int kIndices = std::max(std::min(kAxes, kMaxRank), Rank);
   static constexpr bool kIsProduct = sizeof...(Factors) > 1;
+  static constexpr bool kIsTotal = true;
 
   EIGEN_DEVICE_FUNC EinsumNode(const Subscripts<kAxes>& subscripts, Factors... factors)
       : EinsumNode::Branch(std::move(factors)...), indices(subscripts.indices) {
     for (int index = 0; index < kIndices; ++index) names[index] = subscripts.names[index];
   }
+
+  EIGEN_DEVICE_FUNC EinsumNode(const std::array<std::uint8_t, kAxes>& givenIndices,
+                               const std::array<char, kIndices>& givenNames, Factors... factors)
+      : EinsumNode::Branch(std::move(factors)...), indices(givenIndices), names(givenNames) {}
 
   /// The extent of every index. Only under an ellipsis does an extent of 1 stretch.
   EIGEN_DEVICE_FUNC Extents<kIndices> jointExtents() const {
@@ -72,8 +77,23 @@ struct EinsumNode : Branch<NodeKind::Computed, typename LeftmostTensor<Factors..
     }
   }
 
+  template <Node... Others>
+  EIGEN_DEVICE_FUNC auto with(Others... others) const {
+    return EinsumNode<Rank, Others...>(indices, names, std::move(others)...);
+  }
+  template <class W>
+  EIGEN_DEVICE_FUNC auto widened() const {
+    return widenedEach<W>(std::index_sequence_for<Factors...>{});
+  }
+
   std::array<std::uint8_t, kAxes> indices;
   std::array<char, kIndices> names{};
+
+ private:
+  template <class W, std::size_t... I>
+  EIGEN_DEVICE_FUNC auto widenedEach(std::index_sequence<I...>) const {
+    return with(convertNode<W>(item<I>(this->children))...);
+  }
 };
 
 }  // namespace weft::detail

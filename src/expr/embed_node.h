@@ -49,6 +49,11 @@ struct EmbedNode : Branch<NodeKind::Computed, typename Child::Scalar, Child::kRa
     return this->first().at(coords);
   }
 
+  template <Node Other>
+  auto with(Other other) const {
+    return EmbedNode<Placement, Other>(name, placement, std::move(other), filler);
+  }
+
   const char* name;
   Placement placement;
   Scalar filler;

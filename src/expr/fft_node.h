@@ -25,6 +25,11 @@ struct FftNode : Branch<NodeKind::Computed, typename Child::Scalar, Child::kRank
     return {in};
   }
 
+  template <Node Other>
+  auto with(Other other) const {
+    return FftNode<Other, Count>(std::move(other), axes, isInverse);
+  }
+
   Extents<Count> axes;
   bool isInverse;
 };

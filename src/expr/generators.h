@@ -1,21 +1,34 @@
 // Nodes that make values from positions.
 #pragma once
 
-#include "eval_node.h"
-#include "map_node.h"
+#include "../functor/random.h"
+#include "opaque_node.h"
 
 namespace weft::detail {
 
 /// Calls a user's generator with what it asks for: nothing, the flat index, or the coordinates as an array.
 template <class Generator, class T, class IndexType, bool TakesCoords>
 struct Generate {
+  static constexpr bool kIsPure = isPure<Generator>();
+  static constexpr unsigned kNeeds = needsOf<Generator>();
+
+  template <class Qualified, std::size_t Positions>
+  static constexpr bool isCallable() {
+    if constexpr (TakesCoords) {
+      return std::is_invocable_v<Qualified&, std::array<IndexType, Positions - 1>>;
+    } else {
+      return std::is_invocable_v<Qualified&, IndexType> || std::is_invocable_v<Qualified&>;
+    }
+  }
+
+  void bind(const KernelContext& context) { generator.bind(context); }
+
   template <class... I>
   EIGEN_DEVICE_FUNC T operator()(I... index) {
     return call(generator, index...);
   }
   template <class... I>
-    requires(std::is_invocable_v<const Generator&, IndexType> || std::is_invocable_v<const Generator&> ||
-             std::is_invocable_v<const Generator&, std::array<IndexType, sizeof...(I) - 1>>)
+    requires(isCallable<const Generator, sizeof...(I)>())
   EIGEN_DEVICE_FUNC T operator()(I... index) const {
     return call(generator, index...);
   }
@@ -53,22 +66,23 @@ struct Generate {
   Generator generator;
 };
 
-template <Node N, class Generator>
+/// `IsRandom`: the generator is known to be meant to give other values as it goes on.
+template <bool IsRandom = false, Node N, class Generator>
 EIGEN_DEVICE_FUNC auto nullaryNode(N like, Generator generator) {
-  using IndexType = typename N::IndexType;
-  MapNode values(Generate<Generator, typename N::Scalar, IndexType, false>{std::move(generator)},
-                 PositionNode<N>(std::move(like)));
-  if constexpr (std::is_invocable_v<Generator&, IndexType>) {
-    return values;
+  Generate<Generator, typename N::Scalar, typename N::IndexType, false> functor{std::move(generator)};
+  PositionNode<N> positions(std::move(like));
+  if constexpr (std::is_base_of_v<CounterBased, Generator> && isPure<Generator>()) {
+    return MapNode(std::move(functor), std::move(positions));
+  } else if constexpr (IsRandom || !isPure<Generator>() || !std::is_invocable_v<Generator&, typename N::IndexType>) {
+    return statefulNode(std::move(functor), std::move(positions));
   } else {
-    // Without an index, its values can only come from its own state: it must be called once for each element, in order.
-    return EvalNode<decltype(values), true>(std::move(values));
+    return usersNode(std::move(functor), std::move(positions));
   }
 }
 
 template <Node N, class Generator, std::size_t... Axis>
 EIGEN_DEVICE_FUNC auto generateNode(const N& like, Generator generator, std::index_sequence<Axis...>) {
-  return MapNode(Generate<Generator, typename N::Scalar, typename N::IndexType, true>{std::move(generator)},
+  return usersNode(Generate<Generator, typename N::Scalar, typename N::IndexType, true>{std::move(generator)},
                  PositionNode<N>(like), PositionNode<N>(like, Axis)...);
 }
 

@@ -15,6 +15,9 @@ struct JoinNode
   static constexpr bool kOnGpu = Part::kOnGpu;
   static constexpr bool kHidesMemory = Part::kHidesMemory;
   static constexpr bool kHasAt = false;
+  static constexpr bool kHasOpaque = Part::kHasOpaque;
+  static constexpr bool kHasState = Part::kHasState;
+  static constexpr unsigned kNeeds = Part::kNeeds;
 
   JoinNode(const char* givenName, std::vector<Part> given, Index givenAxis)
       : name(givenName), parts(std::make_shared<std::vector<Part>>(std::move(given))), axis(givenAxis) {
@@ -48,6 +51,7 @@ struct JoinNode
   const char* name;
   std::shared_ptr<const std::vector<Part>> parts;
   Index axis;
+  Identity identity;
 };
 
 }  // namespace weft::detail

@@ -35,12 +35,17 @@ EIGEN_DEVICE_FUNC Shape<Rank> stretchToFit(const char* operation, Shape<Rank> sh
 template <class F, class... Args>
 using ResultOf = std::remove_cvref_t<decltype(std::declval<F&>()(std::declval<const typename Args::Scalar&>()...))>;
 
+template <class T, Node N>
+EIGEN_DEVICE_FUNC auto castNode(N node);
+
 template <class F, Node... Args>
 struct MapNode : Branch<NodeKind::Map, ResultOf<F, Args...>, std::max({Args::kRank...}), Args...> {
   using Functor = F;
   using Scalar = ResultOf<F, Args...>;
   static constexpr int kRank = std::max({Args::kRank...});
   static constexpr bool kMayStretch = (Args::kMayStretch || ...);
+  static constexpr unsigned kNeeds = (needsOf<F>() | ... | Args::kNeeds);
+  static constexpr bool kIsTotal = std::is_same_v<F, RoundTotal<Scalar>>;
   static constexpr bool kMayTranspose =
       ((Args::kMayTranspose || (Args::kRank > 1 && Args::kLayout != LeftmostTensor<Args...>::kLayout)) || ...);
   static_assert(((Args::kRank == kRank || Args::kRank == 0) && ...),
@@ -49,8 +54,17 @@ struct MapNode : Branch<NodeKind::Map, ResultOf<F, Args...>, std::max({Args::kRa
   EIGEN_DEVICE_FUNC MapNode(F given, Args... args) : MapNode::Branch(std::move(args)...), functor(std::move(given)) {}
 
   EIGEN_DEVICE_FUNC Shape<kRank> shape() const { return shapeOf(std::index_sequence_for<Args...>{}); }
-  EIGEN_DEVICE_FUNC Scalar at(const Coords<kRank>& coords) const {
+  EIGEN_DEVICE_FUNC WEFT_INLINE Scalar at(const Coords<kRank>& coords) const {
     return valueAt(coords, std::index_sequence_for<Args...>{});
+  }
+
+  template <Node... Others>
+  auto with(Others... others) const {
+    return MapNode<F, Others...>(functor, std::move(others)...);
+  }
+  template <class W>
+  EIGEN_DEVICE_FUNC auto widened() const {
+    return castNode<W>(this->first());
   }
 
   [[no_unique_address]] F functor;
@@ -86,21 +100,38 @@ struct MapNode : Branch<NodeKind::Map, ResultOf<F, Args...>, std::max({Args::kRa
   }
 
   template <std::size_t... I>
-  EIGEN_DEVICE_FUNC Scalar valueAt(const Coords<kRank>& coords, std::index_sequence<I...>) const {
+  EIGEN_DEVICE_FUNC WEFT_INLINE Scalar valueAt(const Coords<kRank>& coords, std::index_sequence<I...>) const {
     if constexpr (kIsSelect<F>) {
       return isTrue(childAt<0>(coords)) ? childAt<1>(coords) : childAt<2>(coords);
     } else {
-      return F(functor)(childAt<I>(coords)...);
+      return callOnElement(functor, childAt<I>(coords)...);
     }
   }
 };
 
-template <class T, Node N>
-EIGEN_DEVICE_FUNC auto castNode(N node) {
+/// Converts each element as it is, after any rounding to the node's own type.
+template <class T, template <class> class Conversion = Cast, Node N>
+EIGEN_DEVICE_FUNC auto convertNode(N node) {
   if constexpr (std::is_same_v<T, typename N::Scalar>) {
     return node;
   } else {
-    return MapNode(Cast<T>{}, std::move(node));
+    return MapNode(Conversion<T>{}, std::move(node));
+  }
+}
+
+/// The same, but a reduction, a scan or a product gives its unrounded value.
+template <class T, Node N>
+EIGEN_DEVICE_FUNC auto castNode(N node) {
+  using From = typename N::Scalar;
+  if constexpr (N::kIsTotal && !std::is_same_v<T, From>) {
+    using Wide = UnroundedScalar<From, T>;
+    if constexpr (std::is_same_v<Wide, From>) {
+      return convertNode<T>(std::move(node));
+    } else {
+      return convertNode<T, RoundTotal>(node.template widened<Wide>());
+    }
+  } else {
+    return convertNode<T>(std::move(node));
   }
 }
 
@@ -118,12 +149,5 @@ constexpr auto commonScalarOf() {
 
 template <Node A, Node B>
 using CommonScalarOf = typename decltype(commonScalarOf<A, B>())::type;
-
-/// F over two nodes, both converted to their common type.
-template <template <class> class F, Node A, Node B>
-EIGEN_DEVICE_FUNC auto mapNode(A a, B b) {
-  using T = CommonScalarOf<A, B>;
-  return MapNode(F<T>{}, castNode<T>(std::move(a)), castNode<T>(std::move(b)));
-}
 
 }  // namespace weft::detail

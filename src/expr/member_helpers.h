@@ -13,10 +13,10 @@ EIGEN_DEVICE_FUNC auto selectNode(Condition condition, Then&& then, Otherwise&& 
     return MapNode(Select<T>{}, std::move(condition), ScalarNode(convert<T>(then)), ScalarNode(convert<T>(otherwise)));
   } else {
     using Given = ScalarOf<std::conditional_t<TensorLike<Then>, Then, Otherwise>>;
-    auto a = operandNode<Given>("select", std::forward<Then>(then));
-    auto b = operandNode<Given>("select", std::forward<Otherwise>(otherwise));
+    auto a = choiceNode<Given>("select", std::forward<Then>(then));
+    auto b = choiceNode<Given>("select", std::forward<Otherwise>(otherwise));
     using T = CommonScalarOf<decltype(a), decltype(b)>;
-    return MapNode(Select<T>{}, std::move(condition), castNode<T>(std::move(a)), castNode<T>(std::move(b)));
+    return MapNode(Select<T>{}, std::move(condition), operandAs<T>(std::move(a)), operandAs<T>(std::move(b)));
   }
 }
 
@@ -34,9 +34,9 @@ template <Node N, class Low, class High>
 EIGEN_DEVICE_FUNC auto clipNode(N node, Low&& low, High&& high) {
   using T = typename N::Scalar;
   auto raised =
-      mapNode<ExtremumOf<true, PropagateNaN>::Functor>(std::move(node), operandNode<T>("clip", std::forward<Low>(low)));
+      mapNode<ExtremumOf<true, PropagateNaN>::Functor>(std::move(node), choiceNode<T>("clip", std::forward<Low>(low)));
   return mapNode<ExtremumOf<false, PropagateNaN>::Functor>(std::move(raised),
-                                                           operandNode<T>("clip", std::forward<High>(high)));
+                                                           choiceNode<T>("clip", std::forward<High>(high)));
 }
 
 /// Holds a plain function by pointer, and any other functor by value.

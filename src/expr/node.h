@@ -2,12 +2,15 @@
 //   shape()       its extents, computed and checked each time, as a tensor may be resized after the node is built
 //   at(coords)    one element, by the definition of the operation; used inside users' kernels and by TensorRef
 //   ref(coords)   the same as an lvalue, if kWritable
+//   with(c...)    the same operation on other children
+//   widened<W>()  if kIsTotal: the same reduction, scan or product, computed in the wider type W
 #pragma once
 
 #include "../core/forward.h"
 #include "../core/pack.h"
 #include "../core/scalar.h"
 #include "../core/shape.h"
+#include "identity.h"
 
 namespace weft::detail {
 
@@ -37,6 +40,12 @@ struct Leaf {
   static constexpr bool kOnGpu = false;         ///< it mentions a GpuTensor
   static constexpr bool kHidesMemory = false;   ///< it reads memory that forEachMemory does not visit
   static constexpr bool kHasAt = true;
+  static constexpr bool kIsTotal = false;
+  static constexpr bool kHasComputed = Kind == NodeKind::Computed;  ///< it, or a node below it, is computed
+  static constexpr bool kHasOpaque = false;  ///< it calls a user's functor, which may answer differently each time
+  static constexpr bool kHasState = false;   ///< it calls a functor that is known to
+  static constexpr unsigned kNeeds = 0;      ///< see core/kernel_context.h
+  using Operand = T;  ///< of a total that is promoted, the type that it is a total of
 };
 
 template <class First, class... Others>
@@ -59,6 +68,11 @@ struct Branch
   static constexpr bool kOnGpu = (Children::kOnGpu || ...);
   static constexpr bool kHidesMemory = (Children::kHidesMemory || ...);
   static constexpr bool kHasAt = (Children::kHasAt && ...);
+  static constexpr bool kReadsChildren = Kind != NodeKind::Position && Kind != NodeKind::Constant;
+  static constexpr bool kHasComputed = Kind == NodeKind::Computed || (kReadsChildren && (Children::kHasComputed || ...));
+  static constexpr bool kHasOpaque = kReadsChildren && (Children::kHasOpaque || ...);
+  static constexpr bool kHasState = kReadsChildren && (Children::kHasState || ...);
+  static constexpr unsigned kNeeds = kReadsChildren ? (Children::kNeeds | ...) : 0;
 
   EIGEN_DEVICE_FUNC explicit Branch(Children... given) : children{{std::move(given)}...} {}
 
@@ -66,6 +80,7 @@ struct Branch
   EIGEN_DEVICE_FUNC const auto& second() const { return item<1>(children); }
 
   Pack<Children...> children;
+  [[no_unique_address]] std::conditional_t<Kind == NodeKind::Computed, Identity, NoIdentity> identity;
 };
 
 template <class N>
@@ -78,10 +93,22 @@ template <Node N, class Visit>
 void forEachChild(const N& node, Visit&& visit) {
   if constexpr (requires { node.parts; }) {
     for (const auto& part : *node.parts) visit(part);
+  } else if constexpr (requires { node.shared; }) {
+    visit(*node.shared);
   } else if constexpr (N::kChildren > 0) {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
       (visit(item<I>(node.children)), ...);
     }(std::make_index_sequence<N::kChildren>{});
+  }
+}
+
+/// Visits what a node reads. A named node gives each of its operands once, however often its formula uses them.
+template <Node N, class Visit>
+void forEachOperand(const N& node, Visit&& visit) {
+  if constexpr (requires { node.operands; }) {
+    unpack(node.operands, [&](const auto&... operand) { (visit(operand), ...); });
+  } else if constexpr (N::kKind != NodeKind::Position && N::kKind != NodeKind::Constant) {
+    forEachChild(node, visit);
   }
 }
 
@@ -90,8 +117,8 @@ template <Node N, class Visit>
 void forEachMemory(const N& node, Visit&& visit) {
   if constexpr (N::kKind == NodeKind::Memory) {
     visit(node);
-  } else if constexpr (N::kKind != NodeKind::Position && N::kKind != NodeKind::Constant) {
-    forEachChild(node, [&visit](const auto& child) { forEachMemory(child, visit); });
+  } else {
+    forEachOperand(node, [&visit](const auto& operand) { forEachMemory(operand, visit); });
   }
 }
 

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "map_node.h"
+#include "binary_node.h"
 
 namespace weft {
 namespace detail {
@@ -50,11 +50,15 @@ enum class Holding {
   Heap,    ///< it owns them: refer to an lvalue, share an rvalue
 };
 
-/// Reaches the private node of an expression or a TensorRef.
+/// Reaches the private node of an expression or a TensorRef, and the elements of a tensor.
 struct NodeAccess {
   template <class X>
   EIGEN_DEVICE_FUNC static auto of(X&& x) {
     return std::forward<X>(x).node_;
+  }
+  template <class Owner>
+  static auto borrow(const Owner& owner) -> decltype(owner.borrowed()) {
+    return owner.borrowed();
   }
 };
 
@@ -99,23 +103,59 @@ using ScalarOf = std::remove_const_t<typename Traits<DerivedOf<X>>::Scalar>;
 template <class A, class B>
 concept Operands = (TensorLike<A> && OperandFor<B, ScalarOf<A>>) || (TensorLike<B> && ScalarFor<A, ScalarOf<B>>);
 
-/// The node for an operand that stands beside a tensor of T. A scalar takes that type, unless only it is complex.
+/// The node for an operand that stands beside a tensor of T. A scalar is held in the type that promotion.h gives it.
 template <class T, OperandFor<T> X>
 EIGEN_DEVICE_FUNC auto operandNode(const char* operation, X&& x) {
-  using S = std::remove_cvref_t<X>;
   if constexpr (TensorLike<X>) {
     return nodeOf(std::forward<X>(x));
-  } else if constexpr (Complex<S> && Number<T> && !Complex<T>) {
-    return ScalarNode(convert<std::conditional_t<RealFloat<T>, std::complex<AccumulatorOf<T>>, S>>(x));
   } else {
-    return ScalarNode<T>(scalarAs<T, std::decay_t<const S>>(operation, x));
+    using Held = HeldScalar<std::remove_cvref_t<X>, T>;
+    return ScalarNode<Held>(scalarAs<Held, std::decay_t<const std::remove_cvref_t<X>>>(operation, x));
+  }
+}
+
+/// The same for an operation that only picks one of its operands, so that a 16-bit float may be rounded beforehand.
+template <class T, OperandFor<T> X>
+EIGEN_DEVICE_FUNC auto choiceNode(const char* operation, X&& x) {
+  auto node = operandNode<T>(operation, std::forward<X>(x));
+  if constexpr (HalfFloat<T> && !TensorLike<X> && !Complex<std::remove_cvref_t<X>>) {
+    return operandAs<T>(node);
+  } else {
+    return node;
+  }
+}
+
+/// F over a tensor and a scalar, in the order that `IsScalarFirst` gives.
+template <template <class> class F, bool IsScalarFirst, Node N, class Given>
+EIGEN_DEVICE_FUNC auto mapWithScalar(N node, const Given& given) {
+  using T = typename N::Scalar;
+  using S = std::decay_t<const Given>;
+  const auto inOrder = [](auto tensor, auto scalar) {
+    if constexpr (IsScalarFirst) {
+      return mapNode<F>(std::move(scalar), std::move(tensor));
+    } else {
+      return mapNode<F>(std::move(tensor), std::move(scalar));
+    }
+  };
+  if constexpr (kIsOneOf<F<int>, BitAnd, BitOr, BitXor, ShiftLeft, ShiftRight, Remainder>) {
+    return inOrder(std::move(node), ScalarNode<T>(scalarAs<T, S>(nameOf<F<T>>(), given)));
+  } else if constexpr (Comparison<F<int>> && std::is_integral_v<T> && std::is_integral_v<S>) {
+    return inOrder(std::move(node), ScalarNode<S>(given));
+  } else if constexpr (HalfFloat<T> && Number<S> && !Complex<S> && !std::is_same_v<S, T>) {
+    auto wide = inOrder(convertNode<float>(std::move(node)), operandNode<T>(nameOf<F<T>>(), given));
+    return convertNode<std::conditional_t<Comparison<F<int>>, bool, T>>(std::move(wide));
+  } else {
+    return inOrder(std::move(node), operandNode<T>(nameOf<F<T>>(), given));
   }
 }
 
 template <template <class> class F, Node N, class X>
 EIGEN_DEVICE_FUNC auto mapWith(N node, X&& other) {
-  using T = typename N::Scalar;
-  return mapNode<F>(std::move(node), operandNode<T>(nameOf<F<T>>(), std::forward<X>(other)));
+  if constexpr (TensorLike<X>) {
+    return mapNode<F>(std::move(node), nodeOf(std::forward<X>(other)));
+  } else {
+    return mapWithScalar<F, false>(std::move(node), other);
+  }
 }
 
 template <template <class> class F, class A, class B>
@@ -123,8 +163,7 @@ EIGEN_DEVICE_FUNC auto mapOperands(A&& a, B&& b) {
   if constexpr (TensorLike<A>) {
     return mapWith<F>(nodeOf(std::forward<A>(a)), std::forward<B>(b));
   } else {
-    using T = ScalarOf<B>;
-    return mapNode<F>(operandNode<T>(nameOf<F<T>>(), std::forward<A>(a)), nodeOf(std::forward<B>(b)));
+    return mapWithScalar<F, true>(nodeOf(std::forward<B>(b)), a);
   }
 }
 

@@ -12,6 +12,7 @@ template <class T, int Rank, class Operation, Node... Children>
 struct OperationNode : Branch<NodeKind::Computed, T, Rank, Children...> {
   static constexpr bool kIsOperation = true;
   static constexpr bool kHasAt = false;
+  
 
   OperationNode(const Operation& given, Children... inputs)
       : OperationNode::Branch(std::move(inputs)...), operation(given) {}
@@ -30,6 +31,11 @@ struct OperationNode : Branch<NodeKind::Computed, T, Rank, Children...> {
     return {extents};
   }
 
+  template <Node... Others>
+  auto with(Others... others) const {
+    return OperationNode<T, Rank, Operation, Others...>(operation, std::move(others)...);
+  }
+
   Operation operation;
 };
 
@@ -43,6 +49,7 @@ auto operationNode(const Operation& operation, Children... children) {
 template <Node First, Node Second>
 struct EitherNode : Branch<NodeKind::Computed, typename First::Scalar, First::kRank, First, Second> {
   static constexpr bool kMayStretch = First::kMayStretch;
+  static constexpr bool kIsTotal = First::kIsTotal && Second::kIsTotal;
 
   EitherNode(bool takesFirst, First a, Second b)
       : EitherNode::Branch(std::move(a), std::move(b)), isFirst(takesFirst) {}
@@ -50,6 +57,15 @@ struct EitherNode : Branch<NodeKind::Computed, typename First::Scalar, First::kR
   EIGEN_DEVICE_FUNC Shape<First::kRank> shape() const { return this->first().shape(); }
   EIGEN_DEVICE_FUNC auto at(const Coords<First::kRank>& coords) const {
     return isFirst ? this->first().at(coords) : this->second().at(coords);
+  }
+
+  template <Node A, Node B>
+  auto with(A a, B b) const {
+    return EitherNode<A, B>(isFirst, std::move(a), std::move(b));
+  }
+  template <class W>
+  auto widened() const {
+    return with(castNode<W>(this->first()), castNode<W>(this->second()));
   }
 
   bool isFirst;

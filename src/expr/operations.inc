@@ -70,13 +70,13 @@ EIGEN_DEVICE_FUNC auto select(Then&& then, Otherwise&& otherwise) WEFT_REF {
 
 template <class Functor>
 EIGEN_DEVICE_FUNC auto unaryExpr(const Functor& functor) WEFT_REF {
-  return detail::wrap(detail::MapNode(detail::storable(functor), WEFT_SELF));
+  return detail::wrap(detail::usersNode(detail::storable(functor), WEFT_SELF));
 }
 
 template <detail::TensorLike Other, class Functor>
 EIGEN_DEVICE_FUNC auto binaryExpr(Other&& other, const Functor& functor) WEFT_REF {
   return detail::wrap(
-      detail::MapNode(detail::storable(functor), WEFT_SELF, detail::nodeOf(std::forward<Other>(other))));
+      detail::usersNode(detail::storable(functor), WEFT_SELF, detail::nodeOf(std::forward<Other>(other))));
 }
 
 // New values in this shape.
@@ -93,7 +93,7 @@ EIGEN_DEVICE_FUNC auto nullaryExpr(const Generator& generator) WEFT_REF {
 
 template <class Generator = internal::UniformRandomGenerator<CoeffReturnType>>
 EIGEN_DEVICE_FUNC auto random(const Generator& generator = Generator()) WEFT_REF {
-  return detail::wrap(detail::nullaryNode(WEFT_SELF, generator));
+  return detail::wrap(detail::nullaryNode<true>(WEFT_SELF, generator));
 }
 
 template <class Generator>
@@ -104,9 +104,9 @@ EIGEN_DEVICE_FUNC auto generate(const Generator& generator) WEFT_REF {
 
 // Reductions and scans.
 
-WEFT_REDUCTION(sum, class T = CoeffReturnType, detail::Sum<T>)
-WEFT_REDUCTION(mean, class T = CoeffReturnType, detail::Mean<T>)
-WEFT_REDUCTION(prod, class T = CoeffReturnType, detail::Product<T>)
+WEFT_REDUCTION(sum, class T = CoeffReturnType, detail::SumOf<T>)
+WEFT_REDUCTION(mean, class T = CoeffReturnType, detail::MeanOf<T>)
+WEFT_REDUCTION(prod, class T = CoeffReturnType, detail::ProductOf<T>)
 WEFT_REDUCTION(all, class Reducer = detail::All, Reducer)
 WEFT_REDUCTION(any, class Reducer = detail::Any, Reducer)
 WEFT_REDUCTION(maximum, int NanMode = PropagateFast, detail::Extreme<CoeffReturnType, true, NanMode>)
@@ -146,10 +146,10 @@ EIGEN_DEVICE_FUNC auto trace(const detail::BracedIndex (&axes)[N]) WEFT_REF {
 EIGEN_DEVICE_FUNC auto trace() WEFT_REF { return detail::wrap(WEFT_SELF).trace(detail::iota<NumDimensions>()); }
 
 EIGEN_DEVICE_FUNC auto cumsum(Eigen::Index axis, bool exclusive = false) WEFT_REF {
-  return detail::wrap(detail::scanNode("cumsum", detail::Sum<CoeffReturnType>{}, WEFT_SELF, axis, exclusive));
+  return detail::wrap(detail::scanNode("cumsum", detail::SumOf<CoeffReturnType>{}, WEFT_SELF, axis, exclusive));
 }
 EIGEN_DEVICE_FUNC auto cumprod(Eigen::Index axis, bool exclusive = false) WEFT_REF {
-  return detail::wrap(detail::scanNode("cumprod", detail::Product<CoeffReturnType>{}, WEFT_SELF, axis, exclusive));
+  return detail::wrap(detail::scanNode("cumprod", detail::ProductOf<CoeffReturnType>{}, WEFT_SELF, axis, exclusive));
 }
 template <class Reducer>
 EIGEN_DEVICE_FUNC auto scan(Eigen::Index axis, const Reducer& reducer, bool exclusive = false) WEFT_REF {

@@ -5,6 +5,22 @@
 
 namespace weft::detail {
 
+template <bool KeepsDims, class Reducer, Node N, std::size_t Count>
+EIGEN_DEVICE_FUNC auto reduceNode(Reducer reducer, N node, const std::array<Index, Count>& axes);
+
+/// The shape of a reduction that is never an error for want of elements.
+template <bool KeepsDims, std::size_t Rank, std::size_t Count>
+EIGEN_DEVICE_FUNC auto reducedShape(const char* name, const std::array<Index, Rank>& in,
+                                    const std::array<Index, Count>& axes) {
+  constexpr int kRank = KeepsDims ? int{Rank} : std::max(int{Rank} - int{Count}, 0);
+  const AxisSet reduced = checkAxes(name, axes, in);
+  Shape<kRank> out{filled<kRank>(1), KeepsDims ? reduced : 0};
+  for (int axis = 0, next = 0; axis < int{Rank}; ++axis) {
+    if (!contains(reduced, axis)) out.extents[KeepsDims ? axis : next++] = in[axis];
+  }
+  return out;
+}
+
 template <class ReducerType, Node Child, int Count, bool KeepsDims>
 struct ReduceNode : Branch<NodeKind::Computed, typename ReducerType::Output,
                            (KeepsDims ? Child::kRank : std::max(Child::kRank - Count, 0)), Child> {
@@ -13,17 +29,15 @@ struct ReduceNode : Branch<NodeKind::Computed, typename ReducerType::Output,
   using ReduceNode::Branch::kRank;
   static constexpr bool kKeepsDims = KeepsDims;
   static constexpr bool kMayStretch = KeepsDims;
+  static constexpr bool kIsTotal = Widens<Reducer>;
+  using Operand = typename OperandOf<Reducer>::type;
 
   EIGEN_DEVICE_FUNC ReduceNode(Reducer given, Child child, const Extents<Count>& givenAxes)
       : ReduceNode::Branch(std::move(child)), reducer(std::move(given)), axes(givenAxes) {}
 
   EIGEN_DEVICE_FUNC Shape<kRank> shape() const {
     const auto in = this->first().shape().extents;
-    const AxisSet reduced = checkAxes(Reducer::kName, axes, in);
-    Shape<kRank> out{filled<kRank>(1), KeepsDims ? reduced : 0};
-    for (int axis = 0, next = 0; axis < Child::kRank; ++axis) {
-      if (!contains(reduced, axis)) out.extents[KeepsDims ? axis : next++] = in[axis];
-    }
+    const Shape<kRank> out = reducedShape<KeepsDims>(Reducer::kName, in, axes);
     if (Reducer::kNeedsInput && product(in) == 0 && product(out.extents) != 0) {
       fail(Reducer::kName, ": axes ", axes, " of ", in, " hold no elements, so there is no result");
     }
@@ -63,6 +77,15 @@ struct ReduceNode : Branch<NodeKind::Computed, typename ReducerType::Output,
     return reducer.finish(total, count);
   }
 
+  template <Node Other>
+  auto with(Other other) const {
+    return reduceNode<KeepsDims>(reducer, std::move(other), axes);
+  }
+  template <class W>
+  EIGEN_DEVICE_FUNC auto widened() const {
+    return reduceNode<KeepsDims>(typename Reducer::template For<W>{}, this->first(), axes);
+  }
+
   [[no_unique_address]] Reducer reducer;
   Extents<Count> axes;
 
@@ -71,13 +94,11 @@ struct ReduceNode : Branch<NodeKind::Computed, typename ReducerType::Output,
 };
 
 template <class N>
-inline constexpr bool kIsReduce = false;
-template <class Reducer, class Child, int Count, bool KeepsDims>
-inline constexpr bool kIsReduce<ReduceNode<Reducer, Child, Count, KeepsDims>> = true;
+inline constexpr bool kIsReduce = requires { N::kKeepsDims; };
 
 template <bool KeepsDims, class Reducer, Node N, std::size_t Count>
 EIGEN_DEVICE_FUNC auto reduceNode(Reducer reducer, N node, const std::array<Index, Count>& axes) {
-  auto input = castNode<typename Reducer::Input>(std::move(node));
+  auto input = convertNode<typename Reducer::Input>(std::move(node));
   return ReduceNode<Reducer, decltype(input), Count, KeepsDims>(std::move(reducer), std::move(input), axes);
 }
 
@@ -91,7 +112,7 @@ EIGEN_DEVICE_FUNC auto indexPairs(N node, Index axis = PositionNode<N>::kFlat) {
 template <bool IsMax, Node N>
 EIGEN_DEVICE_FUNC auto bestIndexNode(N node) {
   using Reducer = BestIndex<typename N::IndexType, AccumulatorOf<typename N::Scalar>, IsMax>;
-  return reduceNode<false>(Reducer{}, indexPairs(castNode<AccumulatorOf<typename N::Scalar>>(std::move(node))),
+  return reduceNode<false>(Reducer{}, indexPairs(convertNode<AccumulatorOf<typename N::Scalar>>(std::move(node))),
                            iota<N::kRank>());
 }
 
@@ -99,7 +120,7 @@ template <bool IsMax, bool KeepsDims, Node N>
 EIGEN_DEVICE_FUNC auto bestIndexNode(N node, Index axis) {
   using Reducer = BestIndex<typename N::IndexType, AccumulatorOf<typename N::Scalar>, IsMax>;
   return reduceNode<KeepsDims>(
-      Reducer{}, indexPairs(castNode<AccumulatorOf<typename N::Scalar>>(std::move(node)), axis), Extents<1>{axis});
+      Reducer{}, indexPairs(convertNode<AccumulatorOf<typename N::Scalar>>(std::move(node)), axis), Extents<1>{axis});
 }
 
 }  // namespace weft::detail

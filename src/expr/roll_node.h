@@ -26,6 +26,11 @@ struct RollNode : Branch<NodeKind::Computed, typename Child::Scalar, Child::kRan
   EIGEN_DEVICE_FUNC auto at(const Coords<kRank>& coords) const { return this->first().at(source(coords)); }
   EIGEN_DEVICE_FUNC auto& ref(const Coords<kRank>& coords) const { return this->first().ref(source(coords)); }
 
+  template <Node Other>
+  auto with(Other other) const {
+    return RollNode<Other>(std::move(other), shifts);
+  }
+
   Extents<kRank> shifts;
 };
 

@@ -1,12 +1,18 @@
 #pragma once
 
+#include "../functor/reducers.h"
 #include "map_node.h"
 
 namespace weft::detail {
 
+template <class Reducer, Node N>
+EIGEN_DEVICE_FUNC auto scanNode(const char* name, Reducer reducer, N node, Index axis, bool exclusive);
+
 template <class Reducer, Node Child>
 struct ScanNode : Branch<NodeKind::Computed, typename Reducer::Output, Child::kRank, Child> {
   static_assert(Child::kRank > 0, "weft: a tensor of rank 0 has no axis to scan");
+  static constexpr bool kIsTotal = Widens<Reducer>;
+  using Operand = typename OperandOf<Reducer>::type;
 
   EIGEN_DEVICE_FUNC ScanNode(const char* givenName, Reducer given, Child child, Index givenAxis, bool exclusive)
       : ScanNode::Branch(std::move(child)),
@@ -30,6 +36,15 @@ struct ScanNode : Branch<NodeKind::Computed, typename Reducer::Output, Child::kR
     return reducer.finish(total, count);
   }
 
+  template <Node Other>
+  auto with(Other other) const {
+    return scanNode(name, reducer, std::move(other), axis, isExclusive);
+  }
+  template <class W>
+  EIGEN_DEVICE_FUNC auto widened() const {
+    return scanNode(name, typename Reducer::template For<W>{}, this->first(), axis, isExclusive);
+  }
+
   const char* name;
   [[no_unique_address]] Reducer reducer;
   Index axis;
@@ -38,7 +53,7 @@ struct ScanNode : Branch<NodeKind::Computed, typename Reducer::Output, Child::kR
 
 template <class Reducer, Node N>
 EIGEN_DEVICE_FUNC auto scanNode(const char* name, Reducer reducer, N node, Index axis, bool exclusive) {
-  return ScanNode(name, std::move(reducer), castNode<typename Reducer::Input>(std::move(node)), axis, exclusive);
+  return ScanNode(name, std::move(reducer), convertNode<typename Reducer::Input>(std::move(node)), axis, exclusive);
 }
 
 }  // namespace weft::detail

@@ -145,7 +145,7 @@ class TensorBase : public TensorBase<Derived, ReadOnlyAccessors> {
 
   template <class Generator = internal::UniformRandomGenerator<CoeffReturnType>>
   EIGEN_DEVICE_FUNC WEFT_INLINE Derived& setRandom() {
-    return store(detail::nullaryNode(detail::nodeOf(*this), Generator()));
+    return store(detail::nullaryNode<true>(detail::nodeOf(*this), Generator()));
   }
 
   /// Lists nest by axis. Elements that a short list does not reach keep their values.

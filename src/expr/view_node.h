@@ -6,8 +6,9 @@
 //   invert(strides, in)         if the map is one to one: the edits that undo it
 #pragma once
 
+#include "map_node.h"
 #include "../core/arguments.h"
-#include "node.h"
+
 
 namespace weft::detail {
 
@@ -27,6 +28,8 @@ struct ViewNode : Branch<NodeKind::View, typename Child::Scalar, ViewType::kRank
   static constexpr int kLayout = View::kSwapsLayout == (Child::kLayout == ColMajor) ? RowMajor : ColMajor;
   static constexpr bool kWritable = View::kWritable && Child::kWritable;
   static constexpr bool kMayTranspose = View::kMayTranspose || Child::kMayTranspose;
+  static constexpr bool kIsTotal = Child::kIsTotal;
+  using Operand = typename Child::Operand;
 
   EIGEN_DEVICE_FUNC ViewNode(View given, Child child) : ViewNode::Branch(std::move(child)), view(given) {}
 
@@ -38,6 +41,16 @@ struct ViewNode : Branch<NodeKind::View, typename Child::Scalar, ViewType::kRank
   }
   EIGEN_DEVICE_FUNC auto& ref(const Coords<kRank>& coords) const {
     return this->first().ref(view.source(coords, childExtents()));
+  }
+
+  template <Node Other>
+  auto with(Other other) const {
+    return ViewNode<View, Other>(view, std::move(other));
+  }
+  template <class W>
+  EIGEN_DEVICE_FUNC auto widened() const {
+    auto wide = castNode<W>(this->first());
+    return ViewNode<View, decltype(wide)>(view, std::move(wide));
   }
 
   View view;

@@ -40,6 +40,7 @@ template <std::integral T, bool GivesRemainder, bool MayBeZero = true>
 struct IntegerDivision {
   static constexpr const char* kName = GivesRemainder ? "operator%" : "operator/";
   static constexpr unsigned kNeeds = MayBeZero ? kNeedsFaultSink : 0;
+  static constexpr bool kIsPure = true;
   using ByNonZero = IntegerDivision<T, GivesRemainder, false>;
 
   void bind(const KernelContext& context) { faults = context.faults; }
@@ -61,19 +62,22 @@ struct IntegerDivision {
 template <std::integral T>
 struct Divide<T> : IntegerDivision<T, false> {};
 
-/// Each part of a complex number times the same part of another. A real factor stands in both, which keeps an infinite
-/// part from meeting a zero.
-template <Complex Z>
-struct MultiplyParts {
-  static constexpr const char* kName = "operator*";
+/// F on each part of a complex number and the same part of another. A real factor or divisor stands in both, which
+/// keeps an infinite part from meeting a zero.
+template <template <class> class F, Complex Z>
+struct OnParts {
+  using Part = F<RealOf<Z>>;
+  static constexpr const char* kName = Part::kName;
   static constexpr bool kIsExact = true;
-  static constexpr bool kHasPacketOp = true;
+  static constexpr bool kHasPacketOp = Part::kHasPacketOp;
 
-  EIGEN_DEVICE_FUNC Z operator()(const Z& a, const Z& b) const { return {a.real() * b.real(), a.imag() * b.imag()}; }
+  EIGEN_DEVICE_FUNC Z operator()(const Z& a, const Z& b) const {
+    return {Part{}(a.real(), b.real()), Part{}(a.imag(), b.imag())};
+  }
   template <class P>
     requires requires(const P& packet) { P(packet.v); }
   P packetOp(const P& a, const P& b) const {
-    return P(eigen::pmul(a.v, b.v));
+    return P(Part{}.packetOp(a.v, b.v));
   }
 };
 
@@ -251,6 +255,16 @@ inline constexpr bool kIsOneOf<F<T>, Kinds...> = (std::is_same_v<Kinds<T>, F<T>>
 
 template <class F>
 concept Comparison = kIsOneOf<F, Less, LessEqual, Greater, GreaterEqual, Equal, NotEqual>;
+
+/// For a signed and an unsigned integer that no standard type holds both of.
+template <template <class> class F>
+struct CompareByValue {
+  static constexpr const char* kName = F<int>::kName;
+  template <Integer A, Integer B>
+  EIGEN_DEVICE_FUNC bool operator()(A a, B b) const {
+    return F<int>{}(int{std::cmp_greater(a, b)}, int{std::cmp_less(a, b)});
+  }
+};
 
 inline namespace WEFT_ABI {
 

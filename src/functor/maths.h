@@ -223,6 +223,7 @@ struct Power {
 /// x to an integer power. Small powers are a few products; larger ones would gather too much rounding error.
 template <class T>
 struct IntegerPower {
+  static constexpr bool kIsPure = true;
   std::int64_t exponent;
 
   EIGEN_DEVICE_FUNC T operator()(const T& base) const {

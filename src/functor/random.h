@@ -88,6 +88,7 @@ class RandomStream {
 class CounterBased {
  public:
   static constexpr unsigned kNeeds = kNeedsReplayCount;
+  static constexpr bool kIsPure = true;
 
   CounterBased() = default;
   EIGEN_DEVICE_FUNC CounterBased(std::uint64_t seed) : stream_(seed) {}

@@ -56,9 +56,15 @@ struct Product : Fold<T, AccumulatorOf<T>, Multiply<AccumulatorOf<T>>> {
 
 /// A total that is wider than its operand, and can still be stored in the operand's type.
 template <class Reducer, class T>
-struct Promoted : Reducer {
-  using Operand = T;
-};
+struct Promoted : Reducer {};
+
+template <class Reducer>
+struct OperandOf : std::type_identity<typename Reducer::Output> {};
+template <class Reducer, class T>
+struct OperandOf<Promoted<Reducer, T>> : std::type_identity<T> {};
+
+template <class Reducer>
+concept Widens = Number<typename Reducer::Output> && requires { typename Reducer::template For<double>; };
 
 template <class T>
 using SumOf = std::conditional_t<NarrowInteger<T>, Promoted<Sum<TotalOf<T>>, T>, Sum<T>>;

@@ -135,8 +135,7 @@ __device__ WEFT_INLINE typename Tree::Scalar applyAt(const Tree& tree, const Fet
                : valueAt(item<2>(tree.args), item<2>(fetched.args), lane);
   } else {
     requireDeviceCode(tree.functor, (static_cast<void>(I), Index{0})...);
-    std::conditional_t<Tree::kHasConstFunctor, const F&, F> functor = tree.functor;
-    return functor(valueAt(item<I>(tree.args), item<I>(fetched.args), lane)...);
+    return tree.functor(valueAt(item<I>(tree.args), item<I>(fetched.args), lane)...);
   }
 }
 

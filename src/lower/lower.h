@@ -66,7 +66,7 @@ WEFT_INLINE auto treeOf(const N& node);
 
 template <int RowRank, int Slot, bool IsUnderView, Node N, std::size_t... I>
 WEFT_INLINE auto mapTreeOf(const N& node, std::index_sequence<I...>) {
-  return applyTree(node.functor,
+  return applyTree(bound(node.functor),
                    treeOf<RowRank, Slot + kLeavesBefore<N, RowRank, I>, IsUnderView>(item<I>(node.children))...);
 }
 

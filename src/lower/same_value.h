@@ -35,7 +35,18 @@ bool haveSameChildren(const N& a, const N& b) {
 /// True only if two nodes of one type have the same elements.
 template <Node N>
 bool isSameValue(const N& a, const N& b) {
-  if constexpr (N::kKind == NodeKind::Memory) {
+  if constexpr (requires { a.identity == b.identity; }) {
+    if (a.identity == b.identity) return true;
+  }
+    if constexpr (requires { N::kIsOpaque; }) {
+    return false;
+  } else if constexpr (requires { a.shared; }) {
+    return isSameValue(*a.shared, *b.shared);
+  } else if constexpr (requires { a.operands; }) {
+    return isSameState(a.formula, b.formula) && unpack(a.operands, [&](const auto&... own) {
+             return unpack(b.operands, [&](const auto&... other) { return (isSameValue(own, other) && ...); });
+           });
+  } else if constexpr (N::kKind == NodeKind::Memory) {
     if constexpr (!N::kIsDense) {
       if (!equal(a.strides(), b.strides())) return false;
     }
@@ -67,19 +78,28 @@ bool isSameValue(const N& a, const N& b) {
 class KnownNode {
  public:
   template <Node N>
-  explicit KnownNode(const N& node) : type_(&typeTag<N>), node_(&node) {}
+  explicit KnownNode(const N& node) : type_(&typeTag<N>), node_(&node), isSame_(&areSame<N>) {}
 
+  bool matches(const KnownNode& other) const {
+    return type_ == other.type_ && (node_ == other.node_ || isSame_(node_, other.node_));
+  }
   template <Node N>
   bool matches(const N& node) const {
-    return type_ == &typeTag<N> && (node_ == &node || isSameValue(*static_cast<const N*>(node_), node));
+    return matches(KnownNode(node));
   }
 
  private:
   template <class>
   static inline char typeTag = 0;  // Not const, so that no linker folds two of them.
 
+  template <Node N>
+  static bool areSame(const void* a, const void* b) {
+    return isSameValue(*static_cast<const N*>(a), *static_cast<const N*>(b));
+  }
+
   const char* type_;
   const void* node_;
+  bool (*isSame_)(const void*, const void*);
 };
 
 }  // namespace weft::detail

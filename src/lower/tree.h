@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "../functor/stateful.h"
 #include "../core/pack.h"
 #include "../functor/arithmetic.h"
 #include "../plan/access.h"
@@ -25,7 +26,7 @@ struct TreeTraits {
   static constexpr int kOperations = 0;
   static constexpr int kWidestTotal = 0;  ///< of the fused reductions, in bytes
   static constexpr bool kVaries = Kind == TreeKind::Load || Kind == TreeKind::Position;  ///< within a row
-  static constexpr bool kIsConstCallable = true;
+  static constexpr bool kMayHaveState = false;
 };
 
 template <class T, int Slot>
@@ -61,9 +62,7 @@ struct Apply : TreeTraits<TreeKind::Apply, T, std::max({Args::kOperands...}), st
   static constexpr int kOperations = (1 + ... + Args::kOperations);
   static constexpr int kWidestTotal = std::max({Args::kWidestTotal...});
   static constexpr bool kVaries = (Args::kVaries || ...);
-  static constexpr bool kHasConstFunctor =
-      requires(const F& f, const typename Args::Scalar&... values) { f(values...); };
-  static constexpr bool kIsConstCallable = (kHasConstFunctor && ... && Args::kIsConstCallable);
+  static constexpr bool kMayHaveState = (!isPure<F>() || ... || Args::kMayHaveState);
 
   F functor;
   Pack<Args...> args;

@@ -51,6 +51,8 @@ void checkCombine(const char* operation, Combine how) {
     fail<Error>(operation, ": complex numbers have no minimum or maximum");
   if (std::is_integral_v<T> && how == Combine::SqrtN)
     fail<Error>(operation, ": SqrtN needs floating-point numbers; cast the tensor first");
+  if (std::is_same_v<T, bool> && how == Combine::Mean)
+    fail<Error>(operation, ": a mean of bool needs floating-point numbers; cast the tensor first");
 }
 
 }  // namespace weft::detail

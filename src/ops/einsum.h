@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../expr/operation_node.h"
 #include "../expr/einsum_node.h"
 #include "../expr/tensor_base.h"
 
@@ -30,10 +31,26 @@ constexpr auto subscriptsOf(std::string_view text) {
   return Subscripts<(Traits<DerivedOf<Operands>>::NumDimensions + ...)>(text, kRanks);
 }
 
-template <int Rank, int Axes, Node... Factors>
+/// Whether an einsum has partial results: products of some factors, or sums over an index of only one of them.
+template <TensorLike... Operands, int Axes>
+constexpr bool hasPartialResults(const Subscripts<Axes>& subscripts) {
+  if constexpr (sizeof...(Operands) == 2) {
+    constexpr int kSplit = Traits<DerivedOf<typename FirstOf<Operands...>::type>>::NumDimensions;
+    std::array<AxisSet, 2> used{};
+    for (int axis = 0; axis < Axes; ++axis) used[axis >= kSplit] |= axisBit(subscripts.indices[axis]);
+    return ((used[0] ^ used[1]) & ~allAxes(subscripts.rank)) != 0;
+  } else {
+    return sizeof...(Operands) > 2;
+  }
+}
+
+/// With `StaysWide`, 16-bit floats are rounded only at the end.
+template <int Rank, bool StaysWide, int Axes, Node... Factors>
 EIGEN_DEVICE_FUNC auto einsumOf(const Subscripts<Axes>& subscripts, Factors... factors) {
   using T = typename decltype(commonOfAll<typename Factors::Scalar...>())::type;
-  return wrap(EinsumNode<Rank, decltype(castNode<T>(factors))...>(subscripts, castNode<T>(std::move(factors))...));
+  using Wide = std::conditional_t<StaysWide, AccumulatorOf<T>, T>;
+  return convertNode<T, RoundTotal>(EinsumNode<Rank, decltype(convertNode<Wide>(castNode<T>(factors)))...>(
+      subscripts, convertNode<Wide>(castNode<T>(std::move(factors)))...));
 }
 
 template <int Axes>
@@ -83,7 +100,8 @@ EIGEN_DEVICE_FUNC auto einsum(Operands&&... operands) {
   static_assert(kError != Error::OutputEllipsis,
                 "weft: the result of this einsum needs an ellipsis, as an operand's has axes");
   static_assert(kError != Error::TooManyIndices, "weft: an einsum has at most 64 indices");
-  return detail::einsumOf<kSubscripts.rank>(kSubscripts, detail::nodeOf(std::forward<Operands>(operands))...);
+  constexpr bool kStaysWide = kError == Error::None && detail::hasPartialResults<Operands...>(kSubscripts);
+  return detail::wrap(detail::einsumOf<kSubscripts.rank, kStaysWide>(kSubscripts, detail::nodeOf(std::forward<Operands>(operands))...));
 }
 
 /// The same with a text that is known at run time, and gives a result of this rank.
@@ -93,7 +111,13 @@ auto einsum(std::string_view text, Operands&&... operands) {
   const auto subscripts = detail::subscriptsOf<Operands...>(text);
   detail::checkSubscripts(subscripts, text, Rank,
                           std::array{detail::Traits<detail::DerivedOf<Operands>>::NumDimensions...});
-  return detail::einsumOf<Rank>(subscripts, detail::nodeOf(std::forward<Operands>(operands))...);
+  auto node = detail::einsumOf<Rank, (sizeof...(Operands) > 2)>(subscripts, detail::nodeOf(std::forward<Operands>(operands))...);
+  if constexpr (sizeof...(Operands) == 2 && detail::HalfFloat<typename decltype(node)::Scalar>) {
+    auto wide = detail::convertNode<typename decltype(node)::Scalar, detail::RoundTotal>(node.template widened<float>());
+    return detail::wrap(detail::EitherNode(detail::hasPartialResults<Operands...>(subscripts), std::move(wide), std::move(node)));
+  } else {
+    return detail::wrap(std::move(node));
+  }
 }
 
 }  // namespace weft

@@ -13,7 +13,7 @@ Plan explain(const Device& device, Destination&& destination, Source&& source) {
   const auto from = detail::storableNode<typename To::Scalar, To::kRank>(detail::nodeOf(source));
   detail::checkSameShape(to.shape().extents, from.shape().extents);
   Plan plan;
-  detail::Evaluator<Device>(device, &plan).run(to, from);
+  detail::withoutRepeatedCalls(from, [&](const auto& once) { detail::Evaluator<Device>(device, &plan).run(to, once); });
   return plan;
 }
 

@@ -137,7 +137,7 @@ auto poolOf(const char* name, N images, const Extents<2>& window, const PoolOpti
   ImageWindows sliding{name, {}, options.padding};
   for (int i = 0; i < 2; ++i)
     sliding.windows[i] = {window[i], options.strides[i] != 0 ? options.strides[i] : window[i]};
-  return wrap(operationNode<typename N::Scalar>(Pool<Reducer>{sliding}, imageNode(std::move(images))));
+  return wrap(operationNode<typename Reducer::Output>(Pool<Reducer>{sliding}, convertNode<typename Reducer::Input>(imageNode(std::move(images)))));
 }
 
 }  // namespace detail
@@ -171,7 +171,7 @@ auto maxPool(X&& images, const detail::PerAxis<2>& window, const PoolOptions& op
 /// Padding is not counted.
 template <detail::TensorLike X>
 auto avgPool(X&& images, const detail::PerAxis<2>& window, const PoolOptions& options = {}) {
-  return detail::poolOf<detail::Mean<detail::ScalarOf<X>>>("avgPool", WEFT_NODE(images), window.values, options);
+  return detail::poolOf<detail::MeanOf<detail::ScalarOf<X>>>("avgPool", WEFT_NODE(images), window.values, options);
 }
 
 }  // namespace weft

@@ -17,16 +17,25 @@ struct MergedByKey {
 
 namespace detail {
 
-template <class T>
+template <class Sorted, class T>
 struct InsertionPoint {
+  template <class Element>
+  EIGEN_DEVICE_FUNC static auto keyOf(Element element) {
+    if constexpr (MixedSigns<Sorted, T>) {
+      return Int128{element};
+    } else {
+      return orderKey(element);
+    }
+  }
+
   EIGEN_DEVICE_FUNC Index operator()(Index i, Index j, Index k) const {
-    const auto key = orderKey(values[out.at(i, j, k)]);
+    const auto key = keyOf(values[out.at(i, j, k)]);
     return partitionPoint(in.length, [&](Index tried) {
-      const auto other = orderKey(sorted[in.at(i, tried, k)]);
+      const auto other = keyOf(sorted[in.at(i, tried, k)]);
       return isRight ? other <= key : other < key;
     });
   }
-  const T* sorted;
+  const Sorted* sorted;
   Grid in;
   const T* values;
   Grid out;
@@ -53,7 +62,7 @@ struct SearchSorted {
     constexpr int kLayout = Values::kLayout;
     const Grid in = gridAround(sorted.shape().extents, kLayout, Sorted::kRank - 1);
     const Grid out = in.withLength(product(result.extents()) / (in.inner * in.outer));
-    const InsertionPoint<typename Values::Scalar> body{kernels.read(sorted, kLayout), in, kernels.read(values, kLayout),
+    const InsertionPoint<typename Sorted::Scalar, typename Values::Scalar> body{kernels.read(sorted, kLayout), in, kernels.read(values, kLayout),
                                                        out, options.right};
     kernels.generate(kName, result.open(kLayout), out, body);
   }
@@ -144,11 +153,16 @@ using CommonScalarIn = CommonScalarOf<NodeOf<A>, NodeOf<B>>;
 /// its last axis for each such line of `values`.
 template <detail::TensorLike Sorted, detail::TensorLike Values>
 auto searchSorted(Sorted&& sorted, Values&& values, SearchOptions options = {}) {
-  using T = detail::CommonScalarIn<Sorted, Values>;
-  auto sought = detail::castNode<T>(WEFT_NODE(values));
-  detail::requireOrdered<decltype(sought)>();
-  return detail::wrap(detail::operationNode<Index>(detail::SearchSorted{options}, std::move(sought),
-                                                   detail::castNode<T>(WEFT_NODE(sorted))));
+  const auto search = [&](auto sought, auto among) {
+    detail::requireOrdered<decltype(sought)>();
+    return detail::wrap(detail::operationNode<Index>(detail::SearchSorted{options}, std::move(sought), std::move(among)));
+  };
+  if constexpr (detail::MixedSigns<detail::ScalarOf<Sorted>, detail::ScalarOf<Values>>) {
+    return search(WEFT_NODE(values), WEFT_NODE(sorted));
+  } else {
+    using T = detail::CommonScalarIn<Sorted, Values>;
+    return search(detail::castNode<T>(WEFT_NODE(values)), detail::castNode<T>(WEFT_NODE(sorted)));
+  }
 }
 
 /// Two sorted vectors as one. Of equal elements, those of `a` come first.

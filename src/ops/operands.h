@@ -19,7 +19,7 @@ template <Node N>
 auto indexNode(N node) {
   using T = typename N::Scalar;
   static_assert(std::is_integral_v<T> && !std::is_same_v<T, bool>, "weft: indices must be integers");
-  return castNode<std::conditional_t<StoredIndex<T>, T, std::int32_t>>(std::move(node));
+  return convertNode<std::conditional_t<StoredIndex<T>, T, std::int32_t>>(std::move(node));
 }
 
 template <Node N>
@@ -93,6 +93,7 @@ class EagerKernels : Evaluator<Device>, public Kernels<Device> {
   EagerKernels(const Device& device, const char* name, const Inputs&... inputs)
       : Evaluator<Device>(device), Kernels<Device>(*this, name) {
     (Evaluator<Device>::backend().admit(inputs), ...);
+    (Evaluator<Device>::noteRepeats(inputs), ...);
   }
 
   template <TensorLike Owner>

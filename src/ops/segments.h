@@ -14,6 +14,7 @@ struct SegmentOptions {
 
 namespace detail {
 
+template <class From>
 struct SegmentReduce {
   static constexpr const char* kName = "segmentReduce";
 
@@ -34,9 +35,9 @@ struct SegmentReduce {
 
   template <class T>
   T emptySegment() const {
-    if constexpr (!Complex<T>) {
-      if (!options.sorted && how() == Combine::Min) return std::numeric_limits<T>::max();
-      if (!options.sorted && how() == Combine::Max) return std::numeric_limits<T>::lowest();
+    if constexpr (!Complex<From>) {
+      if (!options.sorted && how() == Combine::Min) return convert<T>(std::numeric_limits<From>::max());
+      if (!options.sorted && how() == Combine::Max) return convert<T>(std::numeric_limits<From>::lowest());
     }
     return convert<T>(how() == Combine::Multiply ? 1 : 0);
   }
@@ -71,6 +72,29 @@ struct SegmentReduce {
   NegativeIndex negative = NegativeIndex::IsSkipped;
 };
 
+/// `From` is the type of the slices as they were given.
+template <class From, Node X, Node Ids>
+struct SegmentNode : OperationNode<typename X::Scalar, X::kRank, SegmentReduce<From>, X, Ids> {
+  using SegmentNode::OperationNode::OperationNode;
+  using Operand = From;
+  static constexpr bool kIsTotal = true;
+
+  template <Node Other, Node OtherIds>
+  auto with(Other x, OtherIds ids) const {
+    return SegmentNode<From, Other, OtherIds>(this->operation, std::move(x), std::move(ids));
+  }
+  template <class W>
+  auto widened() const {
+    return with(convertNode<W>(this->first()), this->second());
+  }
+};
+
+template <class T, Node X, Node Ids>
+auto segmentNode(const SegmentReduce<T>& operation, X x, Ids ids) {
+  auto slices = convertNode<TotalOf<T>>(std::move(x));
+  return SegmentNode<T, decltype(slices), Ids>(operation, std::move(slices), std::move(ids));
+}
+
 }  // namespace detail
 
 /// Reduces the slices of `x` along an axis that have the same id, from 0 up to `segments`. Unsorted ids may be
@@ -79,9 +103,9 @@ template <detail::TensorLike X, detail::TensorLike Ids>
 auto segmentReduce(X&& x, Ids&& ids, Index segments, Index axis = 0, SegmentOptions options = {}) {
   using T = detail::ScalarOf<X>;
   static_assert(detail::Number<T>, "weft: segmentReduce needs a built-in number type");
-  const detail::SegmentReduce operation{segments, axis, options};
+  const detail::SegmentReduce<T> operation{segments, axis, options};
   detail::checkCombine<T>(operation.name, operation.how());
-  return detail::wrap(detail::operationNode<T>(operation, WEFT_NODE(x), detail::indexNode(WEFT_NODE(ids))));
+  return detail::wrap(detail::segmentNode(operation, WEFT_NODE(x), detail::indexNode(WEFT_NODE(ids))));
 }
 
 }  // namespace weft

@@ -123,7 +123,10 @@ struct Percentile {
   }
 
   double placeAmong(Index length) const {
-    const double exact = percent / 100 * static_cast<double>(length - 1);
+    // A place that is whole, or a half, but for the rounding of `percent` is taken as such.
+    const double given = percent * static_cast<double>(length - 1) / 100;
+    const double nearest = std::nearbyint(2 * given) / 2;
+    const double exact = std::abs(given - nearest) <= 2 * std::numeric_limits<double>::epsilon() * given ? nearest : given;
     if (options.method == Interpolation::Lower) return std::floor(exact);
     if (options.method == Interpolation::Higher) return std::ceil(exact);
     if (options.method == Interpolation::Nearest) return std::nearbyint(exact);
@@ -184,7 +187,7 @@ inline namespace WEFT_ABI {
 /// The first k of `sort` and `argsort`, by default descending.
 template <detail::AnyDevice Device, detail::TensorLike X>
 auto topK(const Device& device, const X& x, Index k, Index axis = detail::kLastAxis<X>, TopKOptions options = {}) {
-  const auto node = detail::nodeOf(x);
+  const auto node = detail::calledOnce(detail::nodeOf(x));
   using N = decltype(node);
   using T = typename N::Scalar;
   detail::requireOrdered<N>();

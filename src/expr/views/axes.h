@@ -55,10 +55,15 @@ template <class View, Node Child>
 struct StretchyNode : ViewNode<View, Child> {
   static constexpr bool kMayStretch = true;
   static constexpr bool kWritable = false;
+  static constexpr bool kIsTotal = false;
 
   EIGEN_DEVICE_FUNC StretchyNode(View given, Child child) : StretchyNode::ViewNode(given, std::move(child)) {}
   EIGEN_DEVICE_FUNC Shape<View::kRank> shape() const {
     return {this->view.extents(this->childExtents()), this->view.added()};
+  }
+  template <Node Other>
+  auto with(Other other) const {
+    return StretchyNode<View, Other>(this->view, std::move(other));
   }
 };
 

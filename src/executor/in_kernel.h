@@ -1,0 +1,89 @@
+// Assignment by one thread of a user's kernel, which goes through the elements by their definition.
+#pragma once
+
+#include "../lower/lower.h"
+
+#if WEFT_HAS_CUDA
+namespace weft::detail {
+inline namespace WEFT_ABI {
+
+struct AddressRange {
+  __device__ bool overlaps(const AddressRange& other) const { return first < other.last && other.first < last; }
+  Index first;
+  Index last;
+};
+
+template <Node Memory>
+__device__ AddressRange rangeOf(const Memory& memory) {
+  constexpr Index kSize = sizeof(typename Memory::Scalar);
+  const auto extents = memory.shape().extents;
+  AddressRange range{addressOf(memory.data()), addressOf(memory.data())};
+  if constexpr (Memory::kIsDense) {
+    range.last += product(extents) * kSize;
+  } else if (product(extents) != 0) {
+    for (int axis = 0; const Index stride : memory.strides())
+      (stride < 0 ? range.first : range.last) += (extents[axis++] - 1) * stride * kSize;
+    range.last += kSize;
+  }
+  return range;
+}
+
+/// Whether any memory that a node reads passes a test, which is also told whether only element-wise work lies above.
+template <bool IsDirect = true, std::size_t I = 0, Node N, class Test>
+__device__ bool anyMemory(const N& node, const Test& test) {
+  if constexpr (N::kKind == NodeKind::Memory) {
+    return test(node, IsDirect);
+  } else if constexpr (I == N::kChildren || N::kKind == NodeKind::Position || N::kKind == NodeKind::Constant) {
+    return false;
+  } else {
+    constexpr bool kStaysDirect = IsDirect && N::kKind == NodeKind::Map && ChildOf<N, I>::kRank == N::kRank;
+    return anyMemory<kStaysDirect>(item<I>(node.children), test) || anyMemory<IsDirect, I + 1>(node, test);
+  }
+}
+
+/// Whether a source may read an element of the destination after it has been written.
+template <Node Destination, Node Source>
+__device__ bool mayReadOverwritten(const Destination& destination, const Source& source) {
+  return anyMemory(destination, [&]<class To>(const To& to, bool isWhole) {
+    return anyMemory(source, [&]<class From>(const From& from, bool isDirect) {
+      constexpr bool kAreAlike = To::kIsDense && From::kIsDense && (To::kLayout == From::kLayout || To::kRank <= 1) &&
+                                 sizeof(typename To::Scalar) == sizeof(typename From::Scalar);
+      const bool isInPlace = kAreAlike && isWhole && isDirect && addressOf(to.data()) == addressOf(from.data());
+      return !isInPlace && rangeOf(to).overlaps(rangeOf(from));
+    });
+  });
+}
+
+/// Computes every element before it writes any: on the stack if they are few, or else on the GPU's heap.
+template <Node Destination, Node Source>
+__device__ __noinline__ void storeThroughCopy(Destination destination, Source source) {
+  using T = typename Source::Scalar;
+  constexpr std::size_t kMostOnStack = 256;
+  alignas(T) unsigned char stack[kMostOnStack];
+  const auto extents = destination.shape().extents;
+  const Index count = product(extents);
+  const bool fits = count * sizeof(T) <= kMostOnStack;
+  T* values = static_cast<T*>(fits ? stack : malloc(count * sizeof(T)));
+  if (values == nullptr) {
+    fail<DeviceError>("assign: the expression may read what it overwrites, and the GPU's heap has no room for a copy of ",
+                      extents, "; raise cudaLimitMallocHeapSize, or write to another tensor");
+  }
+  Coords<Destination::kRank> coords{};
+  for (Index i = 0; i < count; ++i, advance<Destination::kLayout>(coords, extents)) new (values + i) T(source.at(coords));
+  coords = {};
+  for (Index i = 0; i < count; ++i, advance<Destination::kLayout>(coords, extents)) destination.ref(coords) = values[i];
+  if (!fits) free(values);
+}
+
+template <Node Destination, Node Source>
+__device__ WEFT_INLINE void storeInKernel(const Destination& destination, const Source& source) {
+  if (mayReadOverwritten(destination, source)) return storeThroughCopy(destination, source);
+  const auto extents = destination.shape().extents;
+  Coords<Destination::kRank> coords{};
+  for (bool more = product(extents) != 0; more; more = advance<Destination::kLayout>(coords, extents))
+    destination.ref(coords) = source.at(coords);
+}
+
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
+#endif

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <compare>
+#include <atomic>
+#include <cstdint>
+
+#include "../core/config.h"
+
+namespace weft::detail {
+
+/// Tells the copies of one node from all other nodes, whatever state they hold.
+class Identity {
+ public:
+  EIGEN_DEVICE_FUNC Identity() {
+#if !defined(__CUDA_ARCH__)
+    static constinit thread_local std::uint64_t next = 0;
+    if (next % kBlock == 0) next = freshBlock();
+    number_ = next++;
+#endif
+  }
+
+  friend auto operator<=>(const Identity&, const Identity&) = default;
+
+ private:
+  static constexpr std::uint64_t kBlock = 4096;
+
+  /// A shared library may have a counter of its own, so each starts from a place that its address gives.
+  WEFT_COLD static std::uint64_t freshBlock() {
+    static std::atomic<std::uint64_t> blocks = reinterpret_cast<std::uintptr_t>(&blocks) * 0x9E3779B97F4A7C15ULL >> 12;
+    return blocks.fetch_add(1, std::memory_order_relaxed) * kBlock;
+  }
+
+  std::uint64_t number_ = 0;
+};
+
+struct NoIdentity {};
+
+}  // namespace weft::detail
