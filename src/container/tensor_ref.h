@@ -1,6 +1,10 @@
 // Any expression behind one type, with elements computed when they are asked for.
 #pragma once
 
+#include <mutex>
+#include <variant>
+
+#include "snapshot.h"
 #include "tensor.h"
 
 namespace weft {
@@ -18,7 +22,17 @@ class ErasedElements {
   virtual void store(T* dense) const = 0;
   /// Overwrites everything from dense memory.
   virtual void load(const T* dense) const = 0;
+  virtual std::shared_ptr<const ErasedElements> detached(Detached& aliases) const = 0;
 };
+
+template <Node N>
+constexpr bool isViewOfMemory() {
+  if constexpr (N::kKind == NodeKind::View) {
+    return isViewOfMemory<ChildOf<N>>();
+  } else {
+    return N::kKind == NodeKind::Memory;
+  }
+}
 
 inline namespace WEFT_ABI {
 
@@ -30,7 +44,14 @@ class ElementsOf final : public ErasedElements<typename N::Scalar, N::kRank> {
   explicit ElementsOf(N node) : node_(std::move(node)) {}
 
   Extents<N::kRank> extents() const override { return node_.shape().extents; }
-  T at(const Coords<N::kRank>& coords) const override { return node_.at(coords); }
+  T at(const Coords<N::kRank>& coords) const override {
+    if constexpr (kIsCached) {
+      const std::lock_guard lock(cache_.mutex);
+      return nodeOf(current()).at(coords);
+    } else {
+      return node_.at(coords);
+    }
+  }
   T& ref(const Coords<N::kRank>& coords) const override {
     if constexpr (N::kWritable) {
       return node_.ref(coords);
@@ -39,13 +60,29 @@ class ElementsOf final : public ErasedElements<typename N::Scalar, N::kRank> {
     }
   }
   const T* data() const override {
-    if constexpr (isFlat<N, N::kRank, Layout>() && N::kKind == NodeKind::Memory) {
-      return node_.data();
+    if constexpr (isViewOfMemory<N>()) {
+      if (product(extents()) == 0) return nullptr;
+      // A report makes a view that has no strides pretend to copy itself.
+      Plan plan;
+      const DefaultDevice device;
+      const Access own = Evaluator<DefaultDevice>(device, &plan).strided(node_);
+      const bool isDense = plan.kernels.empty() && isSameMapping(own, MemoryOrder(Layout).accessAt(own.address, own.type, extents()));
+      return isDense ? pointerAt<const T>(own.address) : nullptr;
     } else {
       return nullptr;
     }
   }
-  void store(T* dense) const override { assign(DefaultDevice{}, denseNode<Layout>(dense, extents()), node_); }
+  void store(T* dense) const override {
+    if constexpr (kIsCached) {
+      const std::lock_guard lock(cache_.mutex);
+      assign(DefaultDevice{}, denseNode<Layout>(dense, extents()), nodeOf(current()));
+    } else {
+      assign(DefaultDevice{}, denseNode<Layout>(dense, extents()), node_);
+    }
+  }
+  std::shared_ptr<const ErasedElements<T, N::kRank>> detached(Detached& aliases) const override {
+    return std::make_shared<ElementsOf>(aliases.of(node_));
+  }
   void load(const T* dense) const override {
     if constexpr (N::kWritable) {
       assign(DefaultDevice{}, node_, denseNode<Layout>(dense, extents()));
@@ -57,7 +94,25 @@ class ElementsOf final : public ErasedElements<typename N::Scalar, N::kRank> {
  private:
   [[noreturn]] static void failReadOnly() { fail<Error>("TensorRef: the expression that it refers to is read-only"); }
 
+  /// Such elements cannot be computed one by one. All are, whenever what they come from has changed.
+  static constexpr bool kIsCached = !N::kHasAt || N::kHasState || kMayRepeatOpaque<N>;
+
+  struct Cache {
+    std::mutex mutex;
+    Snapshot inputs;
+    Tensor<T, N::kRank, Layout> values;
+  };
+
+  const auto& current() const {
+    if (!cache_.inputs.matches(node_)) {
+      cache_.values = wrap(node_);
+      cache_.inputs.take(node_);
+    }
+    return cache_.values;
+  }
+
   N node_;
+  [[no_unique_address]] mutable std::conditional_t<kIsCached, Cache, std::monostate> cache_;
 };
 
 }  // namespace WEFT_ABI
@@ -119,7 +174,7 @@ class TensorRef : public TensorBase<TensorRef<Plain>> {
 
   Index rank() const { return NumDimensions; }
 
-  /// Null unless the expression is a dense tensor.
+  /// Null unless the expression is a dense tensor, or a view of one whose elements are contiguous and in order.
   const Scalar* data() const { return node_.elements ? node_.elements->data() : nullptr; }
 
   template <class... Args>
@@ -148,11 +203,7 @@ class TensorRef : public TensorBase<TensorRef<Plain>> {
   WEFT_INLINE void bind(N node) {
     static_assert(!N::kOnGpu, "weft: a TensorRef runs on the CPU; write auto in its place");
     node.shape();
-    if constexpr (N::kHasAt) {
-      node_.elements = std::make_shared<detail::ElementsOf<N, Layout>>(std::move(node));
-    } else {
-      bind(detail::nodeOf(Tensor<Scalar, NumDimensions, Layout>(detail::wrap(std::move(node)))));
-    }
+    node_.elements = std::make_shared<detail::ElementsOf<N, Layout>>(std::move(node));
   }
 
   template <class... Args>

@@ -33,6 +33,7 @@ class Folder {
   using Total = typename Reducer::Accumulator;
   static constexpr Index kLanes = kPacketSize<Total>;
   static constexpr int kAtOnce = 4;
+  static constexpr bool kHasTerm = requires { typename Reducer::Term; };
   static constexpr Index kChainedRun = kChain * kAtOnce * kLanes;
 
  public:
@@ -54,8 +55,8 @@ class Folder {
       const Block<Value> part{block.values + line * block.pitch, block.pitch, std::min(together, block.count - line)};
       Index done = 0;
       if constexpr (FoldsPackets<Reducer, Value>) {
-        for (; done + kAtOnce * kLanes <= width; done += kAtOnce * kLanes) addColumns<kAtOnce>(totals, part, done);
-        for (; done + kLanes <= width; done += kLanes) addColumns<1>(totals, part, done);
+        for (; done + kAtOnce * kLanes <= width; done += kAtOnce * kLanes) addColumns<Merges, kAtOnce>(totals, part, done);
+        for (; done + kLanes <= width; done += kLanes) addColumns<Merges, 1>(totals, part, done);
       }
       for (Index row = 0; row < part.count && done < width; ++row) {
         const Value* values = part.values + row * part.pitch;
@@ -74,7 +75,7 @@ class Folder {
     across<false>(reducer, totals, width, block);
   }
   static void merge(const Reducer& reducer, Total* totals, const Total* others, Index width) {
-    across<!std::is_same_v<Input, Total> || !FoldsPackets<Reducer>, Total>(reducer, totals, width, {others, 0, 1});
+    across<!std::is_same_v<Input, Total> || !FoldsPackets<Reducer> || kHasTerm, Total>(reducer, totals, width, {others, 0, 1});
   }
 
  private:
@@ -83,23 +84,32 @@ class Folder {
     return typename Reducer::Operation{}.packetOp(a, b);
   }
 
+  template <bool Merges = false, class Value>
+  WEFT_HOT static Packet<Total> termsAt(const Value* values) {
+    if constexpr (kHasTerm && !Merges) {
+      return typename Reducer::Term{}.packetOp(loadAs<Total>(values));
+    } else {
+      return loadAs<Total>(values);
+    }
+  }
+
   /// Of a whole number of packets.
   WEFT_HOT static auto foldChain(const Input* values, Index count) {
-    Packet<Total> sum = loadAs<Total>(values);
+    Packet<Total> sum = termsAt(values);
     Index i = kLanes;
     if (count >= kAtOnce * kLanes) {
-      Packet<Total> second = loadAs<Total>(values + kLanes);
-      Packet<Total> third = loadAs<Total>(values + 2 * kLanes);
-      Packet<Total> fourth = loadAs<Total>(values + 3 * kLanes);
+      Packet<Total> second = termsAt(values + kLanes);
+      Packet<Total> third = termsAt(values + 2 * kLanes);
+      Packet<Total> fourth = termsAt(values + 3 * kLanes);
       for (i = kAtOnce * kLanes; i + kAtOnce * kLanes <= count; i += kAtOnce * kLanes) {
-        sum = combine(sum, loadAs<Total>(values + i));
-        second = combine(second, loadAs<Total>(values + i + kLanes));
-        third = combine(third, loadAs<Total>(values + i + 2 * kLanes));
-        fourth = combine(fourth, loadAs<Total>(values + i + 3 * kLanes));
+        sum = combine(sum, termsAt(values + i));
+        second = combine(second, termsAt(values + i + kLanes));
+        third = combine(third, termsAt(values + i + 2 * kLanes));
+        fourth = combine(fourth, termsAt(values + i + 3 * kLanes));
       }
       sum = combine(combine(sum, second), combine(third, fourth));
     }
-    for (; i < count; i += kLanes) sum = combine(sum, loadAs<Total>(values + i));
+    for (; i < count; i += kLanes) sum = combine(sum, termsAt(values + i));
     return sum;
   }
 
@@ -126,7 +136,7 @@ class Folder {
     }
   }
 
-  template <int Packets, class Value>
+  template <bool Merges, int Packets, class Value>
   WEFT_HOT static void addColumns(Total* totals, const Block<Value>& block, Index first) {
     Packet<Total> sums[Packets];
     WEFT_UNROLL_HOST
@@ -134,7 +144,7 @@ class Folder {
     const Value* values = block.values + first;
     for (Index row = 0; row < block.count; ++row, values += block.pitch) {
       WEFT_UNROLL_HOST
-      for (int j = 0; j < Packets; ++j) sums[j] = combine(sums[j], loadAs<Total>(values + j * kLanes));
+      for (int j = 0; j < Packets; ++j) sums[j] = combine(sums[j], termsAt<Merges>(values + j * kLanes));
     }
     WEFT_UNROLL_HOST
     for (int j = 0; j < Packets; ++j) storeFrom<Total>(totals + first + j * kLanes, sums[j]);
@@ -175,51 +185,87 @@ class Carries {
   Totals<Reducer> levels_;
 };
 
+/// Adds up the blocks of one strip.
+template <class Reducer>
+class StripFold {
+  using Fold = Folder<Reducer>;
+
+ public:
+  WEFT_HOT StripFold(const Reducer& reducer, const Strip& strip, Index count, Totals<Reducer>& totals)
+      : reducer_(reducer),
+        strip_(strip),
+        copies_(copiesFor(strip, count)),
+        totals_(totals),
+        carries_(reducer, strip.width * copies_) {
+    totals.shrink(0);
+    totals.resize(strip.width * copies_, reducer.start());
+  }
+
+  Index longestBlock() const { return strip_.isAlong ? Fold::kLongestRun : kChain * copies_; }
+
+  WEFT_HOT void add(const Block<typename Reducer::Input>& block, bool hasMore) {
+    const Index width = strip_.width;
+    auto* totals = totals_.data();
+    if (strip_.isAlong) {
+      Fold::along(reducer_, totals, width, block);
+      ++terms_;
+    } else if (block.pitch == width) {
+      const Index whole = block.count / copies_;
+      Fold::add(reducer_, totals, width * copies_, {block.values, width * copies_, whole});
+      Fold::add(reducer_, totals, block.count % copies_ * width, {block.values + whole * copies_ * width, 0, 1});
+      terms_ += ceilDiv(block.count, copies_);
+    } else {
+      for (Index line = 0; line < block.count; line += kChain) {
+        Fold::add(reducer_, totals + line / kChain * width, width,
+                  {block.values + line * block.pitch, block.pitch, std::min(kChain, block.count - line)});
+      }
+      terms_ += std::min(kChain, block.count);
+    }
+    if constexpr (Reducer::kMergeable) {
+      if (terms_ < kChain || !hasMore) return;
+      carries_.carry(totals);
+      terms_ = 0;
+    }
+  }
+
+  WEFT_HOT void finish() {
+    if constexpr (Reducer::kMergeable) {
+      carries_.addTo(totals_.data());
+      for (Index half = copies_ / 2; half > 0; half /= 2)
+        Fold::merge(reducer_, totals_.data(), &totals_[half * strip_.width], half * strip_.width);
+    }
+  }
+
+ private:
+  /// A narrow strip has several totals for each result, so that the additions fill packets.
+  static Index copiesFor(const Strip& strip, Index count) {
+    constexpr Index kFewLanes = 64;
+    const Index width = strip.width;
+    Index copies = 1;
+    if (FoldsPackets<Reducer> && !strip.isAlong && width < kFewLanes) {
+      while (8 * copies <= count && (width * copies < kFewLanes || width * copies % kPacketSize<float> != 0)) copies *= 2;
+    }
+    return copies;
+  }
+
+  const Reducer& reducer_;
+  const Strip& strip_;
+  Index copies_;
+  Totals<Reducer>& totals_;
+  Carries<Reducer> carries_;
+  Index terms_ = 0;
+};
+
 /// Makes `totals` those of the strip's results over the folded indices [first, last).
 template <class Reducer>
 void foldStrip(const Reducer& reducer, const Source& source, const Strip& strip, Index first, Index last,
                Totals<Reducer>& totals) {
-  using Fold = Folder<Reducer>;
-  constexpr Index kFewLanes = 64;
-  const Index width = strip.width;
-  // A narrow strip has several totals for each result, so that the additions fill packets.
-  Index copies = 1;
-  if (FoldsPackets<Reducer> && !strip.isAlong && width < kFewLanes) {
-    while (8 * copies <= last - first && (width * copies < kFewLanes || width * copies % kPacketSize<float> != 0))
-      copies *= 2;
+  StripFold<Reducer> fold(reducer, strip, last - first, totals);
+  for (ReaderOf<typename Reducer::Input> reader(source, strip, first, last); reader.hasMore();) {
+    const auto block = reader.read(fold.longestBlock());
+    fold.add(block, reader.hasMore());
   }
-  totals.shrink(0);
-  totals.resize(width * copies, reducer.start());
-  Carries<Reducer> carries(reducer, width * copies);
-  ReaderOf<typename Reducer::Input> reader(source, strip, first, last);
-  for (Index terms = 0; reader.hasMore();) {
-    const auto block = reader.read(strip.isAlong ? Fold::kLongestRun : kChain * copies);
-    if (strip.isAlong) {
-      Fold::along(reducer, totals.data(), width, block);
-      ++terms;
-    } else if (block.pitch == width) {
-      const Index whole = block.count / copies;
-      Fold::add(reducer, totals.data(), width * copies, {block.values, width * copies, whole});
-      Fold::add(reducer, totals.data(), block.count % copies * width, {block.values + whole * copies * width, 0, 1});
-      terms += ceilDiv(block.count, copies);
-    } else {
-      for (Index line = 0; line < block.count; line += kChain) {
-        Fold::add(reducer, totals.data() + line / kChain * width, width,
-                  {block.values + line * block.pitch, block.pitch, std::min(kChain, block.count - line)});
-      }
-      terms += std::min(kChain, block.count);
-    }
-    if constexpr (Reducer::kMergeable) {
-      if (terms < kChain || !reader.hasMore()) continue;
-      carries.carry(totals.data());
-      terms = 0;
-    }
-  }
-  if constexpr (Reducer::kMergeable) {
-    carries.addTo(totals.data());
-    for (Index half = copies / 2; half > 0; half /= 2)
-      Fold::merge(reducer, totals.data(), &totals[half * width], half * width);
-  }
+  fold.finish();
 }
 
 /// The first of some values that is `wanted`, which may be NaN. One of them is.

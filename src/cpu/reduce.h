@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fold.h"
+#include "fold_sums.h"
 #include "host.h"
 
 namespace weft::detail {

@@ -1,7 +1,7 @@
 // Row fusion: all the passes over a strip of rows run while it is in cache.
 #pragma once
 
-#include "fold.h"
+#include "fold_sums.h"
 #include "host.h"
 #include "tiles.h"
 

@@ -47,6 +47,23 @@ struct Divided<Mean<T>> {
   using Partial = Sum<MeanAccumulator<T>>;
   static constexpr Reduction kHow = Reduction::Sum;
 };
+template <class Reducer, class T>
+struct Divided<Promoted<Reducer, T>> : Divided<Reducer> {};
+
+/// A sum times a power of two that keeps the sum over all ranks finite.
+template <class R>
+struct ScaledSum : GuardedMean<R> {
+  EIGEN_DEVICE_FUNC R finish(const Sums<R, 2>& total, Index) const {
+    return ScaledSum::missing(total) == 0 ? total.of[0] * scale : total.of[1] * (scale / ScaledSum::kScale);
+  }
+  R scale;
+};
+
+template <class T>
+struct Divided<GuardedMean<T>> {
+  using Partial = ScaledSum<AccumulatorOf<T>>;
+  static constexpr Reduction kHow = Reduction::Sum;
+};
 template <class T>
 struct Divided<Product<T>> {
   using Partial = Product<AccumulatorOf<T>>;
@@ -60,8 +77,15 @@ struct Divided<Extreme<T, IsMax, PropagateFast>> {
 
 template <class Reducer, class Total>
 struct FinishTotal {
-  EIGEN_DEVICE_FUNC auto operator()(const Total& total) const { return Reducer().finish(total, count); }
+  EIGEN_DEVICE_FUNC auto operator()(const Total& total) const {
+    if constexpr (KeepsSums<Reducer>) {
+      return convert<typename Reducer::Output>(total / (static_cast<Total>(count) * partial.scale));
+    } else {
+      return Reducer().finish(total, count);
+    }
+  }
   Index count;
+  typename Divided<Reducer>::Partial partial;
 };
 
 /// Folding the split axis gives a replicated result, which is no larger than any part that is not empty.
@@ -91,6 +115,10 @@ auto reduceShards(const X& node, const std::array<Index, Count>& axes) {
     totals = Totals::make(group, shape, split);
   });
   part.align(kName);
+  Index count = 1;
+  for (const Index axis : axes) count *= part.shape.extents[axis];
+  Partial partial{};
+  if constexpr (KeepsSums<Partial>) partial.scale = 1 / static_cast<Total>(std::bit_ceil<std::size_t>(count));
 
   std::shared_ptr<Result> result;
   agree(group, kName, [&](Statement&) {
@@ -99,7 +127,7 @@ auto reduceShards(const X& node, const std::array<Index, Count>& axes) {
       group.device().fill(own.data(), own.data() + own.size(), Combiner<Total>{combineOf(kHow)}.start());
     } else {
       own.device(group.device()) =
-          wrap(reduceNode<KeepsDims>(Partial{}, castNode<Total>(nodeOf(part.expression())), axes));
+          wrap(reduceNode<KeepsDims>(partial, nodeOf(part.expression()), axes));
     }
     if constexpr (!std::is_same_v<Reducer, Partial>) result = Result::make(group, totals->shape, totals->split);
   });
@@ -109,11 +137,33 @@ auto reduceShards(const X& node, const std::array<Index, Count>& axes) {
   if constexpr (std::is_same_v<Reducer, Partial>) {
     return totals;
   } else {
-    Index count = 1;
-    for (const Index axis : axes) count *= part.shape.extents[axis];
-    result->local.device(group.device()) = totals->local.unaryExpr(FinishTotal<Reducer, Total>{count});
+    result->local.device(group.device()) = totals->local.unaryExpr(FinishTotal<Reducer, Total>{count, partial});
     return result;
   }
+}
+
+template <Integer T>
+struct MeanOfHalves {
+  EIGEN_DEVICE_FUNC T operator()(T high, T low) const { return static_cast<T>((high * (Int128{1} << 32) + low) / count); }
+  Index count;
+};
+
+/// No transport has 128-bit integers, so the upper and lower halves of 64-bit ones are summed apart.
+template <class Reducer, bool KeepsDims, ShardedNode X, std::size_t Count>
+  requires std::is_same_v<typename Reducer::Accumulator, Int128>
+auto reduceShards(const X& node, const std::array<Index, Count>& axes) {
+  using T = typename Reducer::Output;
+  const auto sumOf = [&](auto half) {
+    return reduceShards<Sum<T>, KeepsDims>(ShardedMap<decltype(half), X>{half, {node}}, axes);
+  };
+  const auto high = sumOf([](const auto& x) { return x >> 32; });
+  const auto low = sumOf([](const auto& x) { return x & 0xFFFFFFFF; });
+  const auto whole = reduceNode<KeepsDims>(Reducer{}, nodeOf(outlineOf(node)), axes);
+  whole.shape();
+  Index count = 1;
+  for (const Index axis : axes) count *= whole.first().shape().extents[axis];
+  high->local.device(high->group.device()) = high->local.binaryExpr(low->local, MeanOfHalves<T>{count});
+  return high;
 }
 
 }  // namespace WEFT_ABI

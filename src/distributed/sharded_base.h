@@ -100,9 +100,9 @@ class ShardedBase : public ShardedTag {
     return mapSharded([](const auto& x) { return x.template cast<To>(); }, self());
   }
 
-  WEFT_SHARDED_REDUCTION(sum, Sum<T>)
-  WEFT_SHARDED_REDUCTION(mean, Mean<T>)
-  WEFT_SHARDED_REDUCTION(prod, Product<T>)
+  WEFT_SHARDED_REDUCTION(sum, SumOf<T>)
+  WEFT_SHARDED_REDUCTION(mean, MeanOf<T>)
+  WEFT_SHARDED_REDUCTION(prod, ProductOf<T>)
   WEFT_SHARDED_REDUCTION(maximum, Extreme<T, true, PropagateFast>)
   WEFT_SHARDED_REDUCTION(minimum, Extreme<T, false, PropagateFast>)
 

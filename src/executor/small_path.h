@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../core/trace.h"
-#include "../cpu/fold.h"
+#include "../cpu/fold_sums.h"
 #include "../expr/contract_node.h"
 #include "../expr/einsum_node.h"
 #include "../lower/lower.h"
@@ -212,19 +212,32 @@ WEFT_HOT bool trySmallProduct(const Destination& destination, const Source& sour
   }
 }
 
+/// The reducer that ordinary data needs.
+template <class Reducer>
+struct QuickReducer : std::type_identity<Reducer> {};
+template <KeepsSums Reducer>
+  requires(Reducer::kQuick == 1)
+struct QuickReducer<Reducer> : std::type_identity<cpu::SumAt<Reducer, 0>> {};
+
 template <class Destination, class Source>
 concept MayBeOneRun = kIsReduce<Source> && Source::kRank == 0 && DenseOnHost<Destination> &&
-                      DenseOnHost<ChildOf<Source>> && cpu::FoldsPackets<typename Source::Reducer>;
+                      DenseOnHost<ChildOf<Source>> && cpu::FoldsPackets<typename QuickReducer<typename Source::Reducer>::type>;
 
 /// A reduction of all of a dense tensor. False if that is more than `most` elements.
 template <Node Destination, Node Source>
 WEFT_HOT bool tryOneRun(const Destination& destination, const Source& source, Index most) {
-  using Folder = cpu::Folder<typename Source::Reducer>;
+  using Reducer = typename Source::Reducer;
+  using Folder = cpu::Folder<typename QuickReducer<Reducer>::type>;
   const Index count = product(source.first().shape().extents);
   if (count > std::min(most, Folder::kLongestRun)) return false;
-  if (listeners.wantLog) logDirectPath("reduce", count);
   auto total = source.reducer.start();
-  Folder::along(source.reducer, &total, 1, {source.first().data(), 0, count});
+  if constexpr (KeepsSums<Reducer>) {
+    Folder::along({}, total.of, 1, {source.first().data(), 0, count});
+    if (Reducer::missing(total) != 0) return false;
+  } else {
+    Folder::along(source.reducer, &total, 1, {source.first().data(), 0, count});
+  }
+  if (listeners.wantLog) logDirectPath("reduce", count);
   *destination.data() = source.reducer.finish(total, count);
   return true;
 }

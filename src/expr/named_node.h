@@ -1,8 +1,8 @@
 // A function such as softmax is a formula that uses its input several times. Its node holds that input once, and is
 // evaluated as the formula's expansion. A `Formula` has
-//   operator()(operands...)   the expansion, as an expression
-//   shape(shapes...)          its shape, from those of the operands
-//   kIsTotal                  whether a wider input gives the same result, unrounded
+//   operator()(input)   the expansion, as an expression
+//   shape(extents)      its shape, from the input's extents, after checking the arguments
+//   kIsTotal            whether a wider input gives the same result, unrounded
 #pragma once
 
 #include <memory>
@@ -55,44 +55,36 @@ auto heldOnce(N node) {
   }
 }
 
-template <class Formula, Node... Operands>
-using Expansion = NodeOf<std::invoke_result_t<const Formula&, const Operands&...>>;
+template <class Formula, Node Input>
+using Expansion = NodeOf<std::invoke_result_t<const Formula&, const Input&>>;
 
-template <class Formula, Node First, Node... Others>
-auto namedNode(const Formula& formula, First first, Others... others);
+template <class Formula, Node Input>
+auto namedNode(const Formula& formula, Input input);
 
-template <class Formula, Node First, Node... Others>
-struct NamedNode : Expansion<Formula, First, Others...> {
-  using Expanded = Expansion<Formula, First, Others...>;
+template <class Formula, Node Input>
+struct NamedNode : Expansion<Formula, Input> {
+  using Expanded = Expansion<Formula, Input>;
   static constexpr bool kIsTotal = Formula::kIsTotal;
 
-  NamedNode(const Formula& given, const First& input, const Others&... others)
-      : Expanded(nodeOf(given(input, others...))), formula(given), operands{{input}, {others}...} {}
+  NamedNode(const Formula& given, const Input& input) : Expanded(nodeOf(given(input))), formula(given), operands{{input}} {}
 
-  EIGEN_DEVICE_FUNC Shape<Expanded::kRank> shape() const { return shapeOf(std::index_sequence_for<First, Others...>{}); }
+  EIGEN_DEVICE_FUNC Shape<Expanded::kRank> shape() const { return formula.shape(item<0>(operands).shape().extents); }
 
   template <class W>
   auto widened() const {
-    using Wide = std::conditional_t<Complex<typename First::Scalar>, std::complex<RealOf<W>>, RealOf<W>>;
+    using Wide = std::conditional_t<Complex<typename Input::Scalar>, std::complex<RealOf<W>>, RealOf<W>>;
     return convertNode<W>(namedNode(formula, convertNode<Wide>(item<0>(operands))));
   }
 
   Formula formula;
-  Pack<First, Others...> operands;
+  Pack<Input> operands;
   Identity identity;
-
- private:
-  template <std::size_t... I>
-  EIGEN_DEVICE_FUNC auto shapeOf(std::index_sequence<I...>) const {
-    return formula.shape(item<I>(operands).shape()...);
-  }
 };
 
-template <class Formula, Node First, Node... Others>
-auto namedNode(const Formula& formula, First first, Others... others) {
-  formula.shape(first.shape(), others.shape()...);
-  return NamedNode<Formula, decltype(heldOnce(first)), decltype(heldOnce(others))...>(
-      formula, heldOnce(std::move(first)), heldOnce(std::move(others))...);
+template <class Formula, Node Input>
+auto namedNode(const Formula& formula, Input input) {
+  formula.shape(input.shape().extents);
+  return NamedNode(formula, heldOnce(std::move(input)));
 }
 
 }  // namespace weft::detail

@@ -102,7 +102,7 @@ void forEachChild(const N& node, Visit&& visit) {
   }
 }
 
-/// Visits what a node reads. A named node gives each of its operands once, however often its formula uses them.
+/// Visits what a node reads. A named node gives its input once, however often its formula uses it.
 template <Node N, class Visit>
 void forEachOperand(const N& node, Visit&& visit) {
   if constexpr (requires { node.operands; }) {

@@ -8,8 +8,7 @@
 //   Better, replaces(later, best)   optional, on the values of (position, value) pairs whose positions rise
 #pragma once
 
-#include "../core/dimensions.h"
-#include "arithmetic.h"
+#include "sums.h"
 
 namespace weft::detail {
 
@@ -109,31 +108,19 @@ struct Mean : Sum<T, MeanAccumulator<T>> {
 
 /// A mean whose sum may overflow. A second sum, of scaled terms, stands in when it does.
 template <class T>
-struct GuardedMean {
+struct GuardedMean : SumsOf<T, 1, ScaledTerm<AccumulatorOf<T>, 0>, ScaledTerm<AccumulatorOf<T>, -40>> {
   using Wide = AccumulatorOf<T>;
-  using Input = T;
-  using Output = T;
-  struct Accumulator {
-    Wide plain;
-    Wide scaled;
-  };
   static constexpr const char* kName = "mean";
-  static constexpr bool kMergeable = true;
-  static constexpr bool kNeedsInput = false;
   static constexpr Wide kScale = 0x1p-40;
   template <class W>
   using For = MeanOf<W>;
 
-  EIGEN_DEVICE_FUNC Accumulator start() const { return {0, 0}; }
-  EIGEN_DEVICE_FUNC void add(Accumulator& total, const T& value) const {
-    merge(total, {convert<Wide>(value), convert<Wide>(value) * kScale});
-  }
-  EIGEN_DEVICE_FUNC void merge(Accumulator& total, const Accumulator& other) const {
-    total = {total.plain + other.plain, total.scaled + other.scaled};
-  }
-  EIGEN_DEVICE_FUNC T finish(const Accumulator& total, Index count) const {
-    const bool fits = isFinite(total.plain);
-    return convert<T>((fits ? total.plain : total.scaled) / (static_cast<Wide>(count) * (fits ? 1 : kScale)));
+  EIGEN_DEVICE_FUNC static std::size_t missing(const Sums<Wide, 2>& total) { return isFinite(total.of[0]) ? 0 : 1; }
+  static void complete(Sums<Wide, 2>& total) { total.of[1] = total.of[0] * kScale; }
+
+  EIGEN_DEVICE_FUNC T finish(const Sums<Wide, 2>& total, Index count) const {
+    const bool fits = missing(total) == 0;
+    return convert<T>((fits ? total.of[0] : total.of[1]) / (static_cast<Wide>(count) * (fits ? 1 : kScale)));
   }
 };
 

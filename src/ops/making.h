@@ -48,18 +48,60 @@ struct Spacing {
 
 template <class T>
 struct SpacedValue {
-  EIGEN_DEVICE_FUNC T operator()(Index i) const {
-    return convert<T>(std::is_integral_v<T> ? std::floor(spacing(i)) : spacing(i));
-  }
+  static constexpr bool kIsPure = true;
+  EIGEN_DEVICE_FUNC double wide(Index i) const { return std::is_integral_v<T> ? std::floor(spacing(i) * unit) : spacing(i) * unit; }
+  EIGEN_DEVICE_FUNC T operator()(Index i) const { return convert<T>(wide(i)); }
+  bool fits(Index i) const { return holdsExactly<T>(wide(i)); }
   Spacing spacing;
+  double unit = 1;  ///< 2 where the distance between the bounds would overflow
 };
+
+/// The same between integers, exactly.
+template <std::integral T>
+struct SpacedInteger {
+  static constexpr bool kIsPure = true;
+  EIGEN_DEVICE_FUNC Int128 wide(Index i) const { return first + i * whole + i * rest / steps; }
+  EIGEN_DEVICE_FUNC T operator()(Index i) const { return static_cast<T>(wide(i)); }
+  bool fits(Index i) const { return (*this)(i) == wide(i); }
+  Int128 first;
+  Int128 whole;  ///< the distance is whole * steps + rest, with no negative rest
+  Int128 rest;
+  Int128 steps;
+};
+
+template <class T, class Start, class Stop>
+auto spacedValues(Start start, Stop stop, Index steps) {
+  if constexpr (std::is_integral_v<T> && std::is_integral_v<Start> && std::is_integral_v<Stop>) {
+    const Int128 parts = std::max<Index>(steps, 1);
+    const Int128 distance = Int128{stop} - Int128{start};
+    const Int128 rest = (distance % parts + parts) % parts;
+    return SpacedInteger<T>{start, (distance - rest) / parts, rest, parts};
+  } else {
+    const double unit = isFinite(static_cast<double>(stop) - static_cast<double>(start)) ? 1 : 2;
+    return SpacedValue<T>{Spacing(static_cast<double>(start) / unit, static_cast<double>(stop) / unit, steps), unit};
+  }
+}
+
+/// How far an argument may lie from the decimal that it was written as. Whole numbers and short binary fractions are
+/// exact.
+template <class T>
+double roundingOf(T given) {
+  const auto value = static_cast<double>(given);
+  const bool isExact = std::is_integral_v<T> || std::trunc(value * 1024) == value * 1024;
+  return isExact ? 0 : std::abs(value) * static_cast<double>(std::numeric_limits<T>::epsilon()) / 2;
+}
 
 template <std::integral T>
 struct SteppedInteger {
+  static constexpr bool kIsPure = true;
   EIGEN_DEVICE_FUNC T operator()(Index i) const { return static_cast<T>(first + static_cast<std::uint64_t>(i) * step); }
   std::uint64_t first;
   std::uint64_t step;
 };
+
+/// Bounds are values that the user wrote, so integers of mixed signs take the type that C++ gives them.
+template <class A, class B>
+using BoundOf = typename std::conditional_t<MixedSigns<A, B>, std::common_type<A, B>, std::type_identity<CommonScalar<A, B>>>::type;
 
 template <int Layout = ColMajor>
 auto countingNode(const char* operation, Index count) {
@@ -132,18 +174,23 @@ auto gridOf(GridIndexing indexing, std::index_sequence<I...> all, const Vectors&
 /// From `start` in steps up to, but without, `stop`. T is by default the arguments' common type.
 template <class T = void, detail::Ordered Start, detail::Ordered Stop, detail::Ordered Step = int>
 auto arange(Start start, Stop stop, Step step = 1) {
-  using Common = detail::CommonScalar<detail::CommonScalar<Start, Stop>, Step>;
+  using Common = detail::BoundOf<detail::BoundOf<Start, Stop>, Step>;
   using Out = std::conditional_t<std::is_void_v<T>, Common, T>;
   constexpr auto kMost = static_cast<long double>(std::numeric_limits<Index>::max()) / 2;
   const auto by = static_cast<double>(step);
   long double count = std::ceil((static_cast<double>(stop) - static_cast<double>(start)) / by);
   if constexpr (std::is_integral_v<Common>) {
     // Exact for all 64-bit bounds, signed or not.
-    __extension__ using Wide = __int128;
+    using Wide = detail::Int128;
     const Wide direction = by > 0 ? 1 : -1;
     const Wide stride = Wide{step} * direction;
     const Wide steps = stride == 0 ? 0 : ((Wide{stop} - Wide{start}) * direction + stride - 1) / stride;
     count = static_cast<long double>(steps);
+  } else {
+    // A last value that falls short of `stop` only by the rounding of the arguments is `stop`, and is left out.
+    const long double slack = detail::roundingOf(start) + detail::roundingOf(stop) + (count - 1) * detail::roundingOf(step);
+    const long double last = static_cast<double>(start) + (count - 1) * by;
+    if (count > 1 && std::abs(static_cast<double>(stop) - last) <= std::min<long double>(slack, std::abs(by) / 4)) --count;
   }
   if (by == 0 || !(count <= kMost)) {
     detail::fail("arange: steps of ", by, " from ", static_cast<double>(start), " to ", static_cast<double>(stop),
@@ -174,11 +221,17 @@ auto arange(Stop stop) {
 /// `count` evenly spaced values. T is by default the bounds' common type, or double for integers.
 template <class T = void, detail::Ordered Start, detail::Ordered Stop>
 auto linspace(Start start, Stop stop, Index count, LinspaceOptions options = {}) {
-  using Out = std::conditional_t<std::is_void_v<T>, detail::FractionalOf<detail::CommonScalar<Start, Stop>>, T>;
+  using Out = std::conditional_t<std::is_void_v<T>, detail::FractionalOf<detail::BoundOf<Start, Stop>>, T>;
   auto positions = detail::countingNode("linspace", count);
-  const detail::Spacing spacing(static_cast<double>(start), static_cast<double>(stop),
-                                options.endpoint ? count - 1 : count);
-  return detail::wrap(detail::MapNode(detail::SpacedValue<Out>{spacing}, std::move(positions)));
+  const auto values = detail::spacedValues<Out>(start, stop, options.endpoint ? count - 1 : count);
+  if constexpr (std::is_integral_v<Out>) {
+    for (const Index i : {Index{0}, count - 1}) {
+      if (count > 0 && !values.fits(i)) {
+        detail::fail<Error>("linspace: the result's integer type cannot hold ", static_cast<double>(values.wide(i)));
+      }
+    }
+  }
+  return detail::wrap(detail::MapNode(values, std::move(positions)));
 }
 
 /// Ones on the diagonal that lies `offset` columns to the right of the main one.

@@ -197,6 +197,8 @@ auto mergeByKey(const Device& device, const A& aKeys, const AValues& aValues, co
   auto job = detail::keysToMerge<Value>(kernels, a, b);
   job.values[0] = kernels.read(first, ColMajor);
   job.values[1] = kernels.read(second, ColMajor);
+  kernels.writes(merged.keys);
+  kernels.writes(merged.values);
   job.mergedKeys = merged.keys.data();
   job.mergedValues = merged.values.data();
   detail::mergePieces(kernels, job);

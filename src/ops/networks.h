@@ -1,4 +1,4 @@
-// Layers that are plain expressions, so they fuse with the work around them. Half types are computed in float.
+// Layers that are lazy expressions, so they fuse with the work around them. Half types are computed in float.
 #pragma once
 
 #include <optional>
@@ -34,14 +34,76 @@ auto parametersFor(const char* name, const char* role, const Input& x, Vector ve
   return wrap(castNode<T>(std::move(stretched)));
 }
 
-template <class Input, std::size_t Count>
-auto standardised(const Input& x, const std::array<Index, Count>& axes, double epsilon) {
-  const auto centred = x - x.mean(axes, keepDims);
-  return centred * (centred.square().mean(axes, keepDims) + epsilon).rsqrt();
+/// The part of a layer's formula that gives its shape.
+template <std::size_t Count>
+struct AlongAxes {
+  static constexpr bool kIsTotal = false;
+
+  template <std::size_t Rank>
+  EIGEN_DEVICE_FUNC Shape<Rank> shape(const std::array<Index, Rank>& in) const {
+    checkAxes(name, axes, in);
+    return {in};
+  }
+
+  const char* name;
+  Extents<Count> axes;
+};
+
+struct SoftmaxFormula : AlongAxes<1> {
+  template <Node N>
+  auto operator()(const N& input) const {
+    const auto x = widened(input);
+    const auto powers = (x - x.maximum(axes, keepDims)).exp();
+    return (powers * powers.sum(axes, keepDims).inverse()).template cast<typename N::Scalar>();
+  }
+};
+
+struct LogSoftmaxFormula : AlongAxes<1> {
+  template <Node N>
+  auto operator()(const N& input) const {
+    const auto x = widened(input);
+    const auto shifted = x - x.maximum(axes, keepDims);
+    const LogOfSum<AccumulatorOf<typename N::Scalar>> logOfSum{};
+    return (shifted - reduced<true>(logOfSum, shifted.exp(), axes)).template cast<typename N::Scalar>();
+  }
+};
+
+template <bool IsFirst>
+struct PartOfPair {
+  template <class R>
+  EIGEN_DEVICE_FUNC R operator()(const Pair<R, R>& pair) const {
+    return IsFirst ? pair.first : pair.second;
+  }
+};
+
+/// Its result is in the type that the layer computes in.
+template <std::size_t Count>
+struct StandardiseFormula : AlongAxes<Count> {
+  template <Node N>
+  auto operator()(const N& input) const {
+    using R = AccumulatorOf<typename N::Scalar>;
+    constexpr bool kIsGuarded = FillsRange<typename N::Scalar>;
+    const auto centred = deviations<kIsGuarded>(widened(input), this->axes);
+    const auto both = reduceNode<true>(Standardisation<R, kIsGuarded>{{}, static_cast<R>(epsilon)}, nodeOf(centred), this->axes);
+    return (centred - wrap(MapNode(PartOfPair<true>{}, both)).eval()) * wrap(MapNode(PartOfPair<false>{}, both)).eval();
+  }
+
+  double epsilon;
+};
+
+template <class Formula, Node N>
+auto layer(const Formula& formula, N node) {
+  static_assert(RealFloat<typename N::Scalar>, "weft: this layer needs floating-point numbers");
+  return wrap(namedNode(formula, std::move(node)));
 }
 
 template <class T>
 struct Dropout {
+  static constexpr unsigned kNeeds = kNeedsReplayCount;
+  static constexpr bool kIsPure = true;
+
+  void bind(const KernelContext& context) { stream.bind(context); }
+
   EIGEN_DEVICE_FUNC T operator()(const T& value, Index position) const {
     return stream.bits(position) < threshold ? zero<T>() : convert<T>(convert<AccumulatorOf<T>>(value) * scale);
   }
@@ -54,33 +116,26 @@ struct Dropout {
 
 template <detail::TensorLike X>
 auto softmax(X&& x, Index axis = detail::kLastAxis<X>) {
-  const auto in = detail::layerInput("softmax", WEFT_NODE(x), axis);
-  const auto powers = (in - in.maximum({axis}, keepDims)).exp();
-  return (powers * powers.sum({axis}, keepDims).inverse()).template cast<detail::ScalarOf<X>>();
+  return detail::layer(detail::SoftmaxFormula{{"softmax", {axis}}}, WEFT_NODE(x));
 }
 
 template <detail::TensorLike X>
 auto logSoftmax(X&& x, Index axis = detail::kLastAxis<X>) {
-  const auto in = detail::layerInput("logSoftmax", WEFT_NODE(x), axis);
-  const auto shifted = in - in.maximum({axis}, keepDims);
-  return (shifted - shifted.exp().sum({axis}, keepDims).log()).template cast<detail::ScalarOf<X>>();
+  return detail::layer(detail::LogSoftmaxFormula{{"logSoftmax", {axis}}}, WEFT_NODE(x));
 }
 
 /// Gives each line along the axis mean 0 and variance 1.
 template <detail::TensorLike X>
 auto layerNorm(X&& x, Index axis = detail::kLastAxis<X>, NormalizationOptions options = {}) {
-  return detail::standardised(detail::layerInput("layerNorm", WEFT_NODE(x), axis), detail::Extents<1>{axis},
-                              options.epsilon)
-      .template cast<detail::ScalarOf<X>>();
+  return detail::layer(detail::StandardiseFormula<1>{{"layerNorm", {axis}}, options.epsilon}, WEFT_NODE(x)).template cast<detail::ScalarOf<X>>();
 }
 
 /// The same, times a vector and plus a vector along that axis.
 template <detail::TensorLike X, detail::TensorLike Scale, detail::TensorLike Offset>
 auto layerNorm(X&& x, Scale&& scale, Offset&& offset, Index axis = detail::kLastAxis<X>,
                NormalizationOptions options = {}) {
-  const auto in = detail::layerInput("layerNorm", WEFT_NODE(x), axis);
-  return (detail::standardised(in, detail::Extents<1>{axis}, options.epsilon) *
-              detail::parametersFor("layerNorm", "scales", in, WEFT_NODE(scale), axis) +
+  const auto in = detail::layer(detail::StandardiseFormula<1>{{"layerNorm", {axis}}, options.epsilon}, WEFT_NODE(x));
+  return (in * detail::parametersFor("layerNorm", "scales", in, WEFT_NODE(scale), axis) +
           detail::parametersFor("layerNorm", "offsets", in, WEFT_NODE(offset), axis))
       .template cast<detail::ScalarOf<X>>();
 }
@@ -89,10 +144,12 @@ auto layerNorm(X&& x, Scale&& scale, Offset&& offset, Index axis = detail::kLast
 template <detail::TensorLike X, detail::TensorLike Scale, detail::TensorLike Offset>
 auto batchNorm(X&& x, Scale&& scale, Offset&& offset, Index axis = detail::kLastAxis<X>,
                NormalizationOptions options = {}) {
-  const auto in = detail::layerInput("batchNorm", WEFT_NODE(x), axis);
-  const auto others = detail::spliced<1>(detail::iota<detail::NodeOf<X>::kRank>(), axis, detail::Extents<0>{});
-  return (detail::standardised(in, others, options.epsilon) *
-              detail::parametersFor("batchNorm", "scales", in, WEFT_NODE(scale), axis) +
+  auto node = WEFT_NODE(x);
+  constexpr int kRank = decltype(node)::kRank;
+  detail::checkAxis("batchNorm", axis, node.shape().extents);
+  const auto others = detail::spliced<1>(detail::iota<kRank>(), axis, detail::Extents<0>{});
+  const auto in = detail::layer(detail::StandardiseFormula<kRank - 1>{{"batchNorm", others}, options.epsilon}, std::move(node));
+  return (in * detail::parametersFor("batchNorm", "scales", in, WEFT_NODE(scale), axis) +
           detail::parametersFor("batchNorm", "offsets", in, WEFT_NODE(offset), axis))
       .template cast<detail::ScalarOf<X>>();
 }
@@ -118,7 +175,9 @@ auto dropout(X&& x, double rate, DropoutOptions options = {}) {
   using T = detail::ScalarOf<X>;
   static_assert(detail::RealFloat<T>, "weft: this layer needs floating-point numbers");
   if (!(rate >= 0 && rate < 1)) detail::fail<Error>("dropout: the rate ", rate, " must be at least 0 and less than 1");
-  const detail::Dropout<T> drop{options.seed ? detail::RandomStream(*options.seed) : detail::RandomStream(),
+  // A branch of its own keeps the mask independent of data that was drawn with the same seed.
+  constexpr std::uint64_t kBranch = 1;
+  const detail::Dropout<T> drop{options.seed ? detail::RandomStream(*options.seed).branch(kBranch) : detail::RandomStream(),
                                 static_cast<std::uint64_t>(rate * 0x1p64),
                                 static_cast<detail::AccumulatorOf<T>>(1 / (1 - rate))};
   auto node = WEFT_NODE(x);

@@ -96,8 +96,15 @@ class EagerKernels : Evaluator<Device>, public Kernels<Device> {
     (Evaluator<Device>::noteRepeats(inputs), ...);
   }
 
+  /// A result carries any error in the inputs, and in these kernels, to its reader.
+  template <TensorLike Owner>
+  void writes([[maybe_unused]] Owner& tensor) {
+    if constexpr (Kernels<Device>::kIsGpu) Evaluator<Device>::backend().admitOutput(nodeOf(tensor));
+  }
+
   template <TensorLike Owner>
   Access accessTo(Owner& tensor) {
+    writes(tensor);
     Access access;
     setMemoryAccess(access, nodeOf(tensor), this->template elementType<typename Owner::Scalar>());
     return access;

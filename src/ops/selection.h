@@ -137,12 +137,13 @@ auto where(const Device& device, const Condition& condition) {
   using Given = detail::NodeOf<const Condition&>;
   // Only memory is worth reading in its own type.
   using T = std::conditional_t<Given::kKind == detail::NodeKind::Memory, typename Given::Scalar, bool>;
-  const auto node = detail::castNode<T>(detail::nodeOf(condition));
+  const auto node = detail::convertNode<T>(detail::calledOnce(detail::nodeOf(condition)));
   const auto in = node.shape().extents;
   detail::EagerKernels<Device> kernels(device, "where", node);
   const detail::Marks marks(kernels, detail::product(in), detail::IsNonZero<T>{kernels.read(node, RowMajor)});
   const Index count = marks.count(kernels);
   auto coordinates = detail::tensorOn<Index, Given::kLayout>(device, detail::Extents<2>{count, Given::kRank});
+  kernels.writes(coordinates);
   detail::WriteCoordinates<Given::kRank, Given::kLayout> write{coordinates.data(), count};
   for (int axis = 0; axis < Given::kRank; ++axis)
     write.extents[axis] = detail::IndexDivisor(in[axis], detail::product(in));
@@ -158,8 +159,8 @@ auto where(const Condition& condition) {
 /// The slices of `x` along an axis for which a vector of conditions holds.
 template <detail::AnyDevice Device, detail::TensorLike Condition, detail::TensorLike X>
 auto compress(const Device& device, const Condition& condition, const X& x, Index axis = 0) {
-  const auto keeps = detail::castNode<bool>(detail::nodeOf(condition));
-  const auto node = detail::nodeOf(x);
+  const auto keeps = detail::convertNode<bool>(detail::calledOnce(detail::nodeOf(condition)));
+  const auto node = detail::calledOnce(detail::nodeOf(x));
   using N = decltype(node);
   static_assert(decltype(keeps)::kRank == 1, "weft: compress needs a condition of rank 1");
   const auto in = node.shape().extents;
@@ -169,6 +170,7 @@ auto compress(const Device& device, const Condition& condition, const X& x, Inde
   const auto* slices = kernels.read(node, N::kLayout);
   const Index count = marks.count(kernels);
   auto kept = detail::tensorOn<typename N::Scalar, N::kLayout>(device, detail::withExtent(in, axis, count));
+  kernels.writes(kept);
   detail::copyMarked(kernels, kept.data(), slices, detail::gridAround(in, N::kLayout, axis), marks, count);
   return kept;
 }
@@ -183,7 +185,7 @@ template <detail::AnyDevice Device, detail::TensorLike X, detail::TensorLike Par
 auto dynamicPartition(const Device& device, const X& x, const Parts& parts, Index count, Index axis = 0) {
   constexpr const char* kName = "dynamicPartition";
   constexpr Index kFewerThanASort = 3;
-  const auto node = detail::nodeOf(x);
+  const auto node = detail::calledOnce(detail::nodeOf(x));
   const auto given = detail::indexNode(detail::nodeOf(parts));
   using N = decltype(node);
   using T = typename N::Scalar;
@@ -198,7 +200,9 @@ auto dynamicPartition(const Device& device, const X& x, const Parts& parts, Inde
   std::vector<decltype(detail::tensorOn<T, N::kLayout>(device, in))> results;
   results.reserve(count);
   const auto nextResult = [&](Index length) {
-    return results.emplace_back(detail::tensorOn<T, N::kLayout>(device, detail::withExtent(in, axis, length))).data();
+    results.push_back(detail::tensorOn<T, N::kLayout>(device, detail::withExtent(in, axis, length)));
+    kernels.writes(results.back());
+    return results.back().data();
   };
 
   if (count <= kFewerThanASort || numbers.count == 0) {

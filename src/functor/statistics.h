@@ -1,0 +1,148 @@
+// The reducers of variances, norms and logarithms of sums. None cancels, or leaves the range of a result that fits.
+#pragma once
+
+#include "maths.h"
+#include "reducers.h"
+
+namespace weft::detail {
+
+/// Whether sums of these, or of their squares, can leave the range of the type that statistics are computed in.
+template <class T>
+concept FillsRange = RealFloat<RealOf<T>> && !std::is_same_v<T, half>;
+
+template <class R, bool IsGuarded, class... Leading>
+using Squares = std::conditional_t<IsGuarded, GuardedSquares<R, Leading...>, PlainSquares<R, Leading...>>;
+
+/// Folds the deviations from a first estimate of the mean, and corrects for that estimate's rounding. Where they are
+/// guarded they come halved, as the difference of two finite numbers may overflow.
+template <class R, bool IsGuarded>
+struct Moments : Squares<R, IsGuarded, ScaledTerm<R, 0>> {
+  using Total = typename Squares<R, IsGuarded, ScaledTerm<R, 0>>::Accumulator;
+  static constexpr R kShare = IsGuarded ? 0.5 : 1;  ///< of a deviation that an input is
+
+  struct Spread {
+    R mean;
+    R squares;  ///< of the distances from the mean, over the unit
+    R unit;
+  };
+
+  EIGEN_DEVICE_FUNC static Spread spreadOf(const Total& total, Index count) {
+    const auto [squares, unit] = Moments::squaresIn(total);
+    // Beside terms so large that their sum overflows, the correction is nothing.
+    const R sum = unit > 1 && !isFinite(total.of[0]) ? 0 : total.of[0];
+    const R mean = sum / static_cast<R>(count);
+    const R central = unit == 1 ? std::fma(-mean, sum, squares) : squares - sum / unit / static_cast<R>(count) * (sum / unit);
+    return {mean, central < 0 ? 0 : central, unit};
+  }
+};
+
+template <class R, bool IsGuarded, bool TakesRoot>
+struct Variance : Moments<R, IsGuarded> {
+  static constexpr const char* kName = TakesRoot ? "stddev" : "variance";
+
+  EIGEN_DEVICE_FUNC R finish(const typename Variance::Total& total, Index count) const {
+    const auto spread = Variance::spreadOf(total, count);
+    const R variance = spread.squares / static_cast<R>(count > ddof ? count - ddof : 0);
+    const R unit = spread.unit / Variance::kShare;
+    return TakesRoot ? std::sqrt(variance) * unit : variance * unit * unit;
+  }
+
+  Index ddof;
+};
+
+/// What to subtract from each input, and then to multiply it by, for mean 0 and variance 1.
+template <class R, bool IsGuarded>
+struct Standardisation : Moments<R, IsGuarded> {
+  using Output = Pair<R, R>;
+  static constexpr const char* kName = "variance";
+
+  EIGEN_DEVICE_FUNC Output finish(const typename Standardisation::Total& total, Index count) const {
+    const auto spread = Standardisation::spreadOf(total, count);
+    const R variance = spread.squares / static_cast<R>(count);
+    const R floor = epsilon * (Standardisation::kShare * Standardisation::kShare);
+    if (spread.unit == 1 || variance == 0) return {spread.mean, Rsqrt<R>{}(variance + floor)};
+    return {spread.mean, 1 / std::hypot(std::sqrt(variance) * spread.unit, std::sqrt(floor))};
+  }
+
+  R epsilon;
+};
+
+template <class R, bool IsGuarded>
+struct RootOfSquares : Squares<R, IsGuarded> {
+  static constexpr const char* kName = "norm";
+  template <class W>
+  using For = RootOfSquares<RealOf<W>, IsGuarded>;
+
+  EIGEN_DEVICE_FUNC R finish(const typename Squares<R, IsGuarded>::Accumulator& total, Index) const {
+    const auto [squares, unit] = RootOfSquares::squaresIn(total);
+    return std::sqrt(squares) * unit;
+  }
+};
+
+/// A norm of any finite order but 0. Its powers are relative to the magnitude that counts most, so none exceeds 1.
+template <class R>
+struct RootOfPowers {
+  using Input = R;
+  using Output = R;
+  struct Accumulator {
+    R scale;
+    R powers;  ///< 0 only before the first term
+  };
+  static constexpr const char* kName = "norm";
+  static constexpr bool kMergeable = true;
+  static constexpr bool kNeedsInput = false;
+
+  EIGEN_DEVICE_FUNC Accumulator start() const { return {0, 0}; }
+  EIGEN_DEVICE_FUNC void add(Accumulator& total, R magnitude) const { merge(total, {magnitude, 1}); }
+  EIGEN_DEVICE_FUNC void merge(Accumulator& total, Accumulator other) const {
+    if (other.powers == 0) return;
+    if (total.powers == 0 || (order > 0 ? other.scale > total.scale : other.scale < total.scale)) {
+      const Accumulator lesser = total;
+      total = other;
+      other = lesser;
+    }
+    if (other.powers != 0)
+      total.powers += other.powers * (other.scale == total.scale ? 1 : std::pow(other.scale / total.scale, order));
+  }
+  EIGEN_DEVICE_FUNC R finish(const Accumulator& total, Index) const {
+    const R root = std::pow(total.powers, 1 / order);
+    return total.powers == 0 ? root : total.scale == 0 && !isNan(root) ? 0 : total.scale * root;
+  }
+
+  R order;
+};
+
+/// The largest of magnitudes, or the negative of the largest of their negatives.
+template <class R>
+struct ExtremeMagnitude : Extreme<R, true, PropagateNaN> {
+  static constexpr const char* kName = "norm";
+  EIGEN_DEVICE_FUNC R finish(const R& best, Index count) const { return count == 0 && sign > 0 ? 0 : best * sign; }
+  R sign;
+};
+
+/// A shift that is safe to subtract: the maximum, or zero if that is not finite.
+template <class R>
+struct FiniteMaximum : Extreme<R, true, PropagateNaN> {
+  static constexpr const char* kName = "logSumExp";
+  EIGEN_DEVICE_FUNC R finish(const R& best, Index) const { return isFinite(best) ? best : 0; }
+};
+
+/// A value if it is on the chosen side of 1, or else 0. NaN counts as below.
+template <class R, bool IsBelow>
+struct TermBesideOne {
+  EIGEN_DEVICE_FUNC R operator()(R value) const { return (value >= 1) != IsBelow ? value : 0; }
+  template <class P>
+  P packetOp(const P& values) const {
+    const P reachesOne = eigen::pcmp_le(eigen::pset1<P>(1), values);
+    return IsBelow ? eigen::pandnot(values, reachesOne) : eigen::pand(values, reachesOne);
+  }
+};
+
+/// The logarithm of a sum whose largest terms are 1. The others are kept apart, so that it does not round them away.
+template <class R>
+struct LogOfSum : SumsOf<R, 2, TermBesideOne<R, false>, TermBesideOne<R, true>> {
+  static constexpr const char* kName = "logSumExp";
+  EIGEN_DEVICE_FUNC R finish(const Sums<R, 2>& total, Index) const { return std::log1p(total.of[0] - 1 + total.of[1]); }
+};
+
+}  // namespace weft::detail
