@@ -31,7 +31,7 @@ class GpuTensor : public detail::OwnerBase<GpuTensor<T, Rank, MemoryLayout>> {
 
   /// Uploads a host tensor or expression, or evaluates one that is already on a GPU.
   template <detail::TensorLike Source>
-  GpuTensor(const GpuDevice& device, Source&& source) : GpuTensor(device) {
+  WEFT_INLINE GpuTensor(const GpuDevice& device, Source&& source) : GpuTensor(device) {
     if constexpr (detail::NodeOf<Source>::kOnGpu) {
       *this = std::forward<Source>(source);
     } else {
@@ -42,20 +42,20 @@ class GpuTensor : public detail::OwnerBase<GpuTensor<T, Rank, MemoryLayout>> {
   /// Evaluates an expression on the device of its leftmost GpuTensor.
   template <detail::TensorLike Source>
     requires(!std::is_same_v<std::remove_cvref_t<Source>, GpuTensor> && detail::NodeOf<Source>::kOnGpu)
-  GpuTensor(Source&& source) : GpuTensor(GpuDevice(detail::ownerOf(detail::nodeOf(source))), source) {}
+  WEFT_INLINE GpuTensor(Source&& source) : GpuTensor(GpuDevice(detail::ownerOf(detail::nodeOf(source))), source) {}
 
-  GpuTensor(const GpuTensor& other) : GpuTensor(other.device_, other) {}
+  WEFT_INLINE GpuTensor(const GpuTensor& other) : GpuTensor(other.device_, other) {}
   GpuTensor(GpuTensor&& other) noexcept(Rank > 0) : GpuTensor(other.device_) { swap(other); }
-  ~GpuTensor() { device_.deallocate_temp(data_); }
+  ~GpuTensor() { stream().freeLasting(data_, bytes()); }
 
-  GpuTensor& operator=(const GpuTensor& other) { return assignNode(detail::nodeOf(other)); }
+  WEFT_INLINE GpuTensor& operator=(const GpuTensor& other) { return assignNode(detail::nodeOf(other)); }
   /// Takes the other's memory, and with it its device.
   GpuTensor& operator=(GpuTensor&& other) noexcept {
     swap(other);
     return *this;
   }
   template <detail::TensorLike Source>
-  GpuTensor& operator=(Source&& source) {
+  WEFT_INLINE GpuTensor& operator=(Source&& source) {
     return assignNode(detail::nodeOf(std::forward<Source>(source)));
   }
 
@@ -73,6 +73,10 @@ class GpuTensor : public detail::OwnerBase<GpuTensor<T, Rank, MemoryLayout>> {
                                   " is in GPU memory; assign it with = instead");
       }
       resize(node.shape().extents);
+      if (detail::isCapturing(device_.stream())) {
+        if (bytes() != 0) device_.memcpy(data_, stream().copyForGraph(node.data(), bytes()), bytes());
+        return *this;
+      }
       device_.memcpyHostToDevice(data_, node.data(), bytes());
       // CUDA stages pageable memory before it returns, but reads pinned memory later.
       if (attributes.type != cudaMemoryTypeUnregistered) device_.synchronize();
@@ -84,6 +88,7 @@ class GpuTensor : public detail::OwnerBase<GpuTensor<T, Rank, MemoryLayout>> {
 
   /// Waits for the device.
   Tensor<T, Rank, Layout> toHost() const {
+    stream().refuseCapture("toHost");
     Tensor<T, Rank, Layout> host(dimensions_);
     device_.memcpyDeviceToHost(host.data(), data_, bytes());
     device_.synchronize();
@@ -102,8 +107,8 @@ class GpuTensor : public detail::OwnerBase<GpuTensor<T, Rank, MemoryLayout>> {
     detail::checkExtents("resize", extents.values);
     const Index count = detail::product(extents.values);
     if (count != (data_ == nullptr ? 0 : dimensions_.TotalSize())) {
-      void* fresh = count == 0 ? nullptr : device_.allocate_temp(detail::bytesFor(count, sizeof(T)));
-      device_.deallocate_temp(std::exchange(data_, static_cast<T*>(fresh)));
+      void* fresh = count == 0 ? nullptr : stream().allocateLasting(detail::bytesFor(count, sizeof(T)));
+      stream().freeLasting(std::exchange(data_, static_cast<T*>(fresh)), bytes());
     }
     dimensions_ = extents.values;
   }
@@ -120,10 +125,11 @@ class GpuTensor : public detail::OwnerBase<GpuTensor<T, Rank, MemoryLayout>> {
   friend void swap(GpuTensor& a, GpuTensor& b) noexcept { a.swap(b); }
 
  private:
+  const detail::GpuStream& stream() const { return detail::GpuAccess::streamOf(device_); }
   std::size_t bytes() const { return sizeof(T) * static_cast<std::size_t>(dimensions_.TotalSize()); }
 
   template <detail::Node Source>
-  GpuTensor& assignNode(Source given) {
+  WEFT_INLINE GpuTensor& assignNode(Source given) {
     const auto source = detail::storableNode<T, Rank>(std::move(given));
     const auto extents = source.shape().extents;
     if (detail::equal(extents, detail::toIndices(dimensions_))) {

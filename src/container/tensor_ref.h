@@ -36,6 +36,25 @@ constexpr bool isViewOfMemory() {
 
 inline namespace WEFT_ABI {
 
+/// The address of a node's elements if they lie densely in memory, in this layout, or else null.
+template <int Layout, Node N>
+const typename N::Scalar* contiguousData([[maybe_unused]] const N& node) {
+  if constexpr (N::kKind == NodeKind::Memory && isFlat<N, N::kRank, Layout>()) {
+    return node.data();
+  } else if constexpr (isViewOfMemory<N>()) {
+    const auto extents = node.shape().extents;
+    if (product(extents) == 0) return nullptr;
+    // With a report, a view that has no strides only pretends to copy itself.
+    Plan plan;
+    const DefaultDevice device;
+    const Access own = Evaluator<DefaultDevice>(device, &plan).strided(node);
+    const bool isDense = plan.kernels.empty() && isSameMapping(own, MemoryOrder(Layout).accessAt(own.address, own.type, extents));
+    return isDense ? pointerAt<const typename N::Scalar>(own.address) : nullptr;
+  } else {
+    return nullptr;
+  }
+}
+
 template <Node N, int Layout>
 class ElementsOf final : public ErasedElements<typename N::Scalar, N::kRank> {
   using T = typename N::Scalar;
@@ -59,19 +78,7 @@ class ElementsOf final : public ErasedElements<typename N::Scalar, N::kRank> {
       failReadOnly();
     }
   }
-  const T* data() const override {
-    if constexpr (isViewOfMemory<N>()) {
-      if (product(extents()) == 0) return nullptr;
-      // A report makes a view that has no strides pretend to copy itself.
-      Plan plan;
-      const DefaultDevice device;
-      const Access own = Evaluator<DefaultDevice>(device, &plan).strided(node_);
-      const bool isDense = plan.kernels.empty() && isSameMapping(own, MemoryOrder(Layout).accessAt(own.address, own.type, extents()));
-      return isDense ? pointerAt<const T>(own.address) : nullptr;
-    } else {
-      return nullptr;
-    }
-  }
+  const T* data() const override { return contiguousData<Layout>(node_); }
   void store(T* dense) const override {
     if constexpr (kIsCached) {
       const std::lock_guard lock(cache_.mutex);

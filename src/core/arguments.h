@@ -11,7 +11,16 @@
 namespace weft::detail {
 
 template <class T>
-concept IndexLike = std::is_convertible_v<T, Index> && !std::is_floating_point_v<std::remove_cvref_t<T>>;
+concept IndexLike = std::is_convertible_v<T, Index>;
+
+/// Ported programs hold extents in floating-point numbers. A fraction is dropped, as it is there.
+template <IndexLike I>
+EIGEN_DEVICE_FUNC constexpr Index indexOf(const I& given) {
+  if constexpr (std::is_floating_point_v<I>) {
+    if (!(given > I(-0x1p62) && given < I(0x1p62))) fail("an extent or an index of ", static_cast<double>(given), " is out of range");
+  }
+  return static_cast<Index>(given);
+}
 
 template <class T>
 concept PairLike = requires(const T& pair) {
@@ -19,10 +28,25 @@ concept PairLike = requires(const T& pair) {
   { pair.second } -> IndexLike;
 };
 
+/// A std::map from axes to values is such a list too.
 template <class A>
-concept IndexArray = requires(const A& array) {
+concept IndexMap = IndexLike<typename A::key_type> && IndexLike<typename A::mapped_type>;
+
+template <class A>
+concept IndexArray = IndexMap<A> || requires(const A& array) {
   { array[0] } -> IndexLike;
 };
+
+template <class A>
+EIGEN_DEVICE_FUNC constexpr auto entryOf(const A& array, int axis) {
+  if constexpr (IndexMap<A>) {
+    const auto entry = array.find(axis);
+    if (entry == array.end()) fail("a map of indices has no entry for axis ", axis);
+    return entry->second;
+  } else {
+    return array[axis];
+  }
+}
 
 template <class A>
 concept PairArray = requires(const A& array) {
@@ -37,7 +61,9 @@ std::integral_constant<int, N == std::dynamic_extent ? Dynamic : static_cast<int
 /// The length of an array-like, or Dynamic if its type does not tell.
 template <class A>
 constexpr int staticLength() {
-  if constexpr (std::is_array_v<A>) {
+  if constexpr (IndexMap<A>) {
+    return Dynamic;
+  } else if constexpr (std::is_array_v<A>) {
     return std::extent_v<A>;
   } else if constexpr (requires { std::integral_constant<int, A::count>{}; }) {
     return A::count;
@@ -71,7 +97,7 @@ constexpr int requiredLength() {
 /// An element of a braced list: any integer type converts without a narrowing error.
 struct BracedIndex {
   template <IndexLike I>
-  EIGEN_DEVICE_FUNC constexpr BracedIndex(I given) : value(static_cast<Index>(given)) {}
+  EIGEN_DEVICE_FUNC constexpr BracedIndex(I given) : value(indexOf(given)) {}
   EIGEN_DEVICE_FUNC constexpr operator Index() const { return value; }
   Index value;
 };
@@ -89,7 +115,7 @@ template <int Count, class A>
 EIGEN_DEVICE_FUNC constexpr Extents<Count> toIndices(const A& array) {
   checkLength<Count>(array);
   Extents<Count> values{};
-  for (int i = 0; i < Count; ++i) values[i] = static_cast<Index>(array[i]);
+  for (int i = 0; i < Count; ++i) values[i] = indexOf(entryOf(array, i));
   return values;
 }
 
@@ -102,7 +128,7 @@ EIGEN_DEVICE_FUNC constexpr auto toIndices(const A& array) {
 template <int Rank>
 struct PerAxis {
   template <IndexLike... I>
-  EIGEN_DEVICE_FUNC constexpr PerAxis(I... given) : values(toIndices<Rank>(Extents<sizeof...(I)>{Index(given)...})) {}
+  EIGEN_DEVICE_FUNC constexpr PerAxis(I... given) : values(toIndices<Rank>(Extents<sizeof...(I)>{indexOf(given)...})) {}
   template <IndexArray A>
   EIGEN_DEVICE_FUNC constexpr PerAxis(const A& array) : values(toIndices<Rank>(array)) {}
   template <std::size_t N>

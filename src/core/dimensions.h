@@ -47,6 +47,10 @@ struct DSizes : array<IndexType, Rank> {
   EIGEN_DEVICE_FUNC constexpr explicit(Rank == 1) DSizes(I... extents)
       : DSizes(detail::PerAxis<Rank>(extents...).values) {}
 
+  template <std::size_t N>
+    requires(N > 1)
+  EIGEN_DEVICE_FUNC constexpr DSizes(const detail::BracedIndex (&extents)[N]) : DSizes(detail::toIndices(extents)) {}
+
   template <detail::IndexArray A>
   EIGEN_DEVICE_FUNC constexpr DSizes(const A& extents) : Base{} {
     const auto wide = detail::toIndices<Rank>(extents);

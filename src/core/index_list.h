@@ -39,7 +39,8 @@ class MixedList {
   }
 
   EIGEN_DEVICE_FUNC constexpr bool value_known_statically(Index i) const {
-    return array<bool, count>{std::is_empty_v<Entries>...}[i];
+    constexpr bool kIsFixed[] = {std::is_empty_v<Entries>...};
+    return kIsFixed[i];
   }
   EIGEN_DEVICE_FUNC constexpr bool all_values_known_statically() const { return (std::is_empty_v<Entries> && ...); }
 

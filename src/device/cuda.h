@@ -6,6 +6,8 @@
 #if WEFT_HAS_CUDA
 #include <cuda_runtime.h>
 
+#include <atomic>
+
 namespace weft::detail {
 
 WEFT_OUTLINE inline void checkCuda(cudaError_t status, const char* operation) {
@@ -33,20 +35,25 @@ class GpuScope {
   explicit GpuScope(int ordinal) : previous_(currentGpu()), hasSwitched_(ordinal != previous_) {
     if (hasSwitched_) checkCuda(cudaSetDevice(ordinal), "cudaSetDevice");
   }
+  /// For destructors.
+  GpuScope(int ordinal, std::nothrow_t) {
+    hasSwitched_ = cudaGetDevice(&previous_) == cudaSuccess && ordinal != previous_;
+    if (hasSwitched_) warnCuda(cudaSetDevice(ordinal), "cudaSetDevice");
+  }
   GpuScope(const GpuScope&) = delete;
   ~GpuScope() {
     if (hasSwitched_) warnCuda(cudaSetDevice(previous_), "cudaSetDevice");
   }
 
  private:
-  int previous_;
+  int previous_ = 0;
   bool hasSwitched_;
 };
 
 /// Allows set-up calls that put no work on a stream while a graph is being captured.
 class RelaxedCaptureScope {
  public:
-  RelaxedCaptureScope() { checkCuda(cudaThreadExchangeStreamCaptureMode(&mode_), "capture mode"); }
+  RelaxedCaptureScope() { warnCuda(cudaThreadExchangeStreamCaptureMode(&mode_), "capture mode"); }
   RelaxedCaptureScope(const RelaxedCaptureScope&) = delete;
   ~RelaxedCaptureScope() { warnCuda(cudaThreadExchangeStreamCaptureMode(&mode_), "capture mode"); }
 
@@ -57,9 +64,12 @@ class RelaxedCaptureScope {
 inline bool isCapturing(cudaStream_t stream) {
   if (stream == nullptr || stream == cudaStreamLegacy) return false;
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  checkCuda(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
+  warnCuda(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
   return status != cudaStreamCaptureStatusNone;
 }
+
+/// Until then, no pointer is asked about, as the question would start CUDA.
+inline std::atomic<bool> hasGpuDevice = false;
 
 }  // namespace weft::detail
 #endif

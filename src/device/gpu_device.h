@@ -9,12 +9,15 @@ namespace detail {
 
 struct GpuAccess;
 
+inline namespace WEFT_ABI {
+
 template <class T>
 __global__ void fillKernel(T* data, Index count, T value) {
   const Index step = Index{gridDim.x} * blockDim.x;
   for (Index i = Index{blockIdx.x} * blockDim.x + threadIdx.x; i < count; i += step) data[i] = value;
 }
 
+}  // namespace WEFT_ABI
 }  // namespace detail
 
 /// How a GPU multiplies floats in a contraction.
@@ -24,14 +27,15 @@ enum class Precision {
   Tf32,  ///< on tensor cores, with the factors rounded to 11 significant bits
 };
 
-/// Names a stream in Eigen's way, for `GpuDevice(&streamDevice)`. Without one it is the default stream.
+/// Names a stream in Eigen's way, for `GpuDevice(&streamDevice)`. Without one it is the default stream. The
+/// handle is read when the device is first used, so the stream may be created after this.
 class GpuStreamDevice {
  public:
   GpuStreamDevice() : GpuStreamDevice(nullptr) {}
   GpuStreamDevice(int ordinal) : GpuStreamDevice(nullptr, ordinal) {}
   GpuStreamDevice(const cudaStream_t* stream, int ordinal = -1)
       : stream_(std::make_shared<detail::GpuStream>(ordinal == -1 ? detail::currentGpu() : ordinal,
-                                                    stream != nullptr ? *stream : cudaStream_t{})) {}
+                                                    stream != nullptr ? detail::StreamHandle::Source{.later = stream} : detail::StreamHandle::Source{.adopted = cudaStream_t{}})) {}
 
   const cudaStream_t& stream() const { return stream_->handle(); }
 
@@ -84,7 +88,7 @@ class GpuDevice {
   const cudaStream_t& stream() const { return stream_->handle(); }
   int ordinal() const { return stream_->ordinal(); }
 
-  /// Throws an IndexError if a kernel has met a bad index since the last call.
+  /// Throws the error, such as a bad index, that a kernel has found in this stream's work or in what that work read.
   void synchronize() const { stream_->synchronize(); }
   bool ok() const {
     const detail::GpuScope scope(ordinal());
@@ -118,7 +122,7 @@ class GpuDevice {
     if (bytes != 0) detail::checkCuda(cudaMemsetAsync(to, byte, bytes, stream()), "memset");
   }
   template <class T>
-  void fill(T* begin, T* end, std::type_identity_t<T> value) const {
+  WEFT_INLINE void fill(T* begin, T* end, std::type_identity_t<T> value) const {
     Index count = end - begin;
     if (count < 0) detail::fail("fill: the range ends ", -count, " elements before it begins");
     if (count == 0) return;
@@ -150,11 +154,15 @@ class GpuDevice {
   friend detail::GpuAccess;
 
   GpuDevice(int ordinal, std::optional<cudaStream_t> adopted)
-      : stream_(std::make_shared<detail::GpuStream>(ordinal, adopted)) {}
+      : stream_(std::make_shared<detail::GpuStream>(ordinal, detail::StreamHandle::Source{adopted})) {}
 
   void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) const {
     const detail::GpuScope scope(ordinal());
-    if (bytes != 0) detail::checkCuda(cudaMemcpyAsync(to, from, bytes, kind, stream()), "memcpy");
+    if (bytes == 0) return;
+    detail::checkCuda(cudaMemcpyAsync(to, from, bytes, kind, stream()), "memcpy");
+    const detail::Suspicion suspicion = stream_->faults().suspicionOf(detail::AddressRange::of(from, bytes));
+    if (kind != cudaMemcpyDeviceToHost) stream_->faults().mark(detail::AddressRange::of(to, bytes), suspicion, true);
+    stream_->suspect(suspicion);
   }
 
   detail::LaunchSettings settings(KernelFamily family) const {
@@ -181,6 +189,9 @@ inline LaunchDims launchDims(KernelFamily family) { return GpuDevice(cudaStream_
 struct detail::GpuAccess {
   static const GpuStream& streamOf(const GpuDevice& device) { return *device.stream_; }
   static LaunchSettings settingsOf(const GpuDevice& device, KernelFamily family) { return device.settings(family); }
+  static void copy(const GpuDevice& device, void* to, const void* from, std::size_t bytes) {
+    device.copy(to, from, bytes, cudaMemcpyDefault);
+  }
 };
 
 }  // namespace weft

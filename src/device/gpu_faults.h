@@ -1,62 +1,143 @@
+// The errors that a GPU's kernels have found. They belong to the GPU, so they outlive devices and reach any reader.
 #pragma once
 
-#include <memory>
+#include <deque>
+#include <mutex>
+#include <vector>
 
 #include "../core/fault.h"
 #include "cuda.h"
+#include "suspicion.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail {
 
-/// A fault record on the current GPU, and an alarm on the host that spares a copy while there is no fault.
-class GpuFaults {
+/// Unlike a std::thread::id, it is never given to another thread.
+inline std::uint64_t threadNumber() {
+  static std::atomic<std::uint64_t> next = 0;
+  static thread_local const std::uint64_t own = next++;
+  return own;
+}
+
+inline namespace WEFT_ABI {
+
+/// Moves a record's fault to the host, while other kernels may be reporting to it.
+template <class Record>
+__global__ void drainKernel(Record* record, Record* copy) {
+  record->withLock([] { return true; },
+                   [&] {
+                     *copy = *record;
+                     record->first = record->last = 0;
+                     *record->alarm = 0;
+                   });
+}
+
+}  // namespace WEFT_ABI
+
+/// Its members need its GPU to be the current one.
+class FaultLedger {
  public:
-  /// A stream of its own keeps the clearing out of any graph that is being captured.
-  GpuFaults() {
-    const RelaxedCaptureScope relaxed;
-    FaultRecord* record = nullptr;
-    checkCuda(cudaMalloc(&record, sizeof(*record)), "cudaMalloc");
-    record_.reset(record);
-    int* alarm = nullptr;
-    checkCuda(cudaHostAlloc(&alarm, sizeof(*alarm), cudaHostAllocMapped | cudaHostAllocPortable), "cudaHostAlloc");
-    alarm_.reset(alarm);
-    cudaStream_t stream = nullptr;
-    checkCuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreate");
-    const std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> owner(stream, &cudaStreamDestroy);
-    clear(stream);
+  using Drain = void (*)(FaultRecord*, FaultRecord*);
+
+  /// `side` is a stream that no other waits for, and that is never captured.
+  explicit FaultLedger(const cudaStream_t& side) : side_(side) {}
+
+  /// The number of a record for one stream. Streams share one only when there are more of them than records.
+  int claim(Drain drain) {
+    const std::lock_guard lock(mutex_);
+    if (!isOpen_) open(drain);
+    // The one that has rested longest, among those with the fewest streams.
+    const auto least = std::min_element(claims_.begin(), claims_.end());
+    ++least->first;
+    return static_cast<int>(least - claims_.begin());
+  }
+  void release(int record) {
+    const std::lock_guard lock(mutex_);
+    claims_[record] = {claims_[record].first - 1, ++releases_};
+  }
+  FaultRecord* recordAt(int record) const { return records_ + record; }
+
+  Suspicion suspicionOf(AddressRange range) const {
+    if (!isOpen_) return {};
+    const std::lock_guard lock(mutex_);
+    return memory_.of(range);
+  }
+  void mark(AddressRange range, const Suspicion& suspicion, bool replaces) {
+    if (!isOpen_) return;
+    const std::lock_guard lock(mutex_);
+    memory_.mark(range, suspicion, replaces);
   }
 
-  FaultRecord* record() const { return record_.get(); }
-
-  /// Throws the fault that finished work has recorded, if any, and forgets it.
-  void raise(cudaStream_t stream) const {
-    if (alarm().load() == 0) return;
-    FaultRecord copy{};
-    checkCuda(cudaMemcpyAsync(&copy, record(), sizeof(copy), cudaMemcpyDeviceToHost, stream), "synchronize");
-    checkCuda(cudaStreamSynchronize(stream), "synchronize");
-    // Another stream may be in the middle of writing it.
-    if (copy.priority == 0 || copy.isLocked != 0 || copy.fault.operation == nullptr) return;
-    clear(stream);
-    copy.fault.raise();
+  /// Throws an error of finished work: one in `own` that this thread has not had, or one in `any` that none has had.
+  void raise(const Suspicion& own, const Suspicion& any) {
+    if (!isOpen_) return;
+    const std::lock_guard lock(mutex_);
+    for (int record = 0; record < kRecords; ++record) {
+      if (((own.records | any.records) >> record & 1) != 0 && mapped_->alarms[record] != 0) drain(record);
+    }
+    for (Found& found : found_) {
+      const bool isKnown = std::count(found.threads.begin(), found.threads.end(), threadNumber()) != 0;
+      if (isKnown || !(found.steps.meets(own) || (found.threads.empty() && found.steps.meets(any)))) continue;
+      found.threads.push_back(threadNumber());
+      found.fault.raise();
+    }
   }
 
  private:
-  struct Free {
-    void operator()(FaultRecord* record) const { warnCuda(cudaFree(record), "cudaFree"); }
-    void operator()(int* alarm) const { warnCuda(cudaFreeHost(alarm), "cudaFreeHost"); }
+  static constexpr int kRecords = 64;
+  static constexpr std::size_t kMostFound = 1024;
+
+  struct Mapped {
+    volatile int alarms[kRecords];
+    FaultRecord copy;
   };
 
-  std::atomic_ref<int> alarm() const { return std::atomic_ref<int>(*alarm_); }
+  struct Found {
+    Fault fault;
+    Suspicion steps;
+    std::vector<std::uint64_t> threads;  ///< that it has been thrown in
+  };
 
-  void clear(cudaStream_t stream) const {
-    alarm().store(0);
-    const FaultRecord clean{alarm_.get(), 0, 0, {}};
-    checkCuda(cudaMemcpyAsync(record(), &clean, sizeof(clean), cudaMemcpyHostToDevice, stream), "memcpy");
-    checkCuda(cudaStreamSynchronize(stream), "synchronize");
+  WEFT_COLD void open(Drain drain) {
+    const RelaxedCaptureScope relaxed;
+    checkCuda(cudaMalloc(&records_, kRecords * sizeof(FaultRecord)), "cudaMalloc");
+    checkCuda(cudaHostAlloc(&mapped_, sizeof(Mapped), cudaHostAllocMapped | cudaHostAllocPortable), "cudaHostAlloc");
+    std::vector<FaultRecord> clean(kRecords);
+    for (int record = 0; record < kRecords; ++record) {
+      mapped_->alarms[record] = 0;
+      clean[record].alarm = &mapped_->alarms[record];
+    }
+    checkCuda(cudaMemcpyAsync(records_, clean.data(), kRecords * sizeof(FaultRecord), cudaMemcpyHostToDevice, side_), "memcpy");
+    checkCuda(cudaStreamSynchronize(side_), "synchronize");
+    drain_ = drain;
+    isOpen_ = true;
   }
 
-  std::unique_ptr<FaultRecord, Free> record_;
-  std::unique_ptr<int, Free> alarm_;
+  WEFT_COLD void drain(int record) {
+    const RelaxedCaptureScope relaxed;
+    FaultRecord* from = recordAt(record);
+    FaultRecord* copy = &mapped_->copy;
+    void* arguments[] = {&from, &copy};
+    checkCuda(cudaLaunchKernel(reinterpret_cast<const void*>(drain_), 1, 1, arguments, 0, side_), "synchronize");
+    checkCuda(cudaStreamSynchronize(side_), "synchronize");
+    if (copy->first == 0) return;
+    if (found_.size() == kMostFound) {
+      const auto thrown = std::find_if(found_.begin(), found_.end(), [](const Found& old) { return !old.threads.empty(); });
+      found_.erase(thrown != found_.end() ? thrown : found_.begin());
+    }
+    found_.push_back({copy->fault, {copy->first, copy->last, std::uint64_t{1} << record}, {}});
+  }
+
+  const cudaStream_t& side_;
+  mutable std::mutex mutex_;
+  std::atomic<bool> isOpen_ = false;
+  FaultRecord* records_ = nullptr;
+  Mapped* mapped_ = nullptr;
+  Drain drain_ = nullptr;
+  std::array<std::pair<int, std::uint64_t>, kRecords> claims_{};  ///< streams, and when the last one left
+  std::uint64_t releases_ = 0;
+  SuspectMemory memory_;
+  std::deque<Found> found_;
 };
 
 }  // namespace weft::detail

@@ -3,36 +3,19 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
-#include <set>
 
-#include "gpu_faults.h"
+#include "gpu_graphs.h"
+#include "gpu_home.h"
 #include "launch.h"
+#include "stream_handle.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail {
 
-/// weft's pool on a GPU. CUDA's default pool gives its memory back at every synchronisation; this one keeps it.
-inline cudaMemPool_t memoryPoolOf(int ordinal) {
-  static std::mutex mutex;
-  static std::map<int, cudaMemPool_t> pools;
-  const std::lock_guard lock(mutex);
-  cudaMemPool_t& pool = pools[ordinal];
-  if (pool != nullptr) return pool;
-  cudaMemPoolProps properties{};
-  properties.allocType = cudaMemAllocationTypePinned;
-  properties.location = {cudaMemLocationTypeDevice, ordinal};
-  checkCuda(cudaMemPoolCreate(&pool, &properties), "cudaMemPoolCreate");
-  std::uint64_t threshold = std::numeric_limits<std::uint64_t>::max();
-  checkCuda(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold), "cudaMemPoolSetAttribute");
-  return pool;
-}
-
 /// A stream on one GPU, and what the copies of a GpuDevice share with it.
 class GpuStream {
  public:
-  /// Without a stream to adopt, makes one that is ordered with the default stream, as plain cudaMemcpy calls expect.
-  GpuStream(int ordinal, std::optional<cudaStream_t> adopted) : ordinal_(ordinal), ownsStream_(!adopted) {
+  GpuStream(int ordinal, const StreamHandle::Source& source) : ordinal_(ordinal) {
     int count = 0;
     checkCuda(cudaGetDeviceCount(&count), "GpuDevice: no GPU is usable");
     if (ordinal < 0 || ordinal >= count) fail<DeviceError>("GpuDevice: there is no GPU ", ordinal, " among ", count);
@@ -43,18 +26,23 @@ class GpuStream {
                attribute(cudaDevAttrComputeCapabilityMinor)};
     for (int family = 0; LaunchSettings & settings : settings_)
       settings = {static_cast<KernelFamily>(family++), limits_};
-    pool_ = memoryPoolOf(ordinal);
-    handle_ = adopted.value_or(nullptr);
-    if (ownsStream_) checkCuda(cudaStreamCreate(&handle_), "cudaStreamCreate");
+    home_ = &GpuHome::of(ordinal);
+    handle_.open(source);
+    hasGpuDevice = true;
   }
   GpuStream(const GpuStream&) = delete;
   ~GpuStream() {
+    const GpuScope scope(ordinal_, std::nothrow);
+    const RelaxedCaptureScope relaxed;
     attachments_.clear();
-    if (ownsStream_) warnCuda(cudaStreamDestroy(handle_), "cudaStreamDestroy");
+    if (record_ >= 0) home_->faults.release(record_);
+    GraphResources::collect();
+    if (allocatedBytes_ >= kBytesWorthReturning) returnMemory();
   }
 
   int ordinal() const { return ordinal_; }
-  const cudaStream_t& handle() const { return handle_; }
+  const cudaStream_t& handle() const { return handle_.get(); }
+  FaultLedger& faults() const { return home_->faults; }
   const GpuLimits& limits() const { return limits_; }
   const LaunchSettings& settings(KernelFamily family) const { return settings_[static_cast<int>(family)]; }
 
@@ -64,79 +52,97 @@ class GpuStream {
     return value;
   }
 
-  /// Memory in stream order, or null if there is none.
+  /// Memory in stream order, or null if there is none. While a graph is captured, it is the graph's.
   void* tryAllocate(std::size_t bytes) const {
     const GpuScope scope(ordinal_);
-    const bool captures = isCapturing(handle_);
-    if (captures) {
-      // A graph takes its memory from elsewhere when it is launched, and would not get what the pool keeps.
-      const RelaxedCaptureScope relaxed;
-      checkCuda(cudaMemPoolTrimTo(pool_, 0), "allocate");
-    }
-    void* block = nullptr;
-    cudaError_t status = cudaMallocFromPoolAsync(&block, std::max<std::size_t>(bytes, 1), pool_, handle_);
-    if (status == cudaErrorMemoryAllocation && !captures) {
-      // Blocks that were freed may still be waiting for the stream.
-      cudaGetLastError();
-      checkCuda(cudaStreamSynchronize(handle_), "allocate");
-      checkCuda(cudaMemPoolTrimTo(pool_, 0), "allocate");
-      status = cudaMallocFromPoolAsync(&block, bytes, pool_, handle_);
-    }
-    if (status != cudaErrorMemoryAllocation) checkCuda(status, "allocate");
-    if (status != cudaSuccess) cudaGetLastError();
-    return status == cudaSuccess ? block : nullptr;
+    if (!isCapturing(handle())) return tryAllocateOn(handle(), bytes);
+    if (!home_->hasPool()) return tryAllocateAside(bytes);
+    home_->trim();  // A graph takes its memory from elsewhere when it is launched, and would not get what the pool keeps.
+    return home_->tryAllocate(bytes, handle());
+  }
+  void* allocate(std::size_t bytes) const { return orFail(tryAllocate(bytes), bytes); }
+  void free(void* block) const { release(block, !home_->hasPool()); }
+
+  /// Memory for a tensor. No graph allocates or frees it, so a graph can be launched any number of times.
+  void* allocateLasting(std::size_t bytes) const {
+    const GpuScope scope(ordinal_);
+    if (isCapturing(handle())) return orFail(tryAllocateAside(bytes), bytes);
+    GraphResources::collect();
+    return orFail(tryAllocateOn(handle(), bytes), bytes);
+  }
+  void freeLasting(void* block, std::size_t bytes) const {
+    if (block == nullptr) return;
+    faults().mark(AddressRange::of(block, bytes), {}, true);
+    if (release(block, true) && allocatedBytes_ >= kBytesWorthReturning && !handle_.isOwner()) noteFree();
   }
 
-  void* allocate(std::size_t bytes) const {
-    void* block = tryAllocate(bytes);
-    if (block == nullptr) fail<DeviceError>("allocate: GPU ", ordinal_, " is out of memory for ", bytes, " bytes");
+  /// A copy of host memory on the GPU, which lasts as long as the graph that is being captured.
+  void* copyForGraph(const void* data, std::size_t bytes) const {
+    const GpuScope scope(ordinal_);
+    const RelaxedCaptureScope relaxed;
+    void* block = orFail(tryAllocateAside(bytes), bytes);
+    GraphResources::keep(handle(), home_->own(block));
+    checkCuda(cudaMemcpyAsync(block, data, bytes, cudaMemcpyHostToDevice, home_->sideStream()), "memcpy");
+    checkCuda(cudaStreamSynchronize(home_->sideStream()), "memcpy");
     return block;
-  }
-
-  void free(void* block) const {
-    if (block != nullptr) warnCuda(cudaFreeAsync(block, handle_), "cudaFreeAsync");
   }
 
   /// Makes later work on this stream wait for what `other` holds now.
   void waitFor(const GpuStream& other) const {
-    if (other.handle_ == handle_ && other.ordinal_ == ordinal_) return;
+    if (other.handle() == handle() && other.ordinal_ == ordinal_) return;
     const GpuScope otherScope(other.ordinal_);
     // A graph cannot wait for work outside it, so that work is finished now. Its replays are the user's to order.
-    if (const bool capturesHere = isCapturing(handle_); capturesHere != isCapturing(other.handle_)) {
+    if (const bool capturesHere = isCapturing(handle()); capturesHere != isCapturing(other.handle())) {
       const RelaxedCaptureScope relaxed;
-      if (capturesHere) checkCuda(cudaStreamSynchronize(other.handle_), "cudaStreamSynchronize");
+      if (capturesHere) checkCuda(cudaStreamSynchronize(other.handle()), "cudaStreamSynchronize");
       return;
     }
     cudaEvent_t event = nullptr;
     checkCuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
     const std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> owner(event, &cudaEventDestroy);
-    checkCuda(cudaEventRecord(event, other.handle_), "cudaEventRecord");
+    checkCuda(cudaEventRecord(event, other.handle()), "cudaEventRecord");
     const GpuScope scope(ordinal_);
-    checkCuda(cudaStreamWaitEvent(handle_, event), "cudaStreamWaitEvent");
+    checkCuda(cudaStreamWaitEvent(handle(), event), "cudaStreamWaitEvent");
   }
 
-  /// Where this stream's kernels report bad indices.
-  std::shared_ptr<const GpuFaults> faults() const {
-    const std::lock_guard lock(mutex_);
-    if (!faults_) watched_.insert(faults_ = std::make_shared<GpuFaults>());
-    return faults_;
+  /// The number of the record that this stream's kernels report to.
+  int faultRecord(FaultLedger::Drain drain) const {
+    const std::lock_guard lock(stateMutex_);
+    if (record_ < 0) record_ = faults().claim(drain);
+    return record_;
   }
 
-  /// Also raises the faults of a stream that works on this one's tensors.
-  void watch(const GpuStream& other) const {
-    const auto faults = other.faults();
-    const std::lock_guard lock(mutex_);
-    watched_.insert(faults);
+  /// Notes that the calling thread has put work on the stream that depends on these steps.
+  void suspect(const Suspicion& steps) const {
+    constexpr std::size_t kMostThreads = 1024;
+    if (!steps) return;
+    const std::lock_guard lock(stateMutex_);
+    if (pending_.size() == kMostThreads) pending_.erase(pending_.begin());
+    pending_[threadNumber()] |= steps;
+    suspected_ |= steps;
+  }
+
+  void refuseCapture(const char* operation) const {
+    if (isCapturing(handle()))
+      fail<DeviceError>(operation, ": the host cannot wait for a result while a graph is captured; do it after the launch");
+  }
+
+  /// Waits for the stream, from a destructor on any thread.
+  cudaError_t finish() const {
+    const GpuScope scope(ordinal_, std::nothrow);
+    return handle_.isForeign() ? cudaDeviceSynchronize() : cudaStreamSynchronize(handle());
   }
 
   void synchronize() const {
     const GpuScope scope(ordinal_);
-    const auto watched = [this] {
-      const std::lock_guard lock(mutex_);
-      return watched_;
-    }();
-    checkCuda(cudaStreamSynchronize(handle_), "synchronize");
-    for (const auto& faults : watched) faults->raise(handle_);
+    refuseCapture("synchronize");
+    checkCuda(cudaStreamSynchronize(handle()), "synchronize");
+    GraphResources::collect();
+    std::unique_lock lock(stateMutex_);
+    const auto own = pending_.extract(threadNumber());
+    const Suspicion any = suspected_;
+    lock.unlock();
+    if (any) faults().raise(own ? own.mapped() : Suspicion{}, any);
   }
 
   /// Calls `use` with the stream's one T, such as a cache of library plans, while no other thread does.
@@ -152,15 +158,80 @@ class GpuStream {
   template <class>
   static inline char attachmentKey = 0;
 
+  static constexpr std::size_t kBytesWorthReturning = std::size_t{32} << 20;  ///< the pool grows by this much
+
+  void* orFail(void* block, std::size_t bytes) const {
+    if (block == nullptr) fail<DeviceError>("allocate: GPU ", ordinal_, " is out of memory for ", bytes, " bytes");
+    return block;
+  }
+
+  void* tryAllocateOn(cudaStream_t stream, std::size_t bytes) const {
+    allocatedBytes_.fetch_add(bytes, std::memory_order_relaxed);
+    if (void* block = home_->tryAllocate(bytes, stream)) return block;
+    checkCuda(cudaStreamSynchronize(stream), "allocate");  // Blocks that were freed may still be waiting for it.
+    home_->trim();
+    return home_->tryAllocate(bytes, stream);
+  }
+
+  /// Memory that is ready now, for any stream or graph.
+  void* tryAllocateAside(std::size_t bytes) const {
+    const RelaxedCaptureScope relaxed;
+    void* block = tryAllocateOn(home_->sideStream(), bytes);
+    checkCuda(cudaStreamSynchronize(home_->sideStream()), "allocate");
+    return block;
+  }
+
+  /// Whether the block was freed in the stream's order.
+  bool release(void* block, bool outlastsCapture) const {
+    if (block == nullptr) return false;
+    const GpuScope scope(ordinal_, std::nothrow);
+    if (handle_.isForeign()) {
+      warnCuda(cudaDeviceSynchronize(), "deallocate");
+      home_->own(block).reset();
+    } else if (outlastsCapture && isCapturing(handle())) {
+      GraphResources::keep(handle(), home_->own(block));
+    } else {
+      home_->free(block, handle());
+      return true;
+    }
+    return false;
+  }
+
+  /// An adopted stream may be gone before this object, so an event stands for its last freeing.
+  void noteFree() const {
+    const GpuScope scope(ordinal_, std::nothrow);
+    const std::lock_guard lock(stateMutex_);
+    if (lastFree_ == nullptr) warnCuda(cudaEventCreateWithFlags(&lastFree_, cudaEventDisableTiming), "cudaEventCreate");
+    warnCuda(cudaEventRecord(lastFree_, handle()), "cudaEventRecord");
+  }
+
+  /// A short-lived device on an adopted stream, with no tensors, leaves its temporaries' memory for the next one.
+  void returnMemory() const {
+    if (lastFree_ != nullptr) {
+      warnCuda(cudaEventSynchronize(lastFree_), "cudaEventSynchronize");
+      warnCuda(cudaEventDestroy(lastFree_), "cudaEventDestroy");
+    } else if (handle_.isOwner() && !isCapturing(handle())) {
+      warnCuda(cudaStreamSynchronize(handle()), "cudaStreamSynchronize");
+    } else {
+      return;
+    }
+    home_->trim();
+  }
+
   int ordinal_;
-  bool ownsStream_;
-  cudaStream_t handle_ = nullptr;
-  cudaMemPool_t pool_ = nullptr;
+  GpuHome* home_ = nullptr;
+  StreamHandle handle_;
   GpuLimits limits_;
   std::array<LaunchSettings, kFamilyNames.size()> settings_;
+  mutable std::atomic<std::size_t> allocatedBytes_ = 0;
+
+  mutable std::mutex stateMutex_;
+  mutable cudaEvent_t lastFree_ = nullptr;
+  mutable int record_ = -1;
+  mutable Suspicion suspected_;                           ///< by all work so far
+  mutable std::map<std::uint64_t, Suspicion> pending_;  ///< by each thread's, since it last synchronised
+
   mutable std::mutex mutex_;
-  mutable std::shared_ptr<const GpuFaults> faults_;
-  mutable std::set<std::shared_ptr<const GpuFaults>> watched_;
   mutable std::map<const char*, std::shared_ptr<void>> attachments_;
 };
 

@@ -23,6 +23,10 @@ inline bool mpiIsRunning() {
   return hasStarted != 0 && hasEnded == 0;
 }
 
+inline void endMpi() {
+  if (mpiIsRunning()) MPI_Finalize();
+}
+
 /// All processes. If the program has not started MPI, this does, and ends it at exit.
 inline MPI_Comm mpiWorld() {
   int hasStarted = 0;
@@ -30,9 +34,12 @@ inline MPI_Comm mpiWorld() {
   if (hasStarted != 0) return MPI_COMM_WORLD;
   int threading = 0;
   checkMpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading), "MPI_Init_thread");
-  std::atexit([] {
-    if (mpiIsRunning()) MPI_Finalize();
-  });
+  #if defined(__GLIBC__)
+  // MPI_Finalize waits for the other ranks, which may be waiting for this one. Without it, the launcher ends them all.
+  on_exit([](int status, void*) { if (status == 0) endMpi(); }, nullptr);
+#else
+  std::atexit(endMpi);
+#endif
   return MPI_COMM_WORLD;
 }
 

@@ -29,7 +29,10 @@ class NcclTransport : public Transport {
   NcclTransport(const GpuDevice& device, const ncclUniqueId& id, int ownRank, int ranks,
                 std::unique_ptr<const Transport> hosts = nullptr)
       : NcclTransport(device, joined(device, id, ownRank, ranks)) {
-    isOwner_ = true;
+    owner_.reset(comm_, [ordinal = device.ordinal(), isHealthy = isHealthy_](ncclComm_t comm) {
+      const GpuScope scope(ordinal, std::nothrow);
+      if (*isHealthy) ncclCommDestroy(comm);
+    });
     hosts_ = std::move(hosts);
   }
 
@@ -46,10 +49,10 @@ class NcclTransport : public Transport {
   }
 
   ~NcclTransport() override {
-    if (!isOwner_) return;
-    const cudaError_t status = cudaStreamSynchronize(stream());
+    if (!owner_ || isCapturing(device_.stream())) return;
+    const cudaError_t status = GpuAccess::streamOf(device_).finish();
     warnCuda(status, "Communicator");
-    if (status == cudaSuccess) ncclCommDestroy(comm_);
+    *isHealthy_ = status == cudaSuccess;
   }
 
   void allGatherOnHost(const void* own, void* all, int bytesEach) const override {
@@ -118,11 +121,16 @@ class NcclTransport : public Transport {
     return std::array{ncclSum, ncclProd, ncclMin, ncclMax}[static_cast<int>(reduction.how)];
   }
 
-  cudaStream_t stream() const { return device_.stream(); }
+  /// NCCL waits for ever to destroy a communicator that a graph still uses, so each graph keeps it.
+  cudaStream_t stream() const {
+    if (owner_ && isCapturing(device_.stream())) GraphResources::keep(device_.stream(), owner_);
+    return device_.stream();
+  }
 
   GpuDevice device_;
   ncclComm_t comm_;
-  bool isOwner_ = false;
+  std::shared_ptr<bool> isHealthy_ = std::make_shared<bool>(true);
+  std::shared_ptr<ncclComm> owner_;  ///< null for an adopted one
   std::unique_ptr<const Transport> hosts_;
 };
 

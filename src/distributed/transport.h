@@ -16,6 +16,8 @@ struct NativeReduction {
   /// Their minimum and maximum may drop a NaN, and they would add 16-bit floats without a wider sum.
   bool exists() const {
     using Kind = NumberFormat::Kind;
+    // MPICH 4.0 compares unsigned integers as signed ones.
+    if (format.kind == Kind::Unsigned && (how == Reduction::Min || how == Reduction::Max)) return false;
     if (format.kind == Kind::Signed || format.kind == Kind::Unsigned) return format.bytes == 4 || format.bytes == 8;
     if (format.partBytes() != 4 && format.partBytes() != 8) return false;
     return how == Reduction::Sum || (how == Reduction::Product && format.kind == Kind::Float);

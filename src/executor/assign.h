@@ -15,18 +15,6 @@
 namespace weft::detail {
 inline namespace WEFT_ABI {
 
-/// A map of GPU memory looks like any other, but the CPU would crash on it.
-template <Node N>
-WEFT_INLINE void refuseGpuMemory([[maybe_unused]] const N& node) {
-#if WEFT_HAS_CUDA
-  forEachMemory(node, []<class Memory>(const Memory& memory) {
-    if constexpr (!Memory::kIsOwner && !Memory::kOnGpu) {
-      if (hasGpuDevice) checkHostReaches(memory.data(), memory.shape().extents);
-    }
-  });
-#endif
-}
-
 template <class Device, Node Destination, Node Source>
 WEFT_INLINE void runOnHost(const Device& device, const Destination& destination, const Source& source) {
   refuseGpuMemory(destination);

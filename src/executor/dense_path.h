@@ -1,6 +1,8 @@
 // Element-wise work on dense tensors of one layout needs no plan, which is what small expressions would feel.
 #pragma once
 
+#include "../expr/opaque_node.h"
+#include "../device/cuda.h"
 #include "../core/trace.h"
 #include "../cpu/source.h"
 #include "../device/thread_pool_device.h"
@@ -55,6 +57,27 @@ constexpr bool mayOverlapInPart() {
   } else {
     return false;
   }
+}
+
+#if WEFT_HAS_CUDA
+WEFT_OUTLINE inline void checkHostReaches(const void* data, IndexSpan extents) {
+  cudaPointerAttributes attributes{};
+  warnCuda(cudaPointerGetAttributes(&attributes, data), "cudaPointerGetAttributes");
+  if (attributes.type != cudaMemoryTypeDevice || product(extents) == 0) return;
+  fail<DeviceError>("assign: the CPU cannot reach the tensor ", extents, ", which is in GPU memory; assign with .device(gpu)");
+}
+#endif
+
+/// A map of GPU memory looks like any other, but the CPU would crash on it.
+template <Node N>
+WEFT_INLINE void refuseGpuMemory([[maybe_unused]] const N& node) {
+#if WEFT_HAS_CUDA
+  forEachMemory(node, []<class Memory>(const Memory& memory) {
+    if constexpr (!Memory::kIsOwner && !Memory::kOnGpu) {
+      if (hasGpuDevice) checkHostReaches(memory.data(), memory.shape().extents);
+    }
+  });
+#endif
 }
 
 /// The operands of an assignment between flat nodes.
@@ -135,7 +158,8 @@ WEFT_HOT void runDensePath(const Device& device, const Destination& destination,
 template <Node Destination, Node Source>
   requires kTakesDensePath<Destination, Source>
 WEFT_HOT bool trySameShape(const Destination& destination, const Source& source) {
-  if (listeners.wantLog || !operandsHave(destination.shape().extents, source)) return false;
+  if (kMayRepeatOpaque<Source> || listeners.wantLog || !operandsHave(destination.shape().extents, source)) return false;
+  refuseGpuMemory(source);
   runDensePath(DefaultDevice(), destination, source);
   return true;
 }

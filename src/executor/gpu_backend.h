@@ -38,6 +38,11 @@ __global__ void outputKernelKernel(const __grid_constant__ OutputKernelParams<Ke
   }
 }
 
+template <class Count>
+__global__ void countReplayKernel(Count* replays) {
+  ++*replays;
+}
+
 /// The kernel families of a GPU, as the evaluator calls them.
 class GpuBackend : public GpuProducts {
  public:
@@ -46,25 +51,37 @@ class GpuBackend : public GpuProducts {
 
   /// Later work on the streams that own the operands waits for this assignment.
   WEFT_OUTLINE ~GpuBackend() {
+    if (outerContext_) kernelContext = *outerContext_;
+    if (report() != nullptr) return;
+    for (const auto& [range, isWhole] : outputs_) stream().faults().mark(range, suspicion_, isWhole);
+    stream().suspect(suspicion_);
     for (const GpuStream* owner : otherStreams_) {
-      if (caught([&] { owner->waitFor(stream()); })) warnCuda(cudaStreamSynchronize(stream().handle()), "assign");
+      owner->suspect(suspicion_);
+      if (caught([&] { owner->waitFor(stream()); })) warnCuda(stream().finish(), "assign");
     }
   }
 
-  /// Checks that this GPU can reach a node's memory, and waits for the streams that own it.
+  /// Call it before lowering a node that is read.
   template <Node N>
   void admit(const N& node) {
-    forEachMemory(node, [this]<class Memory>(const Memory& memory) {
-      static_assert(std::is_trivially_destructible_v<typename Memory::Scalar>,
-                    "weft: on a GPU, elements must be plain data");
-      const auto extents = memory.shape().extents;
-      if (product(extents) == 0) return;
-      if constexpr (Memory::kOnGpu) {
-        this->admitTensor(GpuAccess::streamOf(memory.owner()), extents);
-      } else {
-        this->admitPointer(memory.data(), extents);
-      }
+    forEachMemory(node, [this](const auto& memory) {
+      if (this->reach(memory)) suspicion_ |= stream().faults().suspicionOf(memory.range());
     });
+    if constexpr (N::kNeeds != 0) provide<N::kNeeds>();
+  }
+
+  /// A node that is written carries the errors of this work, and of all that it reads, to its reader.
+  template <Node N>
+  void admitOutput(const N& node) {
+    forEachMemory(node, [this]<class Memory>(const Memory& memory) {
+      if (this->reach(memory)) outputs_.push({memory.range(), std::is_same_v<Memory, N> && Memory::kIsDense});
+    });
+  }
+
+  template <Node Destination, Node Source>
+  void admit(const Destination& destination, const Source& source) {
+    admit(source);
+    admitOutput(destination);
   }
 
   template <bool MayTranspose, class Tree>
@@ -90,11 +107,11 @@ class GpuBackend : public GpuProducts {
   template <Node Destination, Node Source>
   bool tryFlat(const Destination& destination, const Source& source) {
     using T = typename Destination::Scalar;
-    const auto tree = treeOf(source);
+    
     auto [count, row, hasHazard] = FlatOperands(destination, source);
     if (kMayDeclineFlat<decltype(treeOf(source))> && !gpu::areAligned(row.addresses)) return false;
-    admit(destination);
-    admit(source);
+    admit(destination, source);
+    const auto tree = treeOf(source);
     if (hasHazard) row.addresses[0] = allocateElements<T>(count);
     if (listeners.areThere) announceFlat(count, row.strides, std::remove_const_t<decltype(tree)>::kOperations);
     gpu::storeDense(*this, shared(tree), row.addresses, row.strides, count);
@@ -144,10 +161,19 @@ class GpuBackend : public GpuProducts {
            ceilDiv(rows * columns, kDefaultBlock), kDefaultBlock);
   }
 
-  /// Call it after admitting the operands.
-  FaultRecord* faultRecord() const {
-    for (const GpuStream* owner : otherStreams_) owner->watch(stream());
-    return stream().faults()->record();
+  /// Where one step reports the errors in its data.
+  template <class Record = FaultRecord>
+  FaultSink faultSink() {
+    if (report() != nullptr) return {};
+    const int record = stream().faultRecord(&drainKernel<Record>);
+    const FaultSink sink{stream().faults().recordAt(record), FaultSink::nextTicket()};
+    suspicion_ |= {sink.ticket, sink.ticket, std::uint64_t{1} << record};
+    return sink;
+  }
+
+  void prepareToWait(const char* operation) const {
+    stream().refuseCapture(operation);
+    stream().suspect(suspicion_);
   }
 
   template <class Tree>
@@ -159,6 +185,7 @@ class GpuBackend : public GpuProducts {
 
   template <class T>
   T download(Index address) const {
+    prepareToWait("item");
     T value = zero<T>();
     device().memcpyDeviceToHost(&value, pointerAt<const T>(address), sizeof(T));
     device().synchronize();
@@ -166,6 +193,40 @@ class GpuBackend : public GpuProducts {
   }
 
  private:
+  struct Output {
+    AddressRange range;
+    bool isWhole;
+  };
+
+  /// Checks that this GPU can reach some memory, and waits for the stream that owns it. False if it is empty.
+  template <Node Memory>
+  bool reach(const Memory& memory) {
+    static_assert(std::is_trivially_destructible_v<typename Memory::Scalar>, "weft: on a GPU, elements must be plain data");
+    const auto extents = memory.shape().extents;
+    if (product(extents) == 0) return false;
+    if constexpr (Memory::kOnGpu) {
+      admitTensor(GpuAccess::streamOf(memory.owner()), extents);
+    } else {
+      admitPointer(memory.data(), extents);
+    }
+    return true;
+  }
+
+  /// Sets up what the functors of this assignment are bound to.
+  template <unsigned Needs, class Count = std::uint64_t>
+  void provide() {
+    if (!outerContext_) outerContext_ = std::exchange(kernelContext, {});
+    if constexpr ((Needs & kNeedsFaultSink) != 0) kernelContext.faults = faultSink();
+    if constexpr ((Needs & kNeedsReplayCount) != 0) {
+      if (report() != nullptr || kernelContext.replays != nullptr || !isCapturing(stream().handle())) return;
+      const Count none = 0;
+      auto* replays = static_cast<Count*>(stream().copyForGraph(&none, sizeof(none)));
+      void* arguments[] = {&replays};
+      checkCuda(cudaLaunchKernel(&countReplayKernel<Count>, 1, 1, arguments, 0, stream().handle()), "kernel launch");
+      kernelContext.replays = replays;
+    }
+  }
+
   /// Copies of one width share their kernels.
   template <class Tree>
   static decltype(auto) shared(const Tree& tree) {
@@ -197,13 +258,17 @@ class GpuBackend : public GpuProducts {
   WEFT_OUTLINE void admitPointer(const void* pointer, IndexSpan extents) const {
     cudaPointerAttributes attributes{};
     checkCuda(cudaPointerGetAttributes(&attributes, pointer), "cudaPointerGetAttributes");
-    if (attributes.devicePointer == pointer && pointer != nullptr) return;
+    // Some GPUs can read any host memory, but nothing would keep that alive until they have.
+    if (attributes.devicePointer == pointer && attributes.type != cudaMemoryTypeUnregistered) return;
     fail<DeviceError>("assign: GPU ", stream().ordinal(), " cannot reach the tensor ", extents, ", which is in ",
                       attributes.type == cudaMemoryTypeDevice ? "another GPU's" : "host",
                       " memory; copy it into a GpuTensor");
   }
 
   std::vector<const GpuStream*> otherStreams_;
+  SmallVector<Output, 2> outputs_;
+  Suspicion suspicion_;
+  std::optional<KernelContext> outerContext_;
 };
 
 template <std::derived_from<GpuDevice> Device>

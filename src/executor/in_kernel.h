@@ -7,27 +7,6 @@
 namespace weft::detail {
 inline namespace WEFT_ABI {
 
-struct AddressRange {
-  __device__ bool overlaps(const AddressRange& other) const { return first < other.last && other.first < last; }
-  Index first;
-  Index last;
-};
-
-template <Node Memory>
-__device__ AddressRange rangeOf(const Memory& memory) {
-  constexpr Index kSize = sizeof(typename Memory::Scalar);
-  const auto extents = memory.shape().extents;
-  AddressRange range{addressOf(memory.data()), addressOf(memory.data())};
-  if constexpr (Memory::kIsDense) {
-    range.last += product(extents) * kSize;
-  } else if (product(extents) != 0) {
-    for (int axis = 0; const Index stride : memory.strides())
-      (stride < 0 ? range.first : range.last) += (extents[axis++] - 1) * stride * kSize;
-    range.last += kSize;
-  }
-  return range;
-}
-
 /// Whether any memory that a node reads passes a test, which is also told whether only element-wise work lies above.
 template <bool IsDirect = true, std::size_t I = 0, Node N, class Test>
 __device__ bool anyMemory(const N& node, const Test& test) {
@@ -49,7 +28,7 @@ __device__ bool mayReadOverwritten(const Destination& destination, const Source&
       constexpr bool kAreAlike = To::kIsDense && From::kIsDense && (To::kLayout == From::kLayout || To::kRank <= 1) &&
                                  sizeof(typename To::Scalar) == sizeof(typename From::Scalar);
       const bool isInPlace = kAreAlike && isWhole && isDirect && addressOf(to.data()) == addressOf(from.data());
-      return !isInPlace && rangeOf(to).overlaps(rangeOf(from));
+      return !isInPlace && to.range().overlaps(from.range());
     });
   });
 }

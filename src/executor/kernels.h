@@ -81,11 +81,11 @@ class Kernels {
   }
 
   FaultReporter reporter(const char* role, IndexSpan extents, int layout) {
-    FaultRecord* record = &hostFaults_;
     if constexpr (kIsGpu) {
-      if (backend().report() == nullptr) record = backend().faultRecord();
+      return {backend().faultSink(), name_, role, extents, layout};
+    } else {
+      return {{&hostFaults_, FaultSink::nextTicket()}, name_, role, extents, layout};
     }
-    return {record, name_, role, extents, layout};
   }
 
   /// Indices that kernels check as they use them.
@@ -150,6 +150,7 @@ class Kernels {
   /// Waits for the device.
   template <class T>
   std::vector<T> download(const T* data, Index count) const {
+    if constexpr (kIsGpu) backend().prepareToWait(name_);
     std::vector<T> values(count);
     evaluator_.device().memcpyDeviceToHost(values.data(), data, count * sizeof(T));
     evaluator_.device().synchronize();
@@ -170,7 +171,7 @@ class Kernels {
   }
 
   void raiseFaults() const {
-    if (hostFaults_.priority != 0) hostFaults_.fault.raise();
+    if (hostFaults_.first != 0) hostFaults_.fault.raise();
   }
 
   Evaluator<Device>& evaluator_;

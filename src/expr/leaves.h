@@ -1,6 +1,7 @@
 // The nodes at the ends of a tree: memory, constants and positions.
 #pragma once
 
+#include "../core/address_range.h"
 #include "../core/arguments.h"
 #include "node.h"
 
@@ -71,6 +72,18 @@ struct MemoryNode : Leaf<NodeKind::Memory, std::remove_const_t<typename Containe
     }
   }
   EIGEN_DEVICE_FUNC auto at(const Coords<kRank>& coords) const { return ref(coords); }
+
+  /// From the lowest element to the end of the highest.
+  EIGEN_DEVICE_FUNC AddressRange range() const {
+    constexpr Index kSize = sizeof(*data());
+    const Extents<kRank> extents = shape().extents;
+    AddressRange whole = AddressRange::of(data(), kSize * (kIsDense || product(extents) == 0 ? product(extents) : 1));
+    if constexpr (!kIsDense) {
+      for (int axis = 0; axis < kRank && product(extents) != 0; ++axis)
+        (strides()[axis] < 0 ? whole.first : whole.last) += (extents[axis] - 1) * strides()[axis] * kSize;
+    }
+    return whole;
+  }
 
   Holder holder;
 };

@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 
+#include "../functor/device_complex.h"
 #include "../core/index_list.h"
 #include "../functor/random.h"
 #include "../functor/user_reducers.h"

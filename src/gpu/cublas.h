@@ -10,8 +10,6 @@
 #include <cublasLt.h>
 
 namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
 
 inline void checkCublas(cublasStatus_t status) {
   if (status != CUBLAS_STATUS_SUCCESS)
@@ -24,6 +22,9 @@ struct CublasHandle {
   ~CublasHandle() { cublasLtDestroy(handle); }
   cublasLtHandle_t handle = nullptr;
 };
+
+inline namespace WEFT_ABI {
+namespace gpu {
 
 /// An operand as a column-major matrix, or the transpose of one.
 struct CublasMatrix {

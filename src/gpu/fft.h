@@ -10,60 +10,87 @@
 #include <cufft.h>
 
 namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
 
 inline void checkCufft(cufftResult status, const char* operation) {
   if (status != CUFFT_SUCCESS) fail<DeviceError>("fft: ", operation, " failed with cuFFT status ", int{status});
 }
 
-/// The plans of one stream. They are kept, as a captured graph may refer to any of them, but own no work area.
+/// It owns no work area.
+struct FftPlan {
+  FftPlan(int gpu, cufftType givenType, long long givenLength, long long givenRows)
+      : ordinal(gpu), type(givenType), length(givenLength), rows(givenRows) {
+    checkCufft(cufftCreate(&handle), "cufftCreate");
+  }
+  FftPlan(const FftPlan&) = delete;
+  ~FftPlan() {
+    const GpuScope scope(ordinal, std::nothrow);
+    cufftDestroy(handle);
+  }
+
+  int ordinal;
+  cufftType type;
+  long long length;
+  long long rows;
+  cufftHandle handle = 0;
+  std::size_t workBytes = 0;
+};
+
+/// The plans that one stream has used most recently. A graph keeps those that it refers to.
 class FftPlans {
  public:
-  struct Plan {
-    cufftType type;
-    long long length;
-    long long rows;
-    cufftHandle handle;
-    std::size_t workBytes;
-  };
-
   FftPlans() = default;
   FftPlans(const FftPlans&) = delete;
   ~FftPlans() {
-    if (!plans_.empty()) warnCuda(cudaStreamSynchronize(stream_), "cudaStreamSynchronize");
-    for (const Plan& plan : plans_) cufftDestroy(plan.handle);
+    if (lastUse_ == nullptr) return;
+    warnCuda(cudaEventSynchronize(lastUse_), "cudaEventSynchronize");
+    warnCuda(cudaEventDestroy(lastUse_), "cudaEventDestroy");
   }
 
-  const Plan& find(cufftType type, long long length, long long rows, cudaStream_t stream) {
-    for (const Plan& plan : plans_) {
-      if (plan.type == type && plan.length == length && plan.rows == rows) return plan;
-    }
-    if (isCapturing(stream))
-      fail<DeviceError>("fft: run a transform of length ", length, " once before it is captured in a graph");
-    stream_ = stream;
-    Plan& plan = plans_.emplace_back(Plan{type, 0, rows, 0, 0});
-    checkCufft(cufftCreate(&plan.handle), "cufftCreate");
-    checkCufft(cufftSetAutoAllocation(plan.handle, 0), "cufftSetAutoAllocation");
-    checkCufft(cufftMakePlanMany64(plan.handle, 1, &length, nullptr, 1, length, nullptr, 1, length, type, rows,
-                                   &plan.workBytes),
-               "planning");
-    checkCufft(cufftSetStream(plan.handle, stream), "cufftSetStream");
-    plan.length = length;  // Only now can it be found.
-    return plan;
+  /// Calls `transform` with a plan.
+  template <class Transform>
+  void run(const GpuStream& stream, cufftType type, long long length, long long rows, const Transform& transform) {
+    const auto found = std::find_if(plans_.begin(), plans_.end(), [&](const auto& plan) {
+      return plan->type == type && plan->length == length && plan->rows == rows;
+    });
+    found != plans_.end() ? plans_.splice(plans_.begin(), plans_, found) : add(stream, type, length, rows);
+    transform(*plans_.front());
+    if (isCapturing(stream.handle())) return GraphResources::keep(stream.handle(), plans_.front());
+    checkCuda(cudaEventRecord(lastUse_, stream.handle()), "cudaEventRecord");
   }
 
  private:
-  std::list<Plan> plans_;
-  cudaStream_t stream_ = nullptr;
+  static constexpr std::size_t kMostPlans = 16;
+
+  void add(const GpuStream& stream, cufftType type, long long length, long long rows) {
+    if (isCapturing(stream.handle())) {
+      fail<DeviceError>("fft: run a transform of length ", length, " once before it is captured in a graph; a device keeps ",
+                        "the plans of its last ", kMostPlans, " shapes");
+    }
+    if (lastUse_ == nullptr) checkCuda(cudaEventCreateWithFlags(&lastUse_, cudaEventDisableTiming), "cudaEventCreate");
+    if (plans_.size() == kMostPlans) {
+      checkCuda(cudaEventSynchronize(lastUse_), "cudaEventSynchronize");
+      plans_.pop_back();
+    }
+    const auto plan = std::make_shared<FftPlan>(stream.ordinal(), type, length, rows);
+    checkCufft(cufftSetAutoAllocation(plan->handle, 0), "cufftSetAutoAllocation");
+    checkCufft(cufftMakePlanMany64(plan->handle, 1, &length, nullptr, 1, length, nullptr, 1, length, type, rows, &plan->workBytes),
+               "planning");
+    checkCufft(cufftSetStream(plan->handle, stream.handle()), "cufftSetStream");
+    plans_.push_front(plan);
+  }
+
+  std::list<std::shared_ptr<const FftPlan>> plans_;
+  cudaEvent_t lastUse_ = nullptr;
 };
+
+inline namespace WEFT_ABI {
+namespace gpu {
 
 template <class R>
 void fft(Gpu& gpu, std::complex<R>* data, Index length, Index rows, bool isInverse) {
   constexpr bool kIsFloat = std::is_same_v<R, float>;
   const int direction = isInverse ? CUFFT_INVERSE : CUFFT_FORWARD;
-  gpu.stream().withAttachment<FftPlans>([&](FftPlans& plans) {
-    const FftPlans::Plan& plan = plans.find(kIsFloat ? CUFFT_C2C : CUFFT_Z2Z, length, rows, gpu.stream().handle());
+  const auto transform = [&](const FftPlan& plan) {
     const Index work = gpu.allocateElements<char>(static_cast<Index>(plan.workBytes));
     checkCufft(cufftSetWorkArea(plan.handle, pointerAt<void>(work)), "cufftSetWorkArea");
     if constexpr (kIsFloat) {
@@ -73,7 +100,9 @@ void fft(Gpu& gpu, std::complex<R>* data, Index length, Index rows, bool isInver
       auto* values = reinterpret_cast<cufftDoubleComplex*>(data);
       checkCufft(cufftExecZ2Z(plan.handle, values, values, direction), "the transform");
     }
-  });
+  };
+  gpu.stream().withAttachment<FftPlans>(
+      [&](FftPlans& plans) { plans.run(gpu.stream(), kIsFloat ? CUFFT_C2C : CUFFT_Z2Z, length, rows, transform); });
 }
 
 }  // namespace gpu

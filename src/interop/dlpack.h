@@ -23,7 +23,10 @@ inline void finishWork(const DefaultDevice&) {}
 
 #if WEFT_HAS_CUDA
 inline dlpack::Place placeOf(const GpuDevice& device) { return {dlpack::kCuda, device.ordinal()}; }
-inline void finishWork(const GpuDevice& device) { warnCuda(cudaStreamSynchronize(device.stream()), "DLPack"); }
+inline void finishWork(const GpuDevice& device) {
+  
+  warnCuda(GpuAccess::streamOf(device).finish(), "DLPack");
+}
 #endif
 
 inline namespace WEFT_ABI {

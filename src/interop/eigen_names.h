@@ -33,6 +33,17 @@ EIGEN_DEVICE_FUNC constexpr auto array_get(const A& values) {
   return values[I];
 }
 
+/// An entry that its type fixes is a constant, even in a list that is not.
+template <std::size_t I, class First, class... Others>
+EIGEN_DEVICE_FUNC constexpr Index array_get(const IndexList<First, Others...>& values) {
+  using Entry = std::tuple_element_t<I, std::tuple<First, Others...>>;
+  if constexpr (std::is_empty_v<Entry>) {
+    return Entry{};
+  } else {
+    return values[I];
+  }
+}
+
 using detail::eigen::blas_data_mapper;
 using detail::eigen::functor_traits;
 using detail::eigen::packet_traits;
@@ -45,6 +56,8 @@ using std::remove_const;
 template <class T, class IndexType, std::size_t Rank>
 class GaussianGenerator {
  public:
+  static constexpr bool kIsPure = true;
+
   EIGEN_DEVICE_FUNC GaussianGenerator(const array<T, Rank>& means, const array<T, Rank>& deviations)
       : means_(means), deviations_(deviations) {}
 
@@ -67,8 +80,10 @@ struct scalar_mod2_op : detail::Remainder<T> {};
 
 template <class T>
 struct scalar_mod_op {
-  EIGEN_DEVICE_FUNC explicit scalar_mod_op(const T& divisor) : divisor_(divisor) {}
-  EIGEN_DEVICE_FUNC T operator()(const T& value) const { return value % divisor_; }
+  EIGEN_DEVICE_FUNC explicit scalar_mod_op(const T& divisor) : divisor_(divisor) {
+    if (divisor == T(0)) detail::fail<Error>("scalar_mod_op: the divisor is zero");
+  }
+  EIGEN_DEVICE_FUNC T operator()(const T& value) const { return detail::Remainder<T>{}(value, divisor_); }
 
  private:
   T divisor_;

@@ -1,18 +1,28 @@
 // Reading a file of known size, and replacing one whole or not at all.
 #pragma once
 
+#include <utility>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#if defined(_WIN32)
+#include <io.h>
+#endif
 
 #include <atomic>
 #include <cerrno>
 #include <cstring>
-#include <memory>
+#include <filesystem>
 
 #include "../core/error.h"
 
 namespace weft::detail {
+
+#if defined(_WIN32)
+inline constexpr int kOpenFlags = O_BINARY | O_NOINHERIT;
+#else
+inline constexpr int kOpenFlags = O_CLOEXEC | O_NONBLOCK;  // Opening a pipe must not wait.
+#endif
 
 class File {
  public:
@@ -38,7 +48,7 @@ class File {
   void transfer(Byte* data, std::size_t bytes, Call call) const {
     constexpr std::size_t kMostAtOnce = std::size_t{1} << 30;
     while (bytes > 0) {
-      const ssize_t moved = call(descriptor, data, std::min(bytes, kMostAtOnce));
+      const ssize_t moved = call(descriptor, data, static_cast<unsigned>(std::min(bytes, kMostAtOnce)));
       if (moved < 0 && errno == EINTR) continue;
       check(moved >= 0);
       if (moved == 0) refuse("the file ended early");
@@ -57,12 +67,20 @@ class File {
 class InputFile : public File {
  public:
   InputFile(const char* operation, const std::string& path) : File(operation, path) {
-    descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    descriptor = ::open(path.c_str(), O_RDONLY | kOpenFlags);
+    check(descriptor >= 0);
+    std::error_code error;
+    if (!std::filesystem::is_regular_file(path, error)) refuse("it is not a regular file");
+#if defined(_WIN32)
+    remaining_ = ::_filelengthi64(descriptor);
+#else
     struct stat status{};
-    check(descriptor >= 0 && ::fstat(descriptor, &status) == 0);
-    if (!S_ISREG(status.st_mode)) refuse("it is not a regular file");
+    check(::fstat(descriptor, &status) == 0);
     remaining_ = status.st_size;
+#endif
   }
+
+  Index remaining() const { return remaining_; }
 
   void expect(Index bytes, const char* part) const {
     if (bytes > remaining_)
@@ -86,42 +104,89 @@ class InputFile : public File {
   Index remaining_ = 0;
 };
 
-/// Writes beside the target, which `commit` then replaces in one step.
+/// Writes beside the target, which `commit` then replaces in one step. Links, the owner and the permissions stay.
 class ReplacementFile : public File {
  public:
-  ReplacementFile(const char* operation, const std::string& path) : File(operation, path), target_(path) {
-    struct stat old{};
-    if (::stat(path.c_str(), &old) == 0) {
-      if (!S_ISREG(old.st_mode)) refuse("it is not a regular file");
-      // A link stays a link, and a read-only file stays as it is.
-      const std::unique_ptr<char, void (*)(void*)> resolved(::realpath(path.c_str(), nullptr), std::free);
-      check(resolved != nullptr && ::access(resolved.get(), W_OK) == 0);
-      target_ = resolved.get();
-      oldMode_ = static_cast<int>(old.st_mode & 0777);
-    }
+  ReplacementFile(const char* operation, const std::string& path) : File(operation, path), target_(followLinks(path)) {
+    std::error_code error;
+    const auto old = std::filesystem::status(target_, error);
+    replaces_ = std::filesystem::exists(old);
+    if (replaces_ && !std::filesystem::is_regular_file(old)) refuse("it is not a regular file");
+    check(!replaces_ || ::access(target_.string().c_str(), W_OK) == 0);
     static std::atomic<unsigned> made = 0;
     do {
-      temporary_ = target_.substr(0, target_.rfind('/') + 1) + join({".weft-", ::getpid(), "-", made++, ".tmp"});
-      descriptor = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, oldMode_ < 0 ? 0666 : 0600);
+      temporary_ = target_.parent_path() / join({".weft-", ::getpid(), "-", made++, ".tmp"});
+      descriptor = ::open(temporary_.string().c_str(), O_RDWR | O_CREAT | O_EXCL | kOpenFlags, replaces_ ? 0600 : 0666);
     } while (descriptor < 0 && errno == EEXIST);
     check(descriptor >= 0);
   }
   ~ReplacementFile() {
-    if (!temporary_.empty()) ::unlink(temporary_.c_str());
+    if (descriptor >= 0) ::close(std::exchange(descriptor, -1));
+    if (!temporary_.empty()) ::unlink(temporary_.string().c_str());
   }
 
   void write(const void* data, std::size_t bytes) const { transfer(static_cast<const char*>(data), bytes, ::write); }
 
   void commit() {
-    check(oldMode_ < 0 || ::fchmod(descriptor, static_cast<mode_t>(oldMode_)) == 0);
-    check(::fsync(descriptor) == 0 && std::rename(temporary_.c_str(), target_.c_str()) == 0);
+    const bool canRename = !replaces_ || takeTargetsPlace();
+    flushAndClose();
+    if (!canRename) return overwriteTarget();
+    std::error_code error;
+    std::filesystem::rename(temporary_, target_, error);
+    if (error) refuse(error.message().c_str());
     temporary_.clear();
   }
 
  private:
-  std::string target_;
-  std::string temporary_;
-  int oldMode_ = -1;
+  /// The file that a write to the path would reach, which need not exist yet.
+  std::filesystem::path followLinks(std::filesystem::path path) const {
+    constexpr int kMostLinks = 40;
+    std::error_code error;
+    for (int links = 0; std::filesystem::is_symlink(path, error); ++links) {
+      if (links == kMostLinks) refuse("it has too many levels of symbolic links");
+      path = path.parent_path() / std::filesystem::read_symlink(path, error);
+    }
+    return path;
+  }
+
+  /// Gives the new file the old one's owner and permissions. False if it cannot, or if the old one has other names.
+  bool takeTargetsPlace() const {
+#if defined(_WIN32)
+    return true;
+#else
+    struct stat old{};
+    return ::stat(target_.c_str(), &old) == 0 && old.st_nlink == 1 && ::fchown(descriptor, old.st_uid, old.st_gid) == 0 &&
+           ::fchmod(descriptor, old.st_mode & 0777) == 0;
+#endif
+  }
+
+  void flushAndClose() {
+#if defined(_WIN32)
+    check(::_commit(descriptor) == 0);
+#else
+    check(::fsync(descriptor) == 0);
+#endif
+    check(::close(std::exchange(descriptor, -1)) == 0);
+  }
+
+  /// This is not one step, so the finished file is left beside the target unless it succeeds.
+  void overwriteTarget() {
+    constexpr Index kPiece = Index{1} << 20;
+    InputFile finished("saveNpy", temporary_.string());
+    descriptor = ::open(target_.string().c_str(), O_WRONLY | O_TRUNC | kOpenFlags);
+    check(descriptor >= 0);
+    const std::filesystem::path kept = std::exchange(temporary_, {});
+    while (finished.remaining() > 0) {
+      const std::string piece = finished.read(std::min(finished.remaining(), kPiece), "data");
+      write(piece.data(), piece.size());
+    }
+    flushAndClose();
+    temporary_ = kept;
+  }
+
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  bool replaces_ = false;
 };
 
 }  // namespace weft::detail

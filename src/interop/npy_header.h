@@ -44,7 +44,7 @@ class NpyHeaderParser {
 
   WEFT_OUTLINE NpyHeader parse() {
     constexpr std::array<std::string_view, 3> kKeys{"descr", "fortran_order", "shape"};
-    std::array<bool, kKeys.size()> hasKey{};
+    bool hasKey[3]{};
     expect("{");
     readList("}", [&] {
       const std::size_t key = std::find(kKeys.begin(), kKeys.end(), quoted()) - kKeys.begin();

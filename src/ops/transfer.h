@@ -60,7 +60,7 @@ void copyAsync(const GpuDevice& device, Destination&& destination, const Source&
   if constexpr (To::kOnGpu) ordering.admit(to);
   if constexpr (From::kOnGpu) ordering.admit(from);
   const std::size_t bytes = operands.count * sizeof(typename To::Scalar);
-  detail::checkCuda(cudaMemcpyAsync(to.data(), from.data(), bytes, cudaMemcpyDefault, device.stream()), "copyAsync");
+  detail::GpuAccess::copy(device, to.data(), from.data(), bytes);
 }
 #endif
 
