@@ -6,7 +6,8 @@
 
 #if defined(__CUDACC__)
 // nvcc's host pass cannot tell sm_90 from sm_90a, so no name could tell their kernels apart. An unnamed namespace gives
-// each file its own, whatever its architectures and its WEFT_USE_* options.
+// each file its own, whatever its architectures and its WEFT_USE_* options. CUDA allows no kernel in an inline one, so
+// kernels stand in a plain unnamed namespace inside `gpu`.
 #define WEFT_ABI
 #else
 

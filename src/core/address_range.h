@@ -4,16 +4,16 @@
 
 namespace weft::detail {
 
-/// The bytes from `first` up to `last`.
+/// The bytes from `begin` up to `end`.
 struct AddressRange {
   EIGEN_DEVICE_FUNC static AddressRange of(const void* data, std::size_t bytes) {
-    const auto first = reinterpret_cast<Index>(data);
-    return {first, first + static_cast<Index>(bytes)};
+    const auto begin = reinterpret_cast<Index>(data);
+    return {begin, begin + static_cast<Index>(bytes)};
   }
-  EIGEN_DEVICE_FUNC bool overlaps(const AddressRange& other) const { return first < other.last && other.first < last; }
+  EIGEN_DEVICE_FUNC bool overlaps(const AddressRange& other) const { return begin < other.end && other.begin < end; }
 
-  Index first;
-  Index last;
+  Index begin;
+  Index end;
 };
 
 }  // namespace weft::detail

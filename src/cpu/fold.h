@@ -85,7 +85,7 @@ class Folder {
   }
 
   template <bool Merges = false, class Value>
-  WEFT_HOT static Packet<Total> termsAt(const Value* values) {
+  WEFT_HOT static auto termsAt(const Value* values) {
     if constexpr (kHasTerm && !Merges) {
       return typename Reducer::Term{}.packetOp(loadAs<Total>(values));
     } else {

@@ -9,7 +9,8 @@ namespace detail {
 
 struct GpuAccess;
 
-inline namespace WEFT_ABI {
+namespace gpu {
+namespace {
 
 template <class T>
 __global__ void fillKernel(T* data, Index count, T value) {
@@ -17,7 +18,8 @@ __global__ void fillKernel(T* data, Index count, T value) {
   for (Index i = Index{blockIdx.x} * blockDim.x + threadIdx.x; i < count; i += step) data[i] = value;
 }
 
-}  // namespace WEFT_ABI
+}  // namespace
+}  // namespace gpu
 }  // namespace detail
 
 /// How a GPU multiplies floats in a contraction.
@@ -130,7 +132,7 @@ class GpuDevice {
     const LaunchDims dims = launchDims(KernelFamily::Elementwise);
     const auto blocks = static_cast<unsigned>(std::min<Index>(detail::ceilDiv(count, dims.block), dims.grid));
     void* arguments[] = {&begin, &count, &value};
-    detail::checkCuda(cudaLaunchKernel(&detail::fillKernel<T>, blocks, dims.block, arguments, 0, stream()), "fill");
+    detail::checkCuda(cudaLaunchKernel(&detail::gpu::fillKernel<T>, blocks, dims.block, arguments, 0, stream()), "fill");
   }
   template <class T>
   T get(T data) const {

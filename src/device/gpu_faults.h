@@ -19,7 +19,8 @@ inline std::uint64_t threadNumber() {
   return own;
 }
 
-inline namespace WEFT_ABI {
+namespace gpu {
+namespace {
 
 /// Moves a record's fault to the host, while other kernels may be reporting to it.
 template <class Record>
@@ -32,7 +33,8 @@ __global__ void drainKernel(Record* record, Record* copy) {
                    });
 }
 
-}  // namespace WEFT_ABI
+}  // namespace
+}  // namespace gpu
 
 /// Its members need its GPU to be the current one.
 class FaultLedger {

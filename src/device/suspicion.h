@@ -31,17 +31,17 @@ class SuspectMemory {
 
   Suspicion of(AddressRange range) const {
     Suspicion all;
-    for (auto next = ranges_.upper_bound(range.first); next != ranges_.end() && next->second.first < range.last; ++next)
+    for (auto next = ranges_.upper_bound(range.begin); next != ranges_.end() && next->second.begin < range.end; ++next)
       all |= next->second.suspicion;
     return all;
   }
 
   /// With `replaces`, every byte of the range is overwritten.
   void mark(AddressRange range, Suspicion suspicion, bool replaces) {
-    if (range.first == range.last) return;
-    auto next = ranges_.upper_bound(range.first);
-    for (const AddressRange given = range; next != ranges_.end() && next->second.first < given.last;) {
-      const bool isErased = replaces && next->second.first >= given.first && next->first <= given.last;
+    if (range.begin == range.end) return;
+    auto next = ranges_.upper_bound(range.begin);
+    for (const AddressRange given = range; next != ranges_.end() && next->second.begin < given.end;) {
+      const bool isErased = replaces && next->second.begin >= given.begin && next->first <= given.end;
       if (!isErased && suspicion) absorb(range, suspicion, *next);
       next = isErased || suspicion ? ranges_.erase(next) : std::next(next);
     }
@@ -51,19 +51,19 @@ class SuspectMemory {
       absorb(range, suspicion, *neighbour);
       ranges_.erase(neighbour);
     }
-    ranges_[range.last] = {range.first, suspicion};
+    ranges_[range.end] = {range.begin, suspicion};
   }
 
   std::size_t size() const { return ranges_.size(); }
 
  private:
   struct Marked {
-    Index first;
+    Index begin;
     Suspicion suspicion;
   };
 
   static void absorb(AddressRange& range, Suspicion& suspicion, const std::pair<const Index, Marked>& other) {
-    range = {std::min(range.first, other.second.first), std::max(range.last, other.first)};
+    range = {std::min(range.begin, other.second.begin), std::max(range.end, other.first)};
     suspicion |= other.second.suspicion;
   }
 

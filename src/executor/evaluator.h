@@ -166,8 +166,8 @@ class Evaluator {
 
  private:
   WEFT_OUTLINE const Access* findStored(const KnownNode& node) const {
-    for (const auto& [known, access] : stored_) {
-      if (known.matches(node)) return &access;
+    for (const StoredNode& earlier : stored_) {
+      if (earlier.node.matches(node)) return &earlier.access;
     }
     return nullptr;
   }

@@ -17,7 +17,8 @@
 #include "gpu_products.h"
 
 namespace weft::detail {
-inline namespace WEFT_ABI {
+namespace gpu {
+namespace {
 
 /// Calls a user's output kernel on blocks of one element.
 template <class Kernel, class T, class IndexType>
@@ -42,6 +43,11 @@ template <class Count>
 __global__ void countReplayKernel(Count* replays) {
   ++*replays;
 }
+
+}  // namespace
+}  // namespace gpu
+
+inline namespace WEFT_ABI {
 
 /// The kernel families of a GPU, as the evaluator calls them.
 class GpuBackend : public GpuProducts {
@@ -109,7 +115,7 @@ class GpuBackend : public GpuProducts {
     using T = typename Destination::Scalar;
     
     auto [count, row, hasHazard] = FlatOperands(destination, source);
-    if (kMayDeclineFlat<decltype(treeOf(source))> && !gpu::areAligned(row.addresses)) return false;
+    if (gpu::kMayRealign<decltype(treeOf(source))> && !gpu::areAligned(row.addresses)) return false;
     admit(destination, source);
     const auto tree = treeOf(source);
     if (hasHazard) row.addresses[0] = allocateElements<T>(count);
@@ -157,7 +163,7 @@ class GpuBackend : public GpuProducts {
   template <class IndexType, class Kernel, class T>
   void outputKernel(const Kernel& kernel, TensorContractionParams params, T* data, Index rows, Index columns) {
     const LaunchSettings all = settings(KernelFamily::Elementwise);
-    launch(&outputKernelKernel<Kernel, T, IndexType>, {kernel, params, data, rows, rows * columns}, all,
+    launch(&gpu::outputKernelKernel<Kernel, T, IndexType>, {kernel, params, data, rows, rows * columns}, all,
            ceilDiv(rows * columns, kDefaultBlock), kDefaultBlock);
   }
 
@@ -165,7 +171,7 @@ class GpuBackend : public GpuProducts {
   template <class Record = FaultRecord>
   FaultSink faultSink() {
     if (report() != nullptr) return {};
-    const int record = stream().faultRecord(&drainKernel<Record>);
+    const int record = stream().faultRecord(&gpu::drainKernel<Record>);
     const FaultSink sink{stream().faults().recordAt(record), FaultSink::nextTicket()};
     suspicion_ |= {sink.ticket, sink.ticket, std::uint64_t{1} << record};
     return sink;
@@ -222,7 +228,7 @@ class GpuBackend : public GpuProducts {
       const Count none = 0;
       auto* replays = static_cast<Count*>(stream().copyForGraph(&none, sizeof(none)));
       void* arguments[] = {&replays};
-      checkCuda(cudaLaunchKernel(&countReplayKernel<Count>, 1, 1, arguments, 0, stream().handle()), "kernel launch");
+      checkCuda(cudaLaunchKernel(&gpu::countReplayKernel<Count>, 1, 1, arguments, 0, stream().handle()), "kernel launch");
       kernelContext.replays = replays;
     }
   }

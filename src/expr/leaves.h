@@ -80,7 +80,7 @@ struct MemoryNode : Leaf<NodeKind::Memory, std::remove_const_t<typename Containe
     AddressRange whole = AddressRange::of(data(), kSize * (kIsDense || product(extents) == 0 ? product(extents) : 1));
     if constexpr (!kIsDense) {
       for (int axis = 0; axis < kRank && product(extents) != 0; ++axis)
-        (strides()[axis] < 0 ? whole.first : whole.last) += (extents[axis] - 1) * strides()[axis] * kSize;
+        (strides()[axis] < 0 ? whole.begin : whole.end) += (extents[axis] - 1) * strides()[axis] * kSize;
     }
     return whole;
   }

@@ -6,9 +6,8 @@
 #include "contraction_hopper.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 template <class Store>
 class Contraction {
@@ -153,7 +152,6 @@ class Contraction {
   ContractionPlanner planner_;
 };
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

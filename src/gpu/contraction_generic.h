@@ -6,9 +6,8 @@
 #include "contraction_store.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 /// A block computes Rows x Columns sums.
 template <class T, int Rows, int Columns, int WarpsAlongRows, int BlocksPerMultiprocessor, int Warps = 8>
@@ -243,7 +242,6 @@ inline constexpr Index kContractionSharedBytes =
     std::max(sizeof(typename Shape::Shared),
              sizeof(typename StoreOf<Shape, Store>::Tile) + sizeof(typename StoreOf<Shape, Store>::Table));
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

@@ -7,9 +7,8 @@
 #include "hopper_math.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 template <class T, bool IsWide>
 struct HopperShape {
@@ -333,7 +332,6 @@ __global__ void __launch_bounds__(ptx::kIsHopper ? Shape::kThreads : kWarpSize, 
   }
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

@@ -8,9 +8,8 @@
 #include "split_float.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 inline constexpr int kMathDepth = 8;
 
@@ -152,7 +151,6 @@ using FastMath =
                        std::conditional_t<HalfFloat<T>, HalfTensorMath,
                                           std::conditional_t<sizeof(T) == 4, SplitFloatMath, DoubleTensorMath>>>;
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

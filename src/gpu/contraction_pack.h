@@ -8,9 +8,8 @@
 #include "split_float.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 /// A panel has a row of 128 bytes along K for each row or column of a tile. Its 16-byte chunks are swizzled.
 struct Panel {
@@ -209,7 +208,6 @@ class PackableTree : public PackableExpression {
   Tree tree_;
 };
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

@@ -6,9 +6,8 @@
 #include "space.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 /// Marks an offset beyond an edge: any address that includes it is negative.
 inline constexpr Index kBeyondEdge = -(Index{1} << 61);
@@ -137,7 +136,6 @@ struct ContractionSpace {
   Space<2> batch;
 };
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

@@ -6,9 +6,8 @@
 #include "evaluate_tree.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 /// The sums, as T, are operand `Slot` of the tree.
 template <class T, class TreeType, int Slot>
@@ -243,7 +242,6 @@ class TileStore {
   int lines_;
 };
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

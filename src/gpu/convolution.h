@@ -6,9 +6,8 @@
 #include "ptx.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 /// An element of a box. Its coordinates are packed into fields that each have a spare top bit, so that one subtraction
 /// compares them all with the box's limits.
@@ -216,7 +215,6 @@ bool tryConvolve(const Gpu& gpu, Span<const Access> operands) {
   return true;
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

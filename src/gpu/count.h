@@ -5,9 +5,8 @@
 #include "ptx.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 inline constexpr int kCountedItems = 4;
 
@@ -109,7 +108,6 @@ void mark(const Gpu& gpu, MarkedWord* words, Index* totals, Index size, const Te
              ceilDiv(size, MarkedWord::kGroupElements * (kDefaultBlock / kWarpSize)), kDefaultBlock);
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

@@ -23,8 +23,8 @@ struct CublasHandle {
   cublasLtHandle_t handle = nullptr;
 };
 
-inline namespace WEFT_ABI {
 namespace gpu {
+namespace {
 
 /// An operand as a column-major matrix, or the transpose of one.
 struct CublasMatrix {
@@ -129,20 +129,18 @@ bool tryCublas(Gpu& gpu, ContractionPlan plan) {
   return true;
 }
 
+}  // namespace
 }  // namespace gpu
-}  // namespace WEFT_ABI
 }  // namespace weft::detail
 #elif WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 template <class T>
 bool tryCublas(Gpu&, const ContractionPlan&) {
   return false;
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

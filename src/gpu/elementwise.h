@@ -4,9 +4,8 @@
 #include "evaluate_tree.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 template <class Tree, int MaxLoops = kMaxLoops>
 struct ElementwiseParams {
@@ -93,7 +92,6 @@ void storeDense(const Gpu& gpu, const Tree& tree, IndexSpan addresses, IndexSpan
   }
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

@@ -5,9 +5,8 @@
 #include "gpu.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 template <class T>
 inline constexpr int kWordsIn = (sizeof(T) + sizeof(unsigned) - 1) / sizeof(unsigned);
@@ -153,7 +152,6 @@ Mailbox<Words>* emptyMailboxes(Gpu& gpu, Index count) {
   return mailboxes;
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

@@ -83,8 +83,8 @@ class FftPlans {
   cudaEvent_t lastUse_ = nullptr;
 };
 
-inline namespace WEFT_ABI {
 namespace gpu {
+namespace {
 
 template <class R>
 void fft(Gpu& gpu, std::complex<R>* data, Index length, Index rows, bool isInverse) {
@@ -105,13 +105,12 @@ void fft(Gpu& gpu, std::complex<R>* data, Index length, Index rows, bool isInver
       [&](FftPlans& plans) { plans.run(gpu.stream(), kIsFloat ? CUFFT_C2C : CUFFT_Z2Z, length, rows, transform); });
 }
 
+}  // namespace
 }  // namespace gpu
-}  // namespace WEFT_ABI
 }  // namespace weft::detail
 #elif WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 template <class R>
 void fft(Gpu&, std::complex<R>*, Index, Index, bool) {
@@ -119,7 +118,6 @@ void fft(Gpu&, std::complex<R>*, Index, Index, bool) {
                 "weft: fft on a GPU needs cuFFT; link the weft::cufft target, which defines WEFT_USE_CUFFT");
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

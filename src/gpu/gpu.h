@@ -113,17 +113,19 @@ class Gpu : public Workspace {
   std::vector<void*> blocks_;
 };
 
-inline namespace WEFT_ABI {
+// CUDA allows no such variable in an unnamed namespace.
+extern __shared__ __align__(1024) char weftSharedMemory[];
+
 namespace gpu {
+namespace {
 
 /// The block's dynamic shared memory.
 template <class T = char>
 __device__ WEFT_INLINE T* sharedMemory(int byteOffset = 0) {
-  extern __shared__ __align__(1024) char weftSharedMemory[];
   return reinterpret_cast<T*>(weftSharedMemory + byteOffset);
 }
 
+}  // namespace
 }  // namespace gpu
-}  // namespace WEFT_ABI
 }  // namespace weft::detail
 #endif

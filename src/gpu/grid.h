@@ -6,9 +6,8 @@
 #include "gpu.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 inline constexpr unsigned kWholeWarp = ~0U;
 
@@ -90,7 +89,6 @@ T* temporary(Gpu& gpu, Index count) {
   return pointerAt<T>(gpu.allocateElements<T>(count));
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

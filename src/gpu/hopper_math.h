@@ -6,9 +6,8 @@
 #include "ptx_hopper.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 inline constexpr int kHopperRows = 128;
 
@@ -160,7 +159,6 @@ class HopperSums {
   AccumulatorOf<T> sums_[kCount] = {};
 };
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

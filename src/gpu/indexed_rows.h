@@ -6,9 +6,8 @@
 #include "grid.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 template <class Element>
 inline constexpr int kMovedItems = std::clamp<int>(64 / sizeof(Element), 1, 8);
@@ -155,7 +154,6 @@ struct GatherItems {
   const Element* in;
 };
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

@@ -7,9 +7,8 @@
 #include "rows.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 template <class Tree>
 struct LongRowsParams : RowsParams<Tree> {
@@ -125,7 +124,6 @@ bool tryLongRows(Gpu& gpu, const Tree& tree, const Nest& nest, const TilePlan& p
   return true;
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

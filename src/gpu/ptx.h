@@ -7,9 +7,8 @@
 #include "../core/config.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu::ptx {
+namespace weft::detail::gpu::ptx {
+namespace {
 
 #if defined(__CUDA_ARCH__)
 inline constexpr int kArchitecture = __CUDA_ARCH__;
@@ -169,7 +168,6 @@ __device__ WEFT_INLINE void multiplyDouble(double (&sums)[4], const double (&lhs
   }
 }
 
-}  // namespace gpu::ptx
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu::ptx
 #endif

@@ -6,9 +6,8 @@
 #include "ptx.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu::ptx {
+namespace weft::detail::gpu::ptx {
+namespace {
 
 /// In shared memory. A phase ends when its arrivals, and the bytes that it was told to expect, have come.
 class Barrier {
@@ -131,7 +130,6 @@ __device__ WEFT_INLINE void multiplyGroup(float (&sums)[Count], const unsigned (
 #undef WEFT_FACTORS
 #undef WEFT_MULTIPLY_GROUP
 
-}  // namespace gpu::ptx
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu::ptx
 #endif

@@ -7,9 +7,8 @@
 #include "tile.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 template <class Reducer, class Tree>
 struct ReduceParams {
@@ -134,7 +133,6 @@ void reduce(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest, Inde
   }
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

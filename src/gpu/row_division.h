@@ -7,9 +7,8 @@
 
 #include "../lower/tree.h"
 
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 /// A divisor and a dividend are both multiplied by `scale`, which keeps the reciprocal and the remainder in range.
 template <class W>
@@ -76,6 +75,5 @@ auto withRowDivisions(const Tree& tree) {
   }
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu

@@ -4,9 +4,8 @@
 #include "evaluate_tree.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 /// Visits each such part after those inside it.
 template <class Tree, class Visit>
@@ -45,7 +44,6 @@ __device__ WEFT_INLINE void computeResult(RowValue<Input>& part) {
   part.result = valueAt(part.input, Fetched<Input, 1>{}, 0);
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

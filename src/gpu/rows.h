@@ -7,9 +7,8 @@
 #include "tile.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 template <class Tree>
 struct RowsParams {
@@ -75,7 +74,6 @@ void rows(Gpu& gpu, const Tree& tree, const Nest& nest, const TilePlan& plan, Sp
              {true});
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

@@ -6,9 +6,8 @@
 #include "tile.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 /// How the tiles of a long row pass totals on. Each publishes its own, and the last child of a node in a tree publishes
 /// the node's. A tile then sums the earlier siblings of its ancestors: few steps, in an order that timing cannot
@@ -133,7 +132,6 @@ void scan(Gpu& gpu, const Reducer& reducer, const Tree& tree, const Nest& nest, 
   }
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

@@ -6,9 +6,8 @@
 #include "grid.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 inline constexpr int kSelectedItems = 16;
 inline constexpr int kWarpPiece = kSelectedItems * kWarpSize;
@@ -124,7 +123,6 @@ RowSort<T> selectCandidates(Gpu& gpu, RowSort<T> job) {
   return job;
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

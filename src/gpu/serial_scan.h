@@ -4,9 +4,8 @@
 #include "evaluate_tree.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 template <class Reducer, class Tree>
 struct SerialScanParams {
@@ -55,7 +54,6 @@ void scanSerially(const Gpu& gpu, const Reducer& reducer, const Tree& tree, cons
              settings.threads());
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

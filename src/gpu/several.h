@@ -4,9 +4,8 @@
 #include "evaluate_tree.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 template <class Tree>
 struct SeveralParams;
@@ -69,7 +68,6 @@ void several(const Gpu& gpu, const Tree& tree, Nest& nest) {
              ceilDiv(nest.kept.size(), threads), threads);
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

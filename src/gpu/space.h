@@ -4,9 +4,8 @@
 #include "../core/divisor.h"
 #include "../plan/lanes.h"
 
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 template <class T, int Width>
 struct PerOperand {
@@ -169,6 +168,5 @@ WEFT_OUTLINE inline void forEachPart(Nest& nest, FunctionRef<Nest&> launch) {
   }
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu

@@ -5,9 +5,8 @@
 #include "../core/config.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 /// The least and the greatest magnitude among some floats, which tell whether splitting them was safe.
 class FloatRange {
@@ -51,7 +50,6 @@ struct SplitFloats {
   unsigned low[4];
 };
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

@@ -8,9 +8,8 @@
 #include "tile_space.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 template <int Width>
 class TileRow;
@@ -207,7 +206,6 @@ class TileRow {
   const TileShare<Width>& share_;
 };
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

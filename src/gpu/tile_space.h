@@ -4,9 +4,8 @@
 #include "../plan/tile_plan.h"
 #include "space.h"
 
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 /// The loops inside a tile.
 template <int Width>
@@ -169,6 +168,5 @@ class TileShare {
   int lines_;
 };
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu

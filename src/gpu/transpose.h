@@ -5,9 +5,8 @@
 #include "rows.h"
 
 #if WEFT_HAS_CUDA
-namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace gpu {
+namespace weft::detail::gpu {
+namespace {
 
 template <class Tree>
 void storeByTiles(const Gpu& gpu, const Tree& tree, const Nest& nest, const TilePlan& plan,
@@ -54,7 +53,6 @@ bool tryRealign(const Gpu& gpu, const Tree& tree, const Nest& nest, int lanes) {
   return true;
 }
 
-}  // namespace gpu
-}  // namespace WEFT_ABI
-}  // namespace weft::detail
+}  // namespace
+}  // namespace weft::detail::gpu
 #endif

@@ -2,15 +2,11 @@
 
 #include <numeric>
 
+#include "../core/address_range.h"
 #include "../core/function_ref.h"
 #include "nest.h"
 
 namespace weft::detail {
-
-struct AddressRange {
-  Index begin;
-  Index end;
-};
 
 inline AddressRange rangeOf(const Access& access) {
   AddressRange range{access.address, access.address + access.type->size};
