@@ -8,7 +8,19 @@
 // nvcc's host pass cannot tell sm_90 from sm_90a, so no name could tell their kernels apart. An unnamed namespace gives
 // each file its own, whatever its architectures and its WEFT_USE_* options. CUDA allows no kernel in an inline one, so
 // kernels stand in a plain unnamed namespace inside `gpu`.
+// A type that a kernel is instantiated with must stand outside it.
 #define WEFT_ABI
+
+// After `using namespace weft`, nvcc would confuse an unnamed namespace there with the user's own. Files that share
+// this name may share its functions, each of which runs the kernels of one file throughout.
+#if defined(WEFT_USE_CUBLAS)
+#define WEFT_ABI_LIBRARIES cublas
+#else
+#define WEFT_ABI_LIBRARIES plain
+#endif
+#define WEFT_ABI_PASTE(a, b, c, d, e, f, g, h, i, j, ...) abi_cuda_##a##_##b##c##d##e##f##g##h##i##j
+#define WEFT_ABI_JOIN(...) WEFT_ABI_PASTE(__VA_ARGS__, , , , , , , , , )
+#define WEFT_PUBLIC_ABI WEFT_ABI_JOIN(WEFT_ABI_LIBRARIES, __CUDA_ARCH_LIST__)
 #else
 
 #if defined(EIGEN_VECTORIZE_AVX512)
@@ -52,4 +64,5 @@
 #define WEFT_ABI_PASTE(a, b, c, d, e) abi_##a##b##c##d##e
 #define WEFT_ABI_JOIN(...) WEFT_ABI_PASTE(__VA_ARGS__)
 #define WEFT_ABI WEFT_ABI_JOIN(WEFT_ABI_VECTORS, WEFT_ABI_FMA, WEFT_ABI_MATH, WEFT_ABI_ERRORS, WEFT_ABI_COMPILER)
+#define WEFT_PUBLIC_ABI WEFT_ABI
 #endif

@@ -70,7 +70,7 @@ ResultOn<Device, X> joinParts(const Communicator<Device>& group, const char* ope
 }  // namespace WEFT_ABI
 }  // namespace detail
 
-inline namespace WEFT_ABI {
+inline namespace WEFT_PUBLIC_ABI {
 
 /// Combines the ranks' elements at each position.
 template <class Device, detail::TensorLike X>
@@ -149,5 +149,5 @@ auto reduceScatter(const Communicator<Device>& group, const X& x, Index axis, Co
   return *std::move(result);
 }
 
-}  // namespace WEFT_ABI
+}  // namespace WEFT_PUBLIC_ABI
 }  // namespace weft

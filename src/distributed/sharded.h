@@ -101,7 +101,7 @@ template <detail::ShardedNode X>
 Sharded(detail::ShardedExpr<X>) -> Sharded<typename detail::OutlineOf<X>::Scalar, detail::OutlineOf<X>::kRank,
                                            detail::OutlineOf<X>::kLayout, detail::DeviceOf<X>>;
 
-inline namespace WEFT_ABI {
+inline namespace WEFT_PUBLIC_ABI {
 
 /// Each rank computes its own part of an expression that is the same on all.
 template <class Device, detail::TensorLike X>
@@ -141,5 +141,5 @@ auto reshard(const X& x, Index axis, const ShardOptions& options = {}) {
   return detail::ShardedAccess::adopt(std::move(result));
 }
 
-}  // namespace WEFT_ABI
+}  // namespace WEFT_PUBLIC_ABI
 }  // namespace weft

@@ -202,7 +202,7 @@ concept ShardedFactors = (ShardedLike<Operands> || ...) && ((ShardedLike<Operand
 
 }  // namespace detail
 
-inline namespace WEFT_ABI {
+inline namespace WEFT_PUBLIC_ABI {
 
 /// Computes now, and returns a Sharded. A plain operand is the same on all ranks.
 template <detail::FixedText Text, class... Operands>
@@ -218,5 +218,5 @@ auto einsum(std::string_view text, const Operands&... operands) {
                                operands...);
 }
 
-}  // namespace WEFT_ABI
+}  // namespace WEFT_PUBLIC_ABI
 }  // namespace weft

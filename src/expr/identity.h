@@ -1,6 +1,6 @@
 #pragma once
 
-#include <compare>
+
 #include <atomic>
 #include <cstdint>
 
@@ -19,7 +19,8 @@ class Identity {
 #endif
   }
 
-  friend auto operator<=>(const Identity&, const Identity&) = default;
+  bool operator==(const Identity& other) const { return number_ == other.number_; }
+  bool operator<(const Identity& other) const { return number_ < other.number_; }
 
  private:
   static constexpr std::uint64_t kBlock = 4096;

@@ -116,7 +116,7 @@ DLPackTensor<T, Rank, Layout, GpuDevice> fromDLPack(const GpuDevice& device, con
 }
 #endif
 
-inline namespace WEFT_ABI {
+inline namespace WEFT_PUBLIC_ABI {
 
 /// Gives away a temporary tensor, and lends a named one or a map. The consumer calls the deleter.
 template <class Managed = DLManagedTensor, detail::Container X>
@@ -132,5 +132,5 @@ Managed* toDLPack(X&& tensor) {
   return &made->managed;
 }
 
-}  // namespace WEFT_ABI
+}  // namespace WEFT_PUBLIC_ABI
 }  // namespace weft

@@ -52,7 +52,7 @@ WEFT_OUTLINE inline void writeNpy(const std::string& path, const NpyHeader& head
 }
 
 }  // namespace detail
-inline namespace WEFT_ABI {
+inline namespace WEFT_PUBLIC_ABI {
 
 /// Reads a file of this type and rank. Element (i, j, k) is NumPy's [i, j, k], whatever the file's order.
 template <detail::NpyScalar T, int Rank, int Layout = ColMajor>
@@ -90,5 +90,5 @@ void saveNpy(const std::string& path, const Source& source) {
   }
 }
 
-}  // namespace WEFT_ABI
+}  // namespace WEFT_PUBLIC_ABI
 }  // namespace weft

@@ -24,7 +24,7 @@ auto tensorOn(const Device& device, const std::array<Index, Rank>& extents) {
 }
 
 }  // namespace detail
-inline namespace WEFT_ABI {
+inline namespace WEFT_PUBLIC_ABI {
 
 /// Computes an expression now, into a new GpuTensor on a GpuDevice and a new Tensor on any other.
 template <detail::AnyDevice Device, detail::TensorLike Source>
@@ -44,5 +44,5 @@ auto evaluate(Source&& source) {
   return weft::evaluate(device, detail::wrap(std::move(node)));
 }
 
-}  // namespace WEFT_ABI
+}  // namespace WEFT_PUBLIC_ABI
 }  // namespace weft

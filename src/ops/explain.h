@@ -3,7 +3,7 @@
 #include "../executor/assign.h"
 
 namespace weft {
-inline namespace WEFT_ABI {
+inline namespace WEFT_PUBLIC_ABI {
 
 /// What `destination.device(device) = source` would run. Nothing is computed or allocated.
 template <class Device, detail::TensorLike Destination, detail::TensorLike Source>
@@ -17,5 +17,5 @@ Plan explain(const Device& device, Destination&& destination, Source&& source) {
   return plan;
 }
 
-}  // namespace WEFT_ABI
+}  // namespace WEFT_PUBLIC_ABI
 }  // namespace weft

@@ -117,7 +117,7 @@ T cellBound(const LstmOptions& options) {
 }
 
 }  // namespace detail
-inline namespace WEFT_ABI {
+inline namespace WEFT_PUBLIC_ABI {
 
 template <detail::AnyDevice Device, detail::TensorLike Input, detail::TensorLike Hidden, detail::TensorLike Cell,
           detail::TensorLike Weights, detail::TensorLike Bias, detail::PeepholesOrNone Peepholes>
@@ -247,5 +247,5 @@ auto lstmCellGradient(const Input& input, const Hidden& hidden, const Cell& cell
   return weft::lstmCellGradient(detail::homeOf(input), input, hidden, cell, weights, step, byHidden, byCell, options);
 }
 
-}  // namespace WEFT_ABI
+}  // namespace WEFT_PUBLIC_ABI
 }  // namespace weft

@@ -173,7 +173,7 @@ auto merge(A&& a, B&& b) {
       detail::operationNode<T>(detail::Merge{}, detail::castNode<T>(WEFT_NODE(a)), detail::castNode<T>(WEFT_NODE(b))));
 }
 
-inline namespace WEFT_ABI {
+inline namespace WEFT_PUBLIC_ABI {
 
 /// The same, with a value that follows each key.
 template <detail::AnyDevice Device, detail::TensorLike A, detail::TensorLike AValues, detail::TensorLike B,
@@ -210,5 +210,5 @@ auto mergeByKey(const A& aKeys, const AValues& aValues, const B& bKeys, const BV
   return weft::mergeByKey(detail::homeOf(aKeys), aKeys, aValues, bKeys, bValues);
 }
 
-}  // namespace WEFT_ABI
+}  // namespace WEFT_PUBLIC_ABI
 }  // namespace weft

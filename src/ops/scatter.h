@@ -167,7 +167,7 @@ auto invertPermutation(Permutation&& permutation) {
       .template cast<detail::ScalarOf<Permutation>>();
 }
 
-inline namespace WEFT_ABI {
+inline namespace WEFT_PUBLIC_ABI {
 
 /// Puts slice j of `parts[p]` at `indices[p](j)` along an axis. The last of equal indices wins, and gaps are zero.
 template <detail::AnyDevice Device, detail::TensorList IndexList, detail::TensorList PartList>
@@ -209,5 +209,5 @@ auto dynamicStitch(const IndexList& indices, const PartList& parts, Index axis =
   return weft::dynamicStitch(device, indices, parts, axis);
 }
 
-}  // namespace WEFT_ABI
+}  // namespace WEFT_PUBLIC_ABI
 }  // namespace weft

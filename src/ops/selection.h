@@ -129,7 +129,7 @@ struct StartOfRun {
 };
 
 }  // namespace detail
-inline namespace WEFT_ABI {
+inline namespace WEFT_PUBLIC_ABI {
 
 /// A matrix whose rows are the coordinates of the elements that are not zero, ordered with the last axis fastest.
 template <detail::AnyDevice Device, detail::TensorLike Condition>
@@ -236,5 +236,5 @@ auto dynamicPartition(const X& x, const Parts& parts, Index count, Index axis = 
   return weft::dynamicPartition(detail::homeOf(x), x, parts, count, axis);
 }
 
-}  // namespace WEFT_ABI
+}  // namespace WEFT_PUBLIC_ABI
 }  // namespace weft

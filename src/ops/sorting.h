@@ -182,7 +182,7 @@ auto percentile(X&& x, double percent, Index axis = detail::kLastAxis<X>, Percen
       detail::Percentile{percent, axis, options}, WEFT_NODE(x));
 }
 
-inline namespace WEFT_ABI {
+inline namespace WEFT_PUBLIC_ABI {
 
 /// The first k of `sort` and `argsort`, by default descending.
 template <detail::AnyDevice Device, detail::TensorLike X>
@@ -218,5 +218,5 @@ auto topK(const X& x, Index k, Index axis = detail::kLastAxis<X>, TopKOptions op
   return weft::topK(detail::homeOf(x), x, k, axis, options);
 }
 
-}  // namespace WEFT_ABI
+}  // namespace WEFT_PUBLIC_ABI
 }  // namespace weft

@@ -75,7 +75,7 @@ EIGEN_DEVICE_FUNC auto tuple(Sources&&... sources) {
   return detail::Tuple<detail::NodeOf<Sources>...>{{{WEFT_NODE(sources)}...}};
 }
 
-inline namespace WEFT_ABI {
+inline namespace WEFT_PUBLIC_ABI {
 
 template <class Device, detail::Node N, detail::Node... Sources>
 Plan explain(const Device& device, const detail::Tie<N>& tie, const detail::Tuple<Sources...>& tuple) {
@@ -85,5 +85,5 @@ Plan explain(const Device& device, const detail::Tie<N>& tie, const detail::Tupl
   return plan;
 }
 
-}  // namespace WEFT_ABI
+}  // namespace WEFT_PUBLIC_ABI
 }  // namespace weft

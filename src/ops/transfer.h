@@ -10,7 +10,7 @@ template <detail::AnyDevice Device, class T, int Rank, int Layout = ColMajor>
 using TensorOn =
     std::conditional_t<detail::BackendOf<Device>::type::kIsGpu, GpuTensor<T, Rank, Layout>, Tensor<T, Rank, Layout>>;
 
-inline namespace WEFT_ABI {
+inline namespace WEFT_PUBLIC_ABI {
 
 /// A copy of a host tensor or expression in a device's memory.
 template <detail::AnyDevice Device, detail::TensorLike Source>
@@ -64,5 +64,5 @@ void copyAsync(const GpuDevice& device, Destination&& destination, const Source&
 }
 #endif
 
-}  // namespace WEFT_ABI
+}  // namespace WEFT_PUBLIC_ABI
 }  // namespace weft
