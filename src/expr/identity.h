@@ -34,6 +34,6 @@ class Identity {
   std::uint64_t number_ = 0;
 };
 
-struct NoIdentity {};
+
 
 }  // namespace weft::detail

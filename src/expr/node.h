@@ -60,10 +60,18 @@ constexpr auto leftmostTensor() {
 template <class... Nodes>
 using LeftmostTensor = typename decltype(leftmostTensor<Nodes...>())::type;
 
+template <class Base>
+struct Identified : Base {
+  Identity identity;
+};
+
+template <class Base>
+using IdentifiedIfComputed = std::conditional_t<Base::kKind == NodeKind::Computed, Identified<Base>, Base>;
+
 /// A node with children. It has the layout and index type of the leftmost tensor.
 template <NodeKind Kind, class T, int Rank, class... Children>
 struct Branch
-    : Leaf<Kind, T, Rank, LeftmostTensor<Children...>::kLayout, typename LeftmostTensor<Children...>::IndexType> {
+    : IdentifiedIfComputed<Leaf<Kind, T, Rank, LeftmostTensor<Children...>::kLayout, typename LeftmostTensor<Children...>::IndexType>> {
   static constexpr int kChildren = sizeof...(Children);
   static constexpr bool kOnGpu = (Children::kOnGpu || ...);
   static constexpr bool kHidesMemory = (Children::kHidesMemory || ...);
@@ -80,7 +88,7 @@ struct Branch
   EIGEN_DEVICE_FUNC const auto& second() const { return item<1>(children); }
 
   Pack<Children...> children;
-  [[no_unique_address]] std::conditional_t<Kind == NodeKind::Computed, Identity, NoIdentity> identity;
+  
 };
 
 template <class N>

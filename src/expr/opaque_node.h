@@ -59,7 +59,7 @@ auto storingOpaque(const N& node) {
     return joined;
   } else {
     auto rebuilt = unpack(node.children, [&](const auto&... child) { return node.with(storingOpaque(child)...); });
-    rebuilt.identity = node.identity;
+    if constexpr (requires { node.identity; }) rebuilt.identity = node.identity;
     if constexpr (Opaque<N>) {
       return EvalNode<decltype(rebuilt)>(std::move(rebuilt));
     } else {
