@@ -1,11 +1,10 @@
 weft_require(GTest TARGET GTest::gtest_main VERSIONS 1.11 CONDA gtest=1.14.0 gmock=1.14.0
              GIT https://github.com/google/googletest.git TAG v1.14.0)
-weft_require(dlpack TARGET dlpack::dlpack VERSIONS 1 CONDA dlpack=1.3
-             GIT https://github.com/dmlc/dlpack.git TAG v1.3 HEADERS include)
+weft_find_dlpack()
 include(GoogleTest)
 
 add_library(test_support STATIC support/naive.cpp)
-target_link_libraries(test_support PUBLIC weft_development GTest::gtest_main dlpack::dlpack)
+target_link_libraries(test_support PUBLIC weft_development GTest::gtest_main)
 target_compile_options(test_support PRIVATE -O2)
 
 # Tests that need many gigabytes get the label "large".
@@ -31,15 +30,46 @@ set(every_device
   executor/safety_test.cpp
   executor/chains_test.cpp
   executor/trace_test.cpp
-  executor/elementwise_test.cpp)
+  executor/elementwise_test.cpp
+  expr/identity_test.cpp
+  expr/types_test.cpp
+  records/shared_test.cpp
+  ops/numerics_test.cpp)
+
+if(TARGET dlpack::dlpack)
+  target_link_libraries(test_support PUBLIC dlpack::dlpack)
+  set(dlpack_on_cpu interop/dlpack_test.cpp)
+  set(dlpack_on_gpu gpu/dlpack_test.cu)
+else()
+  weft_skip_test(cpu.DLPack "there is no dlpack.h")
+endif()
+
+# Sets `output` to a file for each part of the table of records.
+function(weft_record_parts output extension)
+  foreach(part 0 1)
+    set(file ${CMAKE_CURRENT_BINARY_DIR}/bundles/records_${part}.${extension})
+    file(CONFIGURE OUTPUT ${file} CONTENT "#define WEFT_PART ${part}
+#include \"${CMAKE_CURRENT_SOURCE_DIR}/records/part.cpp\"  // NOLINT(bugprone-suspicious-include)\n")
+    list(APPEND files ${file})
+  endforeach()
+  set(${output} ${files} PARENT_SCOPE)
+endfunction()
 
 add_library(eigen_oracle OBJECT compat/eigen_oracle.cpp)
 target_link_libraries(eigen_oracle PRIVATE weft_development GTest::gtest)
 
 if(WEFT_HAS_NVCC)
   weft_bundle(on_gpu gpu cu ${every_device} gpu/contraction_choices_test.cu gpu/gpu_test.cu
-              executor/large_test.cpp gpu/transfer_test.cu gpu/contraction_copies_test.cu)
-  weft_add_tests(gpu_tests gpu ${on_gpu})
+              executor/large_test.cpp gpu/transfer_test.cu gpu/contraction_copies_test.cu
+              gpu/lifetimes_test.cu gpu/user_code_test.cu link/architectures_test.cu ${dlpack_on_gpu})
+  weft_record_parts(records cu)
+  add_library(any_gpu OBJECT link/any_gpu.cu)
+  add_library(hopper OBJECT link/hopper.cu)
+  set_property(TARGET any_gpu PROPERTY CUDA_ARCHITECTURES 90-virtual)
+  set_property(TARGET hopper PROPERTY CUDA_ARCHITECTURES 90a-virtual)
+  target_link_libraries(any_gpu PRIVATE weft_development)
+  target_link_libraries(hopper PRIVATE weft_development)
+  weft_add_tests(gpu_tests gpu $<TARGET_OBJECTS:any_gpu> $<TARGET_OBJECTS:hopper> ${on_gpu} ${records})
   target_link_libraries(gpu_tests PRIVATE eigen_oracle weft::cufft)
 
   weft_add_tests(cublas_tests gpu gpu/cublas_test.cu)
@@ -69,22 +99,26 @@ weft_bundle(on_cpu cpu cpp ${every_device}
   plan/gpu_plans_test.cpp
   interop/npy_test.cpp
   plan/product_plans_test.cpp
-  plan/contraction_route_test.cpp)
-weft_add_tests(cpu_tests cpu ${on_cpu})
+  plan/contraction_route_test.cpp
+  expr/host_identity_test.cpp
+  device/suspicion_test.cpp
+  ${dlpack_on_cpu})
+weft_record_parts(records cpp)
+weft_add_tests(cpu_tests cpu ${on_cpu} ${records})
 target_link_libraries(cpu_tests PRIVATE eigen_oracle)
 
 # The part of them that ThreadSanitizer has time for on every change.
 add_executable(thread_tests EXCLUDE_FROM_ALL device/thread_pool_test.cpp cpu/kernels_test.cpp)
 target_link_libraries(thread_tests PRIVATE test_support)
 
-add_library(numpy_bridge MODULE interop/numpy_bridge.cpp)
-target_link_libraries(numpy_bridge PRIVATE weft_development dlpack::dlpack)
 weft_fetch_numpy(python)
-if(python)
+if(python AND TARGET dlpack::dlpack)
+  add_library(numpy_bridge MODULE interop/numpy_bridge.cpp)
+  target_link_libraries(numpy_bridge PRIVATE weft_development dlpack::dlpack)
   add_test(NAME cpu.AgainstNumPy
            COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/interop/against_numpy.py $<TARGET_FILE:numpy_bridge>)
 else()
-  weft_skip_test(cpu.AgainstNumPy "there is no NumPy")
+  weft_skip_test(cpu.AgainstNumPy "there is no NumPy, or no dlpack.h")
 endif()
 
 add_subdirectory(distributed)
@@ -96,13 +130,20 @@ foreach(page reference operations interop)
   add_custom_command(OUTPUT ${page}_test.cpp COMMAND extract ${PROJECT_SOURCE_DIR}/docs/${page}.md ${page}_test.cpp
                      DEPENDS extract ${PROJECT_SOURCE_DIR}/docs/${page}.md)
 endforeach()
-add_custom_command(OUTPUT ported_test.cpp
-                   COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/docs/eigen_program.cpp ported_test.cpp
-                   COMMAND ${PROJECT_SOURCE_DIR}/scripts/port ported_test.cpp
-                   DEPENDS docs/eigen_program.cpp ${PROJECT_SOURCE_DIR}/scripts/port)
-weft_add_tests(docs_tests docs reference_test.cpp operations_test.cpp interop_test.cpp ported_test.cpp)
+foreach(program eigen_program eigen_idioms)
+  add_custom_command(OUTPUT ported_${program}.cpp
+                     COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/docs/${program}.cpp ported_${program}.cpp
+                     COMMAND ${PROJECT_SOURCE_DIR}/scripts/port ported_${program}.cpp ported_${program}.cpp
+                     DEPENDS docs/${program}.cpp ${PROJECT_SOURCE_DIR}/scripts/port)
+  list(APPEND ported ported_${program}.cpp)
+endforeach()
+configure_file(docs/leftovers.txt leftovers.txt COPYONLY)
+add_test(NAME docs.PortingNamesWhatItLeaves COMMAND ${PROJECT_SOURCE_DIR}/scripts/port leftovers.txt)
+set_tests_properties(docs.PortingNamesWhatItLeaves PROPERTIES PASS_REGULAR_EXPRESSION
+  "^leftovers.txt:2: [^\n]*namespace Eigen[^\n]*\nleftovers.txt:3: [^\n]*write auto[^\n]*\nleftovers.txt:7: a map of const[^\n]*\n$")
+weft_add_tests(docs_tests docs reference_test.cpp operations_test.cpp interop_test.cpp ${ported})
 set_target_properties(docs_tests PROPERTIES UNITY_BUILD ON)
-set_property(SOURCE ported_test.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+set_property(SOURCE ${ported} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   weft_add_tests(allocation_tests cpu cpu/allocation_test.cpp)
@@ -111,6 +152,9 @@ endif()
 
 weft_add_tests(no_exceptions_tests cpu compile/no_exceptions.cpp)
 target_compile_options(no_exceptions_tests PRIVATE -fno-exceptions)
+
+weft_add_tests(fast_math_tests cpu compile/fast_math.cpp)
+target_compile_options(fast_math_tests PRIVATE -O1 -ffast-math)
 
 add_test(NAME cpu.MistakesFailWithOneSentence
   COMMAND ${CMAKE_COMMAND} "-DCOMMAND=${CMAKE_CXX_COMPILER};-std=c++20;-fsyntax-only;-I${PROJECT_BINARY_DIR}/include;${eigen_flags}"

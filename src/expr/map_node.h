@@ -144,7 +144,7 @@ template <Node A, Node B>
 constexpr auto commonScalarOf() {
   using Common = CommonScalar<typename A::Scalar, typename B::Scalar>;
   static_assert(!std::is_void_v<Common>, "weft: these scalar types have no common type; use cast<T>()");
-  return std::type_identity<Common>{};
+  return std::type_identity<std::conditional_t<std::is_void_v<Common>, typename A::Scalar, Common>>{};
 }
 
 template <Node A, Node B>

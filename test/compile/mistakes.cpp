@@ -34,4 +34,6 @@ void mistakes(weft::Tensor<float, 2>& matrix, const weft::Tensor<float, 3>& cube
   weft::tie(matrix, doubles) = weft::tuple(matrix);
   // weft: item() needs rank 0
   static_cast<void>(doubles.item());
+  // weft: these scalar types have no common type
+  static_cast<void>(matrix.cast<std::uint64_t>() + matrix.cast<int>());
 }

@@ -47,6 +47,12 @@ class Collectives : public Distributed {
   const std::vector<Reduction> all{Reduction::Sum, Reduction::Product, Reduction::Min, Reduction::Max};
 };
 
+TEST_F(Collectives, UnsignedIntegersCompareByValue) {
+  const auto x = upload<std::uint32_t, 1>(Naive({1}, std::vector{me() == 0 ? 5 : 4294967295.0}));
+  EXPECT_EQ(download(weft::allReduce(world(), x, {Reduction::Min})).values[0], 5.0);
+  EXPECT_EQ(download(weft::allReduce(world(), x, {Reduction::Max})).values[0], ranks() > 1 ? 4294967295.0 : 5.0);
+}
+
 TEST_F(Collectives, MatchPlainLoops) {
   check<float>(world(), all);
   check<std::int64_t>(world(), all);

@@ -51,6 +51,13 @@ class Sharding : public Distributed {
   }
 };
 
+TEST_F(Sharding, TotalsDoNotOverflow) {
+  const auto allOf = [](double value) { return Naive({6}, [=](const Indices&) { return value; }); };
+  EXPECT_EQ((spread<1, std::uint8_t>(allOf(200)).sum().item()), 1200);
+  EXPECT_EQ((spread<1, std::int64_t>(allOf(-1.7e18)).mean().item()), -1'700'000'000'000'000'000);
+  EXPECT_FLOAT_EQ(spread<1>(allOf(3e38)).mean().item(), 3e38F);
+}
+
 TEST_F(Sharding, ReshardingKeepsEveryElement) {
   for (int trial = 0; trial < 30; ++trial) {
     const Naive values = random.integers(random.extents(3, 400), -99, 99);

@@ -1,7 +1,9 @@
 // Turns a page of the manual into tests.  usage: extract PAGE OUTPUT
 //
 // The first block of C++ sets up every test. Each later block is a test, in which `expression;  // => text` is checked,
-// and so is each table row that starts with two cells of code: an expression and its text.
+// and so is each table row that starts with two cells of code: an expression and its text. In a table of
+// examples, any other row is an error.
+#include <regex>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -21,11 +23,9 @@ std::string checkOfLine(const std::string& line) {
 }
 
 std::string checkOfRow(const std::string& line) {
-  const std::string between = "` | `";
-  const std::size_t at = line.find(between);
-  if (!line.starts_with("| `") || at == std::string::npos) return "";
-  const std::size_t text = at + between.size();
-  return check(line.substr(3, at - 3), line.substr(text, line.find('`', text) - text));
+  static const std::regex kRow(R"(^\|\s*`([^`]+)`\s*\|\s*`([^`]+)`)");
+  std::smatch cells;
+  return std::regex_search(line, cells, kRow) ? check(cells[1], cells[2]) : "";
 }
 
 }  // namespace
@@ -42,9 +42,15 @@ int main(int count, char** arguments) {
   std::string setUp;
   std::string body;
   bool isCode = false;
+  bool listsExamples = false;
   int number = 1;
   for (std::string line; std::getline(page, line); ++number) {
     const std::string place = "#line " + std::to_string(number) + " \"" + arguments[1] + "\"\n";
+    if (listsExamples && line.starts_with("|") && line.find_first_not_of("|-: ") != std::string::npos && checkOfRow(line).empty()) {
+      std::cerr << arguments[1] << ":" << number << ": this example has no expression and result in code\n";
+      return 1;
+    }
+    listsExamples = line.starts_with("|") && (listsExamples || line.find("Example") != std::string::npos);
     if (line.starts_with("```")) {
       isCode = line == "```cpp";
       if (setUp.empty()) setUp.swap(body);

@@ -60,6 +60,21 @@ TYPED_TEST(Contract, LargeDoubleProducts) { checkLargeContractions<double>(*this
 TYPED_TEST(Contract, LargeHalfProducts) { checkLargeContractions<weft::half>(*this); }
 TYPED_TEST(Contract, LargeBfloatProducts) { checkLargeContractions<weft::bfloat16>(*this); }
 
+/// Sums of 1 + `fraction` that a narrower accumulator, or narrower factors, would get wrong.
+template <class T, class Test>
+void checkAccumulation(Test& test, double fraction) {
+  for (const auto& [m, n, k] : {std::array<Index, 3>{1, 1, 6000}, {3, 5, 70}, {40, 30, 6000}, {300, 200, kOnGpu ? 6000 : 600}}) {
+    const auto x = test.template filled<T, 2>({m, k}, 1 + fraction);
+    const auto y = test.template filled<T, 2>({k, n}, 1);
+    const Value sum = toValue(fromValue<T>(static_cast<double>(k) * (1 + fraction)));
+    EXPECT_TRUE(matches(test.valueOf(x.contract(y, {{1, 0}})), Naive({m, n}, [&](const Indices&) { return sum; }))) << m;
+  }
+}
+
+TYPED_TEST(Contract, HalvesAccumulateInFloat) { checkAccumulation<weft::half>(*this, 0x1p-7); }
+TYPED_TEST(Contract, BfloatsAccumulateInFloat) { checkAccumulation<weft::bfloat16>(*this, 0x1p-7); }
+TYPED_TEST(Contract, DoublesStayDoubles) { checkAccumulation<double>(*this, 0x1p-35); }
+
 TYPED_TEST(Contract, LongSumsWhoseFactorsDisagreeOnTheirOrder) {
   for (const Index side : {2, kOnGpu ? 70 : 3}) {
     const Naive a = this->random.integers({side + 2, 128, 136}, -1, 1);
@@ -133,7 +148,8 @@ TYPED_TEST(Contract, WorkOnFactorsAndResultIsFused) {
       return kernel.name != "pack" && !kernel.name.ends_with("contraction");
     };
     const bool splitsSums = !kOnGpu && sizes[2] > 1000 && this->device().numThreads() > 1;
-    if (!kOnGpu || (sizes[0] > 500 && plan.kernels[0].name == "pack")) {
+    // A GPU fuses only what it packs, which a plain product of this size shows.
+    if (!kOnGpu || (sizes[0] > 500 && weft::explain(this->device(), out, y.contract(x, {{0, 1}})).kernels[0].name == "pack")) {
       EXPECT_TRUE(std::none_of(plan.kernels.begin(), plan.kernels.end(), isUnfused) &&
                   (plan.temporaries == int{kOnGpu} || splitsSums))
           << plan;

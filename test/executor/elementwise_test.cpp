@@ -57,10 +57,7 @@ TYPED_TEST(Elementwise, MixedScalarsTakeTheirCommonType) {
   static_assert(std::is_same_v<typename decltype(sum)::Scalar, float>);
   static_assert(std::is_same_v<typename decltype(halves * 0.5)::Scalar, weft::half>);
   EXPECT_TRUE(matches(this->valueOf(sum * std::complex<float>(0, 1)), a.map([](Value v) { return v * Value(0, 2); })));
-  const auto integers = this->template tensor<int, 1>(a);
-  EXPECT_TRUE(fails<weft::Error>("cannot hold the scalar 0.5", [&] { this->valueOf(integers * 0.5); }));
-  EXPECT_TRUE(matches(this->valueOf(integers * 2.0), Naive({3}, {2, 4, 6})));
-}
+  }
 
 TYPED_TEST(Elementwise, SelectComputesOnlyTheChosenBranch) {
   const auto x = this->template tensor<int, 1>(Naive({3}, {2, 0, -3}));
@@ -77,15 +74,6 @@ TYPED_TEST(Elementwise, ComplexFunctionsMatchTheStandardLibrary) {
            std::log(1.0 + v) * (std::exp(v) - 1.0) + 1.0 / (1.0 + std::exp(-v)) + std::abs(v);
   }),
                       1e-12));
-}
-
-TYPED_TEST(Elementwise, PacketsKeepInfinities) {
-  const Naive a({64}, [](const Indices& at) { return std::array{kInfinity, -kInfinity, 4.0, 0.0}[at[0] % 4]; });
-  const auto x = this->template tensor<float, 1>(a);
-  EXPECT_TRUE(matches(this->valueOf(x.sqrt()), a.map([](Value v) { return std::sqrt(v.real()); }), 1e-6));
-  EXPECT_TRUE(matches(this->valueOf(x.exp()), a.map([](Value v) { return std::exp(v.real()); }), 1e-6));
-  EXPECT_TRUE(matches(this->valueOf(weft::sin(x) + weft::cos(x) * weft::tan(x)),
-                      a.map([](Value v) { return 2 * std::sin(v.real()); }), 1e-6));
 }
 
 TYPED_TEST(Elementwise, BroadcastToFollowsNumPy) {

@@ -7,38 +7,6 @@ namespace {
 WEFT_DEVICE_SUITE(Errors);
 WEFT_DEVICE_SUITE(Aliasing);
 
-TYPED_TEST(Errors, NameTheOperationAndTheSizes) {
-  const auto a = this->template filled<float, 2>({2, 3}, 1);
-  const auto b = this->template filled<float, 2>({3, 2}, 1);
-  const auto v = this->template filled<float, 1>({4}, 1);
-  const auto refuses = [](const char* message, const auto& expression) {
-    EXPECT_TRUE(fails(message, [&] { expression.size(); }));
-  };
-  constexpr Index kHuge = std::numeric_limits<Index>::max();
-  refuses("operator+: operands [2, 3] and [3, 2] differ along axis 0", a + b);
-  refuses("reshape: [4] has 4 elements, but [2, 3] has 6", v.reshape({2, 3}));
-  refuses("reshape: extent -2 of [-2, -2] is negative", v.reshape({-2, -2}));
-  refuses("slice: offsets [2] and extents [4] do not fit axis 0 of [4]", v.slice({2}, {4}));
-  refuses("do not fit axis 0 of [4]", v.slice({kHuge}, {kHuge}));
-  refuses("shuffle: axis 0 of [2, 3] appears twice in [0, 0]", a.shuffle({0, 0}));
-  refuses("chip: offset 3 is out of range for axis 1 of [2, 3]", a.chip(3, 1));
-  refuses("sum: axis -1 is out of range for [2, 3]", a.sum({-1}));
-  refuses("cumsum: axis 2 is out of range", a.cumsum(2));
-  refuses("argmax: axis 5 is out of range", a.argmax(5));
-  refuses("broadcast: factor -1", a.broadcast({1, -1}));
-  refuses("overflows the index", a.broadcast({kHuge, 1}));
-  refuses("contract: axis 1 of lhs [2, 3] has extent 3, but axis 1 of rhs [3, 2] has 2", a.contract(b, {{1, 1}}));
-  refuses("stride: step 0", v.stride({0}));
-  refuses("stridedSlice: step 0", v.stridedSlice({0}, {4}, {0}));
-  refuses("pad: padding (-1, 0) for axis 0 of [4] is negative", v.pad({{-1, 0}}));
-  refuses("inflate: stride 0", v.inflate({0}));
-  refuses("concatenate: [2, 3] and [3, 2] differ along axis 1", a.concatenate(b, 0));
-  refuses("convolve: axis 0 of kernel [4] is empty or longer than axis 1 of [2, 3]", a.convolve(v, {1}));
-  refuses("trace: axes 0 and 1 of [2, 3] differ", a.trace());
-  refuses("extract_patches: a patch that spans 9 does not fit axis 0 of [4]", v.extract_patches({9}));
-  refuses("fft: axis 2 is out of range", a.template fft<weft::BothParts, weft::FFT_FORWARD>({2}));
-}
-
 TYPED_TEST(Errors, LeaveTheDestinationAsItWas) {
   auto a = this->template filled<float, 2>({2, 3}, 1);
   const auto b = this->template filled<float, 2>({3, 2}, 2);

@@ -107,6 +107,25 @@ TEST_F(Npy, AFailedSaveLeavesTheOldFile) {
   EXPECT_TRUE(fails<weft::Error>("No such file", [&] { weft::saveNpy(folder / "no" / "x.npy", old.setZero()); }));
 }
 
+TEST_F(Npy, SavingReachesThroughDanglingAndHardLinks) {
+  std::filesystem::create_symlink(std::filesystem::path(path).filename(), folder / "soft");
+  weft::saveNpy(folder / "soft", weft::arange(3.F));
+  EXPECT_TRUE(std::filesystem::is_symlink(folder / "soft"));
+  std::filesystem::create_hard_link(path, folder / "hard");
+  weft::saveNpy(folder / "hard", weft::arange(2.F));
+  EXPECT_EQ((weft::loadNpy<float, 1>(path).size()), 2);
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder), {}), 3);
+}
+
+TEST_F(Npy, SavingKeepsTheOwner) {
+  write("old");
+  if (chown(path.c_str(), 12345, 54321) != 0) GTEST_SKIP() << "this user cannot give a file away";
+  weft::saveNpy(path, weft::arange(3.F));
+  struct stat status{};
+  ASSERT_EQ(stat(path.c_str(), &status), 0);
+  EXPECT_EQ(std::pair(status.st_uid, status.st_gid), std::pair(12345U, 54321U));
+}
+
 TEST_F(Npy, SavingKeepsLinksAndPermissions) {
   write("old");
   const auto permissions = std::filesystem::perms::owner_all;

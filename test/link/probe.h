@@ -23,3 +23,7 @@ struct Eigen::internal::functor_traits<RecordsLanes> {
 /// The lanes that a file's CPU expressions ran with, or -1 if they disagree.
 int lanesInHostFile();
 int lanesInCudaFile();
+
+/// The largest element of a product on the GPU, from files that are built for sm_90 and for sm_90a.
+float productForAnyGpu();
+float productForHopper();

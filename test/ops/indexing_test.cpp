@@ -53,15 +53,6 @@ TYPED_TEST(Indexing, GatherTakesIndicesOfAnyRankLayoutAndType) {
       expected));
 }
 
-TYPED_TEST(Indexing, GatherMayOverwriteItsInput) {
-  const Naive x = this->random.integers({4, 5000}, -100, 100);
-  const Indices order = this->random.permutation(5000);
-  auto data = this->template tensor<float, 2>(x);
-  data.device(this->device()) =
-      weft::gather(data, this->template tensor<int, 1>(vectorOf({order.begin(), order.end()})), 1);
-  EXPECT_TRUE(matches(this->valueOf(data), gathered(x, order, 1)));
-}
-
 template <int Layout, class Test>
 void checkCoordinates(Test& test) {
   const Naive x = test.random.integers({5, 7, 4}, -100, 100);

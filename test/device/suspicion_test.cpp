@@ -1,0 +1,28 @@
+#include "src/device/suspicion.h"
+
+#include "test/support/naive.h"
+
+namespace weft::detail {
+namespace {
+
+TEST(SuspectMemory, NeverForgetsAByteAndStaysBounded) {
+  constexpr Index kBytes = 20000;
+  test::Random random(3);
+  SuspectMemory memory;
+  std::vector<Suspicion> exact(kBytes);
+  for (unsigned long long ticket = 1; ticket < 6000; ++ticket) {
+    const Index begin = random.between(0, kBytes - 8);
+    const AddressRange range{begin, begin + random.between(1, 8)};
+    const Suspicion own = random.oneIn(4) ? Suspicion{} : Suspicion{ticket, ticket, std::uint64_t{1} << ticket % 64};
+    const bool replaces = random.oneIn(2);
+    memory.mark(range, own, replaces);
+    for (Index byte = range.begin; byte < range.end; ++byte) replaces ? exact[byte] = own : exact[byte] |= own;
+    ASSERT_LE(memory.size(), SuspectMemory::kMostRanges);
+  }
+  for (Index byte = 0; byte < kBytes; ++byte) ASSERT_TRUE(!exact[byte] || memory.of({byte, byte + 1}).meets(exact[byte])) << byte;
+  memory.mark({0, kBytes}, {}, true);
+  EXPECT_EQ(memory.size(), 0U);
+}
+
+}  // namespace
+}  // namespace weft::detail

@@ -1,0 +1,45 @@
+// Users' own functors and kernels.
+#include "test/support/values.h"
+
+namespace test {
+namespace {
+
+using UserCode = ValueTest<weft::GpuDevice>;
+
+struct UsesStdComplex {
+  template <class R>
+  EIGEN_DEVICE_FUNC std::complex<R> operator()(const std::complex<R>& z) const {
+    std::complex<R> result = z * z + std::abs(z) - std::exp(z) / std::conj(z);
+    result *= R(2);
+    result += std::sqrt(z) * std::norm(z);
+    return result;
+  }
+};
+
+TEST_F(UserCode, StdComplexWorksInAFunctor) {
+  const Value z(3, 4);
+  EXPECT_TRUE(isNear(value(vector(std::vector{z}).unaryExpr(UsesStdComplex{})), UsesStdComplex{}(z), 1e-13));
+  EXPECT_TRUE(isNear(value(vector(std::vector{std::complex<float>(z)}).unaryExpr(UsesStdComplex{})), UsesStdComplex{}(z)));
+}
+
+__global__ void reverseInPlace(float* data, Index count) {
+  weft::TensorMap<weft::Tensor<float, 1>> own(data, count);
+  own = own.reverse({true});
+}
+
+TEST_F(UserCode, AnAssignmentInAKernelMayReadWhatItWrites) {
+  for (const Index count : {4, 1000}) {
+    auto x = weft::evaluate(device(), weft::arange<float>(count));
+    reverseInPlace<<<1, 1, 0, device().stream()>>>(x.data(), count);
+    EXPECT_EQ(values(x), values(weft::arange<float>(count - 1, -1, -1)));
+  }
+}
+
+TEST_F(UserCode, ArraysOfBoolStillCompile) {
+  const bool isFirst = hasDevice();
+  const std::array<bool, 3> flags{isFirst, !isFirst, false};
+  EXPECT_EQ(values(weft::arange(2).reshape({2, 1, 1}).reverse(flags)), (std::vector{1, 0}));
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,2 @@
+#define PRODUCT productForAnyGpu
+#include "product.inc"

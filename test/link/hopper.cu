@@ -1,0 +1,2 @@
+#define PRODUCT productForHopper
+#include "product.inc"
