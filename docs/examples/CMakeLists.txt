@@ -31,7 +31,7 @@ weft_add_example(ground_state)
 add_test(NAME example.log COMMAND heat 4)
 set_tests_properties(example.log PROPERTIES ENVIRONMENT WEFT_LOG=1 PASS_REGULAR_EXPRESSION "weft: elementwise .3, 3, 3.: ")
 
-if(WEFT_HAS_NVCC AND WEFT_PYTHON)
+if(WEFT_HAS_NVCC AND WEFT_PYTHON AND TARGET dlpack::dlpack)
   add_library(pytorch MODULE pytorch.cu)
   target_link_libraries(pytorch PRIVATE dlpack::dlpack)
   weft_add_gpu_example(pytorch ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/pytorch.py $<TARGET_FILE:pytorch>)

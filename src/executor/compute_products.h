@@ -95,8 +95,9 @@ void multiply(Evaluator<Device>& evaluator, const Access& target, Factors factor
   }
   const ContractionPlan plan(storingSums(target), *factors, workspace);
   bool suitsTiles = evaluator.backend().suitsTiles(plan);
-  if constexpr (Evaluator<Device>::Backend::kIsGpu)
-    suitsTiles = suitsTiles || evaluator.backend().template suitsSmallTiles<T>(plan);
+  if constexpr (Evaluator<Device>::Backend::kIsGpu) {
+    suitsTiles = (suitsTiles || evaluator.backend().template suitsSmallTiles<T>(plan)) && evaluator.backend().template holdsTiles<RealOf<T>>();
+  }
   if constexpr (!Complex<T>) {
     if (suitsTiles) return evaluator.backend().template contract<T>(plan, *factors);
   }

@@ -1,6 +1,7 @@
 // Only long contractions are searched for their best schedule, so here small ones are made to take each.
 #include <set>
 
+#include "test/plan/kernel_shapes.h"
 #include "test/support/devices.h"
 
 namespace test {
@@ -72,6 +73,31 @@ class ContractionChoices : public DeviceTest<weft::GpuDevice> {
 TEST_F(ContractionChoices, AllAgreeInFloat) { checkAll<float>(); }
 TEST_F(ContractionChoices, AllAgreeInDouble) { checkAll<double>(); }
 TEST_F(ContractionChoices, AllAgreeInHalf) { checkAll<weft::half>(); }
+
+template <class T>
+void checkKernelShapes() {
+  using enum weft::detail::ContractionKernel;
+  namespace gpu = weft::detail::gpu;
+  const auto check = []<class Shape>(weft::detail::ContractionKernel kernel, std::type_identity<Shape>) {
+    const auto copy = test::kernelShapeOf(kernel, sizeof(T), 1);
+    EXPECT_EQ(std::tuple(copy.rows, copy.columns, copy.depth, copy.blocksPerMultiprocessor, copy.mayDouble),
+              std::tuple(Shape::kRows, Shape::kColumns, Shape::kDepth, Shape::kResidentBlocks, Shape::kMayDouble));
+    if constexpr (requires { Shape::kRhsBytes; }) {
+      EXPECT_EQ(std::tuple(copy.mayGatherRhs, copy.leastVectorBytes, copy.rhsColumnBytes),
+                std::tuple(Shape::kMayGatherRhs, Shape::kLeastVectorBytes, Shape::kRhsBytes / Shape::kColumns));
+    }
+  };
+  check(Generic, std::type_identity<gpu::NarrowShape<T>>{});
+  check(Small, std::type_identity<gpu::SmallShape<T>>{});
+  check(Narrow, std::type_identity<gpu::HopperShape<T, false>>{});
+  check(Wide, std::type_identity<gpu::HopperShape<T, true>>{});
+}
+
+TEST(KernelShapes, ThePlannersTestsHaveTheKernelsOwn) {
+  checkKernelShapes<weft::half>();
+  checkKernelShapes<float>();
+  checkKernelShapes<double>();
+}
 
 }  // namespace
 }  // namespace test

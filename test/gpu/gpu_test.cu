@@ -254,6 +254,18 @@ struct LaunchShape {
   __device__ float operator()(float) const { return static_cast<float>(gridDim.x * 10000 + blockDim.x); }
 };
 
+TEST_F(Gpu, WorksWithTheSharedMemoryOfATuringGpu) {
+  std::list<ScopedVariable> variables;
+  for (const char* family : weft::detail::kFamilyNames) variables.emplace_back(std::string("WEFT_SHARED_MEM_SIZE_") + family, "65536");
+  const GpuDevice gpu;
+  const Naive a = random.integers({150, 150}, -3, 3, true);
+  auto z = tensor<std::complex<double>, 2>(a);
+  z.device(gpu) = z.contract(z, {{1, 0}}).shuffle({1, 0}).cumsum(0) + z.shuffle({1, 0}) - z.sum({0}, keepDims);
+  gpu.synchronize();
+  const Naive sums = a.contract(a, 1).shuffle({1, 0}).scan(0, 0, std::plus(), false);
+  EXPECT_TRUE(matches(valueOf(z), sums.zip(a.shuffle({1, 0}), std::plus()).zip(a.sum({0}), std::minus())));
+}
+
 TEST_F(Gpu, TheEnvironmentOverridesEachFamily) {
   const auto launchOn = [](const GpuDevice& gpu) {
     return Matrix(Matrix(gpu, 8960, 1).unaryExpr(LaunchShape())).toHost()(0, 0);

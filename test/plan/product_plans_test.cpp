@@ -1,6 +1,7 @@
 // The choices before a GPU contraction, made on the host.
 #include "src/plan/contraction_planner.h"
 #include "src/plan/plain_product.h"
+#include "kernel_shapes.h"
 #include "support.h"
 
 namespace weft::detail {
@@ -20,7 +21,7 @@ ContractionPlanner plannerOnH100(const ContractionPlan& plan) {
   constexpr int kMultiprocessors = 132;
   const auto size = static_cast<int>(plan.elementSize);
   const auto shapeOf = [&](ContractionKernel kernel) {
-    KernelShape shape = kernelShapeOf(kernel, size, kMultiprocessors);
+    KernelShape shape = test::kernelShapeOf(kernel, size, kMultiprocessors);
     shape.stages = {3, 3};
     return shape;
   };

@@ -7,12 +7,12 @@
 
 #include "record.h"
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses,modernize-use-using)
 #define OPERATION(...)                                                                                    \
   []([[maybe_unused]] const auto& device, [[maybe_unused]] const auto& x, [[maybe_unused]] const auto& y, \
      [[maybe_unused]] const auto& ids) { return __VA_ARGS__; }
 #define RECORD(name, Scalars, expression, ...)                                 \
-  if constexpr (using Own = Scalars; __LINE__ % kParts == Part)                \
+  if constexpr (typedef Scalars Own; __LINE__ % kParts == Part)                \
   table.emplace_back(Record{name,                                              \
                             [](const Naive& x, [[maybe_unused]] const Naive& y) -> Naive { \
                               [[maybe_unused]] const Index rows = x.extents[0];    \
@@ -33,7 +33,7 @@
 #define OF(i, ...) [&]([[maybe_unused]] Index i) -> double { return __VA_ARGS__; }
 #define FOLDED(...) folded(x, [](const Line& row) -> double { return __VA_ARGS__; })
 #define IN_ROWS(...) inRows(x, [&](const Line& row, Index j) -> double { return __VA_ARGS__; })
-// NOLINTEND(bugprone-macro-parentheses)
+// NOLINTEND(bugprone-macro-parentheses,modernize-use-using)
 
 namespace test::plain {
 

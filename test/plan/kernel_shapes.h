@@ -1,0 +1,18 @@
+// The contraction kernels as the planner sees them, for tests without nvcc. A test that has it checks these numbers.
+#pragma once
+
+#include "src/plan/contraction_schedule.h"
+
+namespace test {
+
+inline weft::detail::KernelShape kernelShapeOf(weft::detail::ContractionKernel kernel, int size, int multiprocessors) {
+  using enum weft::detail::ContractionKernel;
+  const int depth = std::min(128 / size, 32);
+  if (kernel == Generic) return {kernel, 128, 32, depth, multiprocessors, size == 8 ? 3 : 4};
+  if (kernel == Small) return {kernel, 32, 32, depth, multiprocessors, 8};
+  const bool isWide = kernel == Wide;
+  const int columns = !isWide ? 32 : size == 8 ? 96 : 128;
+  return {kernel, 128, columns, 128 / size, multiprocessors, isWide ? 1 : 2, !isWide && size < 8, isWide && size != 4, isWide ? 2 : 4, size == 4 ? 256 : 128};
+}
+
+}  // namespace test
