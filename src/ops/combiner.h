@@ -35,7 +35,7 @@ struct Combiner {
   EIGEN_DEVICE_FUNC T finish(const T& total, Index count) const {
     if (how != Combine::Mean && how != Combine::SqrtN) return total;
     const auto n = static_cast<RealOf<T>>(count);
-    if constexpr (std::is_integral_v<T>) {
+    if constexpr (!RealFloat<RealOf<T>>) {
       return total / n;
     } else {
       return math::divide(total, T(how == Combine::Mean ? n : std::sqrt(n)));
