@@ -48,7 +48,8 @@ const typename N::Scalar* contiguousData([[maybe_unused]] const N& node) {
     Plan plan;
     const DefaultDevice device;
     const Access own = Evaluator<DefaultDevice>(device, &plan).strided(node);
-    const bool isDense = plan.kernels.empty() && isSameMapping(own, MemoryOrder(Layout).accessAt(own.address, own.type, extents));
+    const bool isDense =
+        plan.kernels.empty() && isSameMapping(own, MemoryOrder(Layout).accessAt(own.address, own.type, extents));
     return isDense ? pointerAt<const typename N::Scalar>(own.address) : nullptr;
   } else {
     return nullptr;

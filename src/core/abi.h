@@ -8,7 +8,9 @@
 // nvcc's host pass cannot tell sm_90 from sm_90a, so no name could tell their kernels apart. An unnamed namespace gives
 // each file its own, whatever its architectures and its WEFT_USE_* options. nvcc cannot launch kernels from an inline
 // one, so this spends the word `inline` on an empty namespace first.
-#define WEFT_ABI abi_cuda {} namespace
+#define WEFT_ABI \
+  abi_cuda {}    \
+  namespace
 
 // After `using namespace weft`, nvcc would confuse an unnamed namespace there with the user's own. Files that share
 // this name may share its functions, each of which runs the kernels of one file throughout.

@@ -17,7 +17,8 @@ concept IndexLike = std::is_convertible_v<T, Index>;
 template <IndexLike I>
 EIGEN_DEVICE_FUNC constexpr Index indexOf(const I& given) {
   if constexpr (std::is_floating_point_v<I>) {
-    if (!(given > I(-0x1p62) && given < I(0x1p62))) fail("an extent or an index of ", static_cast<double>(given), " is out of range");
+    if (!(given > I(-0x1p62) && given < I(0x1p62)))
+      fail("an extent or an index of ", static_cast<double>(given), " is out of range");
   }
   return static_cast<Index>(given);
 }

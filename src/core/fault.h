@@ -14,8 +14,9 @@ struct Fault {
   [[noreturn]] WEFT_COLD void raise() const {
     if (kind == Kind::DivisionByZero) fail<Error>("operator/ or operator%: an integer is divided by zero");
     if (kind == Kind::ChangedState) {
-      fail<Error>("assign: a functor or a generator changed its own state on a GPU, where each element has a copy of it; "
-                  "compute its values from the element's index instead");
+      fail<Error>(
+          "assign: a functor or a generator changed its own state on a GPU, where each element has a copy of it; "
+          "compute its values from the element's index instead");
     }
     std::array<Index, kMostAxes> coords{};
     Index rest = position;

@@ -60,7 +60,7 @@ class HostArray {
   Index size() const { return size_; }
   T& operator[](Index i) const { return data()[i]; }
 
- /// For an array that stands in for another's elements. It must give them back before it is destroyed.
+  /// For an array that stands in for another's elements. It must give them back before it is destroyed.
   void borrow(const HostArray& owner) {
     block_.reset(owner.data());
     size_ = owner.size_;

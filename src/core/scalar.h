@@ -45,8 +45,9 @@ __extension__ using Int128 = __int128;
 template <std::floating_point T>
 EIGEN_DEVICE_FUNC int compareWithInfinity(T value) {
   using Plain = std::conditional_t<sizeof(T) == 4, float, double>;
-  const auto magnitudeOf = [](volatile Plain number) {
-    const Plain copy = number;
+  const auto magnitudeOf = [](Plain number) {
+    const volatile Plain hidden = number;
+    const Plain copy = hidden;
     std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t> bits = 0;
     memcpy(&bits, &copy, sizeof(copy));
     return bits << 1;

@@ -49,8 +49,7 @@ inline constexpr bool kHasPackets<Apply<T, F, Args...>> = appliesToPackets<T, F,
 
 template <class T, class F, class Arg>
   requires kIsCast<F>
-inline constexpr bool kHasPackets<Apply<T, F, Arg>> =
-    kHasPackets<Arg> && convertsPackets<typename Arg::Scalar, T>();
+inline constexpr bool kHasPackets<Apply<T, F, Arg>> = kHasPackets<Arg> && convertsPackets<typename Arg::Scalar, T>();
 
 /// Packet operations have no side effects and cannot trap, so both branches may be computed.
 template <class T, Comparison Test, class A, class B, class Then, class Otherwise>

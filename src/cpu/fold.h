@@ -55,7 +55,8 @@ class Folder {
       const Block<Value> part{block.values + line * block.pitch, block.pitch, std::min(together, block.count - line)};
       Index done = 0;
       if constexpr (FoldsPackets<Reducer, Value>) {
-        for (; done + kAtOnce * kLanes <= width; done += kAtOnce * kLanes) addColumns<Merges, kAtOnce>(totals, part, done);
+        for (; done + kAtOnce * kLanes <= width; done += kAtOnce * kLanes)
+          addColumns<Merges, kAtOnce>(totals, part, done);
         for (; done + kLanes <= width; done += kLanes) addColumns<Merges, 1>(totals, part, done);
       }
       for (Index row = 0; row < part.count && done < width; ++row) {
@@ -75,7 +76,8 @@ class Folder {
     across<false>(reducer, totals, width, block);
   }
   static void merge(const Reducer& reducer, Total* totals, const Total* others, Index width) {
-    across<!std::is_same_v<Input, Total> || !FoldsPackets<Reducer> || kHasTerm, Total>(reducer, totals, width, {others, 0, 1});
+    across<!std::is_same_v<Input, Total> || !FoldsPackets<Reducer> || kHasTerm, Total>(reducer, totals, width,
+                                                                                       {others, 0, 1});
   }
 
  private:
@@ -243,7 +245,8 @@ class StripFold {
     const Index width = strip.width;
     Index copies = 1;
     if (FoldsPackets<Reducer> && !strip.isAlong && width < kFewLanes) {
-      while (8 * copies <= count && (width * copies < kFewLanes || width * copies % kPacketSize<float> != 0)) copies *= 2;
+      while (8 * copies <= count && (width * copies < kFewLanes || width * copies % kPacketSize<float> != 0))
+        copies *= 2;
     }
     return copies;
   }

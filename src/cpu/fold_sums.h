@@ -14,12 +14,13 @@ struct TermSum : Sum<T> {
 };
 
 template <KeepsSums Reducer, std::size_t I, class Term = std::tuple_element_t<I, typename Reducer::AllTerms>>
-using SumAt = std::conditional_t<std::is_same_v<Term, ScaledTerm<typename Reducer::Wide, 0>>, Sum<typename Reducer::Input>,
-                                 TermSum<typename Reducer::Input, Term>>;
+using SumAt = std::conditional_t<std::is_same_v<Term, ScaledTerm<typename Reducer::Wide, 0>>,
+                                 Sum<typename Reducer::Input>, TermSum<typename Reducer::Input, Term>>;
 
 /// Folds the strip again for each further sum that one of its totals needs.
 template <KeepsSums Reducer, std::size_t I = Reducer::kQuick>
-WEFT_OUTLINE void foldMissing(const Source& source, const Strip& strip, Index first, Index last, Totals<Reducer>& totals) {
+WEFT_OUTLINE void foldMissing(const Source& source, const Strip& strip, Index first, Index last,
+                              Totals<Reducer>& totals) {
   if constexpr (I < std::tuple_size_v<typename Reducer::AllTerms>) {
     if (std::any_of(totals.begin(), totals.end(), [](const auto& total) { return Reducer::missing(total) == I; })) {
       Totals<SumAt<Reducer, I>> sums;
@@ -31,7 +32,8 @@ WEFT_OUTLINE void foldMissing(const Source& source, const Strip& strip, Index fi
 }
 
 template <KeepsSums Reducer>
-WEFT_OUTLINE void foldQuick(const Source& source, const Strip& strip, Index first, Index last, Totals<Reducer>& totals) {
+WEFT_OUTLINE void foldQuick(const Source& source, const Strip& strip, Index first, Index last,
+                            Totals<Reducer>& totals) {
   const SumAt<Reducer, 0> reducer{};
   Totals<SumAt<Reducer, 0>> sums;
   if constexpr (Reducer::kQuick == 1) {

@@ -37,7 +37,9 @@ class GpuStreamDevice {
   GpuStreamDevice(int ordinal) : GpuStreamDevice(nullptr, ordinal) {}
   GpuStreamDevice(const cudaStream_t* stream, int ordinal = -1)
       : stream_(std::make_shared<detail::GpuStream>(ordinal == -1 ? detail::currentGpu() : ordinal,
-                                                    stream != nullptr ? detail::StreamHandle::Source{.later = stream} : detail::StreamHandle::Source{.adopted = cudaStream_t{}})) {}
+                                                    stream != nullptr
+                                                        ? detail::StreamHandle::Source{.later = stream}
+                                                        : detail::StreamHandle::Source{.adopted = cudaStream_t{}})) {}
 
   const cudaStream_t& stream() const { return stream_->handle(); }
 
@@ -132,7 +134,8 @@ class GpuDevice {
     const LaunchDims dims = launchDims(KernelFamily::Elementwise);
     const auto blocks = static_cast<unsigned>(std::min<Index>(detail::ceilDiv(count, dims.block), dims.grid));
     void* arguments[] = {&begin, &count, &value};
-    detail::checkCuda(cudaLaunchKernel(&detail::gpu::fillKernel<T>, blocks, dims.block, arguments, 0, stream()), "fill");
+    detail::checkCuda(cudaLaunchKernel(&detail::gpu::fillKernel<T>, blocks, dims.block, arguments, 0, stream()),
+                      "fill");
   }
   template <class T>
   T get(T data) const {

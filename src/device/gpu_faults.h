@@ -109,7 +109,8 @@ class FaultLedger {
       mapped_->alarms[record] = 0;
       clean[record].alarm = &mapped_->alarms[record];
     }
-    checkCuda(cudaMemcpyAsync(records_, clean.data(), kRecords * sizeof(FaultRecord), cudaMemcpyHostToDevice, side_), "memcpy");
+    checkCuda(cudaMemcpyAsync(records_, clean.data(), kRecords * sizeof(FaultRecord), cudaMemcpyHostToDevice, side_),
+              "memcpy");
     checkCuda(cudaStreamSynchronize(side_), "synchronize");
     drain_ = drain;
     isOpen_ = true;
@@ -124,7 +125,8 @@ class FaultLedger {
     checkCuda(cudaStreamSynchronize(side_), "synchronize");
     if (copy->first == 0) return;
     if (found_.size() == kMostFound) {
-      const auto thrown = std::find_if(found_.begin(), found_.end(), [](const Found& old) { return !old.threads.empty(); });
+      const auto thrown =
+          std::find_if(found_.begin(), found_.end(), [](const Found& old) { return !old.threads.empty(); });
       found_.erase(thrown != found_.end() ? thrown : found_.begin());
     }
     found_.push_back({copy->fault, {copy->first, copy->last, std::uint64_t{1} << record}, {}});

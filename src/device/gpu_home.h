@@ -39,7 +39,8 @@ class GpuHome {
   void* tryAllocate(std::size_t bytes, cudaStream_t stream) const {
     void* block = nullptr;
     bytes = std::max<std::size_t>(bytes, 1);
-    const cudaError_t status = hasPool() ? cudaMallocFromPoolAsync(&block, bytes, pool_, stream) : cudaMalloc(&block, bytes);
+    const cudaError_t status =
+        hasPool() ? cudaMallocFromPoolAsync(&block, bytes, pool_, stream) : cudaMalloc(&block, bytes);
     if (status != cudaErrorMemoryAllocation) checkCuda(status, "allocate");
     if (status != cudaSuccess) cudaGetLastError();
     return status == cudaSuccess ? block : nullptr;

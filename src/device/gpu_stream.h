@@ -57,7 +57,8 @@ class GpuStream {
     const GpuScope scope(ordinal_);
     if (!isCapturing(handle())) return tryAllocateOn(handle(), bytes);
     if (!home_->hasPool()) return tryAllocateAside(bytes);
-    home_->trim();  // A graph takes its memory from elsewhere when it is launched, and would not get what the pool keeps.
+    home_->trim();  // A graph takes its memory from elsewhere when it is launched, and would not get what the pool
+                    // keeps.
     return home_->tryAllocate(bytes, handle());
   }
   void* allocate(std::size_t bytes) const { return orFail(tryAllocate(bytes), bytes); }
@@ -124,7 +125,8 @@ class GpuStream {
 
   void refuseCapture(const char* operation) const {
     if (isCapturing(handle()))
-      fail<DeviceError>(operation, ": the host cannot wait for a result while a graph is captured; do it after the launch");
+      fail<DeviceError>(operation,
+                        ": the host cannot wait for a result while a graph is captured; do it after the launch");
   }
 
   /// Waits for the stream, from a destructor on any thread.
@@ -228,7 +230,7 @@ class GpuStream {
   mutable std::mutex stateMutex_;
   mutable cudaEvent_t lastFree_ = nullptr;
   mutable int record_ = -1;
-  mutable Suspicion suspected_;                           ///< by all work so far
+  mutable Suspicion suspected_;                         ///< by all work so far
   mutable std::map<std::uint64_t, Suspicion> pending_;  ///< by each thread's, since it last synchronised
 
   mutable std::mutex mutex_;

@@ -45,8 +45,9 @@ class StreamHandle {
 
   const cudaStream_t& get() const {
     if (isForeign()) {
-      fail<DeviceError>("GpuDevice: cudaStreamPerThread is another stream on each thread, so only the thread that made "
-                        "the device can use it or its tensors");
+      fail<DeviceError>(
+          "GpuDevice: cudaStreamPerThread is another stream on each thread, so only the thread that made "
+          "the device can use it or its tensors");
     }
     return handle_;
   }

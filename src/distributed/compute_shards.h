@@ -73,8 +73,7 @@ auto reduceShards(const X& node, const std::array<Index, Count>& axes) {
     if (part.region().size() == 0) {
       group.device().fill(own.data(), own.data() + own.size(), Combiner<Total>{combineOf(kHow)}.start());
     } else {
-      own.device(group.device()) =
-          wrap(reduceNode<KeepsDims>(partial, nodeOf(part.expression()), axes));
+      own.device(group.device()) = wrap(reduceNode<KeepsDims>(partial, nodeOf(part.expression()), axes));
     }
     if constexpr (!std::is_same_v<Reducer, Partial>) result = Result::make(group, totals->shape, totals->split);
   });

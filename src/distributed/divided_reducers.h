@@ -62,7 +62,9 @@ struct FinishTotal {
 
 template <Integer T>
 struct MeanOfHalves {
-  EIGEN_DEVICE_FUNC T operator()(T high, T low) const { return static_cast<T>((high * (Int128{1} << 32) + low) / count); }
+  EIGEN_DEVICE_FUNC T operator()(T high, T low) const {
+    return static_cast<T>((high * (Int128{1} << 32) + low) / count);
+  }
   Index count;
 };
 

@@ -34,9 +34,13 @@ inline MPI_Comm mpiWorld() {
   if (hasStarted != 0) return MPI_COMM_WORLD;
   int threading = 0;
   checkMpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading), "MPI_Init_thread");
-  #if defined(__GLIBC__)
+#if defined(__GLIBC__)
   // MPI_Finalize waits for the other ranks, which may be waiting for this one. Without it, the launcher ends them all.
-  on_exit([](int status, void*) { if (status == 0) endMpi(); }, nullptr);
+  on_exit(
+      [](int status, void*) {
+        if (status == 0) endMpi();
+      },
+      nullptr);
 #else
   std::atexit(endMpi);
 #endif

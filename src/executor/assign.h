@@ -1,14 +1,14 @@
 // Where assignment enters the executor, for each kind of device.
 #pragma once
 
-#include "in_kernel.h"
-#include "detached.h"
-#include "../expr/opaque_node.h"
 #include "../expr/assignment.h"
+#include "../expr/opaque_node.h"
 #include "compute_dense.h"
 #include "compute_operation.h"
 #include "dense_path.h"
+#include "detached.h"
 #include "gpu_backend.h"
+#include "in_kernel.h"
 #include "small_path.h"
 #include "store_several.h"
 

@@ -1,9 +1,9 @@
 // The computed nodes that work on dense memory: eval, transforms, and users' kernels and operations.
 #pragma once
 
-#include "../expr/named_node.h"
 #include "../expr/custom_node.h"
 #include "../expr/fft_node.h"
+#include "../expr/named_node.h"
 #include "compute_pieces.h"
 
 namespace weft::detail {

@@ -40,7 +40,8 @@ Factor factorOf(Evaluator<Device>& evaluator, const N& node) {
   using Tree = typename Lowered<N>::Tree;
   using T = typename N::Scalar;
   if constexpr (Lowered<N>::kIsCopy || Tree::kLoads == 0 || Tree::kOperands > kMostFusedOperands || !Number<T> ||
-                Complex<T> || productLeaf<N>() >= 0 || hasRowReduction<N, N::kRank>() || N::kHasOpaque || !mayComputeUnused<N>()) {
+                Complex<T> || productLeaf<N>() >= 0 || hasRowReduction<N, N::kRank>() || N::kHasOpaque ||
+                !mayComputeUnused<N>()) {
     return factorOf(evaluator.strided(node));
   } else {
     Lowered<N> lowered({}, node, evaluator);
@@ -96,7 +97,8 @@ void multiply(Evaluator<Device>& evaluator, const Access& target, Factors factor
   const ContractionPlan plan(storingSums(target), *factors, workspace);
   bool suitsTiles = evaluator.backend().suitsTiles(plan);
   if constexpr (Evaluator<Device>::Backend::kIsGpu) {
-    suitsTiles = (suitsTiles || evaluator.backend().template suitsSmallTiles<T>(plan)) && evaluator.backend().template holdsTiles<RealOf<T>>();
+    suitsTiles = (suitsTiles || evaluator.backend().template suitsSmallTiles<T>(plan)) &&
+                 evaluator.backend().template holdsTiles<RealOf<T>>();
   }
   if constexpr (!Complex<T>) {
     if (suitsTiles) return evaluator.backend().template contract<T>(plan, *factors);

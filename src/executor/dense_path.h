@@ -1,11 +1,11 @@
 // Element-wise work on dense tensors of one layout needs no plan, which is what small expressions would feel.
 #pragma once
 
-#include "../expr/opaque_node.h"
-#include "../device/cuda.h"
 #include "../core/trace.h"
 #include "../cpu/source.h"
+#include "../device/cuda.h"
 #include "../device/thread_pool_device.h"
+#include "../expr/opaque_node.h"
 #include "../lower/lower.h"
 
 namespace weft::detail {
@@ -64,7 +64,8 @@ WEFT_OUTLINE inline void checkHostReaches(const void* data, IndexSpan extents) {
   cudaPointerAttributes attributes{};
   warnCuda(cudaPointerGetAttributes(&attributes, data), "cudaPointerGetAttributes");
   if (attributes.type != cudaMemoryTypeDevice || product(extents) == 0) return;
-  fail<DeviceError>("assign: the CPU cannot reach the tensor ", extents, ", which is in GPU memory; assign with .device(gpu)");
+  fail<DeviceError>("assign: the CPU cannot reach the tensor ", extents,
+                    ", which is in GPU memory; assign with .device(gpu)");
 }
 #endif
 

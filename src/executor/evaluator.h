@@ -207,7 +207,7 @@ class Evaluator {
     ProductFusion fusion(*this, inner);
     Lowered<N> lowered(target, node, fusion);
     reconcile(lowered.operands, backend_);
-    if ( !followProduct(lowered.operands, kSlot, inner.shape().extents)) return false;
+    if (!followProduct(lowered.operands, kSlot, inner.shape().extents)) return false;
     using T = typename std::remove_cvref_t<decltype(inner)>::Scalar;
     multiplyInto<T, kSlot, Turns || N::kMayTranspose>(*this, lowered.tree, lowered.operands, factorsOf(*this, inner));
     return true;

@@ -113,7 +113,7 @@ class GpuBackend : public GpuProducts {
   template <Node Destination, Node Source>
   bool tryFlat(const Destination& destination, const Source& source) {
     using T = typename Destination::Scalar;
-    
+
     auto [count, row, hasHazard] = FlatOperands(destination, source);
     if (gpu::kMayRealign<decltype(treeOf(source))> && !gpu::areAligned(row.addresses)) return false;
     admit(destination, source);
@@ -207,7 +207,8 @@ class GpuBackend : public GpuProducts {
   /// Checks that this GPU can reach some memory, and waits for the stream that owns it. False if it is empty.
   template <Node Memory>
   bool reach(const Memory& memory) {
-    static_assert(std::is_trivially_destructible_v<typename Memory::Scalar>, "weft: on a GPU, elements must be plain data");
+    static_assert(std::is_trivially_destructible_v<typename Memory::Scalar>,
+                  "weft: on a GPU, elements must be plain data");
     const auto extents = memory.shape().extents;
     if (product(extents) == 0) return false;
     if constexpr (Memory::kOnGpu) {
@@ -228,7 +229,8 @@ class GpuBackend : public GpuProducts {
       const Count none = 0;
       auto* replays = static_cast<Count*>(stream().copyForGraph(&none, sizeof(none)));
       void* arguments[] = {&replays};
-      checkCuda(cudaLaunchKernel(&gpu::countReplayKernel<Count>, 1, 1, arguments, 0, stream().handle()), "kernel launch");
+      checkCuda(cudaLaunchKernel(&gpu::countReplayKernel<Count>, 1, 1, arguments, 0, stream().handle()),
+                "kernel launch");
       kernelContext.replays = replays;
     }
   }

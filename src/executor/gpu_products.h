@@ -25,7 +25,8 @@ class GpuProducts : public Gpu {
   /// The tiles of a wide element type are more than some GPUs' shared memory holds.
   template <class T, class Tree = Load<T, 1>, int Slot = 1>
   bool holdsTiles() const {
-    return gpu::kContractionSharedBytes<gpu::NarrowShape<T>, gpu::ProductStore<T, Tree, Slot>> <= limits().sharedMemoryPerBlock;
+    return gpu::kContractionSharedBytes<gpu::NarrowShape<T>, gpu::ProductStore<T, Tree, Slot>> <=
+           limits().sharedMemoryPerBlock;
   }
 
   /// Before a product runs as a reduction. Long factors that are each read several times had better agree on their
@@ -50,8 +51,8 @@ class GpuProducts : public Gpu {
   template <class T, int Slot, class Tree>
   bool tryContract(const Tree& tree, const ContractionPlan& plan) {
     const ContractionRoute route(plan);
-    if (!holdsTiles<T, Tree, Slot>() || route.separatesBatches(ContractionPlan::kOut) || route.separatesBatches(plan.lhs) ||
-        route.separatesBatches(plan.rhs))
+    if (!holdsTiles<T, Tree, Slot>() || route.separatesBatches(ContractionPlan::kOut) ||
+        route.separatesBatches(plan.lhs) || route.separatesBatches(plan.rhs))
       return false;
     gpu::Contraction<gpu::ProductStore<T, Tree, Slot>> contraction(*this, plan);
     contraction.planner().search();

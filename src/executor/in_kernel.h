@@ -44,11 +44,13 @@ __device__ __noinline__ void storeThroughCopy(Destination destination, Source so
   const bool fits = count * sizeof(T) <= kMostOnStack;
   T* values = static_cast<T*>(fits ? stack : malloc(count * sizeof(T)));
   if (values == nullptr) {
-    fail<DeviceError>("assign: the expression may read what it overwrites, and the GPU's heap has no room for a copy of ",
-                      extents, "; raise cudaLimitMallocHeapSize, or write to another tensor");
+    fail<DeviceError>(
+        "assign: the expression may read what it overwrites, and the GPU's heap has no room for a copy of ", extents,
+        "; raise cudaLimitMallocHeapSize, or write to another tensor");
   }
   Coords<Destination::kRank> coords{};
-  for (Index i = 0; i < count; ++i, advance<Destination::kLayout>(coords, extents)) new (values + i) T(source.at(coords));
+  for (Index i = 0; i < count; ++i, advance<Destination::kLayout>(coords, extents))
+    new (values + i) T(source.at(coords));
   coords = {};
   for (Index i = 0; i < count; ++i, advance<Destination::kLayout>(coords, extents)) destination.ref(coords) = values[i];
   if (!fits) free(values);

@@ -70,13 +70,12 @@ class ProductFusion : public ForwardingContext<Evaluator> {
         return numbering;
       }
     }
-    
+
     return ForwardingContext<Evaluator>::stored(node);
   }
 
-   private:
+ private:
   const Product& product_;
-  
 };
 
 }  // namespace weft::detail

@@ -60,10 +60,11 @@ class RowFusion : public ForwardingContext<Evaluator> {
       const auto in = node.first().shape().extents;
       AxisSet folded = 0;
       for (const Index axis : node.axes) folded |= in[axis] != 1 ? axisBit(axis) : 0;
-      fits = std::equal(in.begin(), in.end(), extents_.begin()) && folded != 0 && (axes_ == 0 || axes_ == folded) && this->mayFuse(KnownNode(node));
+      fits = std::equal(in.begin(), in.end(), extents_.begin()) && folded != 0 && (axes_ == 0 || axes_ == folded) &&
+             this->mayFuse(KnownNode(node));
       axes_ = folded;
     }
-        if constexpr (hasRowReduction<N, Rank>()) {
+    if constexpr (hasRowReduction<N, Rank>()) {
       if constexpr (kIsEval<N>) fits = this->mayFuse(KnownNode(node));
       forEachChild(node, [&](const auto& child) { fits = fits && this->template foldsRows<Rank>(child); });
     }

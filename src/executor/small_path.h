@@ -220,8 +220,9 @@ template <KeepsSums Reducer>
 struct QuickReducer<Reducer> : std::type_identity<cpu::SumAt<Reducer, 0>> {};
 
 template <class Destination, class Source>
-concept MayBeOneRun = kIsReduce<Source> && Source::kRank == 0 && DenseOnHost<Destination> &&
-                      DenseOnHost<ChildOf<Source>> && cpu::FoldsPackets<typename QuickReducer<typename Source::Reducer>::type>;
+concept MayBeOneRun =
+    kIsReduce<Source> && Source::kRank == 0 && DenseOnHost<Destination> && DenseOnHost<ChildOf<Source>> &&
+    cpu::FoldsPackets<typename QuickReducer<typename Source::Reducer>::type>;
 
 /// A reduction of all of a dense tensor. False if that is more than `most` elements.
 template <Node Destination, Node Source>

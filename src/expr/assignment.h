@@ -14,14 +14,13 @@ struct Assigner;
 }  // namespace WEFT_ABI
 
 template <class T, class Source>
-concept StorableIn = Stores<T, typename Source::Scalar> ||
-                     (!std::is_same_v<typename Source::Operand, typename Source::Scalar> &&
-                      StoresTotalOf<T, typename Source::Operand>);
+concept StorableIn =
+    Stores<T, typename Source::Scalar> ||
+    (!std::is_same_v<typename Source::Operand, typename Source::Scalar> && StoresTotalOf<T, typename Source::Operand>);
 
 /// Checks what the types show, and converts the source to the destination's scalar type.
 template <class T, int Rank, Node Source>
 EIGEN_DEVICE_FUNC auto storableNode(Source source) {
-  
   static_assert(Source::kRank == Rank, "weft: the destination and the expression differ in rank");
   static_assert(StorableIn<T, Source>,
                 "weft: the destination's scalar type cannot hold the expression's; use cast<T>()");
@@ -81,9 +80,9 @@ EIGEN_DEVICE_FUNC auto updatedNode(N target, X&& other) {
 }
 
 /// `=`, `+=`, `-=`, `*=` and `/=` in terms of `Self::store(node)` and `Self::target()`.
-#define WEFT_COMPOUND_ASSIGNMENT(Result, T, op, Functor, target, store)                 \
-  template <detail::OperandFor<T> Other>                                                \
-  EIGEN_DEVICE_FUNC WEFT_INLINE Result operator op(Other&& other) {                     \
+#define WEFT_COMPOUND_ASSIGNMENT(Result, T, op, Functor, target, store)                     \
+  template <detail::OperandFor<T> Other>                                                    \
+  EIGEN_DEVICE_FUNC WEFT_INLINE Result operator op(Other&& other) {                         \
     return store(detail::updatedNode<detail::Functor>(target, std::forward<Other>(other))); \
   }
 #define WEFT_COMPOUND_ASSIGNMENTS(Result, T, target, store)        \

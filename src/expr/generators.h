@@ -83,7 +83,7 @@ EIGEN_DEVICE_FUNC auto nullaryNode(N like, Generator generator) {
 template <Node N, class Generator, std::size_t... Axis>
 EIGEN_DEVICE_FUNC auto generateNode(const N& like, Generator generator, std::index_sequence<Axis...>) {
   return usersNode(Generate<Generator, typename N::Scalar, typename N::IndexType, true>{std::move(generator)},
-                 PositionNode<N>(like), PositionNode<N>(like, Axis)...);
+                   PositionNode<N>(like), PositionNode<N>(like, Axis)...);
 }
 
 }  // namespace weft::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-
 #include <atomic>
 #include <cstdint>
 
@@ -33,7 +32,5 @@ class Identity {
 
   std::uint64_t number_ = 0;
 };
-
-
 
 }  // namespace weft::detail

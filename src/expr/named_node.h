@@ -66,7 +66,8 @@ struct NamedNode : Expansion<Formula, Input> {
   using Expanded = Expansion<Formula, Input>;
   static constexpr bool kIsTotal = Formula::kIsTotal;
 
-  NamedNode(const Formula& given, const Input& input) : Expanded(nodeOf(given(input))), formula(given), operands{{input}} {}
+  NamedNode(const Formula& given, const Input& input)
+      : Expanded(nodeOf(given(input))), formula(given), operands{{input}} {}
 
   EIGEN_DEVICE_FUNC Shape<Expanded::kRank> shape() const { return formula.shape(item<0>(operands).shape().extents); }
 

@@ -45,7 +45,7 @@ struct Leaf {
   static constexpr bool kHasOpaque = false;  ///< it calls a user's functor, which may answer differently each time
   static constexpr bool kHasState = false;   ///< it calls a functor that is known to
   static constexpr unsigned kNeeds = 0;      ///< see core/kernel_context.h
-  using Operand = T;  ///< of a total that is promoted, the type that it is a total of
+  using Operand = T;                         ///< of a total that is promoted, the type that it is a total of
 };
 
 template <class First, class... Others>
@@ -71,13 +71,15 @@ using IdentifiedIfComputed = std::conditional_t<Base::kKind == NodeKind::Compute
 /// A node with children. It has the layout and index type of the leftmost tensor.
 template <NodeKind Kind, class T, int Rank, class... Children>
 struct Branch
-    : IdentifiedIfComputed<Leaf<Kind, T, Rank, LeftmostTensor<Children...>::kLayout, typename LeftmostTensor<Children...>::IndexType>> {
+    : IdentifiedIfComputed<
+          Leaf<Kind, T, Rank, LeftmostTensor<Children...>::kLayout, typename LeftmostTensor<Children...>::IndexType>> {
   static constexpr int kChildren = sizeof...(Children);
   static constexpr bool kOnGpu = (Children::kOnGpu || ...);
   static constexpr bool kHidesMemory = (Children::kHidesMemory || ...);
   static constexpr bool kHasAt = (Children::kHasAt && ...);
   static constexpr bool kReadsChildren = Kind != NodeKind::Position && Kind != NodeKind::Constant;
-  static constexpr bool kHasComputed = Kind == NodeKind::Computed || (kReadsChildren && (Children::kHasComputed || ...));
+  static constexpr bool kHasComputed =
+      Kind == NodeKind::Computed || (kReadsChildren && (Children::kHasComputed || ...));
   static constexpr bool kHasOpaque = kReadsChildren && (Children::kHasOpaque || ...);
   static constexpr bool kHasState = kReadsChildren && (Children::kHasState || ...);
   static constexpr unsigned kNeeds = kReadsChildren ? (Children::kNeeds | ...) : 0;
@@ -88,7 +90,6 @@ struct Branch
   EIGEN_DEVICE_FUNC const auto& second() const { return item<1>(children); }
 
   Pack<Children...> children;
-  
 };
 
 template <class N>

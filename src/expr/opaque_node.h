@@ -129,7 +129,8 @@ constexpr bool stretchesOpaque() {
       if constexpr (N::kKind == NodeKind::Map) {
         constexpr bool kHasSiblings = (int{!ChildOf<N, I>::kIsBareScalar} + ...) > 1;
         return (stretchesOpaque<ChildOf<N, I>, (IsRepeated || ChildOf<N, I>::kRank < N::kRank ||
-                                                (kHasSiblings && mayHaveStretchyAxis<ChildOf<N, I>>()))>() || ...);
+                                                (kHasSiblings && mayHaveStretchyAxis<ChildOf<N, I>>()))>() ||
+                ...);
       } else if constexpr (N::kKind == NodeKind::View) {
         return stretchesOpaque<ChildOf<N>, (IsRepeated || !N::View::kWritable)>();
       } else {

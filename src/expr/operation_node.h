@@ -12,7 +12,6 @@ template <class T, int Rank, class Operation, Node... Children>
 struct OperationNode : Branch<NodeKind::Computed, T, Rank, Children...> {
   static constexpr bool kIsOperation = true;
   static constexpr bool kHasAt = false;
-  
 
   OperationNode(const Operation& given, Children... inputs)
       : OperationNode::Branch(std::move(inputs)...), operation(given) {}

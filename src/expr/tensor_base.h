@@ -3,8 +3,8 @@
 
 #include <initializer_list>
 
-#include "../functor/device_complex.h"
 #include "../core/index_list.h"
+#include "../functor/device_complex.h"
 #include "../functor/random.h"
 #include "../functor/user_reducers.h"
 #include "assignment.h"

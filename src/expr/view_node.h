@@ -6,9 +6,8 @@
 //   invert(strides, in)         if the map is one to one: the edits that undo it
 #pragma once
 
-#include "map_node.h"
 #include "../core/arguments.h"
-
+#include "map_node.h"
 
 namespace weft::detail {
 

@@ -12,7 +12,7 @@ namespace weft::detail {
   template <class T>                                                                                    \
   struct Name {                                                                                         \
     static constexpr const char* kName = name;                                                          \
-    static constexpr bool kIsExact = !Complex<T>; \
+    static constexpr bool kIsExact = !Complex<T>;                                                       \
     static constexpr bool kHasPacketOp = hasPacket;                                                     \
     EIGEN_DEVICE_FUNC T operator()(const T& a, const T& b) const { return math::scalarFunction(a, b); } \
     template <class P>                                                                                  \
@@ -35,7 +35,8 @@ EIGEN_DEVICE_FUNC WEFT_COLD inline void reportDivisionByZero([[maybe_unused]] Fa
   fail<Error>(operation, ": an integer is divided by zero");
 }
 
-/// A quotient or a remainder of integers. The lowest integer over -1 wraps. `MayBeZero`: the divisor is not checked yet.
+/// A quotient or a remainder of integers. The lowest integer over -1 wraps. `MayBeZero`: the divisor is not checked
+/// yet.
 template <std::integral T, bool GivesRemainder, bool MayBeZero = true>
 struct IntegerDivision {
   static constexpr const char* kName = GivesRemainder ? "operator%" : "operator/";
@@ -270,7 +271,8 @@ inline namespace WEFT_ABI {
 
 template <class F, class T, class... Others>
 constexpr bool roundsDifferentlyInPackets() {
-  if constexpr (kPacketSize<T> == 1 || std::is_integral_v<T> || !hasPacketOp<F>() || requires { requires F::kIsExact; }) {
+  if constexpr (kPacketSize<T> == 1 || std::is_integral_v<T> || !hasPacketOp<F>() ||
+                requires { requires F::kIsExact; }) {
     return false;
   } else {
     return requires(const F& functor, const Packet<T>& packet) {

@@ -1,4 +1,5 @@
-// Arithmetic that is the same on every device. Integers wrap, and complex functions keep the whole range of their parts.
+// Arithmetic that is the same on every device. Integers wrap, and complex functions keep the whole range of their
+// parts.
 #pragma once
 
 #include "../core/scalar.h"

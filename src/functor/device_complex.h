@@ -16,26 +16,26 @@ struct BuiltInComplex;
 // It does not define them for the device, and removes a call that has no target.
 // NOLINTBEGIN(bugprone-reserved-identifier)
 #define WEFT_HELPER extern "C" inline __device__ __attribute__((used))
-#define WEFT_BUILT_IN_COMPLEX(R) \
-  template <> \
-  struct weft::detail::BuiltInComplex<R> { \
-    __device__ static __complex__ R of(const std::complex<R>& z) { \
-      __complex__ R result; \
-      __real__ result = z.real(); \
-      __imag__ result = z.imag(); \
-      return result; \
-    } \
-    __device__ static std::complex<R> from(__complex__ R z) { return {__real__ z, __imag__ z}; } \
-  }; \
+#define WEFT_BUILT_IN_COMPLEX(R)                                                                             \
+  template <>                                                                                                \
+  struct weft::detail::BuiltInComplex<R> {                                                                   \
+    __device__ static __complex__ R of(const std::complex<R>& z) {                                           \
+      __complex__ R result;                                                                                  \
+      __real__ result = z.real();                                                                            \
+      __imag__ result = z.imag();                                                                            \
+      return result;                                                                                         \
+    }                                                                                                        \
+    __device__ static std::complex<R> from(__complex__ R z) { return {__real__ z, __imag__ z}; }             \
+  };                                                                                                         \
   WEFT_HELPER __complex__ R __c99_##R##_to_c##R(R x) { return weft::detail::BuiltInComplex<R>::of({x, 0}); } \
-  WEFT_BUILT_IN_OPERATOR(R, add) \
-  WEFT_BUILT_IN_OPERATOR(R, subtract) \
-  WEFT_BUILT_IN_OPERATOR(R, multiply) \
+  WEFT_BUILT_IN_OPERATOR(R, add)                                                                             \
+  WEFT_BUILT_IN_OPERATOR(R, subtract)                                                                        \
+  WEFT_BUILT_IN_OPERATOR(R, multiply)                                                                        \
   WEFT_BUILT_IN_OPERATOR(R, divide)
-#define WEFT_BUILT_IN_OPERATOR(R, name) \
+#define WEFT_BUILT_IN_OPERATOR(R, name)                                                    \
   WEFT_HELPER __complex__ R __c99_complex_##R##_##name(__complex__ R a, __complex__ R b) { \
-    using BuiltIn = weft::detail::BuiltInComplex<R>; \
-    return BuiltIn::of(weft::detail::math::name(BuiltIn::from(a), BuiltIn::from(b))); \
+    using BuiltIn = weft::detail::BuiltInComplex<R>;                                       \
+    return BuiltIn::of(weft::detail::math::name(BuiltIn::from(a), BuiltIn::from(b)));      \
   }
 WEFT_BUILT_IN_COMPLEX(float)
 WEFT_BUILT_IN_COMPLEX(double)
@@ -56,11 +56,11 @@ WEFT_HELPER __complex__ float __c99_cdouble_to_cfloat(__complex__ double z) {
 // only while device code is compiled.
 namespace std {
 
-#define WEFT_ON_DEVICE(name, ...) \
-  template <class R> \
-    requires floating_point<R> \
+#define WEFT_ON_DEVICE(name, ...)                                               \
+  template <class R>                                                            \
+    requires floating_point<R>                                                  \
   __host__ __device__ auto name(const complex<R>& z) -> decltype(__VA_ARGS__) { \
-    return __VA_ARGS__; \
+    return __VA_ARGS__;                                                         \
   }
 WEFT_ON_DEVICE(abs, weft::detail::math::abs(z))
 WEFT_ON_DEVICE(arg, weft::detail::math::arg(z))
@@ -82,10 +82,10 @@ __host__ __device__ complex<R> polar(const R& length, const R& angle = 0) {
   return {length * std::cos(angle), length * std::sin(angle)};
 }
 
-#define WEFT_POWER(Base, Exponent) \
-  template <class R> \
-    requires floating_point<R> \
-  __host__ __device__ complex<R> pow(Base base, Exponent exponent) { \
+#define WEFT_POWER(Base, Exponent)                                          \
+  template <class R>                                                        \
+    requires floating_point<R>                                              \
+  __host__ __device__ complex<R> pow(Base base, Exponent exponent) {        \
     return weft::detail::math::pow(complex<R>(base), complex<R>(exponent)); \
   }
 WEFT_POWER(const complex<R>&, const complex<R>&)

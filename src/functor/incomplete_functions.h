@@ -41,9 +41,9 @@ class LargeGamma {
     const double e = eta_;
     const double r = 1 / excess_;
     const bool isNear = std::abs(e) < kNear;
-    const double first =
-        isNear ? -1.0 / 3 + e * (1.0 / 12 + e * (-2.0 / 135 + e * (1.0 / 864 + e / 2835))) : r - 1 / e;
-    const double second = isNear ? -1.0 / 540 + e * (-1.0 / 288 + e / 378) : 1 / (e * e * e) - r * (r * (r + 1) + 1.0 / 12);
+    const double first = isNear ? -1.0 / 3 + e * (1.0 / 12 + e * (-2.0 / 135 + e * (1.0 / 864 + e / 2835))) : r - 1 / e;
+    const double second =
+        isNear ? -1.0 / 540 + e * (-1.0 / 288 + e / 378) : 1 / (e * e * e) - r * (r * (r + 1) + 1.0 / 12);
     return std::erfc(side * e * std::sqrt(a_ / 2)) / 2 + side * bell() * (first + second / a_);
   }
 
@@ -92,10 +92,9 @@ EIGEN_DEVICE_FUNC inline double lowerBetaTail(double a, double b, double x, doub
   constexpr double kTiny = 1e-300;
   const double n = a + b;
   const double distance = x * b - y * a;
-  const double scale =
-      std::sqrt(b / n / a / kTwoPi) *
-      std::exp(stirlingError(n) - stirlingError(a) - stirlingError(b) - a * excessOverLog(x * n / a, distance / a) -
-               b * excessOverLog(y * n / b, -distance / b));
+  const double scale = std::sqrt(b / n / a / kTwoPi) * std::exp(stirlingError(n) - stirlingError(a) - stirlingError(b) -
+                                                                a * excessOverLog(x * n / a, distance / a) -
+                                                                b * excessOverLog(y * n / b, -distance / b));
   if (scale == 0) return 0;
   // Lentz's method. The steps grow with about the cube root of the parameters.
   double numerator = 1;

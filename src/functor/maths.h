@@ -28,9 +28,19 @@ struct FromEigen {
   }
 };
 
-#define WEFT_REAL_FUNCTION(Name, eigenName)                                \
+/// Eigen clamps the argument of some special functions, which would turn NaN into a number.
+template <class T, class EigenFunctor>
+struct KeepingNan : FromEigen<T, EigenFunctor> {
+  EIGEN_DEVICE_FUNC T operator()(const T& x) const { return isNan(x) ? x : static_cast<T>(EigenFunctor{}(x)); }
+  template <class P>
+  P packetOp(const P& x) const {
+    return eigen::pselect(eigen::pcmp_eq(x, x), EigenFunctor{}.packetOp(x), x);
+  }
+};
+
+#define WEFT_REAL_FUNCTION(Name, eigenName, Base)                          \
   template <class T>                                                       \
-  struct Name : FromEigen<T, eigen::scalar_##eigenName##_op<T>> {          \
+  struct Name : Base<T, eigen::scalar_##eigenName##_op<T>> {               \
     static constexpr const char* kName = #eigenName;                       \
     static_assert(!Complex<T>, "weft: " #eigenName " needs real numbers"); \
   };
@@ -105,45 +115,45 @@ template <RealFloat T>
 struct Log2<T> : ForWholeRange<T, eigen::scalar_log2_op<T>> {};
 #endif
 
-WEFT_REAL_FUNCTION(Sin, sin)
-WEFT_REAL_FUNCTION(Cos, cos)
-WEFT_REAL_FUNCTION(Tan, tan)
-WEFT_REAL_FUNCTION(Round, round)
-WEFT_REAL_FUNCTION(Rint, rint)
-WEFT_REAL_FUNCTION(Ceil, ceil)
-WEFT_REAL_FUNCTION(Floor, floor)
-WEFT_REAL_FUNCTION(Erf, erf)
-WEFT_REAL_FUNCTION(Erfc, erfc)
-WEFT_REAL_FUNCTION(Ndtri, ndtri)
-WEFT_REAL_FUNCTION(Lgamma, lgamma)
-WEFT_REAL_FUNCTION(Digamma, digamma)
-WEFT_REAL_FUNCTION(Polygamma, polygamma)
-WEFT_REAL_FUNCTION(Zeta, zeta)
-WEFT_REAL_FUNCTION(BesselI0, bessel_i0)
-WEFT_REAL_FUNCTION(BesselI0e, bessel_i0e)
-WEFT_REAL_FUNCTION(BesselI1, bessel_i1)
-WEFT_REAL_FUNCTION(BesselI1e, bessel_i1e)
-WEFT_REAL_FUNCTION(BesselJ0, bessel_j0)
-WEFT_REAL_FUNCTION(BesselJ1, bessel_j1)
-WEFT_REAL_FUNCTION(BesselY0, bessel_y0)
-WEFT_REAL_FUNCTION(BesselY1, bessel_y1)
-WEFT_REAL_FUNCTION(BesselK0, bessel_k0)
-WEFT_REAL_FUNCTION(BesselK0e, bessel_k0e)
-WEFT_REAL_FUNCTION(BesselK1, bessel_k1)
-WEFT_REAL_FUNCTION(BesselK1e, bessel_k1e)
+WEFT_REAL_FUNCTION(Sin, sin, FromEigen)
+WEFT_REAL_FUNCTION(Cos, cos, FromEigen)
+WEFT_REAL_FUNCTION(Tan, tan, FromEigen)
+WEFT_REAL_FUNCTION(Round, round, FromEigen)
+WEFT_REAL_FUNCTION(Rint, rint, FromEigen)
+WEFT_REAL_FUNCTION(Ceil, ceil, FromEigen)
+WEFT_REAL_FUNCTION(Floor, floor, FromEigen)
+WEFT_REAL_FUNCTION(Erf, erf, KeepingNan)
+WEFT_REAL_FUNCTION(Erfc, erfc, KeepingNan)
+WEFT_REAL_FUNCTION(Ndtri, ndtri, KeepingNan)
+WEFT_REAL_FUNCTION(Lgamma, lgamma, FromEigen)
+WEFT_REAL_FUNCTION(Digamma, digamma, FromEigen)
+WEFT_REAL_FUNCTION(Polygamma, polygamma, FromEigen)
+WEFT_REAL_FUNCTION(Zeta, zeta, FromEigen)
+WEFT_REAL_FUNCTION(BesselI0, bessel_i0, KeepingNan)
+WEFT_REAL_FUNCTION(BesselI0e, bessel_i0e, KeepingNan)
+WEFT_REAL_FUNCTION(BesselI1, bessel_i1, KeepingNan)
+WEFT_REAL_FUNCTION(BesselI1e, bessel_i1e, KeepingNan)
+WEFT_REAL_FUNCTION(BesselJ0, bessel_j0, KeepingNan)
+WEFT_REAL_FUNCTION(BesselJ1, bessel_j1, KeepingNan)
+WEFT_REAL_FUNCTION(BesselY0, bessel_y0, KeepingNan)
+WEFT_REAL_FUNCTION(BesselY1, bessel_y1, KeepingNan)
+WEFT_REAL_FUNCTION(BesselK0, bessel_k0, KeepingNan)
+WEFT_REAL_FUNCTION(BesselK0e, bessel_k0e, KeepingNan)
+WEFT_REAL_FUNCTION(BesselK1, bessel_k1, KeepingNan)
+WEFT_REAL_FUNCTION(BesselK1e, bessel_k1e, KeepingNan)
 #undef WEFT_FUNCTION
 #undef WEFT_REAL_FUNCTION
 
 // Eigen's versions lose all accuracy for large parameters, and in float they begin to for moderate ones.
-#define WEFT_INCOMPLETE_FUNCTION(Name, name) \
-  template <class T> \
-  struct Name { \
-    static constexpr const char* kName = #name; \
+#define WEFT_INCOMPLETE_FUNCTION(Name, name)                                          \
+  template <class T>                                                                  \
+  struct Name {                                                                       \
+    static constexpr const char* kName = #name;                                       \
     static_assert(RealFloat<T>, "weft: " #name " needs real floating-point numbers"); \
-    template <std::same_as<T>... Args> \
-    EIGEN_DEVICE_FUNC T operator()(const Args&... args) const { \
-      return convert<T>(math::name(convert<double>(args)...)); \
-    } \
+    template <std::same_as<T>... Args>                                                \
+    EIGEN_DEVICE_FUNC T operator()(const Args&... args) const {                       \
+      return convert<T>(math::name(convert<double>(args)...));                        \
+    }                                                                                 \
   };
 WEFT_INCOMPLETE_FUNCTION(Igamma, igamma)
 WEFT_INCOMPLETE_FUNCTION(Igammac, igammac)

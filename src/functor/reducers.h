@@ -72,8 +72,8 @@ using ProductOf = std::conditional_t<NarrowInteger<T>, Promoted<Product<TotalOf<
 
 /// No sum of integers overflows it.
 template <class T>
-using MeanAccumulator =
-    std::conditional_t<std::is_integral_v<T>, std::conditional_t<sizeof(T) < 8, std::int64_t, Int128>, AccumulatorOf<T>>;
+using MeanAccumulator = std::conditional_t<std::is_integral_v<T>,
+                                           std::conditional_t<sizeof(T) < 8, std::int64_t, Int128>, AccumulatorOf<T>>;
 
 template <class T>
 struct Mean;

@@ -25,7 +25,8 @@ struct Stateful {
   void bind(const KernelContext& context) { faults = context.faults; }
 
   template <class... Args>
-  EIGEN_DEVICE_FUNC auto operator()(const Args&... args) const -> std::remove_cvref_t<std::invoke_result_t<F&, const Args&...>> {
+  EIGEN_DEVICE_FUNC auto operator()(const Args&... args) const
+      -> std::remove_cvref_t<std::invoke_result_t<F&, const Args&...>> {
 #if defined(__CUDA_ARCH__)
     if constexpr (!std::is_empty_v<F>) {
       if (faults.record != nullptr) return callCopy(args...);
@@ -46,7 +47,8 @@ struct Stateful {
     memcpy(copy, &functor, sizeof(F));
     const auto result = (*reinterpret_cast<F*>(copy))(args...);
     bool hasChanged = false;
-    for (std::size_t i = 0; i < sizeof(F); ++i) hasChanged |= copy[i] != reinterpret_cast<const unsigned char*>(&functor)[i];
+    for (std::size_t i = 0; i < sizeof(F); ++i)
+      hasChanged |= copy[i] != reinterpret_cast<const unsigned char*>(&functor)[i];
     if (hasChanged) faults.report(0, [](Fault& fault) { fault.kind = Fault::Kind::ChangedState; });
     return result;
   }

@@ -31,7 +31,8 @@ struct Moments : Squares<R, IsGuarded, ScaledTerm<R, 0>> {
     // Beside terms so large that their sum overflows, the correction is nothing.
     const R sum = unit > 1 && !isFinite(total.of[0]) ? 0 : total.of[0];
     const R mean = sum / static_cast<R>(count);
-    const R central = unit == 1 ? std::fma(-mean, sum, squares) : squares - sum / unit / static_cast<R>(count) * (sum / unit);
+    const R central =
+        unit == 1 ? std::fma(-mean, sum, squares) : squares - sum / unit / static_cast<R>(count) * (sum / unit);
     return {mean, central < 0 ? 0 : central, unit};
   }
 };

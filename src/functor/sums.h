@@ -52,7 +52,9 @@ struct SumsOf {
   static constexpr bool kNeedsInput = false;
 
   EIGEN_DEVICE_FUNC Accumulator start() const { return {}; }
-  EIGEN_DEVICE_FUNC void add(Accumulator& total, const T& value) const { merge(total, {{Terms{}(convert<Wide>(value))...}}); }
+  EIGEN_DEVICE_FUNC void add(Accumulator& total, const T& value) const {
+    merge(total, {{Terms{}(convert<Wide>(value))...}});
+  }
   EIGEN_DEVICE_FUNC void merge(Accumulator& total, const Accumulator& other) const {
     for (std::size_t i = 0; i < sizeof...(Terms); ++i) total.of[i] += other.of[i];
   }
@@ -89,7 +91,8 @@ struct GuardedSquares : SumsOf<R, sizeof...(Leading) + 1, Leading..., ScaledTerm
   /// The sum of the squares of the terms over a unit, and that unit.
   EIGEN_DEVICE_FUNC static Pair<R, R> squaresIn(const Total& total) {
     if (missing(total) == 0) return {total.of[kPlain], 1};
-    return missing(total) == kPlain + 1 ? Pair<R, R>{total.of[kPlain + 1], R{kUp}} : Pair<R, R>{total.of[kPlain + 2], R{kDown}};
+    return missing(total) == kPlain + 1 ? Pair<R, R>{total.of[kPlain + 1], R{kUp}}
+                                        : Pair<R, R>{total.of[kPlain + 2], R{kDown}};
   }
 };
 

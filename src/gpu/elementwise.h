@@ -33,7 +33,9 @@ __global__ void __launch_bounds__(kMaxBlock)
     const auto store = [&] {
       Vec<typename Tree::Scalar, kLanes> values;
       WEFT_UNROLL
-      for (int lane = 0; lane < kLanes; ++lane) values.lane[lane] = valueAt(params.tree, fetched, lane);
+      for (int lane = 0; lane < kLanes; ++lane) {
+        if (!Tree::kMayHaveState || lane < count) values.lane[lane] = valueAt(params.tree, fetched, lane);
+      }
       storeLanes(addresses.at[0], params.lanes.strides.at[0], params.lanes.isPacked, count, values);
     };
     if (kLanes > 1 && params.lanes.isPacked && count == kLanes) {

@@ -63,8 +63,9 @@ class FftPlans {
 
   void add(const GpuStream& stream, cufftType type, long long length, long long rows) {
     if (isCapturing(stream.handle())) {
-      fail<DeviceError>("fft: run a transform of length ", length, " once before it is captured in a graph; a device keeps ",
-                        "the plans of its last ", kMostPlans, " shapes");
+      fail<DeviceError>("fft: run a transform of length ", length,
+                        " once before it is captured in a graph; a device keeps ", "the plans of its last ", kMostPlans,
+                        " shapes");
     }
     if (lastUse_ == nullptr) checkCuda(cudaEventCreateWithFlags(&lastUse_, cudaEventDisableTiming), "cudaEventCreate");
     if (plans_.size() == kMostPlans) {
@@ -73,7 +74,8 @@ class FftPlans {
     }
     const auto plan = std::make_shared<FftPlan>(stream.ordinal(), type, length, rows);
     checkCufft(cufftSetAutoAllocation(plan->handle, 0), "cufftSetAutoAllocation");
-    checkCufft(cufftMakePlanMany64(plan->handle, 1, &length, nullptr, 1, length, nullptr, 1, length, type, rows, &plan->workBytes),
+    checkCufft(cufftMakePlanMany64(plan->handle, 1, &length, nullptr, 1, length, nullptr, 1, length, type, rows,
+                                   &plan->workBytes),
                "planning");
     checkCufft(cufftSetStream(plan->handle, stream.handle()), "cufftSetStream");
     plans_.push_front(plan);

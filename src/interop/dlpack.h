@@ -23,10 +23,7 @@ inline void finishWork(const DefaultDevice&) {}
 
 #if WEFT_HAS_CUDA
 inline dlpack::Place placeOf(const GpuDevice& device) { return {dlpack::kCuda, device.ordinal()}; }
-inline void finishWork(const GpuDevice& device) {
-  
-  warnCuda(GpuAccess::streamOf(device).finish(), "DLPack");
-}
+inline void finishWork(const GpuDevice& device) { warnCuda(GpuAccess::streamOf(device).finish(), "DLPack"); }
 #endif
 
 inline namespace WEFT_ABI {

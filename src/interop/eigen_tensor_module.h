@@ -54,12 +54,13 @@ class TensorEvaluator {
   Scalar* data_;
 };
 
-/// Beside `using namespace Eigen`, `using namespace weft::tensor_module` gives a program the names that it had. It holds
-/// none that Eigen Core has too.
+/// Beside `using namespace Eigen`, `using namespace weft::tensor_module` gives a program the names that it had. It
+/// holds none that Eigen Core has too.
 namespace tensor_module {
 
 using weft::Allocator, weft::DefaultDevice, weft::ThreadPoolDevice, weft::TensorOpCost;
-using weft::BothParts, weft::FFT_FORWARD, weft::FFT_REVERSE, weft::FFTDirection, weft::FFTResultType, weft::ImagPart, weft::RealPart;
+using weft::BothParts, weft::FFT_FORWARD, weft::FFT_REVERSE, weft::FFTDirection, weft::FFTResultType, weft::ImagPart,
+    weft::RealPart;
 using weft::choose, weft::Cond, weft::divup, weft::TensorEvaluator;
 using weft::DimensionList, weft::dimensions_match, weft::DSizes, weft::IndexPair, weft::Pair, weft::Sizes;
 using weft::IndexList, weft::IndexPairList, weft::make_index_list, weft::type2index, weft::type2indexpair;

@@ -1,10 +1,10 @@
 // Reading a file of known size, and replacing one whole or not at all.
 #pragma once
 
-#include <utility>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <utility>
 #if defined(_WIN32)
 #include <io.h>
 #endif
@@ -155,8 +155,8 @@ class ReplacementFile : public File {
     return true;
 #else
     struct stat old{};
-    return ::stat(target_.c_str(), &old) == 0 && old.st_nlink == 1 && ::fchown(descriptor, old.st_uid, old.st_gid) == 0 &&
-           ::fchmod(descriptor, old.st_mode & 0777) == 0;
+    return ::stat(target_.c_str(), &old) == 0 && old.st_nlink == 1 &&
+           ::fchown(descriptor, old.st_uid, old.st_gid) == 0 && ::fchmod(descriptor, old.st_mode & 0777) == 0;
 #endif
   }
 

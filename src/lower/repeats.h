@@ -34,7 +34,6 @@ class Repeats {
         return;
       }
       uses_.push({KnownNode(node), kernel, false, false});
-      
     }
     if constexpr (requires { node.parts; }) {
       // Comparing all pairs of very many parts would cost more than computing equal ones again.

@@ -38,7 +38,7 @@ bool isSameValue(const N& a, const N& b) {
   if constexpr (requires { a.identity == b.identity; }) {
     if (a.identity == b.identity) return true;
   }
-    if constexpr (requires { N::kIsOpaque; }) {
+  if constexpr (requires { N::kIsOpaque; }) {
     return false;
   } else if constexpr (requires { a.shared; }) {
     return isSameValue(*a.shared, *b.shared);

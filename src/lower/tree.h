@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "../functor/stateful.h"
 #include "../core/pack.h"
 #include "../functor/arithmetic.h"
+#include "../functor/stateful.h"
 #include "../plan/access.h"
 
 namespace weft::detail {

@@ -125,9 +125,9 @@ auto bincount(X&& x, Index bins) {
 template <detail::TensorLike X, detail::TensorLike Weights>
 auto bincount(X&& x, Weights&& weights, Index bins) {
   static_assert(detail::NodeOf<Weights>::kRank == 1, "weft: weights have rank 1");
-  const detail::SegmentReduce<detail::ScalarOf<Weights>> sums{bins, 0, {}, "bincount", detail::NegativeIndex::IsRefused};
-  return detail::wrap(
-      detail::segmentNode(sums, WEFT_NODE(weights), detail::indexNode(WEFT_NODE(x))));
+  const detail::SegmentReduce<detail::ScalarOf<Weights>> sums{
+      bins, 0, {}, "bincount", detail::NegativeIndex::IsRefused};
+  return detail::wrap(detail::segmentNode(sums, WEFT_NODE(weights), detail::indexNode(WEFT_NODE(x))));
 }
 
 /// Element (i, j) counts the places with label i and prediction j.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "../expr/operation_node.h"
 #include "../expr/einsum_node.h"
+#include "../expr/operation_node.h"
 #include "../expr/tensor_base.h"
 
 namespace weft {
@@ -101,7 +101,8 @@ EIGEN_DEVICE_FUNC auto einsum(Operands&&... operands) {
                 "weft: the result of this einsum needs an ellipsis, as an operand's has axes");
   static_assert(kError != Error::TooManyIndices, "weft: an einsum has at most 64 indices");
   constexpr bool kStaysWide = kError == Error::None && detail::hasPartialResults<Operands...>(kSubscripts);
-  return detail::wrap(detail::einsumOf<kSubscripts.rank, kStaysWide>(kSubscripts, detail::nodeOf(std::forward<Operands>(operands))...));
+  return detail::wrap(
+      detail::einsumOf<kSubscripts.rank, kStaysWide>(kSubscripts, detail::nodeOf(std::forward<Operands>(operands))...));
 }
 
 /// The same with a text that is known at run time, and gives a result of this rank.
@@ -111,10 +112,13 @@ auto einsum(std::string_view text, Operands&&... operands) {
   const auto subscripts = detail::subscriptsOf<Operands...>(text);
   detail::checkSubscripts(subscripts, text, Rank,
                           std::array{detail::Traits<detail::DerivedOf<Operands>>::NumDimensions...});
-  auto node = detail::einsumOf<Rank, (sizeof...(Operands) > 2)>(subscripts, detail::nodeOf(std::forward<Operands>(operands))...);
+  auto node = detail::einsumOf<Rank, (sizeof...(Operands) > 2)>(subscripts,
+                                                                detail::nodeOf(std::forward<Operands>(operands))...);
   if constexpr (sizeof...(Operands) == 2 && detail::HalfFloat<typename decltype(node)::Scalar>) {
-    auto wide = detail::convertNode<typename decltype(node)::Scalar, detail::RoundTotal>(node.template widened<float>());
-    return detail::wrap(detail::EitherNode(detail::hasPartialResults<Operands...>(subscripts), std::move(wide), std::move(node)));
+    auto wide =
+        detail::convertNode<typename decltype(node)::Scalar, detail::RoundTotal>(node.template widened<float>());
+    return detail::wrap(
+        detail::EitherNode(detail::hasPartialResults<Operands...>(subscripts), std::move(wide), std::move(node)));
   } else {
     return detail::wrap(std::move(node));
   }

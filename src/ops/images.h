@@ -137,7 +137,8 @@ auto poolOf(const char* name, N images, const Extents<2>& window, const PoolOpti
   ImageWindows sliding{name, {}, options.padding};
   for (int i = 0; i < 2; ++i)
     sliding.windows[i] = {window[i], options.strides[i] != 0 ? options.strides[i] : window[i]};
-  return wrap(operationNode<typename Reducer::Output>(Pool<Reducer>{sliding}, convertNode<typename Reducer::Input>(imageNode(std::move(images)))));
+  return wrap(operationNode<typename Reducer::Output>(
+      Pool<Reducer>{sliding}, convertNode<typename Reducer::Input>(imageNode(std::move(images)))));
 }
 
 }  // namespace detail

@@ -49,7 +49,9 @@ struct Spacing {
 template <class T>
 struct SpacedValue {
   static constexpr bool kIsPure = true;
-  EIGEN_DEVICE_FUNC double wide(Index i) const { return std::is_integral_v<T> ? std::floor(spacing(i) * unit) : spacing(i) * unit; }
+  EIGEN_DEVICE_FUNC double wide(Index i) const {
+    return std::is_integral_v<T> ? std::floor(spacing(i) * unit) : spacing(i) * unit;
+  }
   EIGEN_DEVICE_FUNC T operator()(Index i) const { return convert<T>(wide(i)); }
   bool fits(Index i) const { return holdsExactly<T>(wide(i)); }
   Spacing spacing;
@@ -101,7 +103,8 @@ struct SteppedInteger {
 
 /// Bounds are values that the user wrote, so integers of mixed signs take the type that C++ gives them.
 template <class A, class B>
-using BoundOf = typename std::conditional_t<MixedSigns<A, B>, std::common_type<A, B>, std::type_identity<CommonScalar<A, B>>>::type;
+using BoundOf =
+    typename std::conditional_t<MixedSigns<A, B>, std::common_type<A, B>, std::type_identity<CommonScalar<A, B>>>::type;
 
 template <int Layout = ColMajor>
 auto countingNode(const char* operation, Index count) {
@@ -188,9 +191,11 @@ auto arange(Start start, Stop stop, Step step = 1) {
     count = static_cast<long double>(steps);
   } else {
     // A last value that falls short of `stop` only by the rounding of the arguments is `stop`, and is left out.
-    const long double slack = detail::roundingOf(start) + detail::roundingOf(stop) + (count - 1) * detail::roundingOf(step);
+    const long double slack =
+        detail::roundingOf(start) + detail::roundingOf(stop) + (count - 1) * detail::roundingOf(step);
     const long double last = static_cast<double>(start) + (count - 1) * by;
-    if (count > 1 && std::abs(static_cast<double>(stop) - last) <= std::min<long double>(slack, std::abs(by) / 4)) --count;
+    if (count > 1 && std::abs(static_cast<double>(stop) - last) <= std::min<long double>(slack, std::abs(by) / 4))
+      --count;
   }
   if (by == 0 || !(count <= kMost)) {
     detail::fail("arange: steps of ", by, " from ", static_cast<double>(start), " to ", static_cast<double>(stop),

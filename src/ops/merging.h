@@ -62,8 +62,8 @@ struct SearchSorted {
     constexpr int kLayout = Values::kLayout;
     const Grid in = gridAround(sorted.shape().extents, kLayout, Sorted::kRank - 1);
     const Grid out = in.withLength(product(result.extents()) / (in.inner * in.outer));
-    const InsertionPoint<typename Sorted::Scalar, typename Values::Scalar> body{kernels.read(sorted, kLayout), in, kernels.read(values, kLayout),
-                                                       out, options.right};
+    const InsertionPoint<typename Sorted::Scalar, typename Values::Scalar> body{
+        kernels.read(sorted, kLayout), in, kernels.read(values, kLayout), out, options.right};
     kernels.generate(kName, result.open(kLayout), out, body);
   }
 
@@ -155,7 +155,8 @@ template <detail::TensorLike Sorted, detail::TensorLike Values>
 auto searchSorted(Sorted&& sorted, Values&& values, SearchOptions options = {}) {
   const auto search = [&](auto sought, auto among) {
     detail::requireOrdered<decltype(sought)>();
-    return detail::wrap(detail::operationNode<Index>(detail::SearchSorted{options}, std::move(sought), std::move(among)));
+    return detail::wrap(
+        detail::operationNode<Index>(detail::SearchSorted{options}, std::move(sought), std::move(among)));
   };
   if constexpr (detail::MixedSigns<detail::ScalarOf<Sorted>, detail::ScalarOf<Values>>) {
     return search(WEFT_NODE(values), WEFT_NODE(sorted));

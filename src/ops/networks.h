@@ -84,7 +84,8 @@ struct StandardiseFormula : AlongAxes<Count> {
     using R = AccumulatorOf<typename N::Scalar>;
     constexpr bool kIsGuarded = FillsRange<typename N::Scalar>;
     const auto centred = deviations<kIsGuarded>(widened(input), this->axes);
-    const auto both = reduceNode<true>(Standardisation<R, kIsGuarded>{{}, static_cast<R>(epsilon)}, nodeOf(centred), this->axes);
+    const auto both =
+        reduceNode<true>(Standardisation<R, kIsGuarded>{{}, static_cast<R>(epsilon)}, nodeOf(centred), this->axes);
     return (centred - wrap(MapNode(PartOfPair<true>{}, both)).eval()) * wrap(MapNode(PartOfPair<false>{}, both)).eval();
   }
 
@@ -127,7 +128,8 @@ auto logSoftmax(X&& x, Index axis = detail::kLastAxis<X>) {
 /// Gives each line along the axis mean 0 and variance 1.
 template <detail::TensorLike X>
 auto layerNorm(X&& x, Index axis = detail::kLastAxis<X>, NormalizationOptions options = {}) {
-  return detail::layer(detail::StandardiseFormula<1>{{"layerNorm", {axis}}, options.epsilon}, WEFT_NODE(x)).template cast<detail::ScalarOf<X>>();
+  return detail::layer(detail::StandardiseFormula<1>{{"layerNorm", {axis}}, options.epsilon}, WEFT_NODE(x))
+      .template cast<detail::ScalarOf<X>>();
 }
 
 /// The same, times a vector and plus a vector along that axis.
@@ -148,7 +150,8 @@ auto batchNorm(X&& x, Scale&& scale, Offset&& offset, Index axis = detail::kLast
   constexpr int kRank = decltype(node)::kRank;
   detail::checkAxis("batchNorm", axis, node.shape().extents);
   const auto others = detail::spliced<1>(detail::iota<kRank>(), axis, detail::Extents<0>{});
-  const auto in = detail::layer(detail::StandardiseFormula<kRank - 1>{{"batchNorm", others}, options.epsilon}, std::move(node));
+  const auto in =
+      detail::layer(detail::StandardiseFormula<kRank - 1>{{"batchNorm", others}, options.epsilon}, std::move(node));
   return (in * detail::parametersFor("batchNorm", "scales", in, WEFT_NODE(scale), axis) +
           detail::parametersFor("batchNorm", "offsets", in, WEFT_NODE(offset), axis))
       .template cast<detail::ScalarOf<X>>();
@@ -177,9 +180,9 @@ auto dropout(X&& x, double rate, DropoutOptions options = {}) {
   if (!(rate >= 0 && rate < 1)) detail::fail<Error>("dropout: the rate ", rate, " must be at least 0 and less than 1");
   // A branch of its own keeps the mask independent of data that was drawn with the same seed.
   constexpr std::uint64_t kBranch = 1;
-  const detail::Dropout<T> drop{options.seed ? detail::RandomStream(*options.seed).branch(kBranch) : detail::RandomStream(),
-                                static_cast<std::uint64_t>(rate * 0x1p64),
-                                static_cast<detail::AccumulatorOf<T>>(1 / (1 - rate))};
+  const detail::Dropout<T> drop{
+      options.seed ? detail::RandomStream(*options.seed).branch(kBranch) : detail::RandomStream(),
+      static_cast<std::uint64_t>(rate * 0x1p64), static_cast<detail::AccumulatorOf<T>>(1 / (1 - rate))};
   auto node = WEFT_NODE(x);
   detail::PositionNode<decltype(node)> positions(node);
   return detail::wrap(detail::MapNode(drop, std::move(node), std::move(positions)));

@@ -126,7 +126,8 @@ struct Percentile {
     // A place that is whole, or a half, but for the rounding of `percent` is taken as such.
     const double given = percent * static_cast<double>(length - 1) / 100;
     const double nearest = std::nearbyint(2 * given) / 2;
-    const double exact = std::abs(given - nearest) <= 2 * std::numeric_limits<double>::epsilon() * given ? nearest : given;
+    const double exact =
+        std::abs(given - nearest) <= 2 * std::numeric_limits<double>::epsilon() * given ? nearest : given;
     if (options.method == Interpolation::Lower) return std::floor(exact);
     if (options.method == Interpolation::Higher) return std::ceil(exact);
     if (options.method == Interpolation::Nearest) return std::nearbyint(exact);

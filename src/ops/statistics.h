@@ -1,8 +1,8 @@
 // Statistics over axes, written as reductions. Integers give doubles, and complex numbers real results.
 #pragma once
 
-#include "../functor/statistics.h"
 #include "../expr/named_node.h"
+#include "../functor/statistics.h"
 #include "operands.h"
 
 namespace weft {
@@ -121,7 +121,8 @@ struct CountOrMagnitude {
   EIGEN_DEVICE_FUNC R operator()(R magnitude) const { return counts ? static_cast<R>(magnitude != 0) : magnitude; }
   template <class P>
   P packetOp(const P& magnitudes) const {
-    return counts ? eigen::pandnot(eigen::pset1<P>(1), eigen::pcmp_eq(magnitudes, eigen::pzero(magnitudes))) : magnitudes;
+    return counts ? eigen::pandnot(eigen::pset1<P>(1), eigen::pcmp_eq(magnitudes, eigen::pzero(magnitudes)))
+                  : magnitudes;
   }
 
   bool counts;
@@ -140,7 +141,8 @@ struct NormFormula : OverAxes<KeepsDims, Count> {
     EitherNode unusual(isFinite(static_cast<R>(order)), over(RootOfPowers<R>{static_cast<R>(order)}, x.abs()),
                        over(ExtremeMagnitude<R>{{}, sign}, x.abs() * sign));
     EitherNode others(order == 0 || order == 1,
-                      over(Sum<R>{}, wrap(MapNode(CountOrMagnitude<R>{order == 0}, nodeOf(x.abs())))), std::move(unusual));
+                      over(Sum<R>{}, wrap(MapNode(CountOrMagnitude<R>{order == 0}, nodeOf(x.abs())))),
+                      std::move(unusual));
     return wrap(convertNode<StatisticOf<N>>(
         EitherNode(order == 2, nodeOf(normOf<KeepsDims>(nodeOf(x), this->axes)), std::move(others))));
   }
@@ -161,7 +163,8 @@ struct LogSumExpFormula : OverAxes<KeepsDims, Count> {
     using R = AccumulatorOf<StatisticOf<N>>;
     const auto x = widened(input);
     const auto shift = reduced<true>(FiniteMaximum<R>{}, x, this->axes);
-    auto kept = convertNode<StatisticOf<N>>(nodeOf(reduced<true>(LogOfSum<R>{}, (x - shift).exp(), this->axes) + shift));
+    auto kept =
+        convertNode<StatisticOf<N>>(nodeOf(reduced<true>(LogOfSum<R>{}, (x - shift).exp(), this->axes) + shift));
     if constexpr (KeepsDims) {
       return wrap(std::move(kept));
     } else {
@@ -195,16 +198,16 @@ struct IsClose {
 // Each takes (x), (x, axes) or (x, axes, keepDims), and then any options. Axes are braced or an array.
 #define WEFT_OVER_AXES(name, Parameter, Axes, ...)                                               \
   template <detail::TensorLike X, Parameter>                                                     \
-  auto name(X&& x, Axes __VA_OPT__(, const __VA_ARGS__& options)) {                         \
+  auto name(X&& x, Axes __VA_OPT__(, const __VA_ARGS__& options)) {                              \
     return detail::name##Of<false>(WEFT_NODE(x), detail::toIndices(axes) __VA_OPT__(, options)); \
   }                                                                                              \
   template <detail::TensorLike X, Parameter, std::same_as<KeepDims> Keep>                        \
-  auto name(X&& x, Axes, Keep __VA_OPT__(, const __VA_ARGS__& options)) {                   \
+  auto name(X&& x, Axes, Keep __VA_OPT__(, const __VA_ARGS__& options)) {                        \
     return detail::name##Of<true>(WEFT_NODE(x), detail::toIndices(axes) __VA_OPT__(, options));  \
   }
 #define WEFT_STATISTIC(name, ...)                                                                                 \
   template <detail::TensorLike X>                                                                                 \
-  auto name(X&& x __VA_OPT__(, const __VA_ARGS__& options)) {                                                \
+  auto name(X&& x __VA_OPT__(, const __VA_ARGS__& options)) {                                                     \
     return detail::name##Of<false>(WEFT_NODE(x), detail::iota<detail::NodeOf<X>::kRank>() __VA_OPT__(, options)); \
   }                                                                                                               \
   WEFT_OVER_AXES(name, detail::IndexArray Axes, const Axes& axes, __VA_ARGS__)                                    \
@@ -223,7 +226,8 @@ WEFT_STATISTIC(logSumExp, )
 /// A bool of rank 0: whether |a - b| <= absolute + relative |b| everywhere. Equal infinities are close.
 template <detail::TensorLike A, detail::TensorLike B>
 auto allClose(A&& a, B&& b, const CloseOptions& options = {}) {
-  using T = std::conditional_t<detail::MixedSigns<detail::ScalarOf<A>, detail::ScalarOf<B>>, double,
+  using T = std::conditional_t<
+      detail::MixedSigns<detail::ScalarOf<A>, detail::ScalarOf<B>>, double,
       detail::AccumulatorOf<detail::FractionalOf<detail::CommonScalar<detail::ScalarOf<A>, detail::ScalarOf<B>>>>>;
   return detail::wrap(detail::MapNode(detail::IsClose<T>{options}, detail::convertNode<T>(WEFT_NODE(a)),
                                       detail::convertNode<T>(WEFT_NODE(b))))

@@ -89,7 +89,8 @@ TEST(Clients, AFunctorsPacketOpIsUsed) {
   tx::Tensor<float, 1> v(67);
   int packets = 0;
   EXPECT_EQ(totalOf(tx::evaluate(v.setConstant(1).unaryExpr(CountsPackets{&packets}))), 134);
-  EXPECT_EQ(packets, weft::detail::kPacketSize<float> > 1 ? 67 / weft::detail::kPacketSize<float> : 0);
+  constexpr int kLanes = weft::detail::kPacketSize<float>;
+  EXPECT_EQ(packets, kLanes > 1 ? 67 / kLanes + 67 % kLanes : 0) << "each element of the tail takes a packet too";
 }
 
 /// Eigen's whole protocol, whose packet members weft leaves alone.

@@ -19,7 +19,8 @@ TEST(SuspectMemory, NeverForgetsAByteAndStaysBounded) {
     for (Index byte = range.begin; byte < range.end; ++byte) replaces ? exact[byte] = own : exact[byte] |= own;
     ASSERT_LE(memory.size(), SuspectMemory::kMostRanges);
   }
-  for (Index byte = 0; byte < kBytes; ++byte) ASSERT_TRUE(!exact[byte] || memory.of({byte, byte + 1}).meets(exact[byte])) << byte;
+  for (Index byte = 0; byte < kBytes; ++byte)
+    ASSERT_TRUE(!exact[byte] || memory.of({byte, byte + 1}).meets(exact[byte])) << byte;
   memory.mark({0, kBytes}, {}, true);
   EXPECT_EQ(memory.size(), 0U);
 }

@@ -3,10 +3,10 @@
 // The first block of C++ sets up every test. Each later block is a test, in which `expression;  // => text` is checked,
 // and so is each table row that starts with two cells of code: an expression and its text. In a table of
 // examples, any other row is an error.
-#include <regex>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <regex>
 #include <string>
 
 namespace {
@@ -46,7 +46,8 @@ int main(int count, char** arguments) {
   int number = 1;
   for (std::string line; std::getline(page, line); ++number) {
     const std::string place = "#line " + std::to_string(number) + " \"" + arguments[1] + "\"\n";
-    if (listsExamples && line.starts_with("|") && line.find_first_not_of("|-: ") != std::string::npos && checkOfRow(line).empty()) {
+    if (listsExamples && line.starts_with("|") && line.find_first_not_of("|-: ") != std::string::npos &&
+        checkOfRow(line).empty()) {
       std::cerr << arguments[1] << ":" << number << ": this example has no expression and result in code\n";
       return 1;
     }

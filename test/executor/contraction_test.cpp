@@ -63,11 +63,13 @@ TYPED_TEST(Contract, LargeBfloatProducts) { checkLargeContractions<weft::bfloat1
 /// Sums of 1 + `fraction` that a narrower accumulator, or narrower factors, would get wrong.
 template <class T, class Test>
 void checkAccumulation(Test& test, double fraction) {
-  for (const auto& [m, n, k] : {std::array<Index, 3>{1, 1, 6000}, {3, 5, 70}, {40, 30, 6000}, {300, 200, kOnGpu ? 6000 : 600}}) {
+  for (const auto& [m, n, k] :
+       {std::array<Index, 3>{1, 1, 6000}, {3, 5, 70}, {40, 30, 6000}, {300, 200, kOnGpu ? 6000 : 600}}) {
     const auto x = test.template filled<T, 2>({m, k}, 1 + fraction);
     const auto y = test.template filled<T, 2>({k, n}, 1);
     const Value sum = toValue(fromValue<T>(static_cast<double>(k) * (1 + fraction)));
-    EXPECT_TRUE(matches(test.valueOf(x.contract(y, {{1, 0}})), Naive({m, n}, [&](const Indices&) { return sum; }))) << m;
+    EXPECT_TRUE(matches(test.valueOf(x.contract(y, {{1, 0}})), Naive({m, n}, [&](const Indices&) { return sum; })))
+        << m;
   }
 }
 
@@ -149,7 +151,8 @@ TYPED_TEST(Contract, WorkOnFactorsAndResultIsFused) {
     };
     const bool splitsSums = !kOnGpu && sizes[2] > 1000 && this->device().numThreads() > 1;
     // A GPU fuses only what it packs, which a plain product of this size shows.
-    if (!kOnGpu || (sizes[0] > 500 && weft::explain(this->device(), out, y.contract(x, {{0, 1}})).kernels[0].name == "pack")) {
+    if (!kOnGpu ||
+        (sizes[0] > 500 && weft::explain(this->device(), out, y.contract(x, {{0, 1}})).kernels[0].name == "pack")) {
       EXPECT_TRUE(std::none_of(plan.kernels.begin(), plan.kernels.end(), isUnfused) &&
                   (plan.temporaries == int{kOnGpu} || splitsSums))
           << plan;

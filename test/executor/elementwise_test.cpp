@@ -57,7 +57,7 @@ TYPED_TEST(Elementwise, MixedScalarsTakeTheirCommonType) {
   static_assert(std::is_same_v<typename decltype(sum)::Scalar, float>);
   static_assert(std::is_same_v<typename decltype(halves * 0.5)::Scalar, weft::half>);
   EXPECT_TRUE(matches(this->valueOf(sum * std::complex<float>(0, 1)), a.map([](Value v) { return v * Value(0, 2); })));
-  }
+}
 
 TYPED_TEST(Elementwise, SelectComputesOnlyTheChosenBranch) {
   const auto x = this->template tensor<int, 1>(Naive({3}, {2, 0, -3}));

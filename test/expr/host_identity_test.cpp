@@ -17,7 +17,8 @@ TEST(HostIdentity, NoiseUnderSoftmaxIsDrawnOnce) {
 
 TEST(HostIdentity, AMutableFunctorMeetsTheElementsInOrder) {
   weft::Tensor<int, 1> x(100000);
-  x.device(deviceOf<weft::ThreadPoolDevice>()) = x.setConstant(2).unaryExpr([sum = 0](int v) mutable { return sum += v; });
+  x.device(deviceOf<weft::ThreadPoolDevice>()) =
+      x.setConstant(2).unaryExpr([sum = 0](int v) mutable { return sum += v; });
   EXPECT_TRUE((x == weft::arange(1, 100001) * 2).all().item());
 }
 

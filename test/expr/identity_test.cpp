@@ -68,7 +68,8 @@ TYPED_TEST(Identity, SoftmaxComputesEveryKindOfNodeOnce) {
     SCOPED_TRACE(kind);
     const auto stored = this->template tensor<float, 2>(this->valueOf(inner(x)));
     EXPECT_TRUE(matches(this->valueOf(weft::softmax(inner(x), 0)), this->valueOf(weft::softmax(stored, 0)), 1e-6));
-    EXPECT_LE(kernelsFor(*this, weft::softmax(inner(x), 0)), kernelsFor(*this, inner(x)) + kernelsFor(*this, weft::softmax(stored, 0)));
+    EXPECT_LE(kernelsFor(*this, weft::softmax(inner(x), 0)),
+              kernelsFor(*this, inner(x)) + kernelsFor(*this, weft::softmax(stored, 0)));
     EXPECT_EQ(counter.callsFor(weft::softmax(inner(counter.operand()), 0)), 48);
   };
   check("map", [](const auto& in) { return in * 2; });
@@ -118,7 +119,8 @@ TYPED_TEST(Identity, AProductThatIsUsedTwiceRunsOnce) {
 }
 
 TYPED_TEST(Identity, AValueIsTheSameInAPacketATailAndAReduction) {
-  const auto x = this->template filled<float, 2>({19, 1000}, 0).random(weft::internal::UniformRandomGenerator<float>(1));
+  const auto x =
+      this->template filled<float, 2>({19, 1000}, 0).random(weft::internal::UniformRandomGenerator<float>(1));
   const auto stored = this->template tensor<float, 2>(this->valueOf(x));
   const auto powers = stored.exp();
   EXPECT_EQ(this->valueOf((powers == powers.maximum({0}, weft::keepDims)).any({0}).all()).values[0], 1.0);

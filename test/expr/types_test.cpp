@@ -31,7 +31,7 @@ TYPED_TEST(Promotion, TotalsOfNarrowIntegersAreWide) {
 
 TYPED_TEST(Promotion, AFloatingScalarMakesIntegersFloating) {
   EXPECT_EQ(this->values(this->template vector<std::uint8_t>({51, 255}) / 255.F), (std::vector{0.2F, 1.F}));
-  EXPECT_EQ(this->values(weft::arange(4) / 4.0), (std::vector{0, 0.25, 0.5, 0.75}));
+  EXPECT_EQ(this->values(weft::arange(4) / 4.0), (std::vector{0.0, 0.25, 0.5, 0.75}));
   EXPECT_EQ(this->values(weft::arange(2).cwiseMax(0.5)), (std::vector{0.5, 1.0}));
   auto counts = this->vector(std::vector{3});
   counts.device(this->device()) *= 2.0;
@@ -91,7 +91,8 @@ TYPED_TEST(Promotion, IntegerEdgesAgreeOnEveryDevice) {
   EXPECT_EQ(this->values(x % -1), (std::vector{0, 0}));
   EXPECT_EQ(this->values(x >> 32), (std::vector{0, -1}));
   EXPECT_EQ(this->values(x << 32), (std::vector{0, 0}));
-  EXPECT_EQ(this->values(this->template vector<float>({float(kNan), 3e9F, -3e9F}).template cast<int>()), (std::vector{0, kIntMax, kIntMin}));
+  EXPECT_EQ(this->values(this->template vector<float>({float(kNan), 3e9F, -3e9F}).template cast<int>()),
+            (std::vector{0, kIntMax, kIntMin}));
 }
 
 TYPED_TEST(Promotion, ARealFactorLeavesAnInfinitePartAlone) {

@@ -256,7 +256,8 @@ struct LaunchShape {
 
 TEST_F(Gpu, WorksWithTheSharedMemoryOfATuringGpu) {
   std::list<ScopedVariable> variables;
-  for (const char* family : weft::detail::kFamilyNames) variables.emplace_back(std::string("WEFT_SHARED_MEM_SIZE_") + family, "65536");
+  for (const char* family : weft::detail::kFamilyNames)
+    variables.emplace_back(std::string("WEFT_SHARED_MEM_SIZE_") + family, "65536");
   const GpuDevice gpu;
   const Naive a = random.integers({150, 150}, -3, 3, true);
   auto z = tensor<std::complex<double>, 2>(a);

@@ -103,7 +103,8 @@ TEST_F(Lifetimes, AGraphKeepsWhatItReads) {
 TEST_F(Lifetimes, APerThreadStreamStaysWithItsThread) {
   Vector x(weft::GpuDevice(cudaStreamPerThread), 3);
   x.setZero();
-  EXPECT_TRUE(fails<weft::DeviceError>("cudaStreamPerThread", [&] { std::async(std::launch::async, [&] { x += 1; }).get(); }));
+  EXPECT_TRUE(
+      fails<weft::DeviceError>("cudaStreamPerThread", [&] { std::async(std::launch::async, [&] { x += 1; }).get(); }));
 }
 
 TEST_F(Lifetimes, AStreamMayBeCreatedAfterItsDevice) {

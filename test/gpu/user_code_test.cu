@@ -19,7 +19,8 @@ struct UsesStdComplex {
 TEST_F(UserCode, StdComplexWorksInAFunctor) {
   const Value z(3, 4);
   EXPECT_TRUE(isNear(value(vector(std::vector{z}).unaryExpr(UsesStdComplex{})), UsesStdComplex{}(z), 1e-13));
-  EXPECT_TRUE(isNear(value(vector(std::vector{std::complex<float>(z)}).unaryExpr(UsesStdComplex{})), UsesStdComplex{}(z)));
+  EXPECT_TRUE(
+      isNear(value(vector(std::vector{std::complex<float>(z)}).unaryExpr(UsesStdComplex{})), UsesStdComplex{}(z)));
 }
 
 __global__ void reverseInPlace(float* data, Index count) {

@@ -20,7 +20,8 @@ TYPED_TEST(Numerics, StatisticsKeepToTheWholeRange) {
       SCOPED_TRACE(testing::Message() << size << " in " << length << " x " << lines);
       for (const Index axis : {0, 1}) {
         const Indices extents = axis == 0 ? Indices{length, lines} : Indices{lines, length};
-        const auto x = this->template tensor<float, 2>(Naive(extents, [&](const Indices& at) { return at[axis] % 2 == 0 ? size : -size; }));
+        const auto x = this->template tensor<float, 2>(
+            Naive(extents, [&](const Indices& at) { return at[axis] % 2 == 0 ? size : -size; }));
         EXPECT_TRUE(isNear(this->values(x.abs().mean({axis})).back(), size, 1e-5));
         EXPECT_TRUE(isNear(this->values(weft::stddev(x, {axis})).back(), size, 1e-5));
         EXPECT_TRUE(isNear(this->values(weft::norm(x, {axis})).back(), float(size * std::sqrt(length)), 1e-5));
@@ -32,7 +33,9 @@ TYPED_TEST(Numerics, StatisticsKeepToTheWholeRange) {
 
 TYPED_TEST(Numerics, NormsOfAnyOrder) {
   const auto x = this->vector(FloatList{200, -100, 50, 0});
-  const auto normOf = [&](const auto& in, double order) { return this->value(weft::norm(in, weft::NormOptions{.order = order})); };
+  const auto normOf = [&](const auto& in, double order) {
+    return this->value(weft::norm(in, weft::NormOptions{.order = order}));
+  };
   EXPECT_TRUE(isNear(normOf(x, 20), 200));
   EXPECT_TRUE(isNear(normOf(this->vector(FloatList{3e19F, 4e19F}), 2), 5e19));
   EXPECT_TRUE(isNear(normOf(this->vector(FloatList{200, 100, 50}), -30), 50));
@@ -53,7 +56,8 @@ TYPED_TEST(Numerics, RangesEndWhereTheyWereMeantTo) {
   EXPECT_EQ(weft::arange(1.0, 1.3, 0.1).size(), 3);
   EXPECT_EQ(weft::arange(0.F, 1.001F, 0.01F).size(), 101);
   constexpr std::int64_t kLargest = std::numeric_limits<std::int64_t>::max();
-  EXPECT_EQ(this->values(weft::linspace<std::int64_t>(0, kLargest, 3)), (std::vector<std::int64_t>{0, kLargest / 2, kLargest}));
+  EXPECT_EQ(this->values(weft::linspace<std::int64_t>(0, kLargest, 3)),
+            (std::vector<std::int64_t>{0, kLargest / 2, kLargest}));
   EXPECT_EQ(this->values(weft::linspace(-1.7e308, 1.7e308, 3)), (std::vector{-1.7e308, 0.0, 1.7e308}));
   EXPECT_TRUE(fails<weft::Error>("cannot hold 300", [] { weft::linspace<std::uint8_t>(0, 300, 3); }));
 }
@@ -67,7 +71,8 @@ TYPED_TEST(Numerics, APercentileThatFallsOnAnElementIsThatElement) {
 
 TYPED_TEST(Numerics, ComplexFunctions) {
   using Z = std::complex<float>;
-  EXPECT_EQ(this->values(this->template vector<Z>({{0, 1}, {1, 1}, {-2, 0}}).pow(10)), (std::vector<Z>{{-1, 0}, {0, 32}, {1024, 0}}));
+  EXPECT_EQ(this->values(this->template vector<Z>({{0, 1}, {1, 1}, {-2, 0}}).pow(10)),
+            (std::vector<Z>{{-1, 0}, {0, 32}, {1024, 0}}));
   const auto huge = this->vector(std::vector<Z>(19, Z(3e38F, 3e38F)));
   for (const Z root : this->values(huge.sqrt())) EXPECT_TRUE(isNear(root, std::sqrt(Value(3e38, 3e38))));
   for (const Z logarithm : this->values(huge.log())) EXPECT_TRUE(isNear(logarithm, std::log(Value(3e38, 3e38))));

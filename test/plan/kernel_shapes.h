@@ -12,7 +12,16 @@ inline weft::detail::KernelShape kernelShapeOf(weft::detail::ContractionKernel k
   if (kernel == Small) return {kernel, 32, 32, depth, multiprocessors, 8};
   const bool isWide = kernel == Wide;
   const int columns = !isWide ? 32 : size == 8 ? 96 : 128;
-  return {kernel, 128, columns, 128 / size, multiprocessors, isWide ? 1 : 2, !isWide && size < 8, isWide && size != 4, isWide ? 2 : 4, size == 4 ? 256 : 128};
+  return {kernel,
+          128,
+          columns,
+          128 / size,
+          multiprocessors,
+          isWide ? 1 : 2,
+          !isWide && size < 8,
+          isWide && size != 4,
+          isWide ? 2 : 4,
+          size == 4 ? 256 : 128};
 }
 
 }  // namespace test

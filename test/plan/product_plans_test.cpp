@@ -1,7 +1,7 @@
 // The choices before a GPU contraction, made on the host.
+#include "kernel_shapes.h"
 #include "src/plan/contraction_planner.h"
 #include "src/plan/plain_product.h"
-#include "kernel_shapes.h"
 #include "support.h"
 
 namespace weft::detail {
@@ -26,7 +26,10 @@ ContractionPlanner plannerOnH100(const ContractionPlan& plan) {
     return shape;
   };
   const KernelShape generic = shapeOf(ContractionKernel::Generic);
-  return {plan, {generic, generic, std::array{shapeOf(ContractionKernel::Narrow), shapeOf(ContractionKernel::Wide)}, shapeOf(ContractionKernel::Small)}, true};
+  return {plan,
+          {generic, generic, std::array{shapeOf(ContractionKernel::Narrow), shapeOf(ContractionKernel::Wide)},
+           shapeOf(ContractionKernel::Small)},
+          true};
 }
 
 ContractionChoice searched(const ContractionPlan& plan) {
@@ -98,7 +101,7 @@ TEST(ProductPlans, ASearchKeepsToTheRoom) {
     ContractionPlanner best = usual;
     best.search();
     changed += best.choice() != usual.choice() ? 1 : 0;
-    
+
     ASSERT_GE(best.microseconds(), ContractionCost::floorOf(best.plan(), best.schedule().shape));
     ASSERT_EQ(best.plan().m.size(), (best.choice().swapsFactors ? plan.n : plan.m).size());
     ASSERT_LE(best.packing().bytes(),

@@ -58,7 +58,8 @@ template <class T>
 std::vector<double> extremesOf() {
   using Limits = std::numeric_limits<weft::detail::RealOf<T>>;
   std::vector<double> values{static_cast<double>(Limits::max()), static_cast<double>(Limits::lowest()), 0};
-  if (!Limits::is_integer) values.insert(values.end(), {static_cast<double>(Limits::min()), kInfinity, -kInfinity, kNan});
+  if (!Limits::is_integer)
+    values.insert(values.end(), {static_cast<double>(Limits::min()), kInfinity, -kInfinity, kNan});
   return values;
 }
 

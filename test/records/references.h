@@ -51,7 +51,8 @@ inline double sum(const Line& line) { return std::accumulate(line.begin(), line.
 inline double product(const Line& line) { return std::accumulate(line.begin(), line.end(), 1.0, std::multiplies()); }
 inline double mean(const Line& line) { return sum(line) / static_cast<double>(line.size()); }
 inline double variance(const Line& line) {
-  return total(std::ssize(line), [&](Index j) { return std::pow(line[j] - mean(line), 2); }) / static_cast<double>(line.size());
+  return total(std::ssize(line), [&](Index j) { return std::pow(line[j] - mean(line), 2); }) /
+         static_cast<double>(line.size());
 }
 inline double largest(const Line& line) { return *std::max_element(line.begin(), line.end()); }
 inline double sumOfPowers(const Line& line, double order) {
@@ -60,7 +61,9 @@ inline double sumOfPowers(const Line& line, double order) {
 inline double sumOfExps(const Line& line) {
   return total(std::ssize(line), [&](Index j) { return std::exp(line[j] - largest(line)); });
 }
-inline double standardised(const Line& line, Index j) { return (line[j] - mean(line)) / std::sqrt(variance(line) + 1e-5); }
+inline double standardised(const Line& line, Index j) {
+  return (line[j] - mean(line)) / std::sqrt(variance(line) + 1e-5);
+}
 inline Line first(Line line, Index count) { return line.resize(count), line; }
 inline Line sorted(Line line) { return std::stable_sort(line.begin(), line.end()), line; }
 inline double orderOf(const Line& line, Index j) {

@@ -25,7 +25,10 @@ class Records : public DeviceTest<Device> {
 
   Naive sample(const Record& record, const Instance& instance, const Indices& extents) {
     const Index steps = instance.isFloating ? 16 : 1;
-    const Index highest = record.domain == Domain::Unit ? steps - 1 : instance.isFloating ? 2 * steps : instance.largest > 1 ? 3 : 1;
+    const Index highest = record.domain == Domain::Unit ? steps - 1
+                          : instance.isFloating         ? 2 * steps
+                          : instance.largest > 1        ? 3
+                                                        : 1;
     const Index lowest = record.domain != Domain::Any ? 1 : instance.isSigned ? -highest : 0;
     return this->random.integers(extents, lowest, highest).map([&](Value v) { return v / static_cast<double>(steps); });
   }
@@ -58,10 +61,13 @@ TYPED_TEST(Records, TheExtremesOfEachType) {
   this->forEachInstance([&](const Record& record, const Instance& instance) {
     std::vector<double> values = record.takesExtremes ? instance.extremes : std::vector<double>{};
     if (record.domain != Domain::Any) std::erase_if(values, [](double value) { return !(value > 0); });
-    const auto allOf = [&](std::size_t i) { return plain::matrix(5, 4, [&](Index, Index) { return values[i % values.size()]; }); };
+    const auto allOf = [&](std::size_t i) {
+      return plain::matrix(5, 4, [&](Index, Index) { return values[i % values.size()]; });
+    };
     for (std::size_t i = 0; i < values.size(); ++i) {
       SCOPED_TRACE(values[i]);
-      for (const std::size_t other : {i, i + 1}) this->check(record, instance, Operand::Strided, allOf(i), allOf(other));
+      for (const std::size_t other : {i, i + 1})
+        this->check(record, instance, Operand::Strided, allOf(i), allOf(other));
     }
   });
 }
@@ -85,7 +91,8 @@ TYPED_TEST(Records, EveryElementwiseFunctionAndOperatorHasOne) {
 #undef WEFT_BINARY
 #undef WEFT_OPERATOR
   for (const Record& record : allRecords<TypeParam>())
-    std::erase_if(names, [&](const std::string& name) { return name == record.name || name == "(" + record.name + ")"; });
+    std::erase_if(names,
+                  [&](const std::string& name) { return name == record.name || name == "(" + record.name + ")"; });
   EXPECT_EQ(names, std::vector<std::string>{});
 }
 

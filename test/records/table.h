@@ -11,23 +11,25 @@
 #define OPERATION(...)                                                                                    \
   []([[maybe_unused]] const auto& device, [[maybe_unused]] const auto& x, [[maybe_unused]] const auto& y, \
      [[maybe_unused]] const auto& ids) { return __VA_ARGS__; }
-#define RECORD(name, Scalars, expression, ...)                                 \
-  if constexpr (typedef Scalars Own; __LINE__ % kParts == Part)                \
-  table.emplace_back(Record{name,                                              \
+#define RECORD(name, Scalars, expression, ...)                                             \
+  if constexpr (typedef Scalars Own; __LINE__ % kParts == Part)                            \
+  table.emplace_back(Record{name,                                                          \
                             [](const Naive& x, [[maybe_unused]] const Naive& y) -> Naive { \
-                              [[maybe_unused]] const Index rows = x.extents[0];    \
-                              [[maybe_unused]] const Index columns = x.extents[1]; \
-                              return __VA_ARGS__;                              \
-                            },                                                 \
+                              [[maybe_unused]] const Index rows = x.extents[0];            \
+                              [[maybe_unused]] const Index columns = x.extents[1];         \
+                              return __VA_ARGS__;                                          \
+                            },                                                             \
                             Own::template instancesOf<Device>(OPERATION expression)})
 #define REFUSES(message, ...) refuses(Own::template badInput<Device>(message, OPERATION(__VA_ARGS__)))
 /// The reference is a formula in the elements `a` and `b`.
 #define EACH(name, Scalars, expression, ...) \
-  RECORD(name, Scalars, expression, each(x, y, []([[maybe_unused]] double a, [[maybe_unused]] double b) -> double { return __VA_ARGS__; }))
+  RECORD(name, Scalars, expression,          \
+         each(x, y, []([[maybe_unused]] double a, [[maybe_unused]] double b) -> double { return __VA_ARGS__; }))
 #define UNARY(name, Scalars, ...) EACH(#name, Scalars, ((x.name)()), __VA_ARGS__)
-#define OPERATOR(op, Scalars, ...)                  \
-  EACH("operator" #op, Scalars, (x op y), __VA_ARGS__) \
-      .REFUSES("operands [2, 4] and [4, 2] differ along axis 0", x op std::decay_t<decltype(y)>(y.data(), {4, 2}, {0, 0}))
+#define OPERATOR(op, Scalars, ...)                               \
+  EACH("operator" #op, Scalars, (x op y), __VA_ARGS__)           \
+      .REFUSES("operands [2, 4] and [4, 2] differ along axis 0", \
+               x op std::decay_t<decltype(y)>(y.data(), {4, 2}, {0, 0}))
 /// Formulas in the coordinates `i` and `j`, in a `row`, and in element `j` of a `row`.
 #define AT(...) [&]([[maybe_unused]] Index i, [[maybe_unused]] Index j) -> double { return __VA_ARGS__; }
 #define OF(i, ...) [&]([[maybe_unused]] Index i) -> double { return __VA_ARGS__; }
@@ -77,7 +79,8 @@ inline Naive imageOf(const Naive& x) { return x.reshape({x.extents[0], 2, x.exte
 
 /// One value for each column of such an image.
 inline Naive pooled(const Naive& x, const std::function<double(double, double)>& f) {
-  return {{x.extents[0], 1, x.extents[1] / 2, 1}, [&](const Indices& p) { return f(at(x, p[0], 2 * p[2]), at(x, p[0], 2 * p[2] + 1)); }};
+  return {{x.extents[0], 1, x.extents[1] / 2, 1},
+          [&](const Indices& p) { return f(at(x, p[0], 2 * p[2]), at(x, p[0], 2 * p[2] + 1)); }};
 }
 
 // NOLINTBEGIN(readability-function-size,readability-function-cognitive-complexity,bugprone-narrowing-conversions)
@@ -290,7 +293,7 @@ void addRecords(std::vector<Record>& table) {
   RECORD("softmax", Floats, (softmax(x)), IN_ROWS(std::exp(row[j] - largest(row)) / sumOfExps(row))).REFUSES("softmax: axis 2 is out of range", softmax(x, 2));
   RECORD("logSoftmax", Float, (logSoftmax(x)), IN_ROWS(row[j] - largest(row) - std::log(sumOfExps(row))));
   RECORD("layerNorm", Floats, (layerNorm(x)), IN_ROWS(standardised(row, j)));
-  RECORD("batchNorm", Float, (batchNorm(x, ids, ids, 0)), like(x, AT((standardised(rowOf(x, i), j) + 1) * idOf(i)))).REFUSES("there are 2 scales, but axis 1", batchNorm(x, ids, ids, 1));
+  RECORD("batchNorm", Float, (batchNorm(x, ids, ids, 0)), like(x, AT((standardised(rowOf(x, i), j) + 1) * idOf(i)))).REFUSES("but axis 1 of [2, 4] has extent 4", batchNorm(x, ids, ids, 1));
   EACH("dropout", Float, (dropout(x, 0)), a).REFUSES("the rate 1", dropout(x, 1));
   RECORD("adjustHsvInYiq", Float, (adjustHsvInYiq(x.slice({0, 0}, {x.dimension(0), 3}), {.saturation = 0})), matrix(rows, 3, AT(0.299 * at(x, i, 0) + 0.587 * at(x, i, 1) + 0.114 * at(x, i, 2)))).ordinaryValuesOnly();
   RECORD("conv2d", Float, (conv2d(imageOf(x), arange(1.F, 3.F).reshape({2, 1, 1, 1}))), pooled(x, [](double a, double b) { return a + 2 * b; }));

@@ -23,7 +23,8 @@ class ValueTest : public DeviceTest<Device> {
   template <class T = void, class Expression>
   static auto values(const Expression& expression) {
     using Stored = std::conditional_t<std::is_void_v<T>, typename Expression::CoeffReturnType, T>;
-    auto out = weft::detail::tensorOn<Stored, weft::ColMajor>(deviceOf<Device>(), arrayOf<Expression::NumDimensions>(extentsOf(expression)));
+    auto out = weft::detail::tensorOn<Stored, weft::ColMajor>(
+        deviceOf<Device>(), arrayOf<Expression::NumDimensions>(extentsOf(expression)));
     out.device(deviceOf<Device>()) = expression;
     const auto host = weft::toHost(deviceOf<Device>(), out);
     return std::vector<Stored>(host.data(), host.data() + host.size());
@@ -37,7 +38,8 @@ class ValueTest : public DeviceTest<Device> {
 
 /// Within a relative tolerance, however small or large the values are.
 inline testing::AssertionResult isNear(Value actual, Value expected, double tolerance = 2e-6) {
-  if (actual == expected || std::abs(actual - expected) <= tolerance * std::abs(expected)) return testing::AssertionSuccess();
+  if (actual == expected || std::abs(actual - expected) <= tolerance * std::abs(expected))
+    return testing::AssertionSuccess();
   return testing::AssertionFailure() << actual << " is not near " << expected;
 }
 
