@@ -65,7 +65,10 @@ class SmallVector {
   }
   void resize(Index count, const T& value) {
     reserve(count);
-    for (; size_ < count; ++size_) new (data_ + size_) T(value);
+    if (size_ < count) {
+      std::uninitialized_fill(end(), data_ + count, value);
+      size_ = count;
+    }
     shrink(count);
   }
   void shrink(Index count) {

@@ -22,7 +22,9 @@ template <KeepsSums Reducer, std::size_t I = Reducer::kQuick>
 WEFT_OUTLINE void foldMissing(const Source& source, const Strip& strip, Index first, Index last,
                               Totals<Reducer>& totals) {
   if constexpr (I < std::tuple_size_v<typename Reducer::AllTerms>) {
-    if (std::any_of(totals.begin(), totals.end(), [](const auto& total) { return Reducer::missing(total) == I; })) {
+    int isMissed = 0;
+    for (const auto& total : totals) isMissed |= int{Reducer::missing(total) == I};
+    if (isMissed != 0) {
       Totals<SumAt<Reducer, I>> sums;
       foldStrip(SumAt<Reducer, I>{}, source, strip, first, last, sums);
       for (Index i = 0; i < strip.width; ++i) totals[i].of[I] = sums[i];

@@ -13,6 +13,13 @@ concept FillsRange = RealFloat<RealOf<T>> && !std::is_same_v<T, half>;
 template <class R, bool IsGuarded, class... Leading>
 using Squares = std::conditional_t<IsGuarded, GuardedSquares<R, Leading...>, PlainSquares<R, Leading...>>;
 
+template <class R>
+struct HalfOfMean : GuardedMean<R> {
+  EIGEN_DEVICE_FUNC R finish(const Sums<R, 2>& total, Index count) const {
+    return GuardedMean<R>::finish(total, count) / 2;
+  }
+};
+
 /// Folds the deviations from a first estimate of the mean, and corrects for that estimate's rounding. Where they are
 /// guarded they come halved, as the difference of two finite numbers may overflow.
 template <class R, bool IsGuarded>
@@ -26,14 +33,20 @@ struct Moments : Squares<R, IsGuarded, ScaledTerm<R, 0>> {
     R unit;
   };
 
+  /// Where the plain sums are in range.
+  EIGEN_DEVICE_FUNC static Spread plainSpreadOf(const Total& total, Index count) {
+    const R mean = total.of[0] / static_cast<R>(count);
+    const R central = std::fma(-mean, total.of[0], total.of[1]);
+    return {mean, central < 0 ? 0 : central, 1};
+  }
+
   EIGEN_DEVICE_FUNC static Spread spreadOf(const Total& total, Index count) {
+    if (Moments::missing(total) == 0) return plainSpreadOf(total, count);
     const auto [squares, unit] = Moments::squaresIn(total);
+    const R perUnit = unit > 1 ? GuardedSquares<R>::kDown : GuardedSquares<R>::kUp;
     // Beside terms so large that their sum overflows, the correction is nothing.
-    const R sum = unit > 1 && !isFinite(total.of[0]) ? 0 : total.of[0];
-    const R mean = sum / static_cast<R>(count);
-    const R central =
-        unit == 1 ? std::fma(-mean, sum, squares) : squares - sum / unit / static_cast<R>(count) * (sum / unit);
-    return {mean, central < 0 ? 0 : central, unit};
+    const Spread scaled = plainSpreadOf({{isFinite(total.of[0]) ? total.of[0] * perUnit : 0, squares}}, count);
+    return {scaled.mean * unit, scaled.squares, unit};
   }
 };
 
@@ -59,12 +72,16 @@ struct Standardisation : Moments<R, IsGuarded> {
 
   EIGEN_DEVICE_FUNC Output finish(const typename Standardisation::Total& total, Index count) const {
     const auto spread = Standardisation::spreadOf(total, count);
-    const R variance = spread.squares / static_cast<R>(count);
+    const R variance = spread.squares * (1 / static_cast<R>(count));
     const R floor = epsilon * (Standardisation::kShare * Standardisation::kShare);
-    if (spread.unit == 1 || variance == 0) return {spread.mean, Rsqrt<R>{}(variance + floor)};
-    return {spread.mean, 1 / std::hypot(std::sqrt(variance) * spread.unit, std::sqrt(floor))};
+    // Beside a floor of ordinary size, a tiny variance needs no scaling, and the floor could not take any.
+    if (spread.unit == 1 || (spread.unit < 1 && floor > kOrdinary))
+      return {spread.mean, Rsqrt<R>{}(variance * spread.unit * spread.unit + floor)};
+    const R perUnit = spread.unit > 1 ? GuardedSquares<R>::kDown : GuardedSquares<R>::kUp;
+    return {spread.mean, Rsqrt<R>{}(variance + floor * perUnit * perUnit) * perUnit};
   }
 
+  static constexpr R kOrdinary = GuardedSquares<R>::kTiny;
   R epsilon;
 };
 

@@ -76,6 +76,15 @@ struct PartOfPair {
   }
 };
 
+struct ShiftAndScale {
+  template <class R>
+  EIGEN_DEVICE_FUNC R operator()(R value, const Pair<R, R>& by) const {
+    return (value - by.first) * by.second;
+  }
+};
+
+inline namespace WEFT_ABI {
+
 /// Its result is in the type that the layer computes in.
 template <std::size_t Count>
 struct StandardiseFormula : AlongAxes<Count> {
@@ -86,11 +95,19 @@ struct StandardiseFormula : AlongAxes<Count> {
     const auto centred = deviations<kIsGuarded>(widened(input), this->axes);
     const auto both =
         reduceNode<true>(Standardisation<R, kIsGuarded>{{}, static_cast<R>(epsilon)}, nodeOf(centred), this->axes);
-    return (centred - wrap(MapNode(PartOfPair<true>{}, both)).eval()) * wrap(MapNode(PartOfPair<false>{}, both)).eval();
+    if constexpr (kPacketSize<R> == 1) {
+      return wrap(MapNode(ShiftAndScale{}, nodeOf(centred), both));
+    } else {
+      // Packets need each part as an operand of its own.
+      return (centred - wrap(MapNode(PartOfPair<true>{}, both)).eval()) *
+             wrap(MapNode(PartOfPair<false>{}, both)).eval();
+    }
   }
 
   double epsilon;
 };
+
+}  // namespace WEFT_ABI
 
 template <class Formula, Node N>
 auto layer(const Formula& formula, N node) {
@@ -124,6 +141,8 @@ template <detail::TensorLike X>
 auto logSoftmax(X&& x, Index axis = detail::kLastAxis<X>) {
   return detail::layer(detail::LogSoftmaxFormula{{"logSoftmax", {axis}}}, WEFT_NODE(x));
 }
+
+inline namespace WEFT_PUBLIC_ABI {
 
 /// Gives each line along the axis mean 0 and variance 1.
 template <detail::TensorLike X>
@@ -171,6 +190,8 @@ auto batchNorm(X&& x, Scale&& scale, Offset&& offset, Mean&& mean, Variance&& va
   return ((in - along("means", WEFT_NODE(mean))) * factor.eval() + along("offsets", WEFT_NODE(offset)))
       .template cast<detail::ScalarOf<X>>();
 }
+
+}  // namespace WEFT_PUBLIC_ABI
 
 /// Zeroes each element with probability `rate`, and divides the others by 1 - rate.
 template <detail::TensorLike X>

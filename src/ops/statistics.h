@@ -45,7 +45,7 @@ auto deviations(const Expression& x, const std::array<Index, Count>& axes) {
   using R = typename Expression::CoeffReturnType;
   if constexpr (IsGuarded) {
     constexpr R kShare = Moments<R, true>::kShare;
-    return x * kShare - x.mean(axes, keepDims) * kShare;
+    return x * kShare - reduced<true>(HalfOfMean<R>{}, x, axes);
   } else {
     return x - reduced<true>(Mean<R>{}, x, axes);
   }
