@@ -69,9 +69,9 @@ void compute(Evaluator<Device>& evaluator, const Access& target,
   result.close();
 }
 
-template <class Device, Node First, Node Second>
-void compute(Evaluator<Device>& evaluator, const Access& target, const EitherNode<First, Second>& node) {
-  node.isFirst ? evaluator.store(target, node.first()) : evaluator.store(target, node.second());
+template <class Device, class Choice, Node First, Node Second>
+void compute(Evaluator<Device>& evaluator, const Access& target, const EitherNode<Choice, First, Second>& node) {
+  node.isFirst() ? evaluator.store(target, node.first()) : evaluator.store(target, node.second());
 }
 
 }  // namespace WEFT_ABI

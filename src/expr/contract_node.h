@@ -31,7 +31,7 @@ struct ContractNode
   static constexpr int kLhsFree = Lhs::kRank - Count;
 
   EIGEN_DEVICE_FUNC ContractNode(Lhs lhs, Rhs rhs, const IndexPairs<Count>& given)
-      : ContractNode::Branch(std::move(lhs), std::move(rhs)), pairs(given) {}
+      : ContractNode::Branch(ByMembers<>{}, std::move(lhs), std::move(rhs)), pairs(given) {}
 
   EIGEN_DEVICE_FUNC Shape<kRank> shape() const {
     const auto lhs = this->first().shape().extents;

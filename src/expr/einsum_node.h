@@ -15,13 +15,13 @@ struct EinsumNode : Branch<NodeKind::Computed, typename LeftmostTensor<Factors..
   static constexpr bool kIsTotal = true;
 
   EIGEN_DEVICE_FUNC EinsumNode(const Subscripts<kAxes>& subscripts, Factors... factors)
-      : EinsumNode::Branch(std::move(factors)...), indices(subscripts.indices) {
+      : EinsumNode::Branch(ByMembers<>{}, std::move(factors)...), indices(subscripts.indices) {
     for (int index = 0; index < kIndices; ++index) names[index] = subscripts.names[index];
   }
 
   EIGEN_DEVICE_FUNC EinsumNode(const std::array<std::uint8_t, kAxes>& givenIndices,
                                const std::array<char, kIndices>& givenNames, Factors... factors)
-      : EinsumNode::Branch(std::move(factors)...), indices(givenIndices), names(givenNames) {}
+      : EinsumNode::Branch(ByMembers<>{}, std::move(factors)...), indices(givenIndices), names(givenNames) {}
 
   /// The extent of every index. Only under an ellipsis does an extent of 1 stretch.
   EIGEN_DEVICE_FUNC Extents<kIndices> jointExtents() const {

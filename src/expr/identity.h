@@ -10,15 +10,19 @@ namespace weft::detail {
 /// Tells the copies of one node from all other nodes, whatever state they hold.
 class Identity {
  public:
+  /// For a node that can be compared by its members. Small work would feel even a counter.
+  struct None {};
+  EIGEN_DEVICE_FUNC explicit Identity(None) {}
+
   EIGEN_DEVICE_FUNC Identity() {
 #if !defined(__CUDA_ARCH__)
     static constinit thread_local std::uint64_t next = 0;
-    if (next % kBlock == 0) next = freshBlock();
+    if (next % kBlock == 0) next = freshBlock() + 1;
     number_ = next++;
 #endif
   }
 
-  bool operator==(const Identity& other) const { return number_ == other.number_; }
+  bool operator==(const Identity& other) const { return number_ != 0 && number_ == other.number_; }
   bool operator<(const Identity& other) const { return number_ < other.number_; }
 
  private:

@@ -62,8 +62,14 @@ using LeftmostTensor = typename decltype(leftmostTensor<Nodes...>())::type;
 
 template <class Base>
 struct Identified : Base {
+  Identified() = default;
+  EIGEN_DEVICE_FUNC explicit Identified(bool needsOne) : identity(needsOne ? Identity() : Identity(Identity::None{})) {}
   Identity identity;
 };
+
+/// Says whether `isSameValue` can compare a computed node's own members.
+template <bool AreComparable = true>
+struct ByMembers {};
 
 template <class Base>
 using IdentifiedIfComputed = std::conditional_t<Base::kKind == NodeKind::Computed, Identified<Base>, Base>;
@@ -85,6 +91,10 @@ struct Branch
   static constexpr unsigned kNeeds = kReadsChildren ? (Children::kNeeds | ...) : 0;
 
   EIGEN_DEVICE_FUNC explicit Branch(Children... given) : children{{std::move(given)}...} {}
+  template <bool AreComparable>
+  EIGEN_DEVICE_FUNC Branch(ByMembers<AreComparable>, Children... given)
+      : Branch::Identified(!AreComparable || ((Children::kKind != NodeKind::Memory) || ...)),
+        children{{std::move(given)}...} {}
 
   EIGEN_DEVICE_FUNC const auto& first() const { return item<0>(children); }
   EIGEN_DEVICE_FUNC const auto& second() const { return item<1>(children); }

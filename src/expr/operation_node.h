@@ -44,30 +44,38 @@ auto operationNode(const Operation& operation, Children... children) {
   return OperationNode<T, kRank, Operation, Children...>(operation, std::move(children)...);
 }
 
-/// One of two nodes of equal extents, chosen at run time.
-template <Node First, Node Second>
+struct FixedChoice {
+  template <Node Second>
+  EIGEN_DEVICE_FUNC bool operator()(const Second&) const {
+    return takesFirst;
+  }
+  bool takesFirst;
+};
+
+/// One of two nodes of equal extents, chosen at run time. `Choice` is shown the second, and is true for the first.
+template <class Choice, Node First, Node Second>
 struct EitherNode : Branch<NodeKind::Computed, typename First::Scalar, First::kRank, First, Second> {
   static constexpr bool kMayStretch = First::kMayStretch;
   static constexpr bool kIsTotal = First::kIsTotal && Second::kIsTotal;
 
-  EitherNode(bool takesFirst, First a, Second b)
-      : EitherNode::Branch(std::move(a), std::move(b)), isFirst(takesFirst) {}
+  EitherNode(Choice given, First a, Second b) : EitherNode::Branch(std::move(a), std::move(b)), choice(given) {}
 
   EIGEN_DEVICE_FUNC Shape<First::kRank> shape() const { return this->first().shape(); }
+  EIGEN_DEVICE_FUNC bool isFirst() const { return choice(this->second()); }
   EIGEN_DEVICE_FUNC auto at(const Coords<First::kRank>& coords) const {
-    return isFirst ? this->first().at(coords) : this->second().at(coords);
+    return isFirst() ? this->first().at(coords) : this->second().at(coords);
   }
 
   template <Node A, Node B>
   auto with(A a, B b) const {
-    return EitherNode<A, B>(isFirst, std::move(a), std::move(b));
+    return EitherNode<Choice, A, B>(choice, std::move(a), std::move(b));
   }
   template <class W>
   auto widened() const {
     return with(castNode<W>(this->first()), castNode<W>(this->second()));
   }
 
-  bool isFirst;
+  Choice choice;
 };
 
 }  // namespace weft::detail

@@ -33,7 +33,9 @@ struct ReduceNode : Branch<NodeKind::Computed, typename ReducerType::Output,
   using Operand = typename OperandOf<Reducer>::type;
 
   EIGEN_DEVICE_FUNC ReduceNode(Reducer given, Child child, const Extents<Count>& givenAxes)
-      : ReduceNode::Branch(std::move(child)), reducer(std::move(given)), axes(givenAxes) {}
+      : ReduceNode::Branch(ByMembers<std::is_empty_v<Reducer>>{}, std::move(child)),
+        reducer(std::move(given)),
+        axes(givenAxes) {}
 
   EIGEN_DEVICE_FUNC Shape<kRank> shape() const {
     const auto in = this->first().shape().extents;
@@ -96,10 +98,19 @@ struct ReduceNode : Branch<NodeKind::Computed, typename ReducerType::Output,
 template <class N>
 inline constexpr bool kIsReduce = requires { N::kKeepsDims; };
 
+template <class N>
+inline constexpr bool kIsHalfAsFloat = false;
+template <class Child>
+inline constexpr bool kIsHalfAsFloat<MapNode<Cast<float>, Child>> = std::is_same_v<typename Child::Scalar, half>;
+
 template <bool KeepsDims, class Reducer, Node N, std::size_t Count>
 EIGEN_DEVICE_FUNC auto reduceNode(Reducer reducer, N node, const std::array<Index, Count>& axes) {
-  auto input = convertNode<typename Reducer::Input>(std::move(node));
-  return ReduceNode<Reducer, decltype(input), Count, KeepsDims>(std::move(reducer), std::move(input), axes);
+  if constexpr (std::is_same_v<Reducer, GuardedMean<float>> && kIsHalfAsFloat<N>) {
+    return reduceNode<KeepsDims>(Mean<float>{}, std::move(node), axes);  // No sum of them overflows.
+  } else {
+    auto input = convertNode<typename Reducer::Input>(std::move(node));
+    return ReduceNode<Reducer, decltype(input), Count, KeepsDims>(std::move(reducer), std::move(input), axes);
+  }
 }
 
 /// Pairs each element with its coordinate along `axis`, or with its flat index.

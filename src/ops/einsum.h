@@ -31,18 +31,36 @@ constexpr auto subscriptsOf(std::string_view text) {
   return Subscripts<(Traits<DerivedOf<Operands>>::NumDimensions + ...)>(text, kRanks);
 }
 
-/// Whether an einsum has partial results: products of some factors, or sums over an index of only one of them.
-template <TensorLike... Operands, int Axes>
-constexpr bool hasPartialResults(const Subscripts<Axes>& subscripts) {
-  if constexpr (sizeof...(Operands) == 2) {
-    constexpr int kSplit = Traits<DerivedOf<typename FirstOf<Operands...>::type>>::NumDimensions;
-    std::array<AxisSet, 2> used{};
-    for (int axis = 0; axis < Axes; ++axis) used[axis >= kSplit] |= axisBit(subscripts.indices[axis]);
-    return ((used[0] ^ used[1]) & ~allAxes(subscripts.rank)) != 0;
-  } else {
-    return sizeof...(Operands) > 2;
-  }
+/// The indices that only one of two factors has, and that are summed.
+template <std::size_t Axes>
+EIGEN_DEVICE_FUNC constexpr AxisSet loneIndices(const std::array<std::uint8_t, Axes>& indices, int firstRank,
+                                                int resultRank) {
+  std::array<AxisSet, 2> used{};
+  for (int axis = 0; axis < int{Axes}; ++axis) used[axis >= firstRank ? 1 : 0] |= axisBit(indices[axis]);
+  return (used[0] ^ used[1]) & ~allAxes(resultRank);
 }
+
+/// Whether an einsum may have partial results: products of some factors, or sums within one of them.
+template <TensorLike First, TensorLike... Others, int Axes>
+constexpr bool hasPartialResults(const Subscripts<Axes>& subscripts) {
+  return sizeof...(Others) > 1 ||
+         (sizeof...(Others) == 1 &&
+          loneIndices(subscripts.indices, Traits<DerivedOf<First>>::NumDimensions, subscripts.rank) != 0);
+}
+
+/// The same for two factors and a text that is known at run time. An index of extent 1 sums nothing.
+struct HasPartialSums {
+  template <Node N>
+  EIGEN_DEVICE_FUNC bool operator()(const N& node) const {
+    bool sums = true;
+    if constexpr (requires { node.indices; }) {
+      const AxisSet lone = loneIndices(node.indices, ChildOf<N>::kRank, N::kRank);
+      sums = false;
+      for (int index = 0; const Index extent : node.jointExtents()) sums |= contains(lone, index++) && extent > 1;
+    }
+    return sums;
+  }
+};
 
 /// With `StaysWide`, 16-bit floats are rounded only at the end.
 template <int Rank, bool StaysWide, int Axes, Node... Factors>
@@ -117,8 +135,7 @@ auto einsum(std::string_view text, Operands&&... operands) {
   if constexpr (sizeof...(Operands) == 2 && detail::HalfFloat<typename decltype(node)::Scalar>) {
     auto wide =
         detail::convertNode<typename decltype(node)::Scalar, detail::RoundTotal>(node.template widened<float>());
-    return detail::wrap(
-        detail::EitherNode(detail::hasPartialResults<Operands...>(subscripts), std::move(wide), std::move(node)));
+    return detail::wrap(detail::EitherNode(detail::HasPartialSums{}, std::move(wide), std::move(node)));
   } else {
     return detail::wrap(std::move(node));
   }

@@ -138,13 +138,14 @@ struct NormFormula : OverAxes<KeepsDims, Count> {
     const auto over = [this](const auto& reducer, const auto& terms) {
       return nodeOf(reduced<KeepsDims>(reducer, terms, this->axes));
     };
-    EitherNode unusual(isFinite(static_cast<R>(order)), over(RootOfPowers<R>{static_cast<R>(order)}, x.abs()),
+    EitherNode unusual(FixedChoice{isFinite(static_cast<R>(order))},
+                       over(RootOfPowers<R>{static_cast<R>(order)}, x.abs()),
                        over(ExtremeMagnitude<R>{{}, sign}, x.abs() * sign));
-    EitherNode others(order == 0 || order == 1,
+    EitherNode others(FixedChoice{order == 0 || order == 1},
                       over(Sum<R>{}, wrap(MapNode(CountOrMagnitude<R>{order == 0}, nodeOf(x.abs())))),
                       std::move(unusual));
     return wrap(convertNode<StatisticOf<N>>(
-        EitherNode(order == 2, nodeOf(normOf<KeepsDims>(nodeOf(x), this->axes)), std::move(others))));
+        EitherNode(FixedChoice{order == 2}, nodeOf(normOf<KeepsDims>(nodeOf(x), this->axes)), std::move(others))));
   }
 
   double order;

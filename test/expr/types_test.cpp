@@ -67,6 +67,9 @@ TYPED_TEST(Promotion, PartialResultsOfAnEinsumStayWide) {
   const auto large = this->template repeated<half>(2, 300);
   EXPECT_NEAR(this->value(weft::einsum<"i,j->">(hundreds, small)), 200, 0.2);
   EXPECT_NEAR(this->value(weft::einsum<0>("i,j->", hundreds, small)), 200, 0.2);
+  auto out = this->template repeated<half>(2, 0);
+  const auto padded = weft::einsum<1>("ik,i->i", small.reshape({2, 1}), large);
+  EXPECT_EQ(weft::explain(this->device(), out, padded).temporaries, 0) << "an index of extent 1 needs no wide product";
   EXPECT_NEAR(this->value(weft::einsum<"i,i,i->">(small, large, large)), 180, 0.2);
 }
 
