@@ -194,21 +194,27 @@ WEFT_HOT bool isApart(const A& a, const B& b) {
          addressOf(b.data() + product(b.shape().extents)) <= addressOf(a.data());
 }
 
+/// All of it is inlined, so that axes which the program spells out are constants.
+template <Node Destination, Node Source, std::size_t Count, class LhsIndices, class RhsIndices>
+WEFT_HOT bool trySmallProduct(const Destination& destination, const Source& source,
+                              const std::array<Index, Count>& extents, const LhsIndices& lhsIndices,
+                              const RhsIndices& rhsIndices) {
+  const SmallProduct<Count> product{extents, SmallProduct<Count>::stridesOf(source.first(), lhsIndices),
+                                    SmallProduct<Count>::stridesOf(source.second(), rhsIndices)};
+  return product.template tryStore<Source::kRank, Destination::kLayout, typename Source::Scalar>(
+      destination.data(), source.first().data(), source.second().data(),
+      isApart(destination, source.first()) && isApart(destination, source.second()));
+}
+
 template <Node Destination, Node Source>
 WEFT_HOT bool trySmallProduct(const Destination& destination, const Source& source) {
-  const auto store = [&]<std::size_t Count>(const std::array<Index, Count>& extents, const auto& lhsIndices,
-                                            const auto& rhsIndices) {
-    const SmallProduct<Count> product{extents, SmallProduct<Count>::stridesOf(source.first(), lhsIndices),
-                                      SmallProduct<Count>::stridesOf(source.second(), rhsIndices)};
-    return product.template tryStore<Source::kRank, Destination::kLayout, typename Source::Scalar>(
-        destination.data(), source.first().data(), source.second().data(),
-        isApart(destination, source.first()) && isApart(destination, source.second()));
-  };
   if constexpr (requires { source.pairs; }) {
-    return store(source.jointExtents(source.first().shape().extents, source.second().shape().extents),
-                 source.lhsJointAxes(), source.rhsJointAxes());
+    return trySmallProduct(destination, source,
+                           source.jointExtents(source.first().shape().extents, source.second().shape().extents),
+                           source.lhsJointAxes(), source.rhsJointAxes());
   } else {
-    return store(source.jointExtents(), source.indices.data(), source.indices.data() + ChildOf<Source>::kRank);
+    return trySmallProduct(destination, source, source.jointExtents(), source.indices.data(),
+                           source.indices.data() + ChildOf<Source>::kRank);
   }
 }
 
