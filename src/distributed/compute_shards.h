@@ -96,7 +96,7 @@ auto reduceShards(const X& node, const std::array<Index, Count>& axes) {
   const auto sumOf = [&](auto half) {
     return reduceShards<Sum<T>, KeepsDims>(ShardedMap<decltype(half), X>{half, {node}}, axes);
   };
-  const auto high = sumOf([](const auto& x) { return x >> 32; });
+  auto high = sumOf([](const auto& x) { return x >> 32; });
   const auto low = sumOf([](const auto& x) { return x & 0xFFFFFFFF; });
   const auto whole = reduceNode<KeepsDims>(Reducer{}, nodeOf(outlineOf(node)), axes);
   whole.shape();

@@ -41,7 +41,7 @@ Factor factorOf(Evaluator<Device>& evaluator, const N& node) {
   using T = typename N::Scalar;
   if constexpr (Lowered<N>::kIsCopy || Tree::kLoads == 0 || Tree::kOperands > kMostFusedOperands || !Number<T> ||
                 Complex<T> || productLeaf<N>() >= 0 || hasRowReduction<N, N::kRank>() || N::kHasOpaque ||
-                !mayComputeUnused<N>()) {
+                !toleratesUnusedValues<N>()) {
     return factorOf(evaluator.strided(node));
   } else {
     Lowered<N> lowered({}, node, evaluator);

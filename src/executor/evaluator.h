@@ -74,7 +74,7 @@ class Evaluator {
       if constexpr (mayFuseRows<N>()) {
         if (tryRows<Turns>(target, node)) return;
       } else if constexpr (productLeaf<N>() >= 0 && !Lowered<N>::kIsCopy &&
-                           leafCount<N, kNoRows>() < kMostFusedOperands && mayComputeUnused<N>()) {
+                           leafCount<N, kNoRows>() < kMostFusedOperands && toleratesUnusedValues<N>()) {
         if (tryInProduct<Turns>(target, node)) return;
       }
       storeLowered<Turns>(target, node);

@@ -13,13 +13,13 @@ concept ProductNode = N::kIsProduct && Number<typename N::Scalar> && !Complex<ty
 
 /// A product's kernels may compute values that they do not use, at the edges of tiles. Those must raise no error.
 template <Node N>
-constexpr bool mayComputeUnused() {
+constexpr bool toleratesUnusedValues() {
   if constexpr (N::kKind == NodeKind::Map || N::kKind == NodeKind::View) {
     if constexpr (N::kKind == NodeKind::Map) {
       if ((needsOf<typename N::Functor>() & kNeedsFaultSink) != 0) return false;
     }
     return []<std::size_t... I>(std::index_sequence<I...>) {
-      return (mayComputeUnused<ChildOf<N, I>>() && ...);
+      return (toleratesUnusedValues<ChildOf<N, I>>() && ...);
     }(ChildIndices<N>{});
   } else {
     return true;

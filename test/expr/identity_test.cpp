@@ -12,17 +12,6 @@ struct Counted {
   int* calls;
 };
 
-struct Copied {
-  template <class X>
-  auto dimensions(const X& x) const {
-    return x.dimensions();
-  }
-  template <class X, class Out, class Device>
-  void eval(const X& x, Out& out, const Device& device) const {
-    out.device(device) = x;
-  }
-};
-
 /// The next number of a congruential sequence, whatever the index.
 struct Congruential {
   EIGEN_DEVICE_FUNC double operator()(Index) const {
@@ -85,7 +74,7 @@ TYPED_TEST(Identity, SoftmaxComputesEveryKindOfNodeOnce) {
   check("einsum", [](const auto& in) { return weft::einsum<"ij,kj->ik">(in, in); });
   check("convolve", [&](const auto& in) { return in.convolve(x.chip(0, 0).slice({0}, {2}), {1}); });
   check("fft", [](const auto& in) { return in.template fft<weft::RealPart, weft::FFT_FORWARD>({0}); });
-  check("customOp", [](const auto& in) { return in.customOp(Copied{}); });
+  check("customOp", [](const auto& in) { return in.customOp(Negated{}); });
   check("operation", [&](const auto& in) { return weft::gather(in, ids); });
   check("either", [](const auto& in) { return weft::norm(in, {1}, weft::keepDims, {.order = 1}); });
   check("named", [](const auto& in) { return weft::layerNorm(in, 0); });

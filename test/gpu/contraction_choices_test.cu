@@ -62,7 +62,7 @@ class ContractionChoices : public DeviceTest<weft::GpuDevice> {
     Gpu backend(device());
     const ContractionPlan plan(storingSums(accessOf(out, {0, 1, 2, 3})), factors, backend);
     gpu::Contraction<gpu::ProductStore<T, Load<T, 1>, 1>> contraction(backend, plan, choice);
-    kernelsTaken_.insert(contraction.planner().choice().kernel);
+    kernelsTaken_.insert(contraction.planner().schedule().shape.kernel);
     EXPECT_TRUE(contraction.tryRun({}));
     return out.fetch();
   }

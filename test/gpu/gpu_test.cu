@@ -119,7 +119,8 @@ TEST_F(Gpu, PrecisionIsASettingOfTheDevice) {
     };
     EXPECT_EQ(valueWith(weft::Precision::Full), 1 + 0x1p-12 + 0x1p-20);
     EXPECT_EQ(valueWith(weft::Precision::Ieee), 1 + 0x1p-12 + 0x1p-20);
-    EXPECT_EQ(valueWith(weft::Precision::Tf32), device().majorDeviceVersion() >= 8 ? 1 : 1 + 0x1p-12 + 0x1p-20);
+    const bool hasTf32 = device().majorDeviceVersion() >= 8 && std::max({__CUDA_ARCH_LIST__}) >= 800;
+    EXPECT_EQ(valueWith(weft::Precision::Tf32), hasTf32 ? 1 : 1 + 0x1p-12 + 0x1p-20);
   }
 }
 

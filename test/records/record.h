@@ -78,6 +78,18 @@ struct CountingGenerator {
   int* calls;
 };
 
+/// A custom operation.
+struct Negated {
+  template <class X>
+  auto dimensions(const X& x) const {
+    return x.dimensions();
+  }
+  template <class X, class Out, class Device>
+  void eval(const X& x, Out& out, const Device& device) const {
+    out.device(device) = -x;
+  }
+};
+
 inline Index countKernels(const weft::Plan& plan, const std::string& name) {
   return std::count_if(plan.kernels.begin(), plan.kernels.end(),
                        [&](const weft::Plan::Kernel& kernel) { return kernel.name.ends_with(name); });

@@ -60,16 +60,6 @@ struct FromCoords {
     return static_cast<float>(coords[0] - coords[1]);
   }
 };
-struct Negated {
-  template <class X>
-  auto dimensions(const X& x) const {
-    return x.dimensions();
-  }
-  template <class X, class Out, class Device>
-  void eval(const X& x, Out& out, const Device& device) const {
-    out.device(device) = -x;
-  }
-};
 
 template <class X>
 auto imageOf(const X& x) {
