@@ -106,6 +106,7 @@ class GpuDevice {
     void* block = nullptr;
     const std::string operation = detail::join({"allocate: ", bytes, " bytes on GPU ", ordinal()});
     detail::checkCuda(cudaMalloc(&block, bytes), operation.c_str());
+    stream_->trust(block, bytes);
     return block;
   }
   void deallocate(void* block) const { detail::checkCuda(cudaFree(block), "deallocate"); }
@@ -124,6 +125,7 @@ class GpuDevice {
   void memset(void* to, int byte, std::size_t bytes) const {
     const detail::GpuScope scope(ordinal());
     if (bytes != 0) detail::checkCuda(cudaMemsetAsync(to, byte, bytes, stream()), "memset");
+    stream_->trust(to, bytes);
   }
   template <class T>
   WEFT_INLINE void fill(T* begin, T* end, std::type_identity_t<T> value) const {
@@ -136,6 +138,7 @@ class GpuDevice {
     void* arguments[] = {&begin, &count, &value};
     detail::checkCuda(cudaLaunchKernel(&detail::gpu::fillKernel<T>, blocks, dims.block, arguments, 0, stream()),
                       "fill");
+    stream_->trust(begin, count * sizeof(T));
   }
   template <class T>
   T get(T data) const {

@@ -61,19 +61,19 @@ class GpuStream {
                     // keeps.
     return home_->tryAllocate(bytes, handle());
   }
-  void* allocate(std::size_t bytes) const { return orFail(tryAllocate(bytes), bytes); }
+  void* allocate(std::size_t bytes) const { return fresh(tryAllocate(bytes), bytes); }
   void free(void* block) const { release(block, !home_->hasPool()); }
 
   /// Memory for a tensor. No graph allocates or frees it, so a graph can be launched any number of times.
   void* allocateLasting(std::size_t bytes) const {
     const GpuScope scope(ordinal_);
-    if (isCapturing(handle())) return orFail(tryAllocateAside(bytes), bytes);
+    if (isCapturing(handle())) return fresh(tryAllocateAside(bytes), bytes);
     GraphResources::collect();
-    return orFail(tryAllocateOn(handle(), bytes), bytes);
+    return fresh(tryAllocateOn(handle(), bytes), bytes);
   }
   void freeLasting(void* block, std::size_t bytes) const {
     if (block == nullptr) return;
-    faults().mark(AddressRange::of(block, bytes), {}, true);
+    trust(block, bytes);
     if (release(block, true) && allocatedBytes_ >= kBytesWorthReturning && !handle_.isOwner()) noteFree();
   }
 
@@ -81,7 +81,7 @@ class GpuStream {
   void* copyForGraph(const void* data, std::size_t bytes) const {
     const GpuScope scope(ordinal_);
     const RelaxedCaptureScope relaxed;
-    void* block = orFail(tryAllocateAside(bytes), bytes);
+    void* block = fresh(tryAllocateAside(bytes), bytes);
     GraphResources::keep(handle(), home_->own(block));
     checkCuda(cudaMemcpyAsync(block, data, bytes, cudaMemcpyHostToDevice, home_->sideStream()), "memcpy");
     checkCuda(cudaStreamSynchronize(home_->sideStream()), "memcpy");
@@ -112,6 +112,9 @@ class GpuStream {
     if (record_ < 0) record_ = faults().claim(drain);
     return record_;
   }
+
+  /// Notes that these bytes hold nothing that an earlier step has computed.
+  void trust(const void* data, std::size_t bytes) const { faults().mark(AddressRange::of(data, bytes), {}, true); }
 
   /// Notes that the calling thread has put work on the stream that depends on these steps.
   void suspect(const Suspicion& steps) const {
@@ -162,8 +165,9 @@ class GpuStream {
 
   static constexpr std::size_t kBytesWorthReturning = std::size_t{32} << 20;  ///< the pool grows by this much
 
-  void* orFail(void* block, std::size_t bytes) const {
+  void* fresh(void* block, std::size_t bytes) const {
     if (block == nullptr) fail<DeviceError>("allocate: GPU ", ordinal_, " is out of memory for ", bytes, " bytes");
+    trust(block, bytes);
     return block;
   }
 

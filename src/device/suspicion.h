@@ -39,19 +39,13 @@ class SuspectMemory {
   /// With `replaces`, every byte of the range is overwritten.
   void mark(AddressRange range, Suspicion suspicion, bool replaces) {
     if (range.begin == range.end) return;
-    auto next = ranges_.upper_bound(range.begin);
-    for (const AddressRange given = range; next != ranges_.end() && next->second.begin < given.end;) {
-      const bool isErased = replaces && next->second.begin >= given.begin && next->first <= given.end;
-      if (!isErased && suspicion) absorb(range, suspicion, *next);
-      next = isErased || suspicion ? ranges_.erase(next) : std::next(next);
+    if (!replaces) {
+      if (!suspicion) return;
+      suspicion |= of(range);
     }
-    if (!suspicion) return;
-    if (ranges_.size() >= kMostRanges) {
-      const auto neighbour = next == ranges_.end() ? std::prev(next) : next;
-      absorb(range, suspicion, *neighbour);
-      ranges_.erase(neighbour);
-    }
-    ranges_[range.end] = {range.begin, suspicion};
+    clear(range);
+    if (suspicion) ranges_[range.end] = {range.begin, suspicion};
+    while (ranges_.size() > kMostRanges) joinNeighbours(range.end);
   }
 
   std::size_t size() const { return ranges_.size(); }
@@ -62,9 +56,21 @@ class SuspectMemory {
     Suspicion suspicion;
   };
 
-  static void absorb(AddressRange& range, Suspicion& suspicion, const std::pair<const Index, Marked>& other) {
-    range = {std::min(range.begin, other.second.begin), std::max(range.end, other.first)};
-    suspicion |= other.second.suspicion;
+  void clear(AddressRange range) {
+    for (auto next = ranges_.upper_bound(range.begin); next != ranges_.end() && next->second.begin < range.end;) {
+      if (next->second.begin < range.begin) ranges_[range.begin] = next->second;
+      next->second.begin = range.end;
+      next = next->first > range.end ? std::next(next) : ranges_.erase(next);
+    }
+  }
+
+  void joinNeighbours(Index near) {
+    auto upper = ranges_.lower_bound(near);
+    if (upper == ranges_.end()) --upper;
+    if (upper == ranges_.begin()) ++upper;
+    const auto lower = std::prev(upper);
+    upper->second = {lower->second.begin, lower->second.suspicion |= upper->second.suspicion};
+    ranges_.erase(lower);
   }
 
   std::map<Index, Marked> ranges_;  ///< by their ends; no two overlap

@@ -15,6 +15,12 @@
 namespace weft::detail {
 inline namespace WEFT_ABI {
 
+/// Keeps the planner out of a caller that may need none. The nodes are copies, so the caller's stay in registers.
+template <class Device, Node Destination, Node Source>
+WEFT_OUTLINE void runPlanned(const Device& device, Destination destination, Source source) {
+  Evaluator<Device>(device).run(destination, source);
+}
+
 template <class Device, Node Destination, Node Source>
 WEFT_INLINE void runOnHost(const Device& device, const Destination& destination, const Source& source) {
   refuseGpuMemory(destination);
@@ -23,10 +29,10 @@ WEFT_INLINE void runOnHost(const Device& device, const Destination& destination,
     runDensePath(device, destination, source);
   } else if constexpr (takesFixedPath<Destination, Source>()) {
     runFixedPath(destination, source);
+  } else if constexpr (MayBeSmallProduct<Destination, Source>) {
+    if (!trySmallProduct(destination, source)) runPlanned(device, destination, source);
   } else {
-    if constexpr (MayBeSmallProduct<Destination, Source>) {
-      if (trySmallProduct(destination, source)) return;
-    } else if constexpr (MayBeOneRun<Destination, Source>) {
+    if constexpr (MayBeOneRun<Destination, Source>) {
       constexpr auto kWorthSharing = static_cast<Index>(2 * kCyclesWorthAThread / cpu::Source::cyclesFor(0));
       if (tryOneRun(destination, source, device.numThreads() > 1 ? kWorthSharing : std::numeric_limits<Index>::max()))
         return;

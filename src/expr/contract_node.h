@@ -33,7 +33,7 @@ struct ContractNode
   EIGEN_DEVICE_FUNC ContractNode(Lhs lhs, Rhs rhs, const IndexPairs<Count>& given)
       : ContractNode::Branch(ByMembers<>{}, std::move(lhs), std::move(rhs)), pairs(given) {}
 
-  EIGEN_DEVICE_FUNC WEFT_HOT Shape<kRank> shape() const {
+  EIGEN_DEVICE_FUNC Shape<kRank> shape() const {
     const auto lhs = this->first().shape().extents;
     const auto rhs = this->second().shape().extents;
     checkAxes("contract (lhs)", pairs.first, lhs);

@@ -25,5 +25,13 @@ TEST(SuspectMemory, NeverForgetsAByteAndStaysBounded) {
   EXPECT_EQ(memory.size(), 0U);
 }
 
+TEST(SuspectMemory, OverwrittenBytesAreClean) {
+  SuspectMemory memory;
+  memory.mark({0, 100}, {7, 7, 1}, true);
+  memory.mark({40, 60}, {}, true);
+  EXPECT_FALSE(memory.of({40, 60}));
+  EXPECT_TRUE(memory.of({39, 40}) && memory.of({60, 61}));
+}
+
 }  // namespace
 }  // namespace weft::detail
