@@ -70,6 +70,11 @@ WEFT_FUNCTION(Log2, log2, log2)
 WEFT_FUNCTION(Tanh, tanh, tanh)
 WEFT_FUNCTION(Sigmoid, logistic, sigmoid)
 
+template <std::integral T>
+struct Inverse<T> : Divide<T> {
+  EIGEN_DEVICE_FUNC T operator()(T divisor) const { return Divide<T>::operator()(1, divisor); }
+};
+
 #if !EIGEN_VERSION_AT_LEAST(3, 4, 90)
 /// Eigen 3.4's packets clamp the argument, so that exp(-inf) would not be 0.
 template <RealFloat T>

@@ -198,10 +198,29 @@ struct FoldGroup {
     for (int lane = 0; lane < Lanes; ++lane) {
       T& value = result.lane[lane];
       value = outcome.isUpdate ? convert<T>(folder.combine(convert<Wide>(value), total.lane[lane]))
-              : count > 0      ? convert<T>(folder.combine.finish(total.lane[lane], count))
+              : count > 0      ? convert<T>(finish(total.lane[lane], i, k, lane, first, count))
                                : outcome.empty;
     }
     target = result;
+  }
+
+  /// A mean may fit where its sum does not. That is summed again, with its terms scaled down.
+  EIGEN_DEVICE_FUNC WEFT_INLINE Wide finish(const Wide& total, Index i, Index k, int lane, Index first,
+                                            Index count) const {
+    if constexpr (std::is_floating_point_v<Wide>) {
+      if ((folder.combine.how == Combine::Mean || folder.combine.how == Combine::SqrtN) && !isFinite(total)) {
+        constexpr double kScale = GuardedMean<double>::kScale;
+        const Index* order = folder.groups.runs.order;
+        double scaled = 0;
+        WEFT_NO_UNROLL
+        for (Index entry = first; entry < first + count; ++entry)
+          scaled +=
+              convert<double>(folder.in[folder.grid.at(i, order != nullptr ? order[entry] : entry, k)].lane[lane]) *
+              kScale;
+        return convert<Wide>(Combiner<double>{folder.combine.how}.finish(scaled, count) / kScale);
+      }
+    }
+    return folder.combine.finish(total, count);
   }
 
   /// Each level gives the ends of the range, and leaves its whole blocks to the next.

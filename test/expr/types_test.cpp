@@ -90,6 +90,7 @@ TYPED_TEST(Promotion, IntegerEdgesAgreeOnEveryDevice) {
   EXPECT_TRUE(fails<weft::Error>("divided by zero", [&] { this->values(x / divisors); }));
   EXPECT_TRUE(fails<weft::Error>("divided by zero", [&] { this->values((x % divisors).sum()); }));
   EXPECT_TRUE(fails<weft::Error>("divided by zero", [&] { this->values(x / 0); }));
+  EXPECT_TRUE(fails<weft::Error>("divided by zero", [&] { this->values(divisors.inverse()); }));
   EXPECT_EQ(this->values(x / -1), (std::vector{-7, kIntMin}));
   EXPECT_EQ(this->values(x % -1), (std::vector{0, 0}));
   EXPECT_EQ(this->values(x >> 32), (std::vector{0, -1}));

@@ -31,6 +31,13 @@ TYPED_TEST(Numerics, StatisticsKeepToTheWholeRange) {
   }
 }
 
+TYPED_TEST(Numerics, ASegmentsMeanFitsWhereItsSumDoesNot) {
+  const auto ids = this->vector(std::vector{1, 0, 1});
+  const auto x = this->vector(FloatList{3e38F, 2, 3e38F});
+  EXPECT_EQ(this->values(weft::segmentReduce(x, ids, 2, 0, {.reduction = weft::SegmentReduction::Mean})),
+            (FloatList{2, 3e38F}));
+}
+
 TYPED_TEST(Numerics, NormsOfAnyOrder) {
   const auto x = this->vector(FloatList{200, -100, 50, 0});
   const auto normOf = [&](const auto& in, double order) {
