@@ -30,10 +30,9 @@ set(every_device
   executor/safety_test.cpp
   executor/chains_test.cpp
   executor/trace_test.cpp
-  executor/elementwise_test.cpp
-  expr/identity_test.cpp
-  expr/types_test.cpp
-  ops/numerics_test.cpp)
+  executor/elementwise_test.cpp)
+# These hold every operation to the guarantees.
+set(guarantees records/shared_test.cpp expr/identity_test.cpp expr/types_test.cpp ops/numerics_test.cpp)
 
 if(TARGET dlpack::dlpack)
   target_link_libraries(test_support PUBLIC dlpack::dlpack)
@@ -60,26 +59,28 @@ target_link_libraries(eigen_oracle PRIVATE weft_development GTest::gtest)
 if(WEFT_HAS_NVCC)
   weft_bundle(on_gpu gpu cu ${every_device} gpu/contraction_choices_test.cu gpu/gpu_test.cu
               executor/large_test.cpp gpu/transfer_test.cu gpu/contraction_copies_test.cu
-              gpu/lifetimes_test.cu gpu/user_code_test.cu link/architectures_test.cu ${dlpack_on_gpu})
-  add_library(any_gpu OBJECT link/any_gpu.cu)
-  add_library(hopper OBJECT link/hopper.cu)
+              ${dlpack_on_gpu})
+  weft_add_tests(gpu_tests gpu ${on_gpu})
+  target_link_libraries(gpu_tests PRIVATE eigen_oracle weft::cufft)
+
+  add_library(any_gpu OBJECT EXCLUDE_FROM_ALL link/any_gpu.cu)
+  add_library(hopper OBJECT EXCLUDE_FROM_ALL link/hopper.cu)
   set_property(TARGET any_gpu PROPERTY CUDA_ARCHITECTURES 90-virtual)
   set_property(TARGET hopper PROPERTY CUDA_ARCHITECTURES 90a-virtual)
   target_link_libraries(any_gpu PRIVATE weft_development)
   target_link_libraries(hopper PRIVATE weft_development)
-  weft_add_tests(gpu_tests gpu $<TARGET_OBJECTS:any_gpu> $<TARGET_OBJECTS:hopper> ${on_gpu})
-  target_link_libraries(gpu_tests PRIVATE eigen_oracle weft::cufft)
 
   # These take minutes to compile, so without a GPU only the target `programs` builds them.
   weft_record_parts(records cu)
-  weft_bundle(shared gpu_records cu records/shared_test.cpp)
+  weft_bundle(bundled gpu_guarantees cu ${guarantees} gpu/lifetimes_test.cu gpu/user_code_test.cu link/architectures_test.cu)
+  set(sources $<TARGET_OBJECTS:any_gpu> $<TARGET_OBJECTS:hopper> ${records} ${bundled})
   if(WEFT_HAS_GPU)
-    weft_add_tests(gpu_record_tests gpu ${records} ${shared})
+    weft_add_tests(gpu_guarantee_tests gpu ${sources})
   else()
-    add_executable(gpu_record_tests EXCLUDE_FROM_ALL ${records} ${shared})
-    weft_skip_test(gpu.Records "there is no GPU")
+    add_executable(gpu_guarantee_tests EXCLUDE_FROM_ALL ${sources})
+    weft_skip_test(gpu.Guarantees "there is no GPU")
   endif()
-  target_link_libraries(gpu_record_tests PRIVATE test_support weft::cufft)
+  target_link_libraries(gpu_guarantee_tests PRIVATE test_support weft::cufft)
 
   weft_add_tests(cublas_tests gpu gpu/cublas_test.cu)
   target_link_libraries(cublas_tests PRIVATE weft::cublas)
@@ -111,7 +112,7 @@ weft_bundle(on_cpu cpu cpp ${every_device}
   plan/contraction_route_test.cpp
   expr/host_identity_test.cpp
   device/suspicion_test.cpp
-  records/shared_test.cpp
+  ${guarantees}
   ${dlpack_on_cpu})
 weft_record_parts(records cpp)
 weft_add_tests(cpu_tests cpu ${on_cpu} ${records})
