@@ -17,6 +17,18 @@ function(weft_add_tests name label)
                        PROPERTIES LABELS large TIMEOUT 900 RUN_SERIAL ON)
 endfunction()
 
+# For GPU tests that take minutes to compile. Without a GPU to run them, they are built only when they are named.
+function(weft_add_long_gpu_tests name)
+  if(WEFT_HAS_GPU)
+    weft_add_tests(${name} gpu ${ARGN})
+  else()
+    add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
+    target_link_libraries(${name} PRIVATE test_support)
+    weft_skip_test(gpu.${name} "there is no GPU")
+  endif()
+  target_link_libraries(${name} PRIVATE weft::cufft)
+endfunction()
+
 # Neighbours go to different bundles, so those that use the same kernels stand two apart.
 set(every_device
   executor/contraction_test.cpp
@@ -60,8 +72,8 @@ if(WEFT_HAS_NVCC)
   weft_bundle(on_gpu gpu cu ${every_device} gpu/contraction_choices_test.cu gpu/gpu_test.cu
               executor/large_test.cpp gpu/transfer_test.cu gpu/contraction_copies_test.cu
               ${dlpack_on_gpu})
-  weft_add_tests(gpu_tests gpu ${on_gpu})
-  target_link_libraries(gpu_tests PRIVATE eigen_oracle weft::cufft)
+  weft_add_long_gpu_tests(gpu_tests ${on_gpu})
+  target_link_libraries(gpu_tests PRIVATE eigen_oracle)
 
   add_library(any_gpu OBJECT EXCLUDE_FROM_ALL link/any_gpu.cu)
   add_library(hopper OBJECT EXCLUDE_FROM_ALL link/hopper.cu)
@@ -70,17 +82,9 @@ if(WEFT_HAS_NVCC)
   target_link_libraries(any_gpu PRIVATE weft_development)
   target_link_libraries(hopper PRIVATE weft_development)
 
-  # These take minutes to compile, so without a GPU only the target `programs` builds them.
   weft_record_parts(records cu)
   weft_bundle(bundled gpu_guarantees cu ${guarantees} gpu/lifetimes_test.cu gpu/user_code_test.cu link/architectures_test.cu)
-  set(sources $<TARGET_OBJECTS:any_gpu> $<TARGET_OBJECTS:hopper> ${records} ${bundled})
-  if(WEFT_HAS_GPU)
-    weft_add_tests(gpu_guarantee_tests gpu ${sources})
-  else()
-    add_executable(gpu_guarantee_tests EXCLUDE_FROM_ALL ${sources})
-    weft_skip_test(gpu.Guarantees "there is no GPU")
-  endif()
-  target_link_libraries(gpu_guarantee_tests PRIVATE test_support weft::cufft)
+  weft_add_long_gpu_tests(gpu_guarantee_tests $<TARGET_OBJECTS:any_gpu> $<TARGET_OBJECTS:hopper> ${records} ${bundled})
 
   weft_add_tests(cublas_tests gpu gpu/cublas_test.cu)
   target_link_libraries(cublas_tests PRIVATE weft::cublas)
@@ -94,9 +98,11 @@ if(WEFT_HAS_NVCC)
 
   add_library(nvtx_tool MODULE gpu/nvtx_tool.cpp)
   target_link_libraries(nvtx_tool PRIVATE weft_development weft::cuda)
-  add_test(NAME gpu.ProfilersSeeThePlan COMMAND gpu_tests --gtest_filter=Trace*)
-  set_tests_properties(gpu.ProfilersSeeThePlan PROPERTIES ENVIRONMENT NVTX_INJECTION64_PATH=$<TARGET_FILE:nvtx_tool>
-    PASS_REGULAR_EXPRESSION "begin weft: reduce .20. .30.\nend\n" SKIP_REGULAR_EXPRESSION "there is no GPU")
+  if(WEFT_HAS_GPU)
+    add_test(NAME gpu.ProfilersSeeThePlan COMMAND gpu_tests --gtest_filter=Trace*)
+    set_tests_properties(gpu.ProfilersSeeThePlan PROPERTIES ENVIRONMENT NVTX_INJECTION64_PATH=$<TARGET_FILE:nvtx_tool>
+      PASS_REGULAR_EXPRESSION "begin weft: reduce .20. .30.\nend\n")
+  endif()
 endif()
 
 weft_bundle(on_cpu cpu cpp ${every_device}
