@@ -1,15 +1,16 @@
 // Assignment by one thread of a user's kernel, which goes through the elements by their definition.
+// nvcc also compiles it for expressions that only the host runs, so nothing here is for the device alone.
 #pragma once
 
 #include "../lower/lower.h"
 
-#if WEFT_HAS_CUDA
+#if defined(__CUDA_ARCH__)
 namespace weft::detail {
 inline namespace WEFT_ABI {
 
 /// Whether any memory that a node reads passes a test, which is also told whether only element-wise work lies above.
 template <bool IsDirect = true, std::size_t I = 0, Node N, class Test>
-__device__ bool anyMemory(const N& node, const Test& test) {
+EIGEN_DEVICE_FUNC bool anyMemory(const N& node, const Test& test) {
   if constexpr (N::kKind == NodeKind::Memory) {
     return test(node, IsDirect);
   } else if constexpr (I == N::kChildren || N::kKind == NodeKind::Position || N::kKind == NodeKind::Constant) {
@@ -22,7 +23,7 @@ __device__ bool anyMemory(const N& node, const Test& test) {
 
 /// Whether a source may read an element of the destination after it has been written.
 template <Node Destination, Node Source>
-__device__ bool mayReadOverwritten(const Destination& destination, const Source& source) {
+EIGEN_DEVICE_FUNC bool mayReadOverwritten(const Destination& destination, const Source& source) {
   return anyMemory(destination, [&]<class To>(const To& to, bool isWhole) {
     return anyMemory(source, [&]<class From>(const From& from, bool isDirect) {
       constexpr bool kAreAlike = To::kIsDense && From::kIsDense && (To::kLayout == From::kLayout || To::kRank <= 1) &&
@@ -35,7 +36,7 @@ __device__ bool mayReadOverwritten(const Destination& destination, const Source&
 
 /// Computes every element before it writes any: on the stack if they are few, or else on the GPU's heap.
 template <Node Destination, Node Source>
-__device__ __noinline__ void storeThroughCopy(Destination destination, Source source) {
+EIGEN_DEVICE_FUNC __noinline__ void storeThroughCopy(const Destination& destination, const Source& source) {
   using T = typename Source::Scalar;
   constexpr std::size_t kMostOnStack = 256;
   alignas(T) unsigned char stack[kMostOnStack];
@@ -57,8 +58,15 @@ __device__ __noinline__ void storeThroughCopy(Destination destination, Source so
 }
 
 template <Node Destination, Node Source>
-__device__ WEFT_INLINE void storeInKernel(const Destination& destination, const Source& source) {
-  if (mayReadOverwritten(destination, source)) return storeThroughCopy(destination, source);
+EIGEN_DEVICE_FUNC WEFT_INLINE void storeInKernel(const Destination& destination, const Source& source) {
+  if (mayReadOverwritten(destination, source)) {
+    // Passing copies lets the originals stay in registers.
+    if constexpr (std::is_trivially_copyable_v<Destination> && std::is_trivially_copyable_v<Source>) {
+      return storeThroughCopy(Destination(destination), Source(source));
+    } else {
+      return storeThroughCopy(destination, source);
+    }
+  }
   const auto extents = destination.shape().extents;
   Coords<Destination::kRank> coords{};
   for (bool more = product(extents) != 0; more; more = advance<Destination::kLayout>(coords, extents))

@@ -36,6 +36,15 @@ TEST_F(UserCode, AnAssignmentInAKernelMayReadWhatItWrites) {
   }
 }
 
+TEST_F(UserCode, HostOnlyExpressionsStillCompile) {
+  const weft::Tensor<float, 1> x = weft::arange(2.F);
+  const weft::TensorRef<const weft::Tensor<float, 1>> erased = x + 1;
+  weft::Tensor<float, 1> out(2);
+  out.device(weft::DefaultDevice()) = erased + weft::Tensor<float, 1>(x) + weft::softmax(x.cumsum(0) * 0);
+  out.device(weft::DefaultDevice()) += erased * weft::Tensor<float, 1>(x);
+  EXPECT_EQ(out(1), 5.5);
+}
+
 TEST_F(UserCode, ArraysOfBoolStillCompile) {
   const bool isFirst = hasDevice();
   const std::array<bool, 3> flags{isFirst, !isFirst, false};
