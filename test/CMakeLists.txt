@@ -118,11 +118,14 @@ weft_bundle(on_cpu cpu cpp ${every_device}
   plan/contraction_route_test.cpp
   expr/host_identity_test.cpp
   device/suspicion_test.cpp
-  ${guarantees}
   ${dlpack_on_cpu})
-weft_record_parts(records cpp)
-weft_add_tests(cpu_tests cpu ${on_cpu} ${records})
+weft_add_tests(cpu_tests cpu ${on_cpu})
 target_link_libraries(cpu_tests PRIVATE eigen_oracle)
+
+# A program of their own, as they would double the time that the sanitizers' build takes.
+weft_record_parts(records cpp)
+weft_bundle(bundled cpu_guarantees cpp ${guarantees})
+weft_add_tests(cpu_guarantee_tests cpu ${records} ${bundled})
 
 # The part of them that ThreadSanitizer has time for on every change.
 add_executable(thread_tests EXCLUDE_FROM_ALL device/thread_pool_test.cpp cpu/kernels_test.cpp)
