@@ -9,7 +9,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "span.h"
+#include "support/span.h"
 
 namespace weft {
 

@@ -6,7 +6,7 @@
 #include <complex>
 #include <unsupported/Eigen/FFT>
 
-#include "host.h"
+#include "common/host.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {

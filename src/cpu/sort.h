@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "../functor/ordering.h"
-#include "grid.h"
+#include "indexing/grid.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {

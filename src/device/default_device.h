@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "../core/forward.h"
-#include "../core/host_array.h"
+#include "../core/support/host_array.h"
 
 namespace weft {
 namespace detail {

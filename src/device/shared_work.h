@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "../core/eigen_adapter.h"
-#include "../core/function_ref.h"
 #include "../core/shape.h"
+#include "../core/support/function_ref.h"
 
 namespace weft::detail {
 

@@ -1,7 +1,7 @@
 // Moving and combining dense memory among ranks that have agreed on what to do.
 #pragma once
 
-#include "../ops/grouping.h"
+#include "../ops/indexing/grouping.h"
 #include "communicator.h"
 #include "split.h"
 

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "../expr/assignment.h"
-#include "../expr/opaque_node.h"
+#include "../expr/nodes/opaque.h"
 #include "compute_dense.h"
 #include "compute_operation.h"
 #include "dense_path.h"
 #include "detached.h"
 #include "gpu_backend.h"
 #include "in_kernel.h"
+#include "multi_output.h"
 #include "small_path.h"
-#include "store_several.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {

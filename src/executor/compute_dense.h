@@ -1,10 +1,10 @@
 // The computed nodes that work on dense memory: eval, transforms, and users' kernels and operations.
 #pragma once
 
-#include "../expr/custom_node.h"
-#include "../expr/fft_node.h"
-#include "../expr/named_node.h"
-#include "compute_pieces.h"
+#include "../expr/nodes/custom.h"
+#include "../expr/nodes/fft.h"
+#include "../expr/nodes/named.h"
+#include "compute_slices.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {

@@ -1,7 +1,7 @@
 // The computed nodes that fold axes: reductions and scans.
 #pragma once
 
-#include "../expr/scan_node.h"
+#include "../expr/nodes/scan.h"
 #include "evaluator.h"
 
 namespace weft::detail {

@@ -1,8 +1,8 @@
 // An operation's `run` reads its inputs through the kernels, then opens the result and fills it.
 #pragma once
 
-#include "../expr/operation_node.h"
-#include "kernels.h"
+#include "../expr/nodes/operation.h"
+#include "operation_context.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {

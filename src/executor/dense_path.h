@@ -2,10 +2,10 @@
 #pragma once
 
 #include "../core/trace.h"
-#include "../cpu/source.h"
+#include "../cpu/common/erased_tree.h"
 #include "../device/cuda.h"
 #include "../device/thread_pool_device.h"
-#include "../expr/opaque_node.h"
+#include "../expr/nodes/opaque.h"
 #include "../lower/lower.h"
 
 namespace weft::detail {

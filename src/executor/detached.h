@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "../expr/named_node.h"
+#include "../expr/nodes/named.h"
 
 namespace weft::detail {
 

@@ -1,10 +1,10 @@
 // Runs one assignment: lowers each node, and hands kernels to the device's back end.
 #pragma once
 
+#include "../layout/aliasing.h"
+#include "../lower/epilogue_fusion.h"
 #include "../lower/repeats.h"
-#include "../plan/aliasing.h"
 #include "host_backend.h"
-#include "product_fusion.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {

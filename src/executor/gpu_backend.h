@@ -3,18 +3,18 @@
 #include "host_backend.h"
 
 #if WEFT_HAS_CUDA
-#include "../gpu/convolution.h"
-#include "../gpu/elementwise.h"
+#include "../gpu/contraction/steps.h"
+#include "../gpu/convolution/kernel.h"
+#include "../gpu/elementwise/kernel.h"
+#include "../gpu/elementwise/multi_output.h"
 #include "../gpu/fft.h"
-#include "../gpu/long_rows.h"
-#include "../gpu/reduce.h"
-#include "../gpu/row_division.h"
-#include "../gpu/scan.h"
-#include "../gpu/several.h"
-#include "../gpu/transpose.h"
+#include "../gpu/staged/long_rows.h"
+#include "../gpu/staged/reduce.h"
+#include "../gpu/staged/row_division.h"
+#include "../gpu/staged/scan.h"
+#include "../gpu/staged/transpose.h"
+#include "../lower/element_type.h"
 #include "dense_path.h"
-#include "element_type.h"
-#include "gpu_products.h"
 
 namespace weft::detail {
 namespace gpu {

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "../cpu/contraction.h"
-#include "../cpu/elementwise.h"
+#include "../cpu/contraction/driver.h"
+#include "../cpu/elementwise/driver.h"
 #include "../cpu/fft.h"
-#include "../cpu/reduce.h"
-#include "../cpu/rows.h"
-#include "../cpu/scan.h"
-#include "../expr/contract_node.h"
+#include "../cpu/fold/reduce.h"
+#include "../cpu/fold/rows.h"
+#include "../cpu/fold/scan.h"
+#include "../expr/nodes/contract.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {

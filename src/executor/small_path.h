@@ -2,9 +2,9 @@
 #pragma once
 
 #include "../core/trace.h"
-#include "../cpu/fold_sums.h"
-#include "../expr/contract_node.h"
-#include "../expr/einsum_node.h"
+#include "../cpu/fold/sums.h"
+#include "../expr/nodes/contract.h"
+#include "../expr/nodes/einsum.h"
 #include "../lower/lower.h"
 
 namespace weft::detail {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../functor/random.h"
-#include "opaque_node.h"
+#include "nodes/opaque.h"
 
 namespace weft::detail {
 

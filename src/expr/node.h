@@ -7,9 +7,9 @@
 #pragma once
 
 #include "../core/forward.h"
-#include "../core/pack.h"
 #include "../core/scalar.h"
 #include "../core/shape.h"
+#include "../core/support/pack.h"
 #include "identity.h"
 
 namespace weft::detail {

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "binary_node.h"
+#include "nodes/binary.h"
 
 namespace weft {
 namespace detail {

@@ -4,7 +4,7 @@
 #include <complex>
 #include <list>
 
-#include "gpu.h"
+#include "common/gpu.h"
 
 #if WEFT_HAS_CUDA && defined(WEFT_USE_CUFFT)
 #include <cufft.h>

@@ -2,9 +2,9 @@
 // `RowRank` is the rank of the rows whose reductions are fused into the tree, or kNoRows.
 #pragma once
 
-#include "../expr/eval_node.h"
-#include "../expr/reduce_node.h"
-#include "../plan/strides.h"
+#include "../expr/nodes/eval.h"
+#include "../expr/nodes/reduce.h"
+#include "../layout/stride_editor.h"
 #include "tree.h"
 
 namespace weft::detail {

@@ -1,7 +1,7 @@
 // Finds the computed nodes that an expression uses more than once, before any of them runs.
 #pragma once
 
-#include "../core/small_vector.h"
+#include "../core/support/small_vector.h"
 #include "lower.h"
 #include "same_value.h"
 

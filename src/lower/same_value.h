@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "../core/shape.h"
-#include "../expr/eval_node.h"
+#include "../expr/nodes/eval.h"
 
 namespace weft::detail {
 

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "../core/pack.h"
+#include "../core/support/pack.h"
 #include "../functor/arithmetic.h"
 #include "../functor/stateful.h"
-#include "../plan/access.h"
+#include "../layout/access.h"
 
 namespace weft::detail {
 

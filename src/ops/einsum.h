@@ -1,7 +1,7 @@
 #pragma once
 
-#include "../expr/einsum_node.h"
-#include "../expr/operation_node.h"
+#include "../expr/nodes/einsum.h"
+#include "../expr/nodes/operation.h"
 #include "../expr/tensor_base.h"
 
 namespace weft {

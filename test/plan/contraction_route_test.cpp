@@ -1,5 +1,5 @@
 // Whether a GPU contraction runs in tiles, and what it copies first.
-#include "src/plan/contraction_route.h"
+#include "src/gpu/contraction/route.h"
 
 #include "support.h"
 

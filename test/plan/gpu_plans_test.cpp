@@ -1,7 +1,7 @@
 // The GPU's arithmetic, replayed on the host.
-#include "src/gpu/row_division.h"
-#include "src/gpu/tile_space.h"
-#include "src/plan/tile_shapes.h"
+#include "src/gpu/staged/params.h"
+#include "src/gpu/staged/planner.h"
+#include "src/gpu/staged/row_division.h"
 #include "test/support/naive.h"
 
 namespace weft::detail {

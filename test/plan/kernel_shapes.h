@@ -1,7 +1,7 @@
 // The contraction kernels as the planner sees them, for tests without nvcc. A test that has it checks these numbers.
 #pragma once
 
-#include "src/plan/contraction_schedule.h"
+#include "src/gpu/contraction/schedule.h"
 
 namespace test {
 

@@ -1,7 +1,7 @@
 // The choices before a GPU contraction, made on the host.
 #include "kernel_shapes.h"
-#include "src/plan/contraction_planner.h"
-#include "src/plan/plain_product.h"
+#include "src/gpu/contraction/cublaslt_rules.h"
+#include "src/gpu/contraction/search.h"
 #include "support.h"
 
 namespace weft::detail {

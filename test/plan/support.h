@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "src/plan/contraction.h"
+#include "src/contraction/problem.h"
 #include "test/support/naive.h"
 
 namespace weft::detail {

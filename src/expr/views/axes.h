@@ -1,7 +1,7 @@
 // The views that add and drop axes of extent 1.
 #pragma once
 
-#include "../view_node.h"
+#include "../nodes/view.h"
 
 namespace weft::detail {
 

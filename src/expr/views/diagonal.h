@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../view_node.h"
+#include "../nodes/view.h"
 
 namespace weft::detail {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "../view_node.h"
+#include "../nodes/view.h"
 
 namespace weft::detail {
 

@@ -1,0 +1,74 @@
+// What the kernels add to Eigen's packet maths.
+#pragma once
+
+#include "../../functor/arithmetic.h"
+
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace cpu {
+
+inline constexpr Index kCacheLine = 64;
+inline constexpr int kSecondLevelCache = 2;  ///< as __builtin_prefetch names it
+
+/// Hides a loop's counter, so that the compiler does not vectorise or unroll a loop too short to gain by it.
+WEFT_HOT void keepScalar(Index& counter) { asm("" : "+r"(counter)); }
+
+template <class P>
+inline constexpr int kLanesOf = eigen::unpacket_traits<P>::size;
+
+/// The next narrower packet, or the same one.
+template <class P>
+using HalfPacket = decltype(withoutAttributes(typename eigen::unpacket_traits<P>::half()));
+
+/// Whether a packet of From turns into one packet of To.
+template <class From, class To>
+constexpr bool convertsPackets() {
+  if constexpr (kPacketSize<From> == 1 || kPacketSize<From> != kPacketSize<To>) {
+    return false;
+  } else if constexpr ((HalfFloat<From> && std::is_same_v<To, float>) ||
+                       (HalfFloat<To> && std::is_same_v<From, float>)) {
+    return eigen::type_casting_traits<From, To>::VectorizedCast;
+  } else {
+    return std::is_same_v<From, To>;
+  }
+}
+
+template <class To, class From>
+WEFT_HOT Packet<To> convertPacket(const Packet<From>& packet) {
+  if constexpr (std::is_same_v<From, To>) {
+    return packet;
+  } else {
+    return eigen::pcast<Packet<From>, Packet<To>>(packet);
+  }
+}
+
+template <class To, class From>
+WEFT_HOT Packet<To> loadAs(const From* data) {
+  return convertPacket<To, From>(eigen::ploadu<Packet<From>>(data));
+}
+
+template <class From, class To>
+WEFT_HOT void storeFrom(To* data, const Packet<From>& packet) {
+  eigen::pstoreu(data, convertPacket<To, From>(packet));
+}
+
+/// A reducer whose totals can take a packet of Values at a time.
+template <class Reducer, class Value = typename Reducer::Input>
+concept FoldsPackets =
+    requires { typename Reducer::Operation; } && Reducer::kMergeable && hasPacketOp<typename Reducer::Operation>() &&
+    convertsPackets<Value, typename Reducer::Accumulator>();
+
+/// The lanes in which a comparison holds.
+template <template <class> class F, class T, class P>
+WEFT_HOT P maskOf(const F<T>&, const P& a, const P& b) {
+  if constexpr (std::is_same_v<F<T>, Less<T>>) return eigen::pcmp_lt(a, b);
+  if constexpr (std::is_same_v<F<T>, LessEqual<T>>) return eigen::pcmp_le(a, b);
+  if constexpr (std::is_same_v<F<T>, Greater<T>>) return eigen::pcmp_lt(b, a);
+  if constexpr (std::is_same_v<F<T>, GreaterEqual<T>>) return eigen::pcmp_le(b, a);
+  if constexpr (std::is_same_v<F<T>, Equal<T>>) return eigen::pcmp_eq(a, b);
+  if constexpr (std::is_same_v<F<T>, NotEqual<T>>) return eigen::pandnot(eigen::ptrue(a), eigen::pcmp_eq(a, b));
+}
+
+}  // namespace cpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail

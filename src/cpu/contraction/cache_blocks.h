@@ -1,0 +1,120 @@
+// Cuts a contraction's index groups into boxes, shaped so that every operand is moved in long runs.
+#pragma once
+
+#include <numeric>
+
+#include "../../contraction/problem.h"
+
+namespace weft::detail {
+
+/// An index group, and the part of each of its loops that one box spans.
+class Boxes {
+ public:
+  /// A box has about `budget` indices at most, and if it can a multiple of `granule`.
+  Boxes(const Loops& loops, Index budget, Index granule)
+      : loops_(loops), parts_(loops.count(), 1), budget_(budget), granule_(granule) {
+    for (int loop = 0; loop < loops.count() && loops.size() <= budget; ++loop) parts_[loop] = loops.extent(loop);
+  }
+
+  const Loops& loops() const { return loops_; }
+  Index part(int loop) const { return parts_[loop]; }
+  Index largest() const { return product(parts_); }
+  Index count() const {
+    Index all = 1;
+    for (int loop = 0; loop < loops_.count(); ++loop) all *= ceilDiv(loops_.extent(loop), parts_[loop]);
+    return all;
+  }
+
+  /// The loops of one box. Its offsets are added to the addresses.
+  WEFT_OUTLINE Loops at(Index index, PerSlot& addresses) const {
+    Loops box = loops_;
+    for (int loop = 0; loop < box.count(); ++loop) {
+      if (parts_[loop] == box.extent(loop)) continue;
+      const Index boxes = ceilDiv(box.extent(loop), parts_[loop]);
+      const Index first = index % boxes * parts_[loop];
+      index /= boxes;
+      box.extent(loop) = std::min(parts_[loop], box.extent(loop) - first);
+      for (int slot = 0; slot < box.operands(); ++slot) addresses[slot] += first * box.stride(loop, slot);
+    }
+    return box;
+  }
+
+  bool canGrow(int loop) const { return grown(loop) > parts_[loop]; }
+  void grow(int loop) { parts_[loop] = grown(loop); }
+
+  /// Makes the boxes along each loop about equal.
+  WEFT_OUTLINE void balance() {
+    for (int loop = 0; loop < loops_.count(); ++loop) {
+      const Index extent = loops_.extent(loop);
+      Index& part = parts_[loop];
+      part = ceilDiv(extent, ceilDiv(extent, part));
+      const Index unit = granule_ / std::gcd(granule_, largest() / part);
+      if (part >= 2 * unit) part = std::min(roundUp(part, unit), extent);
+    }
+  }
+
+ private:
+  Index grown(int loop) const {
+    return std::min({2 * parts_[loop], loops_.extent(loop), budget_ * parts_[loop] / largest()});
+  }
+
+  const Loops& loops_;
+  PerSlot parts_;
+  Index budget_;
+  Index granule_;
+};
+
+/// An operand of a contraction, as it sees the boxes of its two groups.
+class BoxUser {
+ public:
+  WEFT_OUTLINE BoxUser(int slot, double traffic, Boxes& first, Boxes& second) : traffic_(traffic) {
+    for (Boxes* boxes : {&first, &second}) {
+      for (int loop = 0; loop < boxes->loops().count(); ++loop) {
+        const Link link{boxes, loop, boxes->loops().reach(loop, slot)};
+        int place = chain_.size();
+        while (place > 0 && link.reach < chain_[place - 1].reach) --place;
+        chain_.insert(place, link);
+      }
+    }
+  }
+
+  /// Lengthens the runs of whichever operand loses most by their ends, until no box can grow.
+  WEFT_OUTLINE static void shape(Span<const BoxUser> users) {
+    for (;;) {
+      Wish best;
+      for (const BoxUser& user : users) {
+        const Wish wish = user.wish();
+        if (wish.gain > best.gain) best = wish;
+      }
+      if (best.link == nullptr) return;
+      best.link->boxes->grow(best.link->loop);
+    }
+  }
+
+ private:
+  struct Link {
+    Boxes* boxes;
+    int loop;
+    std::uint64_t reach;
+  };
+  struct Wish {
+    const Link* link = nullptr;
+    double gain = 0;
+  };
+
+  Wish wish() const {
+    constexpr double kWorthAfterAGap = 1.0 / 8;
+    double gain = traffic_;
+    for (const Link& link : chain_) {
+      gain /= static_cast<double>(link.boxes->part(link.loop));
+      if (link.boxes->canGrow(link.loop)) return {&link, gain};
+      if (link.boxes->part(link.loop) < link.boxes->loops().extent(link.loop)) gain *= kWorthAfterAGap;
+    }
+    return {};
+  }
+
+  double traffic_;
+  InlineVector<Link, 2 * kMaxRank> chain_;  ///< its loops, fastest first
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,225 @@
+// A blocked matrix product. Packing a factor and storing the sums are both element-wise work over a box, so they take
+// any strides and any expression.
+#pragma once
+
+#include <atomic>
+
+#include "../common/host.h"
+#include "../elementwise/rectangles.h"
+#include "blocking.h"
+#include "micro_kernel.h"
+
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace cpu {
+
+class PackableExpression : public FactorExpression {
+ public:
+  virtual Source source() const = 0;
+};
+
+template <class Tree>
+class PackableTree : public PackableExpression {
+ public:
+  explicit PackableTree(const Tree& tree) : tree_(tree) {}
+  Source source() const override { return Source(tree_); }
+  const Tree& tree() const { return tree_; }
+
+ private:
+  Tree tree_;
+};
+
+/// A tree whose operands are the plan's from `first` on, but for `bufferSlot`, which is a matrix in a buffer.
+struct BoxWork {
+  WEFT_OUTLINE void run(const PerSlot& origins, const Loops& rows, const Loops& lines, const Plane& buffer) const {
+    Loops loops(source.slots());
+    for (const Loops* box : {&rows, &lines}) {
+      Index stride = box == &rows ? buffer.inner : buffer.outer;
+      for (int loop = 0; loop < box->count(); stride *= box->extent(loop++)) {
+        if (box->extent(loop) == 1) continue;
+        const int added = loops.push(box->extent(loop));
+        std::copy_n(box->strides(loop) + first, source.slots(), &loops.stride(added, 0));
+        loops.stride(added, bufferSlot) = stride;
+      }
+    }
+    loops.optimiseFor(bufferSlot == 0 ? source.slots() - 1 : 0);
+    PerSlot addresses(IndexSpan(origins).subspan(first, source.slots()));
+    addresses[bufferSlot] = buffer.address;
+    storeLoops(source, loops, addresses);
+  }
+
+  Source source;
+  int first;
+  int bufferSlot;
+};
+
+/// Lists what large operands will need next: a box of K, or after the last (-1) the tile's output and the next tile.
+WEFT_OUTLINE inline void listNextLines(const Blocking& blocking, const ProductTile& tile, Index depth,
+                                       Prefetcher& ahead) {
+  constexpr Index kCachedBytes = Index{1} << 20;
+  constexpr int kOut = ContractionPlan::kOut;
+  const ContractionPlan& plan = blocking.plan;
+  const auto isLarge = [&](int slot) { return plan.operands[slot].distinct() * plan.elementSize > kCachedBytes; };
+  ahead.clear();
+  if (depth < 0 && isLarge(kOut)) ahead.add(tile.boxes[0], tile.boxes[1], kOut, tile.origins[kOut]);
+  if (!(isLarge(plan.lhs) || isLarge(plan.rhs)) || (depth < 0 && tile.index + 1 == blocking.tiles())) return;
+  ProductTile next = depth < 0 ? blocking.tileAt(tile.index + 1) : tile;
+  const Loops depths = blocking.k.at(std::max<Index>(depth, 0), next.origins);
+  for (int side = 0; side < 2; ++side) {
+    if (isLarge(plan.lhs + side) && (blocking.k.count() > 1 || next.names[side] != tile.names[side]))
+      ahead.add(next.boxes[side], depths, plan.lhs + side, next.origins[plan.lhs + side]);
+  }
+}
+
+/// One thread's buffers, and the work on one tile at a time.
+template <class T>
+class TileMultiplier {
+  using W = AccumulatorOf<T>;
+  using Micro = MicroKernel<W>;
+  static constexpr bool kWidens = !std::is_same_v<T, W>;
+
+ public:
+  TileMultiplier(const Blocking& blocking, const BoxWork& store)
+      : blocking_(blocking),
+        store_(store),
+        pitches_{pitchFor(blocking.m.largest(), Micro::kLanes), pitchFor(blocking.n.largest(), Micro::kColumns)},
+        packed_{Buffer(pitches_[0] * blocking.k.largest()), Buffer(pitches_[1] * blocking.k.largest())},
+        sums_(sumsFor(blocking)),
+        narrow_(kWidens ? std::max({sums_.size(), packed_[0].size(), packed_[1].size()}) : 0) {}
+
+  static Index sumsFor(const Blocking& blocking) {
+    return pitchFor(blocking.m.largest(), Micro::kLanes) * roundUp(blocking.n.largest(), Micro::kColumns);
+  }
+
+  W* sums() { return sums_.data(); }
+
+  void moveTo(Index tile) { tile_ = blocking_.tileAt(tile); }
+
+  /// Sums over some boxes of K.
+  void multiply(Index first, Index last, W* sums) {
+    for (Index index = first; index < last; ++index) {
+      PerSlot addresses = tile_.origins;
+      const Loops depths = blocking_.k.at(index, addresses);
+      for (int side = 0; side < 2; ++side) {
+        const std::array name{tile_.names[side], index};
+        if (std::exchange(held_[side], name) != name) pack(side, addresses, depths);
+      }
+      listNextLines(blocking_, tile_, index + 1 < last ? index + 1 : -1, ahead_);
+      Micro::multiply({sums, pitches_[0]}, {packed_[0].data(), pitches_[0]}, {packed_[1].data(), pitches_[1]},
+                      tile_.boxes[0].size(), tile_.boxes[1].size(), depths.size(), index != first, ahead_);
+    }
+  }
+
+  /// Adds the sums of another part of K.
+  void add(W* sums, const W* others) const {
+    for (Index j = 0, rows = tile_.boxes[0].size(); j < tile_.boxes[1].size();
+         ++j, sums += pitches_[0], others += pitches_[0]) {
+      for (Index i = 0; i < rows; ++i) sums[i] = math::add(sums[i], others[i]);
+    }
+  }
+
+  void store(const W* sums) {
+    if constexpr (kWidens)
+      convertLines(narrow_.data(), sums, pitches_[0], tile_.boxes[0].size(), tile_.boxes[1].size());
+    store_.run(tile_.origins, tile_.boxes[0], tile_.boxes[1],
+               planeOf(kWidens ? addressOf(narrow_.data()) : addressOf(sums), pitches_[0]));
+  }
+
+ private:
+  static constexpr Index kBufferBytes = 4096;
+  using Buffer = Scratch<W, kBufferBytes>;
+
+  /// An odd number of cache lines, so that the lines of a panel fall into different sets.
+  static Index pitchFor(Index count, Index multiple) {
+    constexpr Index kLine = std::max<Index>(kCacheLine / sizeof(W), 1);
+    const Index padded = roundUp(count, multiple);
+    return padded <= 2 * kLine ? padded : (ceilDiv(padded, kLine) | 1) * kLine;
+  }
+
+  static Plane planeOf(Index address, Index pitch) { return {address, sizeof(T), pitch * Index{sizeof(T)}}; }
+
+  template <class To, class From>
+  static void convertLines(To* to, const From* from, Index pitch, Index count, Index lines) {
+    for (Index line = 0; line < lines; ++line, to += pitch, from += pitch)
+      storeDense(applyTree(Cast<To>{}, Load<From, 1>{}), {{addressOf(to), addressOf(from)}, {}}, count);
+  }
+
+  void pack(int side, const PerSlot& addresses, const Loops& depths) {
+    static constexpr Load<T, 1> kCopy;
+    const ContractionPlan::Side& factor = blocking_.plan.sides[side];
+    const Source source = factor.expression != nullptr
+                              ? static_cast<const PackableExpression*>(factor.expression)->source()
+                              : Source(kCopy);
+    W* packed = packed_[side].data();
+    const Index count = tile_.boxes[side].size();
+    const Index padded = roundUp(count, side == 0 ? Micro::kLanes : Micro::kColumns);
+    BoxWork{source, factor.firstLeaf - 1, 0}.run(
+        addresses, tile_.boxes[side], depths,
+        planeOf(kWidens ? addressOf(narrow_.data()) : addressOf(packed), pitches_[side]));
+    if constexpr (kWidens) convertLines(packed, narrow_.data(), pitches_[side], count, depths.size());
+    // Stray subnormals in the padding would slow the arithmetic down.
+    for (Index i = count; i < padded; ++i) {
+      for (Index k = 0, depth = depths.size(); k < depth; ++k) packed[k * pitches_[side] + i] = zero<W>();
+    }
+  }
+
+  const Blocking& blocking_;
+  const BoxWork& store_;
+  std::array<Index, 2> pitches_;
+  std::array<Buffer, 2> packed_;
+  Buffer sums_;
+  Scratch<T, kWidens ? kBufferBytes : 1> narrow_;
+  ProductTile tile_;
+  Prefetcher ahead_;
+  std::array<std::array<Index, 2>, 2> held_{{{-1, -1}, {-1, -1}}};  ///< the boxes that are packed
+};
+
+/// `source` is the element-wise work that the sums are stored through. They are its operand `slot`.
+template <class T>
+void contract(Host& host, ContractionPlan plan, const Source& source, int slot) {
+  using W = AccumulatorOf<T>;
+  using Micro = MicroKernel<W>;
+  const RegisterBlock block{Micro::kLanes, Micro::kRows, Micro::kColumns, sizeof(W)};
+  const double cycles =
+      static_cast<double>(plan.results()) * (1 + static_cast<double>(plan.k.size()) / (2 * Micro::kLanes));
+  const int threads = host.threadsFor(cycles);
+  const bool isReport = plan.report(host, "contraction");
+  orient(plan, block, Number<T>);
+  const Blocking blocking(plan, block, threads);
+  const Index splits = blocking.splits;
+  const Index area = TileMultiplier<T>::sumsFor(blocking);
+  W* parts = splits > 1 ? pointerAt<W>(host.allocateElements<W>(blocking.tiles() * splits * area)) : nullptr;
+  if (isReport) return;
+
+  const BoxWork store{source, 0, slot};
+  const Index depths = blocking.k.count();
+  // Threads keep their buffers, and take one task after another.
+  const auto forEachTask = [&](Index tasks, FunctionRef<TileMultiplier<T>&, Index> run) {
+    constexpr Index kTurnsPerThread = 16;
+    const Index atOnce = std::max<Index>(tasks / (kTurnsPerThread * threads), 1);
+    std::atomic<Index> next = 0;
+    host.onThreads(std::min<Index>(threads, tasks), [&] {
+      TileMultiplier<T> multiplier(blocking, store);
+      for (Index first = next.fetch_add(atOnce); first < tasks; first = next.fetch_add(atOnce)) {
+        for (Index task = first; task < std::min(tasks, first + atOnce); ++task) run(multiplier, task);
+      }
+    });
+  };
+  forEachTask(blocking.tiles() * splits, [&](TileMultiplier<T>& multiplier, Index task) {
+    W* sums = splits > 1 ? parts + task * area : multiplier.sums();
+    multiplier.moveTo(task / splits);
+    multiplier.multiply(task % splits * depths / splits, (task % splits + 1) * depths / splits, sums);
+    if (splits == 1) multiplier.store(sums);
+  });
+  if (splits == 1) return;
+  forEachTask(blocking.tiles(), [&](TileMultiplier<T>& multiplier, Index tile) {
+    W* sums = parts + tile * splits * area;
+    multiplier.moveTo(tile);
+    for (Index split = 1; split < splits; ++split) multiplier.add(sums, sums + split * area);
+    multiplier.store(sums);
+  });
+}
+
+}  // namespace cpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail

@@ -1,0 +1,94 @@
+// Row fusion: all the passes over a strip of rows run while it is in cache.
+#pragma once
+
+#include "../common/host.h"
+#include "../elementwise/rectangles.h"
+#include "sums.h"
+
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace cpu {
+
+/// Gives `slot` a value for each row of a strip: by a reduction, by work on earlier values, or as an earlier pass did.
+struct RowPass {
+  int slot;
+  Index valueSize;
+  Source source;
+  int original;
+  const void* reduction = nullptr;
+  void (*fold)(const RowPass&, const Strip&, Index results) = nullptr;
+};
+using RowPasses = SmallVector<RowPass, 8>;
+
+template <class Tree>
+void foldRows(const RowPass& pass, const Strip& strip, Index results) {
+  const Tree& tree = *static_cast<const Tree*>(pass.reduction);
+  const auto folding = foldingOf(tree.reducer, tree.input);
+  Totals<decltype(folding.reducer)> totals;
+  foldStrip(folding.reducer, folding.source, strip, 0, strip.nest.folded.size(), totals);
+  finishStrip(folding.reducer, totals.data(), strip.width, strip.nest.folded.size(), results, pass.valueSize);
+}
+
+/// Lists a tree's passes, each after those that it needs.
+template <std::size_t Argument = 0, class Tree>
+void addPasses(const Tree& tree, Span<const int> originals, RowPasses& passes) {
+  constexpr Index kSize = sizeof(typename Tree::Scalar);
+  if constexpr (Tree::kTreeKind == TreeKind::RowReduce) {
+    if (originals[Tree::kSlot] == Tree::kSlot) addPasses(tree.input, originals, passes);
+    const Source source = foldingOf(tree.reducer, tree.input).source;
+    passes.push(RowPass{Tree::kSlot, kSize, source, originals[Tree::kSlot], &tree, &foldRows<Tree>});
+  } else if constexpr (Tree::kTreeKind == TreeKind::RowValue) {
+    addPasses(tree.input, originals, passes);
+    passes.push(RowPass{slotOf<Tree>(), kSize, Source(tree.input), slotOf<Tree>()});
+  } else if constexpr (Tree::kWidestTotal != 0) {
+    addPasses(item<Argument>(tree.args), originals, passes);
+    if constexpr (Argument + 1 < Tree::Indices::size()) addPasses<Argument + 1>(tree, originals, passes);
+  }
+}
+
+WEFT_OUTLINE inline void storeStrip(const Source& source, const RowPasses& passes, const Strip& given,
+                                    Index bytesPerPass) {
+  Nest nest = given.nest;
+  PerSlot addresses = given.addresses;
+  const Strip strip{nest, addresses, given.width, given.isAlong};
+  Scratch<char, kBufferBytes> values(passes.size() * bytesPerPass);
+  PerSlot folded(nest.count());
+  for (Index next = addressOf(values.data()); const RowPass& pass : passes) {
+    Index results = std::exchange(next, next + bytesPerPass);
+    if (pass.fold == nullptr) {
+      pass.source.store(
+          {{results, pass.valueSize, 0}, addresses.data(), nest.kept.strides(0), nest.kept.strides(0), strip.width, 1});
+    } else {
+      pass.original == pass.slot ? pass.fold(pass, strip, results) : void(results = folded[pass.original]);
+      folded[pass.slot] = results;
+    }
+    addresses[pass.slot] = results;
+    nest.kept.stride(0, pass.slot) = pass.valueSize;
+  }
+  nest.kept.extent(0) = strip.width;
+  nest.folded.take(nest.kept, 0);
+  nest.folded.sortBy(0);
+  storeLoops(source, nest.folded, addresses);
+}
+
+/// False if the rows are too few to keep the threads busy.
+WEFT_OUTLINE inline bool tryRows(const Host& host, const Source& source, const RowPasses& passes, Nest& nest) {
+  constexpr Index kCachedElements = 32768;
+  constexpr Index kNarrowest = 64;
+  constexpr Index kWidest = 512;
+  nest.optimiseForReading(false);
+  const Index rows = nest.folded.size();
+  const Strips strips(nest, std::clamp(kCachedElements / rows, kNarrowest, kWidest), host.threads());
+  if (strips.count() < host.threads() && rows * strips.width > 2 * kCachedElements) return false;
+  if (reportKernel(host, "rows", nest.operands, {&nest.kept, &nest.folded}, source.operations)) return true;
+  Index bytesPerPass = 0;
+  for (const RowPass& pass : passes)
+    bytesPerPass = std::max(bytesPerPass, roundUp(strips.width * pass.valueSize, kCacheLine));
+  forEachStrip(host, nest, strips, Splits(strips, rows, 1), source.cyclesPerElement(),
+               [&](const Strip& strip, Index, Index, Index) { storeStrip(source, passes, strip, bytesPerPass); });
+  return true;
+}
+
+}  // namespace cpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "../node.h"
+
+namespace weft::detail {
+
+/// Element i is the child's element (i + shift) modulo the extent.
+template <Node Child>
+struct RollNode : Branch<NodeKind::Computed, typename Child::Scalar, Child::kRank, Child> {
+  static constexpr int kRank = Child::kRank;
+  static constexpr bool kWritable = Child::kWritable;
+
+  EIGEN_DEVICE_FUNC RollNode(Child child, const Extents<kRank>& given)
+      : RollNode::Branch(std::move(child)), shifts(given) {}
+
+  EIGEN_DEVICE_FUNC Shape<kRank> shape() const { return {this->first().shape().extents}; }
+
+  /// The child's coordinates of an element.
+  EIGEN_DEVICE_FUNC Coords<kRank> source(Coords<kRank> coords) const {
+    const Extents<kRank> in = shape().extents;
+    for (int axis = 0; axis < kRank; ++axis)
+      coords[axis] = (coords[axis] + shifts[axis] % in[axis] + in[axis]) % in[axis];
+    return coords;
+  }
+
+  EIGEN_DEVICE_FUNC auto at(const Coords<kRank>& coords) const { return this->first().at(source(coords)); }
+  EIGEN_DEVICE_FUNC auto& ref(const Coords<kRank>& coords) const { return this->first().ref(source(coords)); }
+
+  template <Node Other>
+  auto with(Other other) const {
+    return RollNode<Other>(std::move(other), shifts);
+  }
+
+  Extents<kRank> shifts;
+};
+
+}  // namespace weft::detail

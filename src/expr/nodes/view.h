@@ -1,0 +1,58 @@
+// A view rearranges its child's elements. The `View` type has
+//   kRank                       the rank of the result
+//   extents(in)                 the result's extents, after checking the arguments against the child's
+//   source(coords, in)          the child's coordinates of a result's element
+//   apply(strides, in)          the same map as edits to strides (see layout/stride_editor.h)
+//   invert(strides, in)         if the map is one to one: the edits that undo it
+#pragma once
+
+#include "../../core/arguments.h"
+#include "map.h"
+
+namespace weft::detail {
+
+template <int Rank>
+struct ViewTraits {
+  static constexpr int kRank = Rank;
+  static constexpr bool kWritable = true;
+  static constexpr bool kIsInvertible = false;
+  static constexpr bool kMayTranspose = false;
+  static constexpr bool kSwapsLayout = false;
+};
+
+template <class ViewType, Node Child>
+struct ViewNode : Branch<NodeKind::View, typename Child::Scalar, ViewType::kRank, Child> {
+  using View = ViewType;
+  static constexpr int kRank = View::kRank;
+  static constexpr int kLayout = View::kSwapsLayout == (Child::kLayout == ColMajor) ? RowMajor : ColMajor;
+  static constexpr bool kWritable = View::kWritable && Child::kWritable;
+  static constexpr bool kMayTranspose = View::kMayTranspose || Child::kMayTranspose;
+  static constexpr bool kIsTotal = Child::kIsTotal;
+  using Operand = typename Child::Operand;
+
+  EIGEN_DEVICE_FUNC ViewNode(View given, Child child) : ViewNode::Branch(std::move(child)), view(given) {}
+
+  EIGEN_DEVICE_FUNC Extents<Child::kRank> childExtents() const { return this->first().shape().extents; }
+  EIGEN_DEVICE_FUNC Shape<kRank> shape() const { return {view.extents(childExtents())}; }
+
+  EIGEN_DEVICE_FUNC auto at(const Coords<kRank>& coords) const {
+    return this->first().at(view.source(coords, childExtents()));
+  }
+  EIGEN_DEVICE_FUNC auto& ref(const Coords<kRank>& coords) const {
+    return this->first().ref(view.source(coords, childExtents()));
+  }
+
+  template <Node Other>
+  auto with(Other other) const {
+    return ViewNode<View, Other>(view, std::move(other));
+  }
+  template <class W>
+  EIGEN_DEVICE_FUNC auto widened() const {
+    auto wide = castNode<W>(this->first());
+    return ViewNode<View, decltype(wide)>(view, std::move(wide));
+  }
+
+  View view;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,213 @@
+// Packs a factor as panels, each of which is the very image that one step of the Hopper kernel wants in shared memory.
+#pragma once
+
+#include "../common/evaluate_tree.h"
+#include "../common/ptx_sm90.h"
+#include "mainloop_params.h"
+#include "schedule.h"
+#include "split_float.h"
+
+#if WEFT_HAS_CUDA
+namespace weft::detail::gpu {
+namespace {
+
+/// A panel has a row of 128 bytes along K for each row or column of a tile. Its 16-byte chunks are swizzled.
+struct Panel {
+  static constexpr int kRowBytes = KernelShape::kPanelRowBytes;
+  EIGEN_DEVICE_FUNC static constexpr int offsetOf(int row, int byte) {
+    return row * kRowBytes + (byte ^ (row % 8 * 16));
+  }
+};
+
+/// Where a factor's panels go.
+struct PackTarget {
+  bool isLhs;
+  int rows;  ///< 0 if only the depths are wanted
+  unsigned panels;
+  Index packed;
+  unsigned* bounds;  ///< if not null, floats become a panel of high parts and one of low parts, and these their bounds
+  Index* depths;     ///< if not null, takes the offsets along K of the left factor, and then of the right
+};
+
+/// Slot 0 of the tree has no operand, and only marks the edges.
+template <class Tree>
+struct PackParams {
+  static constexpr int kWidth = Tree::kOperands;
+
+  PackParams(const Tree& given, const ContractionPlan& plan, const ContractionTiles& tiles,
+             const PackTarget& givenTarget, int first)
+      : tree(given),
+        target(givenTarget),
+        runsAlongK(target.isLhs ? tiles.lhsRunsAlongK : tiles.rhsRunsAlongK),
+        partBits(target.isLhs ? tiles.partBits : 0),
+        strips(workCount(target.isLhs ? tiles.m.tiles() << partBits : tiles.columnTiles())),
+        origins(Span(plan.addresses).subspan(first)),
+        free(target.isLhs ? tiles.m : Tiling{tiles.n, tiles.m.second}, first),
+        k(tiles.k, first),
+        bothK(tiles.k, plan.lhs),
+        batch(plan.batch, first) {}
+
+  __device__ WEFT_INLINE Addresses<kWidth> rowAt(unsigned strip, int row) const {
+    const unsigned batchIndex = strips.divide(strip);
+    const unsigned tile = strip - batchIndex * strips.value();
+    Addresses<kWidth> base = batch.offset(origins, batchIndex);
+    if (target.isLhs)
+      return free.locate(base, tile >> partBits,
+                         free.entryBySecond((tile & ((1 << partBits) - 1)) * target.rows + row));
+    const Index column = Index{tile} * target.rows + row;
+    if (column >= free.first.size()) base.at[0] = base.at[kWidth - 1] = kBeyondEdge;
+    return free.first.offset(base, column);
+  }
+
+  Tree tree;
+  PackTarget target;
+  bool runsAlongK;
+  int partBits;
+  Divisor strips;  ///< of panels along K, in one product of the batch
+  Addresses<kWidth> origins;
+  TiledGroup<kWidth> free;
+  TiledGroup<kWidth> k;
+  TiledGroup<2> bothK;
+  Space<kWidth> batch;
+};
+
+inline constexpr int kPackThreads = 256;
+
+template <int Width>
+struct PackShared {
+  static constexpr int kMostRows = 128;
+  alignas(16) char image[kMostRows * Panel::kRowBytes];
+  Addresses<Width> rows[kMostRows];
+  Addresses<Width> depths[Panel::kRowBytes / 2];
+  unsigned bound;
+};
+
+template <class Tree>
+__device__ WEFT_INLINE void gatherPanel(const Tree& tree, PackShared<Tree::kOperands>& shared, int rows,
+                                        bool runsAlongK) {
+  using T = typename Tree::Scalar;
+  constexpr int kDepth = Panel::kRowBytes / sizeof(T);
+  constexpr int kBatch = Tree::kOperations == 0 ? 8 : 4;
+  // Along rows, a warp takes a few depths too, which spreads its writes over the banks.
+  constexpr int kAcross = sizeof(T) == 2 ? 2 : 16 / sizeof(T);
+  const int thread = static_cast<int>(threadIdx.x);
+  const int firstRow = runsAlongK ? thread / kDepth : thread / kAcross % (kPackThreads / kDepth * 4);
+  const int rowStep = kPackThreads / kDepth * (runsAlongK ? 1 : 4);
+  WEFT_NO_UNROLL
+  for (int pass = 0; pass < (runsAlongK ? 1 : 4); ++pass) {
+    const int k =
+        runsAlongK ? thread % kDepth : thread % kAcross + thread / (kAcross * rowStep) * kAcross + pass * kDepth / 4;
+    const auto depth = shared.depths[k];
+    WEFT_NO_UNROLL
+    for (int first = firstRow; first < rows; first += kBatch * rowStep) {
+      Fetched<Tree, 1> fetched[kBatch];
+      bool exists[kBatch];
+      WEFT_UNROLL
+      for (int i = 0; i < kBatch; ++i) {
+        const auto addresses = moved(shared.rows[min(first + i * rowStep, rows - 1)], depth, 1);
+        // A copy needs no slot 0: an address beyond an edge is negative.
+        exists[i] = Tree::kOperations == 0 ? addresses.at[1] >= 0 : addresses.at[0] > kBeyondEdge / 2;
+        if (exists[i]) forEachLeaf(fetched[i], LaneFetcher<false, Tree::kOperands>{addresses, {}, 0});
+      }
+      WEFT_UNROLL
+      for (int i = 0; i < kBatch; ++i) {
+        if (first + i * rowStep >= rows) continue;
+        reinterpret_cast<T&>(shared.image[Panel::offsetOf(first + i * rowStep, k * sizeof(T))]) =
+            exists[i] ? valueAt(tree, fetched[i], 0) : T{};
+      }
+    }
+  }
+}
+
+/// Values that cannot be split stay whole in the high part, for the plain arithmetic that their bound calls for.
+__device__ WEFT_INLINE void storeSplit(const uint4& chunk, uint4* high, uint4* low, FloatRange& range) {
+  const unsigned bits[4] = {chunk.x, chunk.y, chunk.z, chunk.w};
+  SplitFloats parts(bits, range);
+  WEFT_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    if (fabsf(__uint_as_float(bits[i])) < 0x1p127F) continue;
+    parts.high[i] = bits[i];
+    parts.low[i] = 0;
+  }
+  *high = {parts.high[0], parts.high[1], parts.high[2], parts.high[3]};
+  *low = {parts.low[0], parts.low[1], parts.low[2], parts.low[3]};
+}
+
+template <class Tree>
+__global__ void __launch_bounds__(kPackThreads) packKernel(const __grid_constant__ PackParams<Tree> params) {
+  if constexpr (ptx::kIsHopper) {
+    constexpr int kDepth = Panel::kRowBytes / sizeof(typename Tree::Scalar);
+    const PackTarget& target = params.target;
+    auto& shared = *sharedMemory<PackShared<Tree::kOperands>>();
+    const int thread = static_cast<int>(threadIdx.x);
+    const int chunks = target.rows * Panel::kRowBytes / 16;
+    ptx::awaitEarlierKernels();
+    for (unsigned panel = blockIdx.x; panel < target.panels; panel += gridDim.x) {
+      const unsigned strip = params.k.tiles.divide(panel);
+      if (thread < target.rows) {
+        shared.rows[thread] = params.rowAt(strip, thread);
+      } else if (const int k = kPackThreads - 1 - thread; k < kDepth) {
+        shared.depths[k] = params.k.locate({}, panel - strip * params.k.tiles.value(), k);
+        if (strip == 0 && target.depths != nullptr) {
+          const Addresses<2> depth = params.bothK.locate({}, panel, k);
+          target.depths[Index{panel} * kDepth + k] = depth.at[0];
+          target.depths[(Index{params.k.tiles.value()} + panel) * kDepth + k] = depth.at[1];
+        }
+      }
+      if (thread == 0) shared.bound = 0;
+      __syncthreads();
+      gatherPanel(params.tree, shared, target.rows, params.runsAlongK);
+      __syncthreads();
+      const auto* image = reinterpret_cast<const uint4*>(shared.image);
+      uint4* out = pointerAt<uint4>(target.packed) + Index{panel} * chunks * (target.bounds != nullptr ? 2 : 1);
+      if (sizeof(typename Tree::Scalar) != 4 || target.bounds == nullptr) {
+        for (int i = thread; i < chunks; i += kPackThreads) out[i] = image[i];
+        continue;
+      }
+      FloatRange range;
+      for (int i = thread; i < chunks; i += kPackThreads) storeSplit(image[i], out + i, out + chunks + i, range);
+      const unsigned bound = ptx::largestInWarp(range.bound());
+      if (thread % kWarpSize == 0) atomicMax(&shared.bound, bound);
+      __syncthreads();
+      if (thread == 0) target.bounds[panel] = shared.bound;
+    }
+  }
+}
+
+template <class Tree>
+void pack(const Gpu& gpu, const Tree& tree, const ContractionPlan& plan, const ContractionTiles& tiles,
+          const PackTarget& target) {
+  const ContractionPlan::Side& side = plan.sides[target.isLhs ? 0 : 1];
+  if (target.rows == 0 ? reportKernel(gpu, "offsets", {}, {&plan.k}, 0)
+                       : reportKernel(gpu, "pack", Span(plan.operands).subspan(side.firstLeaf, side.leaves),
+                                      {&plan.batch, target.isLhs ? &plan.m : &plan.n, &plan.k}, Tree::kOperations))
+    return;
+  gpu.launch(&packKernel<Tree>, {tree, plan, tiles, target, side.firstLeaf - 1},
+             gpu.settings(KernelFamily::Contraction), target.panels, kPackThreads, sizeof(PackShared<Tree::kOperands>),
+             {true});
+}
+
+class PackableExpression : public FactorExpression {
+ public:
+  virtual void pack(const Gpu& gpu, const ContractionPlan& plan, const ContractionTiles& tiles,
+                    const PackTarget& target) const = 0;
+};
+
+template <class Tree>
+class PackableTree : public PackableExpression {
+ public:
+  explicit PackableTree(const Tree& tree) : tree_(tree) {}
+  const Tree& tree() const { return tree_; }
+
+  void pack(const Gpu& gpu, const ContractionPlan& plan, const ContractionTiles& tiles,
+            const PackTarget& target) const override {
+    if constexpr (RealFloat<typename Tree::Scalar>) detail::gpu::pack(gpu, tree_, plan, tiles, target);
+  }
+
+ private:
+  Tree tree_;
+};
+
+}  // namespace
+}  // namespace weft::detail::gpu
+#endif

@@ -1,0 +1,163 @@
+// Chooses how a GPU runs a contraction: by rule, and for a long one by comparing estimates.
+#pragma once
+
+#include <optional>
+
+#include "cost.h"
+
+namespace weft::detail {
+
+struct ContractionChoice {
+  bool operator==(const ContractionChoice&) const = default;
+
+  bool swapsFactors = false;
+  ContractionKernel kernel = ContractionKernel::Generic;
+  RowOrder order = RowOrder::Both;
+  bool packsLhs = false;
+};
+
+class ContractionPlanner {
+ public:
+  /// The two generic shapes are the same where there is no wider one. The Hopper kernel has a narrow and a wide one.
+  struct Shapes {
+    KernelShape generic;
+    KernelShape wideGeneric;
+    std::optional<std::array<KernelShape, 2>> hopper;
+    std::optional<KernelShape> small;
+  };
+
+  /// Without an `earlier` choice for a product of the same factors, the rules choose.
+  WEFT_OUTLINE ContractionPlanner(const ContractionPlan& plan, const Shapes& shapes, bool commutes,
+                                  const std::optional<ContractionChoice>& earlier = std::nullopt)
+      : plan_(plan), shapes_(shapes) {
+    ContractionChoice choice = earlier.value_or(ContractionChoice{commutes && usuallySwaps(plan)});
+    if (!earlier && shapes.small && !plan.hasExpression() &&
+        std::max(plan.m.size(), plan.n.size()) <= 2 * shapes.small->rows) {
+      choice.kernel = ContractionKernel::Small;
+    } else if (!earlier && shapes.hopper) {
+      const bool isWide = (choice.swapsFactors ? plan.m : plan.n).size() > 2 * shapes.hopper->front().columns;
+      choice.kernel = isWide ? ContractionKernel::Wide : ContractionKernel::Narrow;
+    }
+    take(choice);
+    if (!earlier) choice_.packsLhs = schedule_->usuallyPacksLhs(plan_);
+    if (!schedule_->fits(plan_, packing())) packNothing();
+  }
+
+  const ContractionPlan& plan() const { return plan_; }
+  const ContractionChoice& choice() const { return choice_; }
+  const ContractionSchedule& schedule() const { return *schedule_; }
+  Packing packing() const { return schedule_->packing(plan_, choice_.packsLhs); }
+  double microseconds() const { return ContractionCost(plan_, *schedule_).with(packing()); }
+
+  void packNothing() { take({choice_.swapsFactors, ContractionKernel::Generic, choice_.order, false}); }
+
+  /// Takes the fastest choice, if the product lasts long enough to hide the search, and the gain exceeds the
+  /// estimates' usual error.
+  WEFT_OUTLINE void search() {
+    constexpr double kMicrosecondsWorthASearch = 80;
+    constexpr double kClearGain = 0.9;
+    if (!shapes_.hopper || isSurelyShort()) return;
+    const double usual = microseconds();
+    if (usual < kMicrosecondsWorthASearch) return;
+    Best best{choice_, kClearGain * usual};
+    for (int turn = 0; turn < 2; ++turn) {
+      for (const auto kernel :
+           {ContractionKernel::Wide, ContractionKernel::Narrow, ContractionKernel::Generic, ContractionKernel::Small}) {
+        if (isPlausible(kernel)) compareOrders(kernel, best);
+      }
+      plan_.swapFactors();
+      choice_.swapsFactors = !choice_.swapsFactors;
+    }
+    if (best.choice != choice_) take(best.choice);
+  }
+
+  /// Whether the smaller factor had better be copied into the other's order of K: both are large, are used only a few
+  /// times, and would otherwise be read in short runs.
+  bool wantsOneOrderOfK() const {
+    const KernelShape& shape = schedule_->shape;
+    return shape.isHopper() && plan_.elementSize != 4 && !plan_.hasExpression() &&
+           plan_.m.size() <= ContractionSchedule::kFewRowTiles * shape.rows && plan_.hasTwoOrdersOfLongK() &&
+           !ContractionPlan::runsAlong(plan_.m, plan_.k, plan_.lhs) &&
+           !ContractionPlan::runsAlong(plan_.n, plan_.k, plan_.rhs);
+  }
+
+ private:
+  struct Best {
+    ContractionChoice choice;
+    double microseconds;
+  };
+
+  /// The longer side makes the rows, so that the factor that is packed is the smaller one. Where both are small beside
+  /// the output, the rows follow that instead.
+  static bool usuallySwaps(const ContractionPlan& plan) {
+    constexpr Index kColumnsPerTerm = 64;
+    constexpr Index kManyColumns = 1024;
+    const bool followsOut =
+        std::min(plan.m.size(), plan.n.size()) > std::max(kColumnsPerTerm * plan.k.size(), kManyColumns);
+    return followsOut ? !ContractionPlan::runsAlong(plan.m, plan.n, ContractionPlan::kOut)
+                      : plan.m.size() < plan.n.size();
+  }
+
+  const KernelShape& shapeOf(ContractionKernel kernel) const {
+    if (kernel == ContractionKernel::Small && shapes_.small) return *shapes_.small;
+    if ((kernel == ContractionKernel::Narrow || kernel == ContractionKernel::Wide) && shapes_.hopper)
+      return kernel == ContractionKernel::Narrow ? shapes_.hopper->front() : shapes_.hopper->back();
+    return 2 * plan_.n.size() > shapes_.wideGeneric.columns ? shapes_.wideGeneric : shapes_.generic;
+  }
+
+  WEFT_OUTLINE void take(const ContractionChoice& choice) {
+    if (choice.swapsFactors != choice_.swapsFactors) plan_.swapFactors();
+    choice_ = choice;
+    schedule_.emplace(plan_, shapeOf(choice.kernel), choice.order);
+  }
+
+  /// Spares a product whose time is the host's even one estimate.
+  bool isSurelyShort() const {
+    constexpr Index kFewSteps = 2048;
+    constexpr Index kFewStepsInTurn = 16;
+    const ContractionTiles& tiles = schedule_->tiles;
+    return tiles.tiles() * tiles.k.tiles() < kFewSteps && plan_.isCached(ContractionPlan::kOut) &&
+           tiles.k.tiles() < kFewStepsInTurn * schedule_->splits;
+  }
+
+  /// The other choices waste most of a tile or suit the kernel badly. They were not timed, so estimates do not cover
+  /// them.
+  bool isPlausible(ContractionKernel kernel) const {
+    constexpr Index kFewRows = 32;
+    constexpr Index kFewColumns = 16;
+    constexpr Index kShortSum = 64;
+    constexpr Index kLong = 256;
+    const Index m = plan_.m.size();
+    const Index n = plan_.n.size();
+    const Index k = plan_.k.size();
+    if (kernel == ContractionKernel::Small)
+      return shapes_.small && !plan_.hasExpression() &&
+             (std::max(m, n) <= kLong || std::min(m, n) <= 2 * shapes_.small->rows);
+    if (m < kFewRows && n > 4 * m) return false;
+    if (kernel == ContractionKernel::Wide) return n > kFewColumns;
+    if (kernel == ContractionKernel::Narrow) return std::min(n, k) <= kLong;
+    return !plan_.hasExpression() && (std::min(m, n) <= kLong || k <= kShortSum);
+  }
+
+  WEFT_OUTLINE void compareOrders(ContractionKernel kernel, Best& best) const {
+    if (ContractionCost::floorOf(plan_, shapeOf(kernel)) >= best.microseconds) return;
+    for (const RowOrder order : {RowOrder::Both, RowOrder::Out, RowOrder::Lhs}) {
+      if (order != RowOrder::Both && plan_.m.count() == 1) return;
+      const ContractionSchedule schedule(plan_, shapeOf(kernel), order);
+      const ContractionCost cost(plan_, schedule);
+      for (const bool packsLhs : {false, true}) {
+        const Packing packing = schedule.packing(plan_, packsLhs);
+        const double time = cost.with(packing);
+        if (time < best.microseconds && schedule.fits(plan_, packing))
+          best = {{choice_.swapsFactors, kernel, order, packsLhs}, time};
+      }
+    }
+  }
+
+  ContractionPlan plan_;
+  Shapes shapes_;
+  ContractionChoice choice_;
+  std::optional<ContractionSchedule> schedule_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,117 @@
+// Where the elements of an operand are, as plain data.
+#pragma once
+
+#include <bit>
+
+#include "../core/shape.h"
+#include "../core/support/inline_vector.h"
+
+namespace weft::detail {
+
+class Workspace;
+struct Access;
+
+/// What planning needs of a scalar type, so that it can make and fill a temporary without being a template.
+struct ElementType {
+  Index size;  ///< in bytes; 0 for a position, whose value is its address
+  Index (*allocate)(Workspace&, Index count);
+  void (*copy)(Workspace&, const Access& to, const Access& from);
+  const ElementType* table = nullptr;  ///< for a position: the type of a table that holds it
+};
+
+/// The type of an operand that has no memory, and that no view can ask to be copied.
+inline constexpr ElementType kUnreadType{0, nullptr, nullptr};
+
+/// Set in the address of a position that is read from a table.
+inline constexpr Index kTableTag = std::numeric_limits<Index>::min();
+
+template <class T>
+EIGEN_DEVICE_FUNC WEFT_INLINE T* pointerAt(Index address) {
+  return reinterpret_cast<T*>(address);
+}
+EIGEN_DEVICE_FUNC WEFT_INLINE Index addressOf(const void* pointer) { return reinterpret_cast<Index>(pointer); }
+
+/// One digit of an axis's coordinate. A tiling broadcast, or a reshape of a slice, gives an axis several.
+struct Mode {
+  Index extent;
+  Index stride;  ///< in bytes
+  int axis;
+};
+using Modes = InlineVector<Mode, kMaxRank>;
+
+/// Puts the fastest first.
+WEFT_OUTLINE inline Modes sortedByStride(const Modes& modes) {
+  Modes sorted;
+  for (const Mode& mode : modes) {
+    int place = sorted.size();
+    while (place > 0 && std::abs(mode.stride) < std::abs(sorted[place - 1].stride)) --place;
+    sorted.insert(place, mode);
+  }
+  return sorted;
+}
+
+/// An affine map from coordinates to addresses. The modes of an axis come fastest first; extent 1 needs none.
+struct Access {
+  WEFT_OUTLINE void add(int axis, Index extent, Index stride) {
+    if (extent != 1) modes.push({extent, stride, axis});
+  }
+
+  WEFT_OUTLINE AxisSet axes() const {
+    AxisSet used = 0;
+    for (const Mode& mode : modes) used |= axisBit(mode.axis);
+    return used;
+  }
+
+  WEFT_OUTLINE Index extent(int axis) const {
+    Index all = 1;
+    for (const Mode& mode : modes) all *= mode.axis == axis ? mode.extent : 1;
+    return all;
+  }
+
+  WEFT_OUTLINE Index offsetAt(int axis, Index coordinate) const {
+    Index offset = 0;
+    for (const Mode& mode : modes) {
+      if (mode.axis != axis || coordinate == 0) continue;
+      if (coordinate < mode.extent) return offset + coordinate * mode.stride;
+      offset += coordinate % mode.extent * mode.stride;
+      coordinate /= mode.extent;
+    }
+    return offset;
+  }
+
+  /// The number of elements, not counting repeats.
+  WEFT_OUTLINE Index distinct() const {
+    Index count = 1;
+    for (const Mode& mode : modes) count *= mode.stride != 0 ? mode.extent : 1;
+    return count;
+  }
+  Index distinctBytes() const { return distinct() * type->size; }
+
+  Index address = 0;
+  const ElementType* type = nullptr;
+  bool isPinned = false;  ///< it lies under a fused reduction, which the views above do not reach through
+  Modes modes;
+};
+
+/// Makes `access` dense, and returns the number of elements.
+WEFT_OUTLINE inline Index setDense(Access& access, IndexSpan extents, int layout) {
+  const int rank = static_cast<int>(extents.size());
+  const Index unit = std::max<Index>(access.type->size, 1);
+  Index count = 1;
+  access.modes = {};
+  for (int position = 0; position < rank; ++position) {
+    const int axis = axisInLayout(layout, rank, position);
+    access.add(axis, extents[axis], count * unit);
+    count *= extents[axis];
+  }
+  return count;
+}
+
+/// The axes of a set, fastest first.
+WEFT_OUTLINE inline InlineVector<int, kMaxRank> axesInLayout(AxisSet axes, int layout) {
+  InlineVector<int, kMaxRank> ordered;
+  for (; axes != 0; axes &= axes - 1) ordered.insert(layout == ColMajor ? ordered.size() : 0, std::countr_zero(axes));
+  return ordered;
+}
+
+}  // namespace weft::detail

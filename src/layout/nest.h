@@ -1,0 +1,165 @@
+// From operands' accesses to the loops that visit them all together.
+#pragma once
+
+#include "loops.h"
+#include "stride_editor.h"
+
+namespace weft::detail {
+
+using Cuts = InlineVector<Index, kMaxRank>;
+
+/// Adds the coordinates at which an access's modes of `axis` wrap. False, with no change, if they do not nest.
+WEFT_OUTLINE inline bool addCuts(Cuts& cuts, const Access& access, int axis) {
+  Cuts joined = cuts;
+  Index cut = 1;
+  for (const Mode& mode : access.modes) {
+    if (mode.axis != axis) continue;
+    cut *= mode.extent;
+    const Index* next = std::lower_bound(joined.begin(), joined.end(), cut);
+    if (next != joined.end() && *next == cut) continue;
+    if ((next != joined.end() && *next % cut != 0) || (next != joined.begin() && cut % next[-1] != 0)) return false;
+    joined.insert(static_cast<int>(next - joined.begin()), cut);
+  }
+  cuts = joined;
+  return true;
+}
+
+inline AxisSet axesOf(Span<const Access> operands) {
+  AxisSet axes = 0;
+  for (const Access& operand : operands) axes |= operand.axes();
+  return axes;
+}
+
+/// Flattens the operands that split an axis in a way that clashes with an earlier one's, as (2, 3) does with (3, 2).
+WEFT_OUTLINE inline void reconcile(Span<Access> operands, Workspace& workspace) {
+  const auto splitsAnAxis = [](const Access& access) { return std::popcount(access.axes()) != access.modes.size(); };
+  if (std::count_if(operands.begin(), operands.end(), splitsAnAxis) < 2) return;
+  for (const int axis : axesInLayout(axesOf(operands), ColMajor)) {
+    Cuts cuts;
+    for (Access& operand : operands) {
+      if (!addCuts(cuts, operand, axis)) Strides({}, workspace).flatten(operand);
+    }
+  }
+}
+
+/// The loops over some axes of reconciled operands, in layout order. An operand without an axis repeats along it.
+WEFT_OUTLINE inline Loops loopsOver(Span<const Access> operands, AxisSet axes, int layout) {
+  Loops loops(static_cast<int>(operands.size()));
+  for (const int axis : axesInLayout(axes & axesOf(operands), layout)) {
+    Cuts cuts;
+    for (const Access& operand : operands) addCuts(cuts, operand, axis);
+    for (Index unit = 1; const Index cut : cuts) {
+      const int loop = loops.push(cut / unit);
+      for (int i = 0; i < loops.operands(); ++i)
+        loops.stride(loop, i) = cut == 0 ? 0 : operands[i].offsetAt(axis, unit);
+      unit = cut;
+    }
+  }
+  return loops;
+}
+
+/// A kernel's operands and loops. Operand 0 is the destination.
+struct Nest {
+  /// `foldedAxes` are those that the kernel reduces or scans.
+  WEFT_OUTLINE Nest(Span<const Access> accesses, AxisSet foldedAxes, int layout)
+      : operands(accesses),
+        kept(loopsOver(accesses, ~foldedAxes, layout)),
+        folded(loopsOver(accesses, foldedAxes, layout)) {
+    for (const Access& access : accesses) addresses.push(access.address);
+  }
+
+  int count() const { return static_cast<int>(operands.size()); }
+  Index elementSize(int operand) const { return operands[operand].type->size; }
+
+  /// The input that most bytes come from, or the destination if no input is in memory.
+  WEFT_OUTLINE int lead() const {
+    int best = 0;
+    Index most = 0;
+    for (int operand = 1; operand < count(); ++operand) {
+      const Index bytes = operands[operand].distinct() * elementSize(operand);
+      if (bytes > most) best = operand;
+      most = std::max(most, bytes);
+    }
+    return best;
+  }
+
+  /// Orders both groups for reading. A reducer that cannot merge must meet its inputs in their logical order.
+  WEFT_OUTLINE void optimiseForReading(bool keepsOrder) {
+    kept.optimiseFor(lead());
+    keepsOrder ? folded.merge() : folded.optimiseFor(lead());
+  }
+
+  /// Moves inwards some kept loops along which the lead input repeats, and returns their size.
+  WEFT_OUTLINE Index shareLead() {
+    constexpr Index kMostSharing = 64;
+    Index sharing = 1;
+    for (int loop = 0, moved = 0, slot = lead(); slot != 0 && loop < kept.count(); ++loop) {
+      if (kept.stride(loop, slot) != 0 || sharing * kept.extent(loop) > kMostSharing) continue;
+      sharing *= kept.extent(loop);
+      kept.move(loop, moved++);
+    }
+    return sharing;
+  }
+
+  /// Whether neighbours in the lead's memory go into one result.
+  bool foldsInnermost() const { return folded.reach(0, lead()) < kept.reach(0, lead()) || kept.size() == 1; }
+
+  Span<const Access> operands;
+  PerSlot addresses;
+  Loops kept;
+  Loops folded;
+};
+
+/// Calls `launch` on parts of a nest whose results each lie within 2^31 bytes, as a tile's must for it to be large.
+WEFT_OUTLINE inline void forEachNearPart(Nest& nest, FunctionRef<Nest&> launch) {
+  Index span = 0;
+  int widest = 0;
+  Index widestStride = 0;
+  for (int loop = 0; loop < nest.kept.count(); ++loop) {
+    const Index stride = nest.kept.extent(loop) > 1 ? std::abs(nest.kept.stride(loop, 0)) : 0;
+    span += (nest.kept.extent(loop) - 1) * stride;
+    if (stride > widestStride) std::tie(widest, widestStride) = std::pair(loop, stride);
+  }
+  if (span <= std::numeric_limits<int>::max()) return launch(nest);
+  const Index extent = nest.kept.extent(widest);
+  for (const auto& [start, end] : {std::pair<Index, Index>(0, extent / 2), std::pair(extent / 2, extent)}) {
+    Nest part = nest;
+    for (int slot = 0; slot < nest.count(); ++slot) part.addresses[slot] += start * nest.kept.stride(widest, slot);
+    part.kept.extent(widest) = end - start;
+    forEachNearPart(part, launch);
+  }
+}
+
+/// Whether two accesses give the same address for all coordinates.
+WEFT_OUTLINE inline bool isSameMapping(const Access& a, const Access& b) {
+  if (a.address != b.address || a.type->size != b.type->size) return false;
+  for (const int axis : axesInLayout(a.axes() | b.axes(), ColMajor)) {
+    Cuts cuts;
+    if (!addCuts(cuts, a, axis) || !addCuts(cuts, b, axis)) return false;
+    for (Index unit = 1; const Index cut : cuts) {
+      if (a.offsetAt(axis, unit) != b.offsetAt(axis, unit)) return false;
+      unit = cut;
+    }
+  }
+  return true;
+}
+
+/// Writes a kernel into the workspace's report. True if there is one, in which case the kernel must not run.
+WEFT_OUTLINE inline bool reportKernel(const Workspace& workspace, const char* name, Span<const Access> operands,
+                                      std::initializer_list<const Loops*> groups, Index flopsPerIndex) {
+  if (!workspace.isWatched()) return false;
+  Plan::Kernel kernel{name, {}, 0, flopsPerIndex};
+  for (const Loops* group : groups) {
+    kernel.extents.emplace_back();
+    for (int loop = 0; loop < group->count(); ++loop) kernel.extents.back().push_back(group->extent(loop));
+    kernel.flops *= group->size();
+  }
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    bool isRepeat = false;
+    for (std::size_t earlier = 1; earlier < i; ++earlier) isRepeat |= isSameMapping(operands[earlier], operands[i]);
+    if (!isRepeat) kernel.bytes += operands[i].distinctBytes();
+  }
+  return workspace.announce(std::move(kernel));
+}
+
+}  // namespace weft::detail

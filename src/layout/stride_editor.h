@@ -1,0 +1,218 @@
+// The algebra that views are written in: each operation edits the strides of every leaf below the view.
+#pragma once
+
+#include "../core/support/function_ref.h"
+#include "../program/program.h"
+
+namespace weft::detail {
+
+/// The layout that an access is closer to.
+WEFT_OUTLINE inline int layoutOf(const Access& access) {
+  const Mode* fastest = nullptr;
+  for (const Mode& mode : access.modes) {
+    if (mode.stride != 0 && (fastest == nullptr || std::abs(mode.stride) < std::abs(fastest->stride))) fastest = &mode;
+  }
+  return fastest == nullptr || fastest->axis == std::countr_zero(access.axes()) ? ColMajor : RowMajor;
+}
+
+/// A destination that stands in for memory that has no strides, and is copied there after the assignment.
+struct WriteBack {
+  Access to;
+  Access from;
+};
+
+using WriteBacks = SmallVector<WriteBack, 1>;
+
+class Strides {
+ public:
+  /// `writeBacks` is given if the leaves are destinations.
+  Strides(Span<Access> leaves, Workspace& workspace, WriteBacks* writeBacks = nullptr)
+      : leaves_(leaves), workspace_(workspace), writeBacks_(writeBacks) {}
+
+  /// Axis i becomes axis `newAxis[i]`.
+  WEFT_OUTLINE void renumber(IndexSpan newAxis) {
+    forEachLeaf([&](Access& leaf) {
+      for (Mode& mode : leaf.modes) mode.axis = static_cast<int>(newAxis[mode.axis]);
+    });
+  }
+
+  WEFT_OUTLINE void repeat(int axis, Index times) {
+    forEachLeaf([&](Access& leaf) { leaf.add(axis, times, 0); });
+  }
+
+  WEFT_OUTLINE void reshape(IndexSpan extents, int layout) {
+    forEachLeaf([&](Access& leaf) {
+      while (!tryReshape(leaf, extents, layout)) flatten(leaf, layout, ~AxisSet{0});
+    });
+  }
+
+  WEFT_OUTLINE void slice(int axis, Index start, Index count, Index step) {
+    forEachLeaf([&](Access& leaf) {
+      Index first = start;
+      if (trySlice(leaf, axis, first, count, step)) return;
+      cropSlowestMode(leaf, axis, first, (count - 1) * step);
+      flatten(leaf);
+      trySlice(leaf, axis, first, count, step);
+    });
+  }
+
+  /// The diagonal of two axes, in place of the first.
+  WEFT_OUTLINE void tie(int axis, int other) {
+    forEachLeaf([&](Access& leaf) {
+      const Mode first = takeOnlyMode(leaf, axis);
+      leaf.add(axis, first.extent, first.stride);
+      const Index stride = takeOnlyMode(leaf, other).stride;
+      leaf.add(axis, first.extent, stride + takeOnlyMode(leaf, axis).stride);
+    });
+  }
+
+  /// Turns `axis` into the taps of a window, and adds the window's positions to `patchAxis` as its slowest digit.
+  WEFT_OUTLINE void slide(int axis, Index margin, Index taps, Index dilation, int patchAxis, Index positions,
+                          Index step) {
+    forEachLeaf([&](Access& leaf) {
+      const Index stride = takeOnlyMode(leaf, axis).stride;
+      leaf.address += margin * stride;
+      if (taps > 1) leaf.add(axis, taps, dilation * stride);
+      if (positions > 1) leaf.add(patchAxis, positions, step * stride);
+    });
+  }
+
+  /// Gives every axis of a leaf one mode, by copying it.
+  WEFT_OUTLINE void flatten(Access& leaf) {
+    AxisSet varying = 0;
+    for (const Mode& mode : leaf.modes) varying |= mode.stride != 0 ? axisBit(mode.axis) : 0;
+    flatten(leaf, layoutOf(leaf), varying);
+  }
+
+  /// Leaves `axis` with at most one mode in every leaf.
+  WEFT_OUTLINE void straighten(int axis) {
+    forEachLeaf([&](Access& leaf) {
+      const Mode mode = takeOnlyMode(leaf, axis);
+      leaf.add(axis, mode.extent, mode.stride);
+    });
+  }
+
+  /// False, with no change, if the leaf has no strides in that shape.
+  static bool tryReshape(Access& leaf, IndexSpan extents, int layout) {
+    Modes run;
+    for (const int axis : axesInLayout(leaf.axes(), layout)) gather(leaf, axis, run);
+    Modes reshaped;
+    Mode* next = run.begin();
+    for (const int axis : axesInLayout(allAxes(static_cast<int>(extents.size())), layout)) {
+      for (Index missing = extents[axis]; missing > 1;) {
+        const Index taken = std::min(missing, next->extent);
+        if (std::max(missing, next->extent) % taken != 0) return false;
+        reshaped.push({taken, next->stride, axis});
+        missing /= taken;
+        next->stride *= taken;
+        next->extent /= taken;
+        if (next->extent == 1) ++next;
+      }
+    }
+    leaf.modes = reshaped;
+    return true;
+  }
+
+ private:
+  template <class Edit>
+  void forEachLeaf(const Edit& edit) {
+    for (Access& leaf : leaves_) {
+      if (!leaf.isPinned) edit(leaf);
+    }
+  }
+
+  /// Appends the modes of an axis to `run`, joining those that continue each other.
+  WEFT_OUTLINE static void gather(const Access& leaf, int axis, Modes& run) {
+    for (const Mode& mode : leaf.modes) {
+      if (mode.axis != axis) continue;
+      if (!run.empty() && run.end()[-1].extent * run.end()[-1].stride == mode.stride) {
+        run.end()[-1].extent *= mode.extent;
+      } else {
+        run.push(mode);
+      }
+    }
+  }
+
+  WEFT_OUTLINE static void remove(Access& leaf, AxisSet axes) {
+    for (int i = leaf.modes.size() - 1; i >= 0; --i) {
+      if (contains(axes, leaf.modes[i].axis)) leaf.modes.erase(i);
+    }
+  }
+
+  WEFT_OUTLINE Mode takeOnlyMode(Access& leaf, int axis) {
+    for (;; flatten(leaf)) {
+      Modes run;
+      gather(leaf, axis, run);
+      if (run.size() > 1) continue;
+      remove(leaf, axisBit(axis));
+      return run.empty() ? Mode{1, 0, axis} : run[0];
+    }
+  }
+
+  WEFT_OUTLINE void flatten(Access& leaf, int layout, AxisSet stored) {
+    const Access flat = workspace_.temporaryLike(leaf, layout, stored);
+    Access to = flat;
+    Access from = leaf;
+    remove(to, ~stored);
+    remove(from, ~stored);
+    workspace_.copy(to, from);
+    if (writeBacks_ != nullptr) writeBacks_->push({from, to});
+    leaf.address = flat.address | (leaf.type->table != nullptr ? kTableTag : 0);
+    leaf.modes = flat.modes;
+  }
+
+  static bool trySlice(Access& leaf, int axis, Index start, Index count, Index step) {
+    Modes run;
+    gather(leaf, axis, run);
+    Modes sliced;
+    Index first = start;
+    for (const Mode& mode : run) {
+      if (count == 1) break;
+      const Index digit = first % mode.extent;
+      const Index lastDigit = digit + (count - 1) * step;
+      if (lastDigit >= 0 && lastDigit < mode.extent) {
+        sliced.push({count, mode.stride * step, axis});
+        break;
+      }
+      const bool coversMode =
+          std::abs(step) == 1 && count % mode.extent == 0 && digit == (step > 0 ? 0 : mode.extent - 1);
+      if (!coversMode) return false;
+      sliced.push({mode.extent, mode.stride * step, axis});
+      first /= mode.extent;
+      count /= mode.extent;
+    }
+    leaf.address += leaf.offsetAt(axis, start);
+    remove(leaf, axisBit(axis));
+    for (const Mode& mode : sliced) leaf.modes.push(mode);
+    return true;
+  }
+
+  /// Drops the whole tiles that a slice does not touch, so that a short slice of a long broadcast copies little.
+  static void cropSlowestMode(Access& leaf, int axis, Index& start, Index reach) {
+    int slowest = leaf.modes.size() - 1;
+    while (leaf.modes[slowest].axis != axis) --slowest;
+    Mode& mode = leaf.modes[slowest];
+    const Index tile = leaf.extent(axis) / mode.extent;
+    const Index firstTile = std::min(start, start + reach) / tile;
+    mode.extent = std::max(start, start + reach) / tile - firstTile + 1;
+    leaf.address += firstTile * mode.stride;
+    start -= firstTile * tile;
+    if (mode.extent == 1) leaf.modes.erase(slowest);
+  }
+
+  Span<Access> leaves_;
+  Workspace& workspace_;
+  WriteBacks* writeBacks_;
+};
+
+/// Calls `write` with a view of a destination. If the view has no strides, it writes a copy that is then put back.
+WEFT_OUTLINE inline void writeThroughView(Workspace& workspace, Access target, FunctionRef<Strides&> view,
+                                          FunctionRef<const Access&> write) {
+  WriteBacks writeBacks;
+  Strides strides({&target, 1}, workspace, &writeBacks);
+  view(strides);
+  write(target);
+  for (Index i = writeBacks.size() - 1; i >= 0; --i) workspace.copy(writeBacks[i].to, writeBacks[i].from);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,178 @@
+// Windows that slide over images with the axes (batch, row, column, channel).
+#pragma once
+
+#include "../arrays/rearranging.h"
+
+namespace weft {
+
+/// Pairs are (along the rows' axis, along the columns' axis).
+struct Conv2dOptions {
+  std::array<Index, 2> strides{1, 1};
+  std::array<Index, 2> dilations{1, 1};
+  PaddingType padding = PADDING_VALID;
+  std::array<Index, 4> pads{};  ///< top, bottom, left and right, with PADDING_VALID
+};
+
+struct PoolOptions {
+  std::array<Index, 2> strides{};  ///< 0 for the window's extent
+  PaddingType padding = PADDING_VALID;
+};
+
+namespace detail {
+
+/// The windows, and the padding under them.
+struct ImageWindows {
+  EIGEN_DEVICE_FUNC AxisPlacement along(int axis, const Extents<4>& in) const {
+    if (axis == 0 || axis == 3) return {};
+    const AxisPlacement given{pads[2 * axis - 2], pads[2 * axis - 1]};
+    if (padding == PADDING_VALID) return given;
+    if (padding != PADDING_SAME) fail(name, ": padding type ", int{padding}, " is neither PADDING_VALID nor _SAME");
+    if (given.before != 0 || given.after != 0) fail(name, ": the pads ", pads, " cannot be added to PADDING_SAME");
+    windows[axis - 1].check(name, axis, in);
+    return windows[axis - 1].samePadding(in[axis]);
+  }
+
+  /// (batch, row, column, row in window, column in window, channel).
+  EIGEN_DEVICE_FUNC Extents<6> extents(const Extents<4>& padded) const {
+    Extents<6> out{padded[0], 0, 0, windows[0].taps, windows[1].taps, padded[3]};
+    for (int axis = 1; axis <= 2; ++axis) {
+      const Window& window = windows[axis - 1];
+      window.check(name, axis, padded);
+      if (window.span() > padded[axis] + 1)
+        fail(name, ": a window that spans ", window.span(), " does not fit axis ", axis, " of ", padded);
+      out[axis] = window.positions(padded[axis]);
+    }
+    checkExtents(name, out);
+    return out;
+  }
+
+  const char* name;
+  std::array<Window, 2> windows;
+  PaddingType padding;
+  Extents<4> pads{};
+};
+
+struct WindowsView : ViewTraits<6> {
+  static constexpr bool kWritable = false;
+
+  EIGEN_DEVICE_FUNC explicit WindowsView(const ImageWindows& given) : sliding(given) {}
+  EIGEN_DEVICE_FUNC Extents<6> extents(const Extents<4>& in) const { return sliding.extents(in); }
+
+  EIGEN_DEVICE_FUNC Coords<4> source(const Coords<6>& at, const Extents<4>&) const {
+    const auto& [rows, columns] = sliding.windows;
+    return {at[0], at[1] * rows.step + at[3] * rows.dilation, at[2] * columns.step + at[4] * columns.dilation, at[5]};
+  }
+
+  void apply(auto& strides, const Extents<4>& in) const {
+    strides.renumber(Extents<4>{0, 3, 4, 5});
+    for (int axis = 1; const Window& window : sliding.windows) {
+      strides.slide(axis + 2, 0, window.taps, window.dilation, axis, window.positions(in[axis]), window.step);
+      ++axis;
+    }
+  }
+
+  ImageWindows sliding;
+};
+
+template <class Reducer>
+struct PoolWindow {
+  using T = typename Reducer::Input;
+
+  EIGEN_DEVICE_FUNC auto operator()(Index pixel, Index image) const {
+    const Index column = columns.takeDigit(pixel);
+    const Coords<2> corner{pixel * windows[0].step - before[0], column * windows[1].step - before[1]};
+    return [this, image, corner](Index channel) {
+      Coords<2> first{};
+      Coords<2> last{};
+      for (int i = 0; i < 2; ++i) {
+        first[i] = std::max<Index>(corner[i], 0);
+        last[i] = std::min(corner[i] + windows[i].taps, extents[i + 1]);
+      }
+      const Reducer reducer{};
+      auto total = reducer.start();
+      for (Index row = first[0]; row < last[0]; ++row) {
+        const T* line = in + (image * extents[1] + row) * extents[2] * extents[3] + channel;
+        auto part = reducer.start();
+        for (Index x = first[1]; x < last[1]; ++x) reducer.add(part, line[x * extents[3]]);
+        reducer.merge(total, part);
+      }
+      return reducer.finish(total, (last[0] - first[0]) * (last[1] - first[1]));
+    };
+  }
+
+  const T* in;
+  Extents<4> extents;
+  std::array<Window, 2> windows;
+  Extents<2> before;
+  IndexDivisor columns;
+};
+
+template <class Reducer>
+struct Pool {
+  static constexpr const char* kName = "pool";
+
+  Extents<4> extents(const Extents<4>& in) const {
+    const auto all = sliding.extents(
+        EmbedNode(sliding.name, sliding, shapeNode<bool, RowMajor>(sliding.name, in), false).shape().extents);
+    return {all[0], all[1], all[2], all[5]};
+  }
+
+  template <Node X>
+  void run(auto& kernels, auto& result, const X& x) const {
+    const IndexSpan out = result.extents();
+    const auto in = x.shape().extents;
+    const PoolWindow<Reducer> body{kernels.read(x, RowMajor),
+                                   in,
+                                   sliding.windows,
+                                   {sliding.along(1, in).before, sliding.along(2, in).before},
+                                   {out[2], out[1] * out[2]}};
+    kernels.generate(sliding.name, result.open(RowMajor), gridAround(out, RowMajor, 1, 2), body);
+  }
+
+  ImageWindows sliding;
+};
+
+template <class Reducer, Node N>
+auto poolOf(const char* name, N images, const Extents<2>& window, const PoolOptions& options) {
+  ImageWindows sliding{name, {}, options.padding};
+  for (int i = 0; i < 2; ++i)
+    sliding.windows[i] = {window[i], options.strides[i] != 0 ? options.strides[i] : window[i]};
+  return wrap(operationNode<typename Reducer::Output>(
+      Pool<Reducer>{sliding}, convertNode<typename Reducer::Input>(imageNode(std::move(images)))));
+}
+
+}  // namespace detail
+
+/// The filter has the axes (row, column, input channel, output channel), and is not mirrored.
+template <detail::TensorLike X, detail::TensorLike Filter>
+auto conv2d(X&& images, Filter&& filter, const Conv2dOptions& options = {}) {
+  auto in = detail::imageNode(WEFT_NODE(images));
+  auto weights = WEFT_NODE(filter);
+  static_assert(decltype(weights)::kRank == 4,
+                "weft: a filter has the axes (row, column, input channel, output channel)");
+  const auto taps = weights.shape().extents;
+  if (const auto extents = in.shape().extents; extents[3] != taps[2]) {
+    detail::fail("conv2d: the images ", extents, " have ", extents[3], " channels, but the filter ", taps, " takes ",
+                 taps[2]);
+  }
+  detail::ImageWindows sliding{"conv2d", {}, options.padding, options.pads};
+  for (int i = 0; i < 2; ++i) sliding.windows[i] = {taps[i], options.strides[i], options.dilations[i]};
+  detail::EmbedNode padded(sliding.name, sliding, std::move(in), detail::zero<detail::ScalarOf<X>>());
+  return detail::wrap(detail::contractNode(detail::ViewNode(detail::WindowsView(sliding), std::move(padded)),
+                                           std::move(weights), detail::IndexPairs<3>{{3, 4, 5}, {0, 1, 2}}));
+}
+
+/// NaN propagates, and padding takes no part.
+template <detail::TensorLike X>
+auto maxPool(X&& images, const detail::PerAxis<2>& window, const PoolOptions& options = {}) {
+  return detail::poolOf<detail::Extreme<detail::ScalarOf<X>, true, PropagateNaN>>("maxPool", WEFT_NODE(images),
+                                                                                  window.values, options);
+}
+
+/// Padding is not counted.
+template <detail::TensorLike X>
+auto avgPool(X&& images, const detail::PerAxis<2>& window, const PoolOptions& options = {}) {
+  return detail::poolOf<detail::MeanOf<detail::ScalarOf<X>>>("avgPool", WEFT_NODE(images), window.values, options);
+}
+
+}  // namespace weft

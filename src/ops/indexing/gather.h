@@ -1,0 +1,183 @@
+// Reading by index.
+#pragma once
+
+#include "../operands.h"
+
+namespace weft {
+namespace detail {
+
+template <class T, int Lanes>
+struct GatherRows {
+  EIGEN_DEVICE_FUNC auto operator()(Index j, Index k) const {
+    return [this, j, k, value = indices.values[j]](Index i) {
+      const Index index = indices.resolve(value, j);
+      return index == CheckedIndices::kSkipped ? Bundle<T, Lanes>{} : in[grid.at(i, index, k)];
+    };
+  }
+  const Bundle<T, Lanes>* in;
+  Grid grid;
+  CheckedIndices indices;
+};
+
+template <class Device, class T>
+void gatherRows(const Kernels<Device>& kernels, T* out, const T* in, const Grid& from, const CheckedIndices& indices) {
+  withBundles<T>(from, {in, out}, [&](auto lanes, const Grid& grid) {
+    constexpr int kLanes = decltype(lanes)::value;
+    const Grid picked = grid.withLength(indices.count);
+#if WEFT_HAS_CUDA
+    if constexpr (Kernels<Device>::kIsGpu) {
+      gpu::moveRows(kernels.evaluator().backend(), "gather", picked, indices,
+                    gpu::GatherItems<Bundle<T, kLanes>>{bundlesAt<kLanes>(out), bundlesAt<kLanes>(in)});
+    } else
+#endif
+    {
+      kernels.generate("gather", bundlesAt<kLanes>(out), picked,
+                       GatherRows<T, kLanes>{bundlesAt<kLanes>(in), grid, indices});
+    }
+  });
+}
+
+struct Gather {
+  static constexpr const char* kName = "gather";
+
+  template <std::size_t Rank, std::size_t IndexRank>
+  auto extents(const std::array<Index, Rank>& in, const std::array<Index, IndexRank>& indices) const {
+    static_assert(Rank > 0, "weft: gather needs a tensor with an axis");
+    checkAxis(kName, axis, in);
+    return spliced<1>(in, axis, indices);
+  }
+
+  template <Node X, Node Indices>
+  void run(auto& kernels, auto& result, const X& x, const Indices& given) const {
+    const Grid grid = gridAround(x.shape().extents, X::kLayout, axis);
+    const CheckedIndices indices = kernels.indices(given, X::kLayout, grid.length, NegativeIndex::CountsFromEnd);
+    const auto* in = kernels.read(x, X::kLayout);
+    gatherRows(kernels, result.open(X::kLayout), in, grid, indices);
+  }
+
+  Index axis;
+};
+
+template <int Depth>
+struct FlattenCoordinates {
+  EIGEN_DEVICE_FUNC Index operator()(Index, Index j, Index) const {
+    Coords<Depth> coords{};
+    bool isSkipped = false;
+    for (int axis = 0; axis < Depth; ++axis) {
+      const Index position = layout == ColMajor ? j + axis * count : j * Depth + axis;
+      coords[axis] = given.resolve(given.values[position], position, extents[axis]);
+      isSkipped = isSkipped || coords[axis] == CheckedIndices::kSkipped;
+    }
+    if (isSkipped) return CheckedIndices::kSkipped;
+    return layout == ColMajor ? flatten<ColMajor>(coords, extents) : flatten<RowMajor>(coords, extents);
+  }
+  CheckedIndices given;
+  Index count;
+  Extents<Depth> extents;
+  int layout;
+};
+
+/// The last axis of `Coordinates` holds coordinates along the first Depth axes of a tensor.
+template <int Depth>
+struct ByCoordinates {
+  /// The extents of the slices that they pick.
+  template <std::size_t Rank, std::size_t IndexRank>
+  static auto picked(const char* name, const std::array<Index, Rank>& in,
+                     const std::array<Index, IndexRank>& coordinates) {
+    static_assert(Depth >= 1 && Depth <= Rank && IndexRank >= 1,
+                  "weft: coordinates lie along the last axis of the indices, and number from 1 to the tensor's rank");
+    if (coordinates.back() != Depth) {
+      fail(name, ": the last axis of the indices ", coordinates, " must have extent ", Depth,
+           ", the number of coordinates in ", in, " that the template argument gives");
+    }
+    return spliced<Depth>(in, 0, spliced<1>(coordinates, IndexRank - 1, Extents<0>{}));
+  }
+
+  template <Node Coordinates>
+  static CheckedIndices flat(auto& kernels, const Coordinates& coordinates, IndexSpan in, int layout) {
+    const CheckedIndices given = kernels.lazyIndices(coordinates, layout, 0, NegativeIndex::IsRefused);
+    FlattenCoordinates<Depth> body{given, given.count / Depth, {}, layout};
+    std::copy_n(in.begin(), Depth, body.extents.begin());
+    auto* places = kernels.template allocate<Index>(body.count);
+    kernels.generate("flatten indices", places, flatGrid(body.count), body);
+    return {places, body.count, product(body.extents), NegativeIndex::IsSkipped, given.reporter};
+  }
+};
+
+template <int Depth>
+struct GatherNd {
+  static constexpr const char* kName = "gatherNd";
+
+  auto extents(const auto& in, const auto& indices) const { return ByCoordinates<Depth>::picked(kName, in, indices); }
+
+  template <Node X, Node Indices>
+  void run(auto& kernels, auto& result, const X& x, const Indices& given) const {
+    const auto extents = x.shape().extents;
+    const CheckedIndices indices = ByCoordinates<Depth>::flat(kernels, given, extents, X::kLayout);
+    const auto* in = kernels.read(x, X::kLayout);
+    gatherRows(kernels, result.open(X::kLayout), in, gridAround(extents, X::kLayout, 0, Depth), indices);
+  }
+};
+
+template <class T>
+struct TakeElement {
+  EIGEN_DEVICE_FUNC T operator()(Index i, Index j, Index k) const {
+    const Index index = indices[out.at(i, j, k)];
+    return index == CheckedIndices::kSkipped ? T() : in[out.withLength(indices.limit).at(i, index, k)];
+  }
+  const T* in;
+  Grid out;
+  CheckedIndices indices;
+};
+
+struct TakeAlongAxis {
+  static constexpr const char* kName = "takeAlongAxis";
+
+  template <std::size_t Rank, std::size_t IndexRank>
+  auto extents(const std::array<Index, Rank>& in, const std::array<Index, IndexRank>& indices) const {
+    static_assert(Rank == IndexRank, "weft: takeAlongAxis needs indices of the tensor's rank");
+    checkAxis(kName, axis, in);
+    if (!equal(withExtent(in, axis, indices[axis]), indices)) {
+      fail(kName, ": the tensor ", in, " and the indices ", indices, " may differ only along axis ", axis,
+           "; use broadcastTo");
+    }
+    return indices;
+  }
+
+  template <Node X, Node Indices>
+  void run(auto& kernels, auto& result, const X& x, const Indices& given) const {
+    const CheckedIndices indices =
+        kernels.indices(given, X::kLayout, x.shape().extents[axis], NegativeIndex::CountsFromEnd);
+    const Grid grid = gridAround(result.extents(), X::kLayout, axis);
+    const TakeElement<typename X::Scalar> body{kernels.read(x, X::kLayout), grid, indices};
+    kernels.generate("gather", result.open(X::kLayout), grid, body);
+  }
+
+  Index axis;
+};
+
+}  // namespace detail
+
+/// The slices of `x` along an axis that `indices` name. The indices' axes take the place of that axis.
+template <detail::TensorLike X, detail::TensorLike Indices>
+auto gather(X&& x, Indices&& indices, Index axis = 0) {
+  return detail::wrap(detail::operationNode<detail::ScalarOf<X>>(detail::Gather{axis}, WEFT_NODE(x),
+                                                                 detail::indexNode(WEFT_NODE(indices))));
+}
+
+/// The last axis of `indices` holds coordinates along the first Depth axes of `x`, by default all of them.
+template <int Depth = Dynamic, detail::TensorLike X, detail::TensorLike Indices>
+auto gatherNd(X&& x, Indices&& indices) {
+  return detail::wrap(detail::operationNode<detail::ScalarOf<X>>(
+      detail::GatherNd < Depth == Dynamic ? detail::NodeOf<X>::kRank : Depth > {}, WEFT_NODE(x),
+      detail::indexNode(WEFT_NODE(indices))));
+}
+
+/// Each line of `x` along an axis, read at its own indices.
+template <detail::TensorLike X, detail::TensorLike Indices>
+auto takeAlongAxis(X&& x, Indices&& indices, Index axis) {
+  return detail::wrap(detail::operationNode<detail::ScalarOf<X>>(detail::TakeAlongAxis{axis}, WEFT_NODE(x),
+                                                                 detail::indexNode(WEFT_NODE(indices))));
+}
+
+}  // namespace weft

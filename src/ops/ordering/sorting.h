@@ -1,0 +1,223 @@
+// Sorting along an axis, and what follows from it. The axis is by default the last.
+#pragma once
+
+#include "../operands.h"
+
+namespace weft {
+
+struct SortOptions {
+  bool descending = false;
+};
+
+struct TopKOptions {
+  bool largest = true;
+};
+
+/// For a percentile that lies between two elements.
+enum class Interpolation { Linear, Lower, Higher, Nearest, Midpoint };
+
+struct PercentileOptions {
+  Interpolation method = Interpolation::Linear;
+};
+
+template <class Values, class Indices>
+struct TopK {
+  Values values;
+  Indices indices;
+};
+
+namespace detail {
+
+/// A job without outputs yet. Its rows are the lines along `axis`, in the layout of the other axes.
+template <class Device, Node X>
+RowSort<typename X::Scalar> rowsToSort(Kernels<Device>& kernels, const X& x, Index axis, bool isDescending) {
+  const auto in = x.shape().extents;
+  return {
+      kernels.read(x, {X::kLayout, axis}), in[axis], product(in) / in[axis], in[axis], isDescending, nullptr, nullptr};
+}
+
+template <bool GivesOrder>
+struct Sort {
+  static constexpr const char* kName = GivesOrder ? "argsort" : "sort";
+
+  auto extents(const auto& in) const {
+    checkAxis(kName, axis, in);
+    return in;
+  }
+
+  template <Node X>
+  void run(auto& kernels, auto& result, const X& x) const {
+    auto job = rowsToSort(kernels, x, axis, options.descending);
+    if constexpr (GivesOrder) {
+      job.order = result.open({X::kLayout, axis});
+    } else {
+      job.values = result.open({X::kLayout, axis});
+    }
+    kernels.sortRows(job);
+  }
+
+  Index axis;
+  SortOptions options;
+};
+
+template <class T>
+struct LastOfRow {
+  EIGEN_DEVICE_FUNC T operator()(Index, Index row, Index) const { return rows[(row + 1) * length - 1]; }
+  const T* rows;
+  Index length;
+};
+
+struct NthElement {
+  static constexpr const char* kName = "nthElement";
+
+  auto extents(const auto& in) const {
+    checkAxis(kName, axis, in);
+    if (n < 0 || n >= in[axis]) fail(kName, ": element ", n, " is out of range for axis ", axis, " of ", in);
+    return spliced<1>(in, axis, Extents<0>{});
+  }
+
+  template <Node X>
+  void run(auto& kernels, auto& result, const X& x) const {
+    using T = typename X::Scalar;
+    auto job = rowsToSort(kernels, x, axis, options.descending);
+    // Counting from the nearer end keeps fewer elements.
+    job.isDescending = job.isDescending != (n > job.length / 2);
+    job.keep = n > job.length / 2 ? job.length - n : n + 1;
+    job.values = kernels.template allocate<T>(job.keep * job.rows);
+    kernels.sortRows(job);
+    kernels.generate("pick", result.open(X::kLayout), flatGrid(job.rows), LastOfRow<T>{job.values, job.keep});
+  }
+
+  Index n;
+  Index axis;
+  SortOptions options;
+};
+
+template <class T>
+struct BetweenElements {
+  EIGEN_DEVICE_FUNC FractionalOf<T> operator()(Index, Index row, Index) const {
+    const T* sorted = rows + row * length;
+    if (isNan(sorted[length - 1])) return convert<FractionalOf<T>>(sorted[length - 1]);
+    const auto low = convert<double>(sorted[lower]);
+    const auto high = convert<double>(sorted[lower + (share > 0 ? 1 : 0)]);
+    if (low == high) return convert<FractionalOf<T>>(low);
+    const double gap = high - low;
+    return convert<FractionalOf<T>>(std::isfinite(gap) ? low + gap * share : low * (1 - share) + high * share);
+  }
+  const T* rows;
+  Index length;
+  Index lower;
+  double share;  ///< of the next element
+};
+
+struct Percentile {
+  static constexpr const char* kName = "percentile";
+
+  auto extents(const auto& in) const {
+    checkAxis(kName, axis, in);
+    if (!(percent >= 0 && percent <= 100)) fail<Error>(kName, ": ", percent, " is not from 0 to 100");
+    const auto out = spliced<1>(in, axis, Extents<0>{});
+    if (in[axis] == 0 && product(out) != 0)
+      fail(kName, ": axis ", axis, " of ", in, " holds no elements, so there is no result");
+    return out;
+  }
+
+  double placeAmong(Index length) const {
+    // A place that is whole, or a half, but for the rounding of `percent` is taken as such.
+    const double given = percent * static_cast<double>(length - 1) / 100;
+    const double nearest = std::nearbyint(2 * given) / 2;
+    const double exact =
+        std::abs(given - nearest) <= 2 * std::numeric_limits<double>::epsilon() * given ? nearest : given;
+    if (options.method == Interpolation::Lower) return std::floor(exact);
+    if (options.method == Interpolation::Higher) return std::ceil(exact);
+    if (options.method == Interpolation::Nearest) return std::nearbyint(exact);
+    return options.method == Interpolation::Midpoint ? (std::floor(exact) + std::ceil(exact)) / 2 : exact;
+  }
+
+  template <Node X>
+  void run(auto& kernels, auto& result, const X& x) const {
+    using T = typename X::Scalar;
+    auto job = rowsToSort(kernels, x, axis, false);
+    job.values = kernels.template allocate<T>(job.length * job.rows);
+    kernels.sortRows(job);
+    const double place = placeAmong(job.length);
+    kernels.generate("pick", result.open(X::kLayout), flatGrid(job.rows),
+                     BetweenElements<T>{job.values, job.length, static_cast<Index>(place), place - std::floor(place)});
+  }
+
+  double percent;
+  Index axis;
+  PercentileOptions options;
+};
+
+template <class T, class Operation, Node X>
+auto orderedExpression(const Operation& operation, X x) {
+  requireOrdered<X>();
+  static_assert(X::kRank > 0, "weft: a tensor of rank 0 has no axis to order");
+  return wrap(operationNode<T>(operation, std::move(x)));
+}
+
+}  // namespace detail
+
+template <detail::TensorLike X>
+auto sort(X&& x, Index axis = detail::kLastAxis<X>, SortOptions options = {}) {
+  return detail::orderedExpression<detail::ScalarOf<X>>(detail::Sort<false>{axis, options}, WEFT_NODE(x));
+}
+
+/// The coordinates along the axis in sorted order. Those of equal elements rise, in either direction.
+template <detail::TensorLike X>
+auto argsort(X&& x, Index axis = detail::kLastAxis<X>, SortOptions options = {}) {
+  return detail::orderedExpression<Index>(detail::Sort<true>{axis, options}, WEFT_NODE(x));
+}
+
+/// `sort(x, axis, options).chip(n, axis)`, with less work.
+template <detail::TensorLike X>
+auto nthElement(X&& x, Index n, Index axis = detail::kLastAxis<X>, SortOptions options = {}) {
+  return detail::orderedExpression<detail::ScalarOf<X>>(detail::NthElement{n, axis, options}, WEFT_NODE(x));
+}
+
+/// For `percent` from 0 to 100. It is NaN if any element is, and a double for integers.
+template <detail::TensorLike X>
+auto percentile(X&& x, double percent, Index axis = detail::kLastAxis<X>, PercentileOptions options = {}) {
+  return detail::orderedExpression<detail::FractionalOf<detail::ScalarOf<X>>>(
+      detail::Percentile{percent, axis, options}, WEFT_NODE(x));
+}
+
+inline namespace WEFT_PUBLIC_ABI {
+
+/// The first k of `sort` and `argsort`, by default descending.
+template <detail::AnyDevice Device, detail::TensorLike X>
+auto topK(const Device& device, const X& x, Index k, Index axis = detail::kLastAxis<X>, TopKOptions options = {}) {
+  const auto node = detail::calledOnce(detail::nodeOf(x));
+  using N = decltype(node);
+  using T = typename N::Scalar;
+  detail::requireOrdered<N>();
+  const auto in = node.shape().extents;
+  detail::checkAxis("topK", axis, in);
+  if (k < 0 || k > in[axis]) detail::fail("topK: axis ", axis, " of ", in, " does not have ", k, " elements");
+  const auto out = detail::withExtent(in, axis, k);
+  TopK<decltype(detail::tensorOn<T, N::kLayout>(device, out)),
+       decltype(detail::tensorOn<Index, N::kLayout>(device, out))>
+      top{detail::tensorOn<T, N::kLayout>(device, out), detail::tensorOn<Index, N::kLayout>(device, out)};
+  detail::EagerKernels<Device> kernels(device, "topK", node);
+  if (detail::product(out) == 0) return top;
+  const std::array targets{kernels.accessTo(top.values), kernels.accessTo(top.indices)};
+  detail::Result<Device, T> values(kernels, targets[0], out);
+  detail::Result<Device, Index> indices(kernels, targets[1], out);
+  auto job = detail::rowsToSort(kernels, node, axis, options.largest);
+  job.keep = k;
+  job.values = values.open({N::kLayout, axis});
+  job.order = indices.open({N::kLayout, axis});
+  kernels.sortRows(job);
+  values.close();
+  indices.close();
+  return top;
+}
+
+template <detail::TensorLike X>
+auto topK(const X& x, Index k, Index axis = detail::kLastAxis<X>, TopKOptions options = {}) {
+  return weft::topK(detail::homeOf(x), x, k, axis, options);
+}
+
+}  // namespace WEFT_PUBLIC_ABI
+}  // namespace weft
