@@ -144,12 +144,12 @@ struct ErasedNode : Leaf<NodeKind::Computed, T, Rank, Layout, IndexType> {
   friend void compute(Evaluator<Device>& evaluator, const Access& target, const ErasedNode& node) {
     static_assert(!Evaluator<Device>::Backend::kIsGpu, "weft: a TensorRef runs on the CPU; write auto in its place");
     const Access dense = evaluator.temporaryFor(node);
-    if (!reportOpaque(evaluator.workspace(), "TensorRef", dense)) node.elements->store(pointerAt<T>(dense.address));
-    evaluator.workspace().copy(target, dense);
+    if (!reportOpaque(evaluator.program(), "TensorRef", dense)) node.elements->store(pointerAt<T>(dense.address));
+    evaluator.program().copy(target, dense);
   }
   template <class Device>
   friend void distribute(Evaluator<Device>& evaluator, const ErasedNode& node, const Access& dense) {
-    if (!reportOpaque(evaluator.workspace(), "TensorRef", dense)) node.elements->load(pointerAt<T>(dense.address));
+    if (!reportOpaque(evaluator.program(), "TensorRef", dense)) node.elements->load(pointerAt<T>(dense.address));
   }
 
   std::shared_ptr<const ErasedElements<T, Rank>> elements;

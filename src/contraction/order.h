@@ -9,21 +9,21 @@
 namespace weft::detail {
 
 /// Multiplies two factors. The result takes the place of the first, and has the axes `kept`.
-struct ProductStep {
+struct PairwiseStep {
   int first;
   int second;
   AxisSet kept;
 };
 
-class ProductOrder {
+class ContractionOrder {
  public:
   /// Up to this many factors, every order is tried. Beyond it, the pair that shrinks most goes first.
   static constexpr int kMostSearched = 12;
 
-  ProductOrder(Span<const AxisSet> factors, AxisSet output, IndexSpan extents)
+  ContractionOrder(Span<const AxisSet> factors, AxisSet output, IndexSpan extents)
       : factors_(factors), output_(output), extents_(extents) {}
 
-  WEFT_OUTLINE SmallVector<ProductStep, 16> steps() && {
+  WEFT_OUTLINE SmallVector<PairwiseStep, 16> steps() && {
     for (int factor = 0; factor < std::ssize(factors_); ++factor) left_.push(factor);
     while (std::ssize(left_) > kMostSearched) takeGreedyStep();
     const unsigned all = (1U << left_.size()) - 1;
@@ -74,7 +74,7 @@ class ProductOrder {
   }
 
   void takeGreedyStep() {
-    ProductStep best{};
+    PairwiseStep best{};
     std::pair least(true, std::numeric_limits<double>::infinity());
     for (const int a : left_) {
       for (const int b : left_) {
@@ -84,7 +84,7 @@ class ProductOrder {
         const AxisSet kept = (factors_[a] | factors_[b]) & others;
         const std::pair growth((factors_[a] & factors_[b]) == 0,
                                sizeOf(kept) - sizeOf(factors_[a]) - sizeOf(factors_[b]));
-        if (growth <= least) std::tie(least, best) = std::pair(growth, ProductStep{a, b, kept});
+        if (growth <= least) std::tie(least, best) = std::pair(growth, PairwiseStep{a, b, kept});
       }
     }
     steps_.push(best);
@@ -97,7 +97,7 @@ class ProductOrder {
   IndexSpan extents_;
   SmallVector<int, 16> left_;
   SmallVector<Subset, 16> subsets_;
-  SmallVector<ProductStep, 16> steps_;
+  SmallVector<PairwiseStep, 16> steps_;
 };
 
 }  // namespace weft::detail

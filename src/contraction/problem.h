@@ -11,7 +11,7 @@ class FactorExpression {
  public:
   virtual ~FactorExpression() = default;
   /// Stores it whole. The operands are the destination and the leaves.
-  virtual void store(Workspace& workspace, Span<Access> operands) const = 0;
+  virtual void store(Program& program, Span<Access> operands) const = 0;
 };
 
 /// Strided memory, or an expression over several such leaves.
@@ -21,14 +21,14 @@ struct Factor {
                              [](const Access& a, const Access& b) { return a.distinctBytes() < b.distinctBytes(); });
   }
 
-  /// Turns an expression into memory.
-  WEFT_OUTLINE const Access& store(Workspace& workspace) {
+  /// Transposes an expression into memory.
+  WEFT_OUTLINE const Access& store(Program& program) {
     if (expression == nullptr) return leaves[0];
     Access like = lead();
     like.type = type;
-    leaves.push(workspace.temporaryLike(like, layoutOf(like)));
+    leaves.push(program.temporaryLike(like, layoutOf(like)));
     for (Index i = leaves.size() - 1; i > 0; --i) std::swap(leaves[i], leaves[i - 1]);
-    std::exchange(expression, nullptr)->store(workspace, leaves);
+    std::exchange(expression, nullptr)->store(program, leaves);
     leaves.shrink(1);
     return leaves[0];
   }
@@ -42,7 +42,7 @@ struct Factor {
 /// out[batch, m, n] = f(sum over k of lhs[batch, m, k] * rhs[batch, k, n], others[batch, m, n]), where each index is a
 /// group of loops. The operands are the output and the leaves of f, as its tree numbers them; then the leaves of each
 /// factor; and then the leading leaf of each again, as `lhs` and `rhs`.
-struct ContractionPlan {
+struct ContractionProblem {
   static constexpr int kOut = 0;
 
   struct Side {
@@ -52,7 +52,7 @@ struct ContractionPlan {
   };
 
   /// All share one numbering of axes, and which of them has an axis decides its group.
-  WEFT_OUTLINE ContractionPlan(Span<const Access> stored, const std::array<Factor, 2>& factors, Workspace& workspace)
+  WEFT_OUTLINE ContractionProblem(Span<const Access> stored, const std::array<Factor, 2>& factors, Program& program)
       : operands(stored),
         storeOperands(static_cast<int>(stored.size())),
         elementSize(factors[0].type->size),
@@ -64,7 +64,7 @@ struct ContractionPlan {
       leads[i] = operands.size() + (&factors[i].lead() - factors[i].leaves.data());
       operands.append(factors[i].leaves);
     }
-    reconcile(operands, workspace);
+    reconcile(operands, program);
     lhs = static_cast<int>(operands.size());
     rhs = lhs + 1;
     for (const Index lead : leads) operands.push(operands[lead]);
@@ -113,8 +113,8 @@ struct ContractionPlan {
     return k.size() >= kLongSum && k.fastest(lhs) != k.fastest(rhs);
   }
 
-  bool report(const Workspace& workspace, const char* name) const {
-    return reportKernel(workspace, name, Span(operands).first(lhs), {&batch, &m, &n, &k}, 2);
+  bool report(const Program& program, const char* name) const {
+    return reportKernel(program, name, Span(operands).first(lhs), {&batch, &m, &n, &k}, 2);
   }
 
   /// Whether an operand's neighbours in memory lie along `group` rather than along `other`.
@@ -146,7 +146,7 @@ inline std::array<Access, 2> storingSums(const Access& target) {
 /// Renumbers the operands of an expression by the axes of a product inside it, so that it can run in that product's
 /// store. Operand `slot` holds the product's column-major index. False unless the expression uses each result exactly
 /// once.
-WEFT_OUTLINE inline bool followProduct(Span<Access> operands, int slot, IndexSpan extents) {
+WEFT_OUTLINE inline bool followContraction(Span<Access> operands, int slot, IndexSpan extents) {
   Loops loops = loopsOver(operands, ~AxisSet{0}, ColMajor);
   loops.sortBy(slot);
   Index expected = 1;
@@ -157,7 +157,7 @@ WEFT_OUTLINE inline bool followProduct(Span<Access> operands, int slot, IndexSpa
   for (int i = 0; i < loops.operands(); ++i) {
     operands[i].modes = {};
     for (int loop = 0; loop < loops.count(); ++loop) operands[i].add(0, loops.extent(loop), loops.stride(loop, i));
-    if (!Strides::tryReshape(operands[i], extents, ColMajor)) return false;
+    if (!StrideEditor::tryReshape(operands[i], extents, ColMajor)) return false;
   }
   // The sums reach the store by another way, so their strides must not keep loops from merging.
   for (Mode& mode : operands[slot].modes) mode.stride = 0;

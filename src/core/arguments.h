@@ -1,4 +1,4 @@
-// Turns what users pass as axes and extents (braces, or anything like an array) into std::array<Index, N>.
+// Transposes what users pass as axes and extents (braces, or anything like an array) into std::array<Index, N>.
 #pragma once
 
 #include <span>

@@ -32,7 +32,7 @@ class ShardedFactor {
 
   /// Calls `work` with each part that this rank must see, and the indices that it covers among those of `open`.
   template <int Indices, class Work>
-  void forEachPart(const Region<Indices>& open, const Work& work) {
+  void forEachSubnest(const Region<Indices>& open, const Work& work) {
     if (!guest_) return work(open);
     for (int root = 0; root < group().size(); ++root) {
       for (const Region<S::kRank>& half : halvesOf(root)) {
@@ -87,8 +87,8 @@ void forEachMeeting(Factors& factors, const Region<Indices>& open, const Work& w
   if constexpr (I == std::tuple_size_v<Factors>) {
     work(open);
   } else {
-    std::get<I>(factors).forEachPart(open,
-                                     [&](const Region<Indices>& part) { forEachMeeting<I + 1>(factors, part, work); });
+    std::get<I>(factors).forEachSubnest(
+        open, [&](const Region<Indices>& part) { forEachMeeting<I + 1>(factors, part, work); });
   }
 }
 

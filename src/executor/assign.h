@@ -33,7 +33,7 @@ WEFT_INLINE void runOnHost(const Device& device, const Destination& destination,
     if (!trySmallProduct(destination, source)) runPlanned(device, destination, source);
   } else {
     if constexpr (MayBeOneRun<Destination, Source>) {
-      constexpr auto kWorthSharing = static_cast<Index>(2 * kCyclesWorthAThread / cpu::Source::cyclesFor(0));
+      constexpr auto kWorthSharing = static_cast<Index>(2 * kCyclesWorthAThread / cpu::ErasedTree::cyclesFor(0));
       if (tryOneRun(destination, source, device.numThreads() > 1 ? kWorthSharing : std::numeric_limits<Index>::max()))
         return;
     }

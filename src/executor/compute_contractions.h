@@ -27,9 +27,9 @@ class FactorTree final : public Backend::template Packable<Tree> {
  public:
   explicit FactorTree(const Tree& tree) : Backend::template Packable<Tree>(tree) {}
 
-  void store(Workspace& workspace, Span<Access> operands) const override {
-    reconcile(operands, workspace);
-    static_cast<Backend&>(workspace).template elementwise<MayTranspose>(this->tree(), operands);
+  void store(Program& program, Span<Access> operands) const override {
+    reconcile(operands, program);
+    static_cast<Backend&>(program).template elementwise<MayTranspose>(this->tree(), operands);
   }
 };
 
@@ -40,7 +40,7 @@ Factor factorOf(Evaluator<Device>& evaluator, const N& node) {
   using Tree = typename Lowered<N>::Tree;
   using T = typename N::Scalar;
   if constexpr (Lowered<N>::kIsCopy || Tree::kLoads == 0 || Tree::kOperands > kMostFusedOperands || !Number<T> ||
-                Complex<T> || productLeaf<N>() >= 0 || hasRowReduction<N, N::kRank>() || N::kHasOpaque ||
+                Complex<T> || contractionLeaf<N>() >= 0 || hasRowReduction<N, N::kRank>() || N::kHasOpaque ||
                 !toleratesUnusedValues<N>()) {
     return factorOf(evaluator.strided(node));
   } else {
@@ -63,7 +63,7 @@ void multiplyAsReal(Evaluator<Device>& evaluator, Access out, Access lhs, Access
   const int outPart = std::countr_one(used);
   const int lhsPart = std::countr_one(used | axisBit(outPart));
   out.type = lhs.type = rhs.type = evaluator.template elementType<R>();
-  Access tripled = evaluator.workspace().temporaryLike(rhs, layoutOf(rhs), ~AxisSet{0}, 3);
+  Access tripled = evaluator.program().temporaryLike(rhs, layoutOf(rhs), ~AxisSet{0}, 3);
   const Index plane = tripled.distinct() * kSize;
   std::array<Access, 2> negated{tripled, rhs};
   negated[1].address += kSize;
@@ -71,7 +71,7 @@ void multiplyAsReal(Evaluator<Device>& evaluator, Access out, Access lhs, Access
   tripled.address += plane;
   tripled.add(outPart, 2, plane);
   rhs.add(outPart, 2, kSize);
-  evaluator.workspace().copy(tripled, rhs);
+  evaluator.program().copy(tripled, rhs);
   tripled.add(lhsPart, 2, -plane);
   lhs.add(lhsPart, 2, kSize);
   out.add(outPart, 2, kSize);
@@ -88,26 +88,26 @@ inline bool readsFrom(const std::array<Factor, 2>& factors, const Access& target
 template <class T, class Device>
 void multiply(Evaluator<Device>& evaluator, const Access& target, Factors factors) {
   if (!factors) return fill(evaluator, target, zero<T>());
-  Workspace& workspace = evaluator.workspace();
+  Program& program = evaluator.program();
   if (readsFrom(*factors, target)) {
-    const Access temporary = workspace.temporaryLike(target, layoutOf(target));
+    const Access temporary = program.temporaryLike(target, layoutOf(target));
     multiply<T>(evaluator, temporary, std::move(factors));
-    return workspace.copy(target, temporary);
+    return program.copy(target, temporary);
   }
-  const ContractionPlan plan(storingSums(target), *factors, workspace);
-  bool suitsTiles = evaluator.backend().suitsTiles(plan);
+  const ContractionProblem problem(storingSums(target), *factors, program);
+  bool suitsTiles = evaluator.backend().suitsTiles(problem);
   if constexpr (Evaluator<Device>::Backend::kIsGpu) {
-    suitsTiles = (suitsTiles || evaluator.backend().template suitsSmallTiles<T>(plan)) &&
+    suitsTiles = (suitsTiles || evaluator.backend().template suitsSmallTiles<T>(problem)) &&
                  evaluator.backend().template holdsTiles<RealOf<T>>();
   }
   if constexpr (!Complex<T>) {
-    if (suitsTiles) return evaluator.backend().template contract<T>(plan, *factors);
+    if (suitsTiles) return evaluator.backend().template contract<T>(problem, *factors);
   }
   if constexpr (Evaluator<Device>::Backend::kIsGpu) {
-    if (!suitsTiles) evaluator.backend().prepareToReduce(plan, *factors);
+    if (!suitsTiles) evaluator.backend().prepareToReduce(problem, *factors);
   }
-  std::array<Access, 3> operands{target, (*factors)[0].store(workspace), (*factors)[1].store(workspace)};
-  reconcile(operands, workspace);
+  std::array<Access, 3> operands{target, (*factors)[0].store(program), (*factors)[1].store(program)};
+  reconcile(operands, program);
   if constexpr (Complex<T>) {
     if (suitsTiles) return multiplyAsReal<RealOf<T>>(evaluator, operands[0], operands[1], operands[2]);
   }
@@ -118,12 +118,13 @@ void multiply(Evaluator<Device>& evaluator, const Access& target, Factors factor
 template <class T, int Slot, bool MayTranspose, class Device, class Tree>
 void multiplyInto(Evaluator<Device>& evaluator, const Tree& tree, Span<Access> operands, Factors factors) {
   if (factors && !hasHazard(operands, true) && !readsFrom(*factors, operands[0])) {
-    const ContractionPlan plan(operands, *factors, evaluator.workspace());
-    if (evaluator.backend().suitsTiles(plan) && evaluator.backend().template tryContract<T, Slot>(tree, plan)) return;
+    const ContractionProblem problem(operands, *factors, evaluator.program());
+    if (evaluator.backend().suitsTiles(problem) && evaluator.backend().template tryContract<T, Slot>(tree, problem))
+      return;
   }
   Access sums = operands[0];
   sums.type = evaluator.template elementType<T>();
-  operands[Slot] = evaluator.workspace().temporaryLike(sums, layoutOf(sums));
+  operands[Slot] = evaluator.program().temporaryLike(sums, layoutOf(sums));
   multiply<T>(evaluator, operands[Slot], std::move(factors));
   evaluator.template storeTree<MayTranspose>(tree, operands);
 }
@@ -133,8 +134,8 @@ Factors factorsOf(Evaluator<Device>& evaluator, const ContractNode<Lhs, Rhs, Cou
   static_assert(Lhs::kRank + Rhs::kRank - Count <= kMaxRank, "weft: a contraction has at most 64 distinct axes");
   if (product(node.first().shape().extents) == 0) return std::nullopt;
   std::array factors{factorOf(evaluator, node.first()), factorOf(evaluator, node.second())};
-  Strides(factors[0].leaves, evaluator.workspace()).renumber(node.lhsJointAxes());
-  Strides(factors[1].leaves, evaluator.workspace()).renumber(node.rhsJointAxes());
+  StrideEditor(factors[0].leaves, evaluator.program()).renumber(node.lhsJointAxes());
+  StrideEditor(factors[1].leaves, evaluator.program()).renumber(node.rhsJointAxes());
   return factors;
 }
 
@@ -144,11 +145,11 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const ContractN
 }
 
 /// Takes the diagonals of a factor's repeated indices, and numbers its axes by their indices.
-WEFT_OUTLINE inline Factor byIndices(Workspace& workspace, Factor factor, Span<const std::uint8_t> indices) {
-  Strides strides(factor.leaves, workspace);
+WEFT_OUTLINE inline Factor byIndices(Program& program, Factor factor, Span<const std::uint8_t> indices) {
+  StrideEditor strides(factor.leaves, program);
   for (int axis = 1; axis < std::ssize(indices); ++axis) {
     const auto first = static_cast<int>(std::find(indices.begin(), indices.end(), indices[axis]) - indices.begin());
-    if (first < axis) strides.tie(first, axis);
+    if (first < axis) strides.diagonal(first, axis);
   }
   PerSlot numbers;
   for (const Index index : indices) numbers.push(index);
@@ -157,7 +158,7 @@ WEFT_OUTLINE inline Factor byIndices(Workspace& workspace, Factor factor, Span<c
 }
 
 /// A dense temporary with some axes of two factors, which keeps the order that they have in memory there.
-WEFT_OUTLINE inline Access temporaryFrom(Workspace& workspace, const Factor& left, const Factor& right, AxisSet axes) {
+WEFT_OUTLINE inline Access temporaryFrom(Program& program, const Factor& left, const Factor& right, AxisSet axes) {
   const Access& first = left.lead();
   const Access& second = right.lead();
   Access result;
@@ -171,7 +172,7 @@ WEFT_OUTLINE inline Access temporaryFrom(Workspace& workspace, const Factor& lef
       result.add(mode.axis, factor->extent(mode.axis), result.distinctBytes());
     }
   }
-  result.address = workspace.allocate(result.type, result.distinct());
+  result.address = program.allocate(result.type, result.distinct());
   return result;
 }
 
@@ -180,7 +181,7 @@ template <class T, class Device>
 void sumInto(Evaluator<Device>& evaluator, const Access& target, const Access& factor) {
   std::array<Access, 2> operands{target, factor};
   if ((factor.axes() & ~target.axes()) == 0) return evaluator.template storeTree<true>(Load<T, 1>{}, operands);
-  runGuarded(evaluator.workspace(), operands, false, [&] {
+  runGuarded(evaluator.program(), operands, false, [&] {
     Nest nest(operands, ~target.axes(), ColMajor);
     evaluator.backend().reduce(Sum<T>{}, Load<T, 1>{}, nest);
   });
@@ -189,21 +190,21 @@ void sumInto(Evaluator<Device>& evaluator, const Access& target, const Access& f
 /// Multiplies factors in the cheapest order, up to the last two.
 template <class T, class Device>
 Factors lastFactors(Evaluator<Device>& evaluator, Span<Factor> factors, AxisSet output, IndexSpan extents) {
-  Workspace& workspace = evaluator.workspace();
+  Program& program = evaluator.program();
   SmallVector<AxisSet, 8> axes;
   for (Factor& factor : factors) {
     AxisSet needed = output;
     for (const Factor& other : factors) needed |= &other != &factor ? other.leaves[0].axes() : 0;
     if ((factor.leaves[0].axes() & ~needed) != 0) {
-      const Access sums = temporaryFrom(workspace, factor, factor, needed);
-      sumInto<T>(evaluator, sums, factor.store(workspace));
+      const Access sums = temporaryFrom(program, factor, factor, needed);
+      sumInto<T>(evaluator, sums, factor.store(program));
       factor = factorOf(sums);
     }
     axes.push(factor.leaves[0].axes());
   }
-  const auto steps = ProductOrder(axes, output, extents).steps();
-  for (const ProductStep& step : Span(steps).first(steps.size() - 1)) {
-    const Access partial = temporaryFrom(workspace, factors[step.first], factors[step.second], step.kept);
+  const auto steps = ContractionOrder(axes, output, extents).steps();
+  for (const PairwiseStep& step : Span(steps).first(steps.size() - 1)) {
+    const Access partial = temporaryFrom(program, factors[step.first], factors[step.second], step.kept);
     multiply<T>(evaluator, partial, std::array{factors[step.first], factors[step.second]});
     factors[step.first] = factorOf(partial);
   }
@@ -217,7 +218,7 @@ SmallVector<Factor, 4> allFactorsOf(Evaluator<Device>& evaluator, const EinsumNo
   SmallVector<Factor, 4> factors;
   if (std::count(extents.begin(), extents.end(), 0) != 0) return factors;
   node.forEachFactor([&]<class Child>(const Child& child, int, const std::uint8_t* indices) {
-    factors.push(byIndices(evaluator.workspace(), factorOf(evaluator, child), {indices, std::size_t{Child::kRank}}));
+    factors.push(byIndices(evaluator.program(), factorOf(evaluator, child), {indices, std::size_t{Child::kRank}}));
   });
   return factors;
 }
@@ -238,7 +239,7 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const EinsumNod
   } else {
     auto factors = allFactorsOf(evaluator, node);
     factors.empty() ? fill(evaluator, target, zero<T>())
-                    : sumInto<T>(evaluator, target, factors[0].store(evaluator.workspace()));
+                    : sumInto<T>(evaluator, target, factors[0].store(evaluator.program()));
   }
 }
 
@@ -248,13 +249,13 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const ConvolveN
   static_assert(Input::kRank + Kernel::kRank <= kMaxRank, "weft: a convolution has at most 64 axes in all");
   std::array<Access, 3> operands{target, evaluator.strided(node.first()), evaluator.strided(node.second())};
   // The kernel's axes follow the result's, and the input moves with both.
-  Strides input({&operands[1], 1}, evaluator.workspace());
+  StrideEditor input({&operands[1], 1}, evaluator.program());
   for (int i = 0; i < Kernel::kRank; ++i) {
     const int axis = static_cast<int>(node.axes[i]);
     input.slide(axis, 0, target.extent(axis), 1, Input::kRank + i, operands[2].extent(i), 1);
   }
   for (Mode& mode : operands[2].modes) mode.axis += Input::kRank;
-  runGuarded(evaluator.workspace(), operands, false, [&] {
+  runGuarded(evaluator.program(), operands, false, [&] {
     if (!evaluator.backend().template tryConvolve<T>(operands)) sumProducts<T>(evaluator, operands);
   });
 }

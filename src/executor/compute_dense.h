@@ -17,14 +17,14 @@ void writeDensely(Evaluator<Device>& evaluator, const Access& target, const N& n
   if (isSameMapping(dense, target)) return runInSteps(evaluator, target, node, write);
   dense = evaluator.temporaryFor(node);
   write(dense);
-  evaluator.workspace().copy(target, dense);
+  evaluator.program().copy(target, dense);
 }
 
 /// Stands in a report for work that the library does not look into. True if it must not run.
-inline bool reportOpaque(const Workspace& workspace, const char* name, const Access& data) {
+inline bool reportOpaque(const Program& program, const char* name, const Access& data) {
   Nest nest({&data, 1}, 0, ColMajor);
   nest.kept.optimiseFor(0);
-  return reportKernel(workspace, name, nest.operands, {&nest.kept}, 1);
+  return reportKernel(program, name, nest.operands, {&nest.kept}, 1);
 }
 
 template <class Device, Node Child>
@@ -39,7 +39,7 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const EvalNode<
   } else {
     writeDensely(evaluator, target, node, [&](const Access& dense) {
       Lowered<Child> lowered(dense, node.first(), evaluator);
-      if (reportOpaque(evaluator.workspace(), "generate", dense)) return;
+      if (reportOpaque(evaluator.program(), "generate", dense)) return;
       HostBackend oneThread(DefaultDevice{}, nullptr);
       reconcile(lowered.operands, oneThread);
       oneThread.elementwise<true>(lowered.tree, lowered.operands);
@@ -60,7 +60,7 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const OutputKer
   const Index rows = kIsSwapped ? product(extents) / lhsSize : lhsSize;
   writeDensely(evaluator, target, node, [&](const Access& dense) {
     evaluator.store(dense, node.first());
-    if (reportOpaque(evaluator.workspace(), "output kernel", dense)) return;
+    if (reportOpaque(evaluator.program(), "output kernel", dense)) return;
     evaluator.backend().template outputKernel<typename Product::IndexType>(
         node.kernel, {kIsSwapped}, pointerAt<typename Product::Scalar>(dense.address), rows, product(extents) / rows);
   });
@@ -70,7 +70,7 @@ template <class Device, class Operation, Node... Children>
 void compute(Evaluator<Device>& evaluator, const Access& target, const CustomNode<Operation, Children...>& node) {
   using N = CustomNode<Operation, Children...>;
   writeDensely(evaluator, target, node, [&](const Access& dense) {
-    if (reportOpaque(evaluator.workspace(), "customOp", dense)) return;
+    if (reportOpaque(evaluator.program(), "customOp", dense)) return;
     TensorMap<Tensor<typename N::Scalar, N::kRank, N::kLayout, typename N::IndexType>> output(
         pointerAt<typename N::Scalar>(dense.address), node.shape().extents);
     node.withInputs([&](const auto&... inputs) { node.operation.eval(inputs..., output, evaluator.device()); });
@@ -83,7 +83,7 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const FftNode<C
   using Z = typename Child::Scalar;
   const auto extents = node.shape().extents;
   const Index size = product(extents);
-  Workspace& workspace = evaluator.workspace();
+  Program& program = evaluator.program();
   std::array<Index, 2> buffers{};
   Access rows;
   Index points = 1;
@@ -91,20 +91,20 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const FftNode<C
     if (extents[axis] == 1) continue;
     Access turned;
     turned.type = evaluator.template elementType<Z>();
-    if (turn < 2) buffers[turn] = workspace.allocate(turned.type, size);
+    if (turn < 2) buffers[turn] = program.allocate(turned.type, size);
     turned.address = buffers[turn % 2];
     turned.add(static_cast<int>(axis), extents[axis], sizeof(Z));
     for (const int other : axesInLayout(allAxes(Child::kRank) & ~axisBit(axis), Child::kLayout)) {
       turned.add(other, extents[other], turned.distinct() * Index{sizeof(Z)});
     }
-    turn++ == 0 ? evaluator.store(turned, node.first()) : workspace.copy(turned, rows);
+    turn++ == 0 ? evaluator.store(turned, node.first()) : program.copy(turned, rows);
     rows = turned;
     points *= extents[axis];
-    if (reportOpaque(workspace, "fft", rows)) continue;
+    if (reportOpaque(program, "fft", rows)) continue;
     evaluator.backend().fft(pointerAt<Z>(rows.address), extents[axis], size / extents[axis], node.isInverse);
   }
   if (points == 1) return evaluator.store(target, node.first());
-  if (!node.isInverse) return workspace.copy(target, rows);
+  if (!node.isInverse) return program.copy(target, rows);
   std::array<Access, 2> operands{target, rows};
   evaluator.template storeTree<true>(applyTree(Divide<Z>{}, Load<Z, 1>{}, Constant<Z>{{}, convert<Z>(points)}),
                                      operands);

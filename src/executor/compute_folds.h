@@ -32,11 +32,11 @@ void compute(Evaluator<Device>& evaluator, const Access& target,
   const auto& input = foldable(evaluator, node.first());
   Lowered lowered(input);
   Access& out = lowered.operands[0] = target;
-  Strides({&out, 1}, evaluator.workspace()).renumber(node.keptAxes());
+  StrideEditor({&out, 1}, evaluator.program()).renumber(node.keptAxes());
   for (Access& leaf : lowered.leaves()) leaf.type = &kUnreadType;
   if (!isEmpty) collectLeaves<kNoRows, false>(input, lowered.operands.data() + 1, evaluator);
 
-  runGuarded(evaluator.workspace(), lowered.operands, false, [&] {
+  runGuarded(evaluator.program(), lowered.operands, false, [&] {
     // The result repeats along the folded axes, so that they have loops even if no input is in memory.
     for (const Index axis : node.axes) {
       if (!isEmpty || axis == node.axes[0]) out.add(static_cast<int>(axis), isEmpty ? 0 : in[axis], 0);
@@ -48,13 +48,13 @@ void compute(Evaluator<Device>& evaluator, const Access& target,
 
 template <class Device, class Reducer, Node Child>
 void compute(Evaluator<Device>& evaluator, const Access& target, const ScanNode<Reducer, Child>& node) {
-  const auto straighten = [&](Strides& strides) { strides.straighten(static_cast<int>(node.axis)); };
-  writeThroughView(evaluator.workspace(), target, straighten, [&](const Access& straight) {
+  const auto straighten = [&](StrideEditor& strides) { strides.straighten(static_cast<int>(node.axis)); };
+  writeThroughView(evaluator.program(), target, straighten, [&](const Access& straight) {
     const auto& input = foldable(evaluator, node.first());
     Lowered lowered(straight, input, evaluator);
-    Strides leaves(lowered.leaves(), evaluator.workspace());
+    StrideEditor leaves(lowered.leaves(), evaluator.program());
     straighten(leaves);
-    runGuarded(evaluator.workspace(), lowered.operands, true, [&] {
+    runGuarded(evaluator.program(), lowered.operands, true, [&] {
       Nest nest(lowered.operands, axisBit(node.axis), Child::kLayout);
       evaluator.backend().scan(node.reducer, lowered.tree, nest, node.isExclusive);
     });

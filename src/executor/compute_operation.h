@@ -11,15 +11,15 @@ inline namespace WEFT_ABI {
 template <class Device, class T>
 class Result {
  public:
-  Result(Kernels<Device>& kernels, const Access& target, IndexSpan extents)
-      : kernels_(kernels), target_(target), extents_(extents) {}
+  Result(OperationContext<Device>& context, const Access& target, IndexSpan extents)
+      : context_(context), target_(target), extents_(extents) {}
 
   IndexSpan extents() const { return extents_; }
 
   WEFT_OUTLINE T* open(MemoryOrder order) {
     dense_ = order.accessAt(target_.address, target_.type, extents_);
-    if (!isSameMapping(dense_, target_) || kernels_.hasRead(target_))
-      dense_.address = addressOf(kernels_.template allocate<T>(product(extents_)));
+    if (!isSameMapping(dense_, target_) || context_.hasRead(target_))
+      dense_.address = addressOf(context_.template allocate<T>(product(extents_)));
     return pointerAt<T>(dense_.address);
   }
 
@@ -28,27 +28,27 @@ class Result {
   T* open(MemoryOrder order, const N& initial) {
     T* data = open(order);
     if constexpr (N::kKind == NodeKind::Memory || (N::kKind == NodeKind::View && Lowered<N>::kIsCopy)) {
-      std::array<Access, 2> operands{dense_, kernels_.evaluator().strided(initial)};
+      std::array<Access, 2> operands{dense_, context_.evaluator().strided(initial)};
       if (!isSameMapping(operands[0], operands[1]))
-        kernels_.evaluator().template storeTree<true>(Load<T, 1>{}, operands);
+        context_.evaluator().template storeTree<true>(Load<T, 1>{}, operands);
     } else {
-      kernels_.evaluator().store(dense_, initial);
+      context_.evaluator().store(dense_, initial);
     }
     return data;
   }
 
   T* openFilled(MemoryOrder order, const T& value) {
     T* data = open(order);
-    fill(kernels_.evaluator(), dense_, value);
+    fill(context_.evaluator(), dense_, value);
     return data;
   }
 
   void close() const {
-    if (dense_.address != target_.address) kernels_.evaluator().workspace().copy(target_, dense_);
+    if (dense_.address != target_.address) context_.evaluator().program().copy(target_, dense_);
   }
 
  private:
-  Kernels<Device>& kernels_;
+  OperationContext<Device>& context_;
   const Access& target_;
   IndexSpan extents_;
   Access dense_;
@@ -58,11 +58,11 @@ template <class Device, class T, int Rank, class Operation, Node... Children>
 void compute(Evaluator<Device>& evaluator, const Access& target,
              const OperationNode<T, Rank, Operation, Children...>& node) {
   const auto extents = node.shape().extents;
-  Kernels<Device> kernels(evaluator, Operation::kName);
-  Result<Device, T> result(kernels, target, extents);
-  node.withChildren([&](const auto&... children) { node.operation.run(kernels, result, children...); });
-  if (Plan* plan = evaluator.workspace().report(); plan != nullptr && !plan->kernels.empty()) {
-    const Index bytes = kernels.bytesRead() + product(extents) * Index{sizeof(T)};
+  OperationContext<Device> context(evaluator, Operation::kName);
+  Result<Device, T> result(context, target, extents);
+  node.withChildren([&](const auto&... children) { node.operation.run(context, result, children...); });
+  if (Plan* plan = evaluator.program().report(); plan != nullptr && !plan->kernels.empty()) {
+    const Index bytes = context.bytesRead() + product(extents) * Index{sizeof(T)};
     plan->kernels.back().bytes += bytes;
     plan->bytes += bytes;
   }

@@ -1,4 +1,4 @@
-// The computed nodes that are written box by box: padding, inflation, concatenation and rolling.
+// The computed nodes that are written slice by slice: padding, inflation, concatenation and rolling.
 #pragma once
 
 #include "../expr/nodes/concatenate.h"
@@ -24,44 +24,44 @@ void runInSteps(Evaluator<Device>& evaluator, const Access& target, const N& nod
   if (!readsTarget) return steps(target);
   const Access temporary = evaluator.temporaryFor(node);
   steps(temporary);
-  evaluator.workspace().copy(target, temporary);
+  evaluator.program().copy(target, temporary);
 }
 
 template <class Device, Node N>
-void storeInBox(Evaluator<Device>& evaluator, const Access& whole, const Box& box, const N& node) {
-  if (box.isEmpty()) return;
-  writeThroughView(evaluator.workspace(), whole, box, [&](const Access& part) { evaluator.store(part, node); });
+void storeInSlice(Evaluator<Device>& evaluator, const Access& whole, const StridedSlice& slice, const N& node) {
+  if (slice.isEmpty()) return;
+  writeThroughView(evaluator.program(), whole, slice, [&](const Access& part) { evaluator.store(part, node); });
 }
 
-inline Access boxOf(Workspace& workspace, Access whole, const Box& box) {
-  Strides strides({&whole, 1}, workspace);
-  box(strides);
+inline Access sliceOf(Program& program, Access whole, const StridedSlice& slice) {
+  StrideEditor strides({&whole, 1}, program);
+  slice(strides);
   return whole;
 }
 
 template <class Device, class Placement, Node Child>
 void compute(Evaluator<Device>& evaluator, const Access& target, const EmbedNode<Placement, Child>& node) {
   const auto in = node.first().shape().extents;
-  Box inner(in);
+  StridedSlice inner(in);
   for (int axis = 0; axis < Child::kRank; ++axis) {
     const AxisPlacement place = node.placement.along(axis, in);
     inner.starts[axis] = place.before;
     inner.steps[axis] = place.step;
   }
   runInSteps(evaluator, target, node, [&](const Access& whole) {
-    forEachBorder(node.shape().extents, inner, [&](const Box& border) {
-      writeThroughView(evaluator.workspace(), whole, border,
+    forEachBorder(node.shape().extents, inner, [&](const StridedSlice& border) {
+      writeThroughView(evaluator.program(), whole, border,
                        [&](const Access& part) { fill(evaluator, part, node.filler); });
     });
-    storeInBox(evaluator, whole, inner, node.first());
+    storeInSlice(evaluator, whole, inner, node.first());
   });
 }
 
-/// Calls `visit(box, operand)` for both operands.
+/// Calls `visit(slice, operand)` for both operands.
 template <Node Lhs, Node Rhs, class Visit>
 void forEachSide(const ConcatenateNode<Lhs, Rhs>& node, const Visit& visit) {
-  visit(Box(node.first().shape().extents), node.first());
-  Box second(node.second().shape().extents);
+  visit(StridedSlice(node.first().shape().extents), node.first());
+  StridedSlice second(node.second().shape().extents);
   second.starts[node.axis] = node.seam();
   visit(second, node.second());
 }
@@ -69,7 +69,8 @@ void forEachSide(const ConcatenateNode<Lhs, Rhs>& node, const Visit& visit) {
 template <class Device, Node Lhs, Node Rhs>
 void compute(Evaluator<Device>& evaluator, const Access& target, const ConcatenateNode<Lhs, Rhs>& node) {
   runInSteps(evaluator, target, node, [&](const Access& whole) {
-    forEachSide(node, [&](const Box& box, const auto& side) { storeInBox(evaluator, whole, box, side); });
+    forEachSide(node,
+                [&](const StridedSlice& slice, const auto& side) { storeInSlice(evaluator, whole, slice, side); });
   });
 }
 
@@ -77,9 +78,9 @@ template <class Device, Node Part>
 void compute(Evaluator<Device>& evaluator, const Access& target, const JoinNode<Part>& node) {
   runInSteps(evaluator, target, node, [&](const Access& whole) {
     for (Index start = 0; const Part& part : *node.parts) {
-      Box box(part.shape().extents);
-      box.starts[node.axis] = std::exchange(start, start + box.counts[node.axis]);
-      storeInBox(evaluator, whole, box, part);
+      StridedSlice slice(part.shape().extents);
+      slice.starts[node.axis] = std::exchange(start, start + slice.counts[node.axis]);
+      storeInSlice(evaluator, whole, slice, part);
     }
   });
 }
@@ -88,11 +89,11 @@ template <class Device, Node Child>
 void compute(Evaluator<Device>& evaluator, const Access& target, const RollNode<Child>& node) {
   runInSteps(evaluator, target, node, [&](const Access& whole) {
     const Lowered<Child> lowered(whole, node.first(), evaluator);
-    forEachRolledBox(node.shape().extents, node.source({}), [&](const Box& to, const Box& from) {
-      writeThroughView(evaluator.workspace(), whole, to, [&](const Access& part) {
+    forEachRolledSlice(node.shape().extents, node.source({}), [&](const StridedSlice& to, const StridedSlice& from) {
+      writeThroughView(evaluator.program(), whole, to, [&](const Access& part) {
         auto operands = lowered.operands;
         for (Access& operand : operands)
-          operand = &operand == operands.data() ? part : boxOf(evaluator.workspace(), operand, from);
+          operand = &operand == operands.data() ? part : sliceOf(evaluator.program(), operand, from);
         evaluator.template storeTree<Child::kMayTranspose>(lowered.tree, operands);
       });
     });
@@ -103,21 +104,22 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const RollNode<
 
 template <class Device, Node Lhs, Node Rhs>
 void distribute(Evaluator<Device>& evaluator, const ConcatenateNode<Lhs, Rhs>& node, const Access& whole) {
-  Workspace& workspace = evaluator.workspace();
-  forEachSide(node, [&](const Box& box, const auto& side) {
-    if (box.isEmpty()) return;
-    evaluator.withTarget(side, [&](const Access& target) { workspace.copy(target, boxOf(workspace, whole, box)); });
+  Program& program = evaluator.program();
+  forEachSide(node, [&](const StridedSlice& slice, const auto& side) {
+    if (slice.isEmpty()) return;
+    evaluator.withTarget(side, [&](const Access& target) { program.copy(target, sliceOf(program, whole, slice)); });
   });
 }
 
 template <class Device, Node Child>
 void distribute(Evaluator<Device>& evaluator, const RollNode<Child>& node, const Access& whole) {
-  Workspace& workspace = evaluator.workspace();
+  Program& program = evaluator.program();
   evaluator.withTarget(node.first(), [&](const Access& target) {
-    forEachRolledBox(node.shape().extents, node.source({}), [&](const Box& rolled, const Box& original) {
-      writeThroughView(workspace, target, original,
-                       [&](const Access& part) { workspace.copy(part, boxOf(workspace, whole, rolled)); });
-    });
+    forEachRolledSlice(
+        node.shape().extents, node.source({}), [&](const StridedSlice& rolled, const StridedSlice& original) {
+          writeThroughView(program, target, original,
+                           [&](const Access& part) { program.copy(part, sliceOf(program, whole, rolled)); });
+        });
   });
 }
 

@@ -120,7 +120,7 @@ void storeFlat(const ThreadPoolDevice& pool, const Tree& tree, const cpu::Row<Tr
     for (int slot = 0; slot < Tree::kOperands; ++slot) part.addresses[slot] += first * kFlatBlock * row.strides[slot];
     cpu::storeDense(tree, part, std::min(count, last * kFlatBlock) - first * kFlatBlock);
   };
-  pool.parallelFor(ceilDiv(count, kFlatBlock), {0, 0, cpu::Source::cyclesFor(Tree::kOperations) * kFlatBlock},
+  pool.parallelFor(ceilDiv(count, kFlatBlock), {0, 0, cpu::ErasedTree::cyclesFor(Tree::kOperations) * kFlatBlock},
                    FunctionRef<Index, Index>(storeBlocks));
 }
 

@@ -46,11 +46,11 @@ class Evaluator {
     if (product(destination.shape().extents) == 0) return;
     noteRepeats(source);
     if constexpr (requires { Destination::kIsTie; }) {
-      storeSeveral(*this, destination, source);
+      storeMultiOutput(*this, destination, source);
     } else {
-      constexpr bool kTurns =
+      constexpr bool kTransposes =
           Source::kRank > 1 && (Destination::kMayTranspose || Destination::kLayout != Source::kLayout);
-      withTarget(destination, [&](const Access& target) { store<kTurns>(target, source); });
+      withTarget(destination, [&](const Access& target) { store<kTransposes>(target, source); });
     }
   }
 
@@ -60,24 +60,24 @@ class Evaluator {
     if constexpr (computedCount<N>() > 1) repeats_.note(node);
   }
 
-  /// Writes a node that is not empty. It may read what it overwrites. `Turns`: the target may have another fastest
+  /// Writes a node that is not empty. It may read what it overwrites. `Transposes`: the target may have another fastest
   /// axis.
-  template <bool Turns = false, Node N>
+  template <bool Transposes = false, Node N>
   void store(const Access& target, const N& node) {
     if constexpr (N::kKind == NodeKind::Computed) {
       repeats_.isRepeated(KnownNode(node)) ? backend_.copy(target, stored(node)) : compute(*this, target, node);
     } else if constexpr (endsInKernel<N>()) {
       writeThroughView(
-          backend_, target, [&](Strides& strides) { node.view.invert(strides, node.childExtents()); },
+          backend_, target, [&](StrideEditor& strides) { node.view.invert(strides, node.childExtents()); },
           [&](const Access& inverted) { store(inverted, node.first()); });
     } else {
       if constexpr (mayFuseRows<N>()) {
-        if (tryRows<Turns>(target, node)) return;
-      } else if constexpr (productLeaf<N>() >= 0 && !Lowered<N>::kIsCopy &&
+        if (tryRows<Transposes>(target, node)) return;
+      } else if constexpr (contractionLeaf<N>() >= 0 && !Lowered<N>::kIsCopy &&
                            leafCount<N, kNoRows>() < kMostFusedOperands && toleratesUnusedValues<N>()) {
-        if (tryInProduct<Turns>(target, node)) return;
+        if (tryAsEpilogue<Transposes>(target, node)) return;
       }
-      storeLowered<Turns>(target, node);
+      storeLowered<Transposes>(target, node);
     }
   }
 
@@ -101,7 +101,7 @@ class Evaluator {
     } else if constexpr (N::kKind == NodeKind::View) {
       withTarget(node.first(), [&](const Access& whole) {
         writeThroughView(
-            backend_, whole, [&](Strides& strides) { node.view.apply(strides, node.childExtents()); }, write);
+            backend_, whole, [&](StrideEditor& strides) { node.view.apply(strides, node.childExtents()); }, write);
       });
     } else {
       const Access whole = temporaryFor(node);
@@ -160,7 +160,7 @@ class Evaluator {
     return &kElementType<Backend, T>;
   }
   const ElementType* positionType() const { return &kPositionType<Backend>; }
-  Workspace& workspace() { return backend_; }
+  Program& program() { return backend_; }
   Backend& backend() { return backend_; }
   const Device& device() const { return device_; }
 
@@ -193,27 +193,28 @@ class Evaluator {
     }
   }
 
-  template <bool Turns, Node N>
+  template <bool Transposes, Node N>
   void storeLowered(const Access& target, const N& node) {
     Lowered<N> lowered(target, node, *this);
-    storeTree<Turns || N::kMayTranspose || Lowered<N>::kIsCopy>(lowered.tree, lowered.operands);
+    storeTree<Transposes || N::kMayTranspose || Lowered<N>::kIsCopy>(lowered.tree, lowered.operands);
   }
 
-  template <bool Turns, Node N>
-  bool tryInProduct(const Access& target, const N& node) {
-    constexpr int kSlot = 1 + productLeaf<N>();
-    const auto& inner = productIn(node);
+  template <bool Transposes, Node N>
+  bool tryAsEpilogue(const Access& target, const N& node) {
+    constexpr int kSlot = 1 + contractionLeaf<N>();
+    const auto& inner = contractionIn(node);
     if (repeats_.isRepeated(KnownNode(inner)) || !mayFuse(KnownNode(inner))) return false;
-    ProductFusion fusion(*this, inner);
+    EpilogueFusion fusion(*this, inner);
     Lowered<N> lowered(target, node, fusion);
     reconcile(lowered.operands, backend_);
-    if (!followProduct(lowered.operands, kSlot, inner.shape().extents)) return false;
+    if (!followContraction(lowered.operands, kSlot, inner.shape().extents)) return false;
     using T = typename std::remove_cvref_t<decltype(inner)>::Scalar;
-    multiplyInto<T, kSlot, Turns || N::kMayTranspose>(*this, lowered.tree, lowered.operands, factorsOf(*this, inner));
+    multiplyInto<T, kSlot, Transposes || N::kMayTranspose>(*this, lowered.tree, lowered.operands,
+                                                           factorsOf(*this, inner));
     return true;
   }
 
-  template <bool Turns, Node N>
+  template <bool Transposes, Node N>
   bool tryRows(const Access& target, const N& node) {
     const auto extents = node.shape().extents;
     RowFusion fusion(*this, extents);
@@ -223,7 +224,7 @@ class Evaluator {
     runGuarded(backend_, lowered.operands, true, [&] {
       const auto originals = fusion.originals(lowered.operands);
       if (!backend_.tryRows(lowered.tree, lowered.operands, fusion.axes(), originals))
-        storeLowered<Turns>(lowered.operands[0], node);
+        storeLowered<Transposes>(lowered.operands[0], node);
     });
     return true;
   }

@@ -95,7 +95,7 @@ class GpuBackend : public GpuProducts {
     const auto& tree = shared(given);
     Nest nest(operands, 0, ColMajor);
     nest.kept.optimiseFor(0);
-    gpu::forEachPart(nest, [&](Nest& part) {
+    gpu::forEachSubnest(nest, [&](Nest& part) {
       if constexpr (MayTranspose && Tree::kLoads > 0 && Tree::kOperands <= kMostStagedOperands) {
         if (gpu::tryTranspose(*this, tree, part)) return;
       }
@@ -128,21 +128,21 @@ class GpuBackend : public GpuProducts {
   template <class Reducer, class Tree>
   void reduce(const Reducer& reducer, const Tree& tree, Nest& nest) {
     nest.optimiseForReading(!Reducer::kMergeable);
-    forEachNearPart(nest, [&](Nest& near) {
-      gpu::forEachPart(near, [&](Nest& part) { gpu::reduce(*this, reducer, tree, part, part.folded.size()); });
+    forEachNearSubnest(nest, [&](Nest& near) {
+      gpu::forEachSubnest(near, [&](Nest& part) { gpu::reduce(*this, reducer, tree, part, part.folded.size()); });
     });
   }
 
   template <class Reducer, class Tree>
   void scan(const Reducer& reducer, const Tree& tree, Nest& nest, bool isExclusive) {
     nest.optimiseForReading(true);
-    gpu::forEachPart(nest, [&](Nest& part) { gpu::scan(*this, reducer, tree, part, isExclusive); });
+    gpu::forEachSubnest(nest, [&](Nest& part) { gpu::scan(*this, reducer, tree, part, isExclusive); });
   }
 
   template <class Tree>
   bool tryRows(const Tree& tree, Span<const Access> operands, AxisSet axes, Span<const int> originals) {
     Nest nest(operands, axes, ColMajor);
-    const std::optional<TilePlan> plan = gpu::planRows<Tree>(*this, nest);
+    const std::optional<StagedPlan> plan = gpu::planRows<Tree>(*this, nest);
     if (!plan) return false;
     const auto prepared = hoisted(gpu::withRowDivisions(tree));
     if (plan->groups[1].tiles() > 1) return gpu::tryLongRows(*this, prepared, nest, *plan, originals);
@@ -183,10 +183,10 @@ class GpuBackend : public GpuProducts {
   }
 
   template <class Tree>
-  void several(const Tree& tree, Span<const Access> operands) {
+  void multiOutput(const Tree& tree, Span<const Access> operands) {
     Nest nest(operands, 0, ColMajor);
     nest.kept.optimiseFor(0);
-    gpu::forEachPart(nest, [&](Nest& part) { gpu::several(*this, tree, part); });
+    gpu::forEachSubnest(nest, [&](Nest& part) { gpu::multiOutput(*this, tree, part); });
   }
 
   template <class T>

@@ -35,14 +35,14 @@ class HostBackend : public Host {
 
   template <bool MayTranspose, class Tree>
   void elementwise(const Tree& tree, Span<const Access> operands) {
-    const cpu::Source source(tree);
+    const cpu::ErasedTree source(tree);
     cpu::elementwise(*this, {&source, 1}, operands);
   }
 
   template <class Tree>
-  void several(const Tree& tree, Span<const Access> operands) {
+  void multiOutput(const Tree& tree, Span<const Access> operands) {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
-      const std::array<cpu::Source, sizeof...(I)> sources{cpu::Source(item<I>(tree.args))...};
+      const std::array<cpu::ErasedTree, sizeof...(I)> sources{cpu::ErasedTree(item<I>(tree.args))...};
       cpu::elementwise(*this, sources, operands);
     }(typename Tree::Indices{});
   }
@@ -54,7 +54,7 @@ class HostBackend : public Host {
 
   template <class Reducer, class Tree>
   void scan(const Reducer& reducer, const Tree& tree, Nest& nest, bool isExclusive) {
-    cpu::scan(*this, reducer, cpu::Source(tree), nest, isExclusive);
+    cpu::scan(*this, reducer, cpu::ErasedTree(tree), nest, isExclusive);
   }
 
   template <class Tree>
@@ -63,29 +63,29 @@ class HostBackend : public Host {
     cpu::RowPasses passes;
     cpu::addPasses(tree, originals, passes);
     Nest nest(operands, axes, ColMajor);
-    return cpu::tryRows(*this, cpu::Source(tree), passes, nest);
+    return cpu::tryRows(*this, cpu::ErasedTree(tree), passes, nest);
   }
 
   /// A product with a vector reuses nothing, so it is a reduction. So are many tiny ones.
-  static bool suitsTiles(const ContractionPlan& plan) {
+  static bool suitsTiles(const ContractionProblem& problem) {
     constexpr Index kTermsWorthATile = 512;
-    const Index results = plan.m.size() * plan.n.size();
-    return std::min(plan.m.size(), plan.n.size()) > 1 &&
-           (plan.batch.size() == 1 || results >= ceilDiv(kTermsWorthATile, plan.k.size()));
+    const Index results = problem.m.size() * problem.n.size();
+    return std::min(problem.m.size(), problem.n.size()) > 1 &&
+           (problem.batch.size() == 1 || results >= ceilDiv(kTermsWorthATile, problem.k.size()));
   }
 
   template <class Tree>
   using Packable = cpu::PackableTree<Tree>;
 
   template <class T, int Slot, class Tree>
-  bool tryContract(const Tree& tree, const ContractionPlan& plan) {
-    cpu::contract<T>(*this, plan, cpu::Source(tree), Slot);
+  bool tryContract(const Tree& tree, const ContractionProblem& problem) {
+    cpu::contract<T>(*this, problem, cpu::ErasedTree(tree), Slot);
     return true;
   }
 
   template <class T>
-  void contract(const ContractionPlan& plan, const std::array<Factor, 2>&) {
-    tryContract<T, 1>(Load<T, 1>{}, plan);
+  void contract(const ContractionProblem& problem, const std::array<Factor, 2>&) {
+    tryContract<T, 1>(Load<T, 1>{}, problem);
   }
 
   template <class T>

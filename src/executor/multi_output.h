@@ -9,10 +9,10 @@ inline namespace WEFT_ABI {
 
 /// Runs `kernel` after replacing each output that it cannot safely write with a temporary, and then copies those in
 /// order. The outputs are operand 0 and those from `firstOther` on.
-WEFT_OUTLINE inline void runSeveralGuarded(Workspace& workspace, Span<Access> operands, std::size_t firstOther,
-                                           bool loadsFirst, FunctionRef<> kernel) {
+WEFT_OUTLINE inline void runMultiOutputGuarded(Program& program, Span<Access> operands, std::size_t firstOther,
+                                               bool loadsFirst, FunctionRef<> kernel) {
   const std::vector<Access> given(operands.begin(), operands.end());
-  reconcile(operands, workspace);
+  reconcile(operands, program);
   const auto isOutput = [firstOther](std::size_t slot) { return slot == 0 || slot >= firstOther; };
   for (std::size_t slot = 0; slot < given.size(); ++slot) {
     const bool mayWriteInPlace = loadsFirst || slot == (firstOther == given.size() ? 0 : given.size() - 1);
@@ -21,11 +21,11 @@ WEFT_OUTLINE inline void runSeveralGuarded(Workspace& workspace, Span<Access> op
       if (other == slot || !mayOverlap(given[slot], given[other])) continue;
       isSafe = isSafe && !isOutput(other) && mayWriteInPlace && isSameMapping(given[slot], given[other]);
     }
-    if (!isSafe) operands[slot] = workspace.temporaryLike(given[slot], layoutOf(given[slot]));
+    if (!isSafe) operands[slot] = program.temporaryLike(given[slot], layoutOf(given[slot]));
   }
   kernel();
   for (std::size_t slot = 0; slot < given.size(); ++slot) {
-    if (isOutput(slot) && operands[slot].address != given[slot].address) workspace.copy(given[slot], operands[slot]);
+    if (isOutput(slot) && operands[slot].address != given[slot].address) program.copy(given[slot], operands[slot]);
   }
 }
 
@@ -42,14 +42,14 @@ void withTargets(Evaluator<Device>& evaluator, const Tie& tie, Access* targets, 
 }
 
 template <class Device, Node Tie, Node Tuple>
-void storeSeveral(Evaluator<Device>& evaluator, const Tie& tie, const Tuple& tuple) {
+void storeMultiOutput(Evaluator<Device>& evaluator, const Tie& tie, const Tuple& tuple) {
   std::array<Access, Tie::kChildren> targets;
   withTargets(evaluator, tie, targets.data(), [&] {
     const Lowered<Tuple> lowered(targets[0], tuple, evaluator);
     std::vector<Access> operands(lowered.operands.begin(), lowered.operands.end());
     operands.insert(operands.end(), targets.begin() + 1, targets.end());
-    runSeveralGuarded(evaluator.workspace(), operands, lowered.operands.size(), Evaluator<Device>::Backend::kIsGpu,
-                      [&] { evaluator.backend().several(lowered.tree, operands); });
+    runMultiOutputGuarded(evaluator.program(), operands, lowered.operands.size(), Evaluator<Device>::Backend::kIsGpu,
+                          [&] { evaluator.backend().multiOutput(lowered.tree, operands); });
   });
 }
 

@@ -45,13 +45,13 @@ using gpu::countInto, gpu::forEach, gpu::generate, gpu::mark, gpu::sortKeys, gpu
 }  // namespace onAnyDevice
 
 template <class Device>
-class Kernels {
+class OperationContext {
  public:
   static constexpr bool kIsGpu = Evaluator<Device>::Backend::kIsGpu;
 
   /// `name` is the operation's, for messages and reports.
-  Kernels(Evaluator<Device>& evaluator, const char* name) : evaluator_(evaluator), name_(name) {}
-  Kernels(const Kernels&) = delete;
+  OperationContext(Evaluator<Device>& evaluator, const char* name) : evaluator_(evaluator), name_(name) {}
+  OperationContext(const OperationContext&) = delete;
 
   Evaluator<Device>& evaluator() const { return evaluator_; }
   const char* name() const { return name_; }

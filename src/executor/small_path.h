@@ -184,8 +184,8 @@ concept DenseOnHost = N::kKind == NodeKind::Memory && N::kIsDense && !N::kOnGpu;
 
 template <class Destination, class Source>
 concept MayBeSmallProduct =
-    Source::kIsProduct && Source::kChildren == 2 && SmallScalar<typename Source::Scalar> && DenseOnHost<Destination> &&
-    DenseOnHost<ChildOf<Source, 0>> && DenseOnHost<ChildOf<Source, 1>> &&
+    Source::kIsContraction && Source::kChildren == 2 && SmallScalar<typename Source::Scalar> &&
+    DenseOnHost<Destination> && DenseOnHost<ChildOf<Source, 0>> && DenseOnHost<ChildOf<Source, 1>> &&
     ChildOf<Source, 0>::kRank + ChildOf<Source, 1>::kRank > 0;
 
 template <DenseOnHost A, DenseOnHost B>

@@ -8,14 +8,14 @@
 
 namespace weft::detail {
 
-class Workspace;
+class Program;
 struct Access;
 
 /// What planning needs of a scalar type, so that it can make and fill a temporary without being a template.
 struct ElementType {
   Index size;  ///< in bytes; 0 for a position, whose value is its address
-  Index (*allocate)(Workspace&, Index count);
-  void (*copy)(Workspace&, const Access& to, const Access& from);
+  Index (*allocate)(Program&, Index count);
+  void (*copy)(Program&, const Access& to, const Access& from);
   const ElementType* table = nullptr;  ///< for a position: the type of a table that holds it
 };
 

@@ -55,15 +55,14 @@ inline bool hasHazard(Span<const Access> operands, bool readsInPlace) {
 }
 
 /// Runs a kernel on operands that are reconciled and safe: after a hazard it writes a temporary, which is then copied.
-WEFT_OUTLINE inline void runGuarded(Workspace& workspace, Span<Access> operands, bool readsInPlace,
-                                    FunctionRef<> kernel) {
-  reconcile(operands, workspace);
+WEFT_OUTLINE inline void runGuarded(Program& program, Span<Access> operands, bool readsInPlace, FunctionRef<> kernel) {
+  reconcile(operands, program);
   if (!hasHazard(operands, readsInPlace)) return kernel();
   const Access target = operands[0];
-  const Access temporary = workspace.temporaryLike(target, layoutOf(target));
+  const Access temporary = program.temporaryLike(target, layoutOf(target));
   operands[0] = temporary;
   kernel();
-  workspace.copy(target, temporary);
+  program.copy(target, temporary);
 }
 
 /// Whether two coordinates have one address.

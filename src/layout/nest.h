@@ -31,13 +31,13 @@ inline AxisSet axesOf(Span<const Access> operands) {
 }
 
 /// Flattens the operands that split an axis in a way that clashes with an earlier one's, as (2, 3) does with (3, 2).
-WEFT_OUTLINE inline void reconcile(Span<Access> operands, Workspace& workspace) {
+WEFT_OUTLINE inline void reconcile(Span<Access> operands, Program& program) {
   const auto splitsAnAxis = [](const Access& access) { return std::popcount(access.axes()) != access.modes.size(); };
   if (std::count_if(operands.begin(), operands.end(), splitsAnAxis) < 2) return;
   for (const int axis : axesInLayout(axesOf(operands), ColMajor)) {
     Cuts cuts;
     for (Access& operand : operands) {
-      if (!addCuts(cuts, operand, axis)) Strides({}, workspace).flatten(operand);
+      if (!addCuts(cuts, operand, axis)) StrideEditor({}, program).flatten(operand);
     }
   }
 }
@@ -111,7 +111,7 @@ struct Nest {
 };
 
 /// Calls `launch` on parts of a nest whose results each lie within 2^31 bytes, as a tile's must for it to be large.
-WEFT_OUTLINE inline void forEachNearPart(Nest& nest, FunctionRef<Nest&> launch) {
+WEFT_OUTLINE inline void forEachNearSubnest(Nest& nest, FunctionRef<Nest&> launch) {
   Index span = 0;
   int widest = 0;
   Index widestStride = 0;
@@ -126,7 +126,7 @@ WEFT_OUTLINE inline void forEachNearPart(Nest& nest, FunctionRef<Nest&> launch) 
     Nest part = nest;
     for (int slot = 0; slot < nest.count(); ++slot) part.addresses[slot] += start * nest.kept.stride(widest, slot);
     part.kept.extent(widest) = end - start;
-    forEachNearPart(part, launch);
+    forEachNearSubnest(part, launch);
   }
 }
 
@@ -145,9 +145,9 @@ WEFT_OUTLINE inline bool isSameMapping(const Access& a, const Access& b) {
 }
 
 /// Writes a kernel into the workspace's report. True if there is one, in which case the kernel must not run.
-WEFT_OUTLINE inline bool reportKernel(const Workspace& workspace, const char* name, Span<const Access> operands,
+WEFT_OUTLINE inline bool reportKernel(const Program& program, const char* name, Span<const Access> operands,
                                       std::initializer_list<const Loops*> groups, Index flopsPerIndex) {
-  if (!workspace.isWatched()) return false;
+  if (!program.isWatched()) return false;
   Plan::Kernel kernel{name, {}, 0, flopsPerIndex};
   for (const Loops* group : groups) {
     kernel.extents.emplace_back();
@@ -159,7 +159,7 @@ WEFT_OUTLINE inline bool reportKernel(const Workspace& workspace, const char* na
     for (std::size_t earlier = 1; earlier < i; ++earlier) isRepeat |= isSameMapping(operands[earlier], operands[i]);
     if (!isRepeat) kernel.bytes += operands[i].distinctBytes();
   }
-  return workspace.announce(std::move(kernel));
+  return program.announce(std::move(kernel));
 }
 
 }  // namespace weft::detail

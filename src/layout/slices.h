@@ -1,4 +1,4 @@
-// Padding and rolling as a few boxes, each of which is an ordinary strided store.
+// Padding and rolling as a few slices, each of which is an ordinary strided store.
 #pragma once
 
 #include "stride_editor.h"
@@ -6,14 +6,14 @@
 namespace weft::detail {
 
 /// Evenly spaced elements along each axis.
-struct Box {
-  WEFT_OUTLINE explicit Box(IndexSpan extents)
+struct StridedSlice {
+  WEFT_OUTLINE explicit StridedSlice(IndexSpan extents)
       : starts(std::ssize(extents), 0), counts(extents), steps(std::ssize(extents), 1) {}
 
   int rank() const { return static_cast<int>(starts.size()); }
   bool isEmpty() const { return product(counts) == 0; }
 
-  void operator()(Strides& strides) const {
+  void operator()(StrideEditor& strides) const {
     for (int axis = 0; axis < rank(); ++axis) strides.slice(axis, starts[axis], counts[axis], steps[axis]);
   }
 
@@ -22,9 +22,10 @@ struct Box {
   PerSlot steps;
 };
 
-/// Visits boxes that cover all of `extents` that is not in `inner`. They may cover `inner` too.
-WEFT_OUTLINE inline void forEachBorder(IndexSpan extents, const Box& inner, FunctionRef<const Box&> visit) {
-  Box rest(extents);
+/// Visits slices that cover all of `extents` that is not in `inner`. They may cover `inner` too.
+WEFT_OUTLINE inline void forEachBorder(IndexSpan extents, const StridedSlice& inner,
+                                       FunctionRef<const StridedSlice&> visit) {
+  StridedSlice rest(extents);
   if (inner.isEmpty() || !std::equal(inner.steps.begin(), inner.steps.end(), rest.steps.begin())) return visit(rest);
   for (int axis = rest.rank() - 1; axis >= 0; --axis) {
     rest.counts[axis] = inner.starts[axis];
@@ -37,14 +38,14 @@ WEFT_OUTLINE inline void forEachBorder(IndexSpan extents, const Box& inner, Func
   }
 }
 
-/// Visits each box of a rolled tensor with the box that it comes from. `first` is the source of element 0.
-WEFT_OUTLINE inline void forEachRolledBox(IndexSpan extents, IndexSpan first,
-                                          FunctionRef<const Box&, const Box&> visit) {
+/// Visits each slice of a rolled tensor with the slice that it comes from. `first` is the source of element 0.
+WEFT_OUTLINE inline void forEachRolledSlice(IndexSpan extents, IndexSpan first,
+                                            FunctionRef<const StridedSlice&, const StridedSlice&> visit) {
   AxisSet rolled = 0;
   for (int axis = 0; const Index shift : first) rolled |= AxisSet{shift != 0} << axis++;
   for (AxisSet wrapped = rolled;; wrapped = (wrapped - 1) & rolled) {
-    Box to(extents);
-    Box from(extents);
+    StridedSlice to(extents);
+    StridedSlice from(extents);
     for (int axis = 0; axis < to.rank(); ++axis) {
       const bool wraps = contains(wrapped, axis);
       to.counts[axis] = from.counts[axis] = wraps ? first[axis] : extents[axis] - first[axis];

@@ -23,11 +23,11 @@ struct WriteBack {
 
 using WriteBacks = SmallVector<WriteBack, 1>;
 
-class Strides {
+class StrideEditor {
  public:
   /// `writeBacks` is given if the leaves are destinations.
-  Strides(Span<Access> leaves, Workspace& workspace, WriteBacks* writeBacks = nullptr)
-      : leaves_(leaves), workspace_(workspace), writeBacks_(writeBacks) {}
+  StrideEditor(Span<Access> leaves, Program& program, WriteBacks* writeBacks = nullptr)
+      : leaves_(leaves), program_(program), writeBacks_(writeBacks) {}
 
   /// Axis i becomes axis `newAxis[i]`.
   WEFT_OUTLINE void renumber(IndexSpan newAxis) {
@@ -57,7 +57,7 @@ class Strides {
   }
 
   /// The diagonal of two axes, in place of the first.
-  WEFT_OUTLINE void tie(int axis, int other) {
+  WEFT_OUTLINE void diagonal(int axis, int other) {
     forEachLeaf([&](Access& leaf) {
       const Mode first = takeOnlyMode(leaf, axis);
       leaf.add(axis, first.extent, first.stride);
@@ -66,7 +66,7 @@ class Strides {
     });
   }
 
-  /// Turns `axis` into the taps of a window, and adds the window's positions to `patchAxis` as its slowest digit.
+  /// Transposes `axis` into the taps of a window, and adds the window's positions to `patchAxis` as its slowest digit.
   WEFT_OUTLINE void slide(int axis, Index margin, Index taps, Index dilation, int patchAxis, Index positions,
                           Index step) {
     forEachLeaf([&](Access& leaf) {
@@ -150,12 +150,12 @@ class Strides {
   }
 
   WEFT_OUTLINE void flatten(Access& leaf, int layout, AxisSet stored) {
-    const Access flat = workspace_.temporaryLike(leaf, layout, stored);
+    const Access flat = program_.temporaryLike(leaf, layout, stored);
     Access to = flat;
     Access from = leaf;
     remove(to, ~stored);
     remove(from, ~stored);
-    workspace_.copy(to, from);
+    program_.copy(to, from);
     if (writeBacks_ != nullptr) writeBacks_->push({from, to});
     leaf.address = flat.address | (leaf.type->table != nullptr ? kTableTag : 0);
     leaf.modes = flat.modes;
@@ -201,18 +201,18 @@ class Strides {
   }
 
   Span<Access> leaves_;
-  Workspace& workspace_;
+  Program& program_;
   WriteBacks* writeBacks_;
 };
 
 /// Calls `write` with a view of a destination. If the view has no strides, it writes a copy that is then put back.
-WEFT_OUTLINE inline void writeThroughView(Workspace& workspace, Access target, FunctionRef<Strides&> view,
+WEFT_OUTLINE inline void writeThroughView(Program& program, Access target, FunctionRef<StrideEditor&> view,
                                           FunctionRef<const Access&> write) {
   WriteBacks writeBacks;
-  Strides strides({&target, 1}, workspace, &writeBacks);
+  StrideEditor strides({&target, 1}, program, &writeBacks);
   view(strides);
   write(target);
-  for (Index i = writeBacks.size() - 1; i >= 0; --i) workspace.copy(writeBacks[i].to, writeBacks[i].from);
+  for (Index i = writeBacks.size() - 1; i >= 0; --i) program.copy(writeBacks[i].to, writeBacks[i].from);
 }
 
 }  // namespace weft::detail

@@ -6,15 +6,15 @@
 namespace weft::detail {
 
 template <class Backend, class T>
-Index allocateOn(Workspace& workspace, Index count) {
-  return static_cast<Backend&>(workspace).template allocateElements<T>(count);
+Index allocateOn(Program& program, Index count) {
+  return static_cast<Backend&>(program).template allocateElements<T>(count);
 }
 
 template <class Backend, class Leaf>
-void copyOn(Workspace& workspace, const Access& to, const Access& from) {
+void copyOn(Program& program, const Access& to, const Access& from) {
   std::array<Access, 2> operands{to, from};
-  reconcile(operands, workspace);
-  static_cast<Backend&>(workspace).template elementwise<Leaf::kLoads != 0>(Leaf{}, operands);
+  reconcile(operands, program);
+  static_cast<Backend&>(program).template elementwise<Leaf::kLoads != 0>(Leaf{}, operands);
 }
 
 template <class Backend, class T>

@@ -9,7 +9,7 @@ namespace weft::detail {
 inline constexpr int kMostFusedOperands = 8;
 
 template <class N>
-concept ProductNode = N::kIsProduct && Number<typename N::Scalar> && !Complex<typename N::Scalar>;
+concept FusesEpilogue = N::kIsContraction && Number<typename N::Scalar> && !Complex<typename N::Scalar>;
 
 /// A product's kernels may compute values that they do not use, at the edges of tiles. Those must raise no error.
 template <Node N>
@@ -28,37 +28,37 @@ constexpr bool toleratesUnusedValues() {
 
 /// The first leaf of a node that is a product, or -1.
 template <Node N>
-constexpr int productLeaf() {
+constexpr int contractionLeaf() {
   if constexpr (kIsInlined<N, kNoRows>) {
     return []<std::size_t... I>(std::index_sequence<I...>) {
       int leaf = -1;
-      ((leaf = leaf < 0 && productLeaf<ChildOf<N, I>>() >= 0
-                   ? kLeavesBefore<N, kNoRows, I> + productLeaf<ChildOf<N, I>>()
+      ((leaf = leaf < 0 && contractionLeaf<ChildOf<N, I>>() >= 0
+                   ? kLeavesBefore<N, kNoRows, I> + contractionLeaf<ChildOf<N, I>>()
                    : leaf),
        ...);
       return leaf;
     }(ChildIndices<N>{});
   } else {
-    return ProductNode<N> ? 0 : -1;
+    return FusesEpilogue<N> ? 0 : -1;
   }
 }
 
 template <std::size_t I = 0, Node N>
-const auto& productIn(const N& node) {
-  if constexpr (ProductNode<N>) {
+const auto& contractionIn(const N& node) {
+  if constexpr (FusesEpilogue<N>) {
     return node;
-  } else if constexpr (productLeaf<ChildOf<N, I>>() >= 0) {
-    return productIn(item<I>(node.children));
+  } else if constexpr (contractionLeaf<ChildOf<N, I>>() >= 0) {
+    return contractionIn(item<I>(node.children));
   } else {
-    return productIn<I + 1>(node);
+    return contractionIn<I + 1>(node);
   }
 }
 
 /// A lowering context that gives one product a leaf that numbers its results, in place of memory.
 template <class Evaluator, Node Product>
-class ProductFusion : public ForwardingContext<Evaluator> {
+class EpilogueFusion : public ForwardingContext<Evaluator> {
  public:
-  ProductFusion(Evaluator& evaluator, const Product& product)
+  EpilogueFusion(Evaluator& evaluator, const Product& product)
       : ForwardingContext<Evaluator>(evaluator), product_(product) {}
 
   template <Node N>

@@ -124,7 +124,7 @@ void collectOperand(const N& node, Access* leaves, Context& context) {
     if constexpr (Child::kMayStretch || Child::kRank < N::kRank) {
       AxisSet stretched = ~AxisSet{0};
       if constexpr (Child::kRank == N::kRank) stretched = item<I>(node.children).shape().stretchy;
-      Strides strides({own, kCount}, context.workspace());
+      StrideEditor strides({own, kCount}, context.program());
       for (int axis = 0; const Index extent : node.shape().extents) {
         if (contains(stretched, axis)) strides.repeat(axis, extent);
         ++axis;
@@ -152,7 +152,7 @@ void collectLeaves(const N& node, Access* leaves, Context& context) {
     }(ChildIndices<N>{});
   } else if constexpr (N::kKind == NodeKind::View) {
     collectLeaves<RowRank, true>(node.first(), leaves, context);
-    Strides strides({leaves, kCount}, context.workspace());
+    StrideEditor strides({leaves, kCount}, context.program());
     node.view.apply(strides, node.childExtents());
   } else if constexpr (kIsReduce<N>) {
     collectLeaves<RowRank, false>(node.first(), leaves + 1, context);

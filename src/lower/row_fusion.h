@@ -8,7 +8,7 @@
 namespace weft::detail {
 
 /// A numbering that a view would have to copy cannot restore rows. The copy is left out; its address spoils the match.
-inline constexpr ElementType kNumberingType{0, nullptr, [](Workspace&, const Access&, const Access&) {}, &kUnreadType};
+inline constexpr ElementType kNumberingType{0, nullptr, [](Program&, const Access&, const Access&) {}, &kUnreadType};
 
 /// A lowering context that leaves everything to the evaluator.
 template <class Evaluator>
@@ -16,7 +16,7 @@ class ForwardingContext {
  public:
   explicit ForwardingContext(Evaluator& evaluator) : evaluator_(evaluator) {}
 
-  Workspace& workspace() { return evaluator_.workspace(); }
+  Program& program() { return evaluator_.program(); }
   template <class T>
   const ElementType* elementType() const {
     return evaluator_.template elementType<T>();
@@ -45,7 +45,7 @@ class RowFusion : public ForwardingContext<Evaluator> {
   void fuse(const N& reduction, Access& numbering) {
     setPositionAccess(numbering, &kNumberingType, reduction.shape().extents, ColMajor, -1);
     Access expected = numbering;
-    Strides({&expected, 1}, this->workspace()).renumber(reduction.keptAxes());
+    StrideEditor({&expected, 1}, this->program()).renumber(reduction.keptAxes());
     const auto isSame = [&](const Fused& earlier) { return earlier.node.matches(reduction); };
     const auto original = std::find_if(fused_.begin(), fused_.end(), isSame);
     fused_.push(

@@ -87,11 +87,11 @@ inline namespace WEFT_ABI {
 
 /// The kernels of an operation that runs at once, and makes its own results.
 template <AnyDevice Device>
-class EagerKernels : Evaluator<Device>, public Kernels<Device> {
+class EagerContext : Evaluator<Device>, public OperationContext<Device> {
  public:
   template <Node... Inputs>
-  EagerKernels(const Device& device, const char* name, const Inputs&... inputs)
-      : Evaluator<Device>(device), Kernels<Device>(*this, name) {
+  EagerContext(const Device& device, const char* name, const Inputs&... inputs)
+      : Evaluator<Device>(device), OperationContext<Device>(*this, name) {
     (Evaluator<Device>::backend().admit(inputs), ...);
     (Evaluator<Device>::noteRepeats(inputs), ...);
   }
@@ -99,7 +99,7 @@ class EagerKernels : Evaluator<Device>, public Kernels<Device> {
   /// A result carries any error in the inputs, and in these kernels, to its reader.
   template <TensorLike Owner>
   void writes([[maybe_unused]] Owner& tensor) {
-    if constexpr (Kernels<Device>::kIsGpu) Evaluator<Device>::backend().admitOutput(nodeOf(tensor));
+    if constexpr (OperationContext<Device>::kIsGpu) Evaluator<Device>::backend().admitOutput(nodeOf(tensor));
   }
 
   template <TensorLike Owner>

@@ -8,11 +8,11 @@
 namespace weft::detail {
 
 /// What one assignment's planning shares with the back end that runs it, which derives from this class.
-class Workspace {
+class Program {
  public:
   /// With a report, kernels and temporaries are written into it and nothing runs.
-  explicit Workspace(Plan* report) : report_(report) {}
-  Workspace(const Workspace&) = delete;
+  explicit Program(Plan* report) : report_(report) {}
+  Program(const Program&) = delete;
 
   Plan* report() const { return report_; }
 

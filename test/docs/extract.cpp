@@ -1,4 +1,4 @@
-// Turns a page of the manual into tests.  usage: extract PAGE OUTPUT
+// Transposes a page of the manual into tests.  usage: extract PAGE OUTPUT
 //
 // The first block of C++ sets up every test. Each later block is a test, in which `expression;  // => text` is checked,
 // and so is each table row that starts with two cells of code: an expression and its text. In a table of

@@ -25,8 +25,8 @@ class ContractionChoices : public DeviceTest<weft::GpuDevice> {
       const Naive a = random.integers({extents[0], extents[1], extents[4], extents[5]}, -1, 1);
       const Naive b = random.integers({extents[4], extents[5], extents[2], extents[3]}, -1, 1);
       const Naive expected = a.contract(b, 2);
-      for (const auto kernel :
-           {ContractionKernel::Generic, ContractionKernel::Narrow, ContractionKernel::Wide, ContractionKernel::Small}) {
+      for (const auto kernel : {ContractionKernel::Mma128, ContractionKernel::Wgmma32, ContractionKernel::Wgmma128,
+                                ContractionKernel::Mma32}) {
         for (int i = 0; i < 12; ++i) {
           const ContractionChoice choice{i % 2 == 0, kernel, static_cast<RowOrder>(i / 4), i / 2 % 2 == 0};
           ASSERT_TRUE(matches(multiply<T>(a, b, expected.extents, choice), expected))
@@ -60,8 +60,8 @@ class ContractionChoices : public DeviceTest<weft::GpuDevice> {
     const Buffer<weft::GpuDevice, T> out(extents, Placement::random(extents, random));
     const std::array factors{factorOf(accessOf(x, {0, 1, 4, 5})), factorOf(accessOf(y, {4, 5, 2, 3}))};
     Gpu backend(device());
-    const ContractionPlan plan(storingSums(accessOf(out, {0, 1, 2, 3})), factors, backend);
-    gpu::Contraction<gpu::ProductStore<T, Load<T, 1>, 1>> contraction(backend, plan, choice);
+    const ContractionProblem plan(storingSums(accessOf(out, {0, 1, 2, 3})), factors, backend);
+    gpu::Contraction<gpu::EpilogueParams<T, Load<T, 1>, 1>> contraction(backend, plan, choice);
     kernelsTaken_.insert(contraction.planner().schedule().shape.kernel);
     EXPECT_TRUE(contraction.tryRun({}));
     return out.fetch();
@@ -87,10 +87,10 @@ void checkKernelShapes() {
                 std::tuple(Shape::kMayGatherRhs, Shape::kLeastVectorBytes, Shape::kRhsBytes / Shape::kColumns));
     }
   };
-  check(Generic, std::type_identity<gpu::NarrowShape<T>>{});
-  check(Small, std::type_identity<gpu::SmallShape<T>>{});
-  check(Narrow, std::type_identity<gpu::HopperShape<T, false>>{});
-  check(Wide, std::type_identity<gpu::HopperShape<T, true>>{});
+  check(Mma128, std::type_identity<gpu::Mma128Shape<T>>{});
+  check(Mma32, std::type_identity<gpu::Mma32Shape<T>>{});
+  check(Wgmma32, std::type_identity<gpu::WgmmaShape<T, false>>{});
+  check(Wgmma128, std::type_identity<gpu::WgmmaShape<T, true>>{});
 }
 
 TEST(KernelShapes, ThePlannersTestsHaveTheKernelsOwn) {

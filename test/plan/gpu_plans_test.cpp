@@ -55,16 +55,16 @@ TEST(Nest, ResultsThatLieFarApartDoNotShrinkTheTiles) {
   nest.optimiseForReading(false);
   const LaunchSettings settings{KernelFamily::Reduce, kLimits};
   Index columns = 0;
-  forEachNearPart(nest, [&](Nest& part) {
+  forEachNearSubnest(nest, [&](Nest& part) {
     EXPECT_EQ(part.addresses[0], columns * 8 * kRows);
     EXPECT_EQ(part.addresses[1], columns * 8);
     columns += part.kept.size() / kRows;
-    EXPECT_GE(TileShaper(part, settings, {.stagesOutput = false}).forFolding().groups[0].size(), 100);
+    EXPECT_GE(StagedPlanner(part, settings, {.stagesOutput = false}).forFolding().groups[0].size(), 100);
   });
   EXPECT_EQ(columns, 9);
 }
 
-TEST(Space, IsExactBeyondThirtyTwoBits) {
+TEST(LoopParams, IsExactBeyondThirtyTwoBits) {
   test::Random random(2);
   for (int trial = 0; trial < 2000; ++trial) {
     Loops loops(1);
@@ -77,15 +77,15 @@ TEST(Space, IsExactBeyondThirtyTwoBits) {
     for (const Index index : {edge, edge - 1, loops.size() - 1, random.between(0, loops.size() - 1)}) {
       Index expected = 0;
       loops.addOffsets(index, &expected);
-      ASSERT_EQ(gpu::Space<1>(loops).offset({}, index).at[0], expected);
+      ASSERT_EQ(gpu::LoopParams<1>(loops).offset({}, index).at[0], expected);
     }
   }
 }
 
 /// Copies operand 1 to operand 0 as a kernel's threads would, with each byte standing for its own address.
-void checkCopyThroughTiles(const Problem& problem, const Nest& nest, const TilePlan& plan) {
+void checkCopyThroughTiles(const Problem& problem, const Nest& nest, const StagedPlan& plan) {
   const Index size = problem.type.size;
-  const gpu::TileSpace<2> space(nest, plan);
+  const gpu::StagedParams<2> space(nest, plan);
   std::vector<Index> written(size * (1 + *std::max_element(problem.places[0].begin(), problem.places[0].end())), -1);
   const Index inputEnd = size * (1 + *std::max_element(problem.places[1].begin(), problem.places[1].end()));
   for (Index index = 0; index < plan.tiles(); ++index) {
@@ -142,10 +142,10 @@ TEST(Tiles, CarryEachElementToItsPlaceInAlignedChunks) {
     settings.block = 32 << random.between(0, 3);
     settings.sharedMemory = 2048 << random.between(trial % 3 == 2 ? 0 : 1, trial % 6 == 2 ? 0 : 5);
     settings.itemsPerThread = random.oneIn(2) ? LaunchSettings::kUnset : random.between(1, 9);
-    TileShaper shaper(nest, settings, {.takesSegments = random.oneIn(2), .scratchBytes = 4});
-    const std::optional<TilePlan> plan = trial % 3 == 0   ? shaper.forFolding()
-                                         : trial % 3 == 1 ? shaper.forTransposing()
-                                                          : shaper.forRows();
+    StagedPlanner shaper(nest, settings, {.takesSegments = random.oneIn(2), .scratchBytes = 4});
+    const std::optional<StagedPlan> plan = trial % 3 == 0   ? shaper.forFolding()
+                                           : trial % 3 == 1 ? shaper.forTransposing()
+                                                            : shaper.forRows();
     if (!plan) continue;
     overlapping += plan->groups[0].halo != 0 ? 1 : 0;
     if (trial % 3 == 2 && plan->groups[1].tiles() > 1) {
@@ -168,7 +168,7 @@ TEST(Tiles, ThreadsShareAnyNumberOfLongRows) {
     nest.optimiseForReading(false);
     LaunchSettings settings(KernelFamily::Rows, kLimits);
     settings.block = 64 << random.between(0, 1);
-    const TilePlan plan = TileShaper(nest, settings, {.scratchBytes = 4}).forFolding();
+    const StagedPlan plan = StagedPlanner(nest, settings, {.scratchBytes = 4}).forFolding();
     notPowersOfTwo += std::has_single_bit(plan.sharing.rows.value()) ? 0 : 1;
     ASSERT_NO_FATAL_FAILURE(checkCopyThroughTiles(problem, nest, plan)) << trial;
   }
@@ -189,7 +189,7 @@ TEST(Tiles, TeamsCoverTheirRowsAndFitTheGpu) {
     Nest nest(operands, axisBit(1), ColMajor);
     nest.optimiseForReading(false);
     const LaunchSettings settings(KernelFamily::Rows, kLimits);
-    const std::optional<TilePlan> plan = TileShaper(nest, settings, {.scratchBytes = 4}).forRows();
+    const std::optional<StagedPlan> plan = StagedPlanner(nest, settings, {.scratchBytes = 4}).forRows();
     if (!plan) FAIL() << rows;
     const Index resident = random.between(1, 528);
     const RowTeam team = rowTeamFor(*plan, random.between(1, 3), resident);

@@ -8,9 +8,9 @@ namespace test {
 inline weft::detail::KernelShape kernelShapeOf(weft::detail::ContractionKernel kernel, int size, int multiprocessors) {
   using enum weft::detail::ContractionKernel;
   const int depth = std::min(128 / size, 32);
-  if (kernel == Generic) return {kernel, 128, 32, depth, multiprocessors, size == 8 ? 3 : 4};
-  if (kernel == Small) return {kernel, 32, 32, depth, multiprocessors, 8};
-  const bool isWide = kernel == Wide;
+  if (kernel == Mma128) return {kernel, 128, 32, depth, multiprocessors, size == 8 ? 3 : 4};
+  if (kernel == Mma32) return {kernel, 32, 32, depth, multiprocessors, 8};
+  const bool isWide = kernel == Wgmma128;
   const int columns = !isWide ? 32 : size == 8 ? 96 : 128;
   return {kernel,
           128,

@@ -17,34 +17,34 @@ ContractionTiles wideTilesOf(Index elementSize, Index m, Index n, Index k) {
           RowOrder::Both};
 }
 
-ContractionPlanner plannerOnH100(const ContractionPlan& plan) {
+ContractionPlanner plannerOnH100(const ContractionProblem& problem) {
   constexpr int kMultiprocessors = 132;
-  const auto size = static_cast<int>(plan.elementSize);
+  const auto size = static_cast<int>(problem.elementSize);
   const auto shapeOf = [&](ContractionKernel kernel) {
     KernelShape shape = test::kernelShapeOf(kernel, size, kMultiprocessors);
     shape.stages = {3, 3};
     return shape;
   };
-  const KernelShape generic = shapeOf(ContractionKernel::Generic);
-  return {plan,
-          {generic, generic, std::array{shapeOf(ContractionKernel::Narrow), shapeOf(ContractionKernel::Wide)},
-           shapeOf(ContractionKernel::Small)},
+  const KernelShape generic = shapeOf(ContractionKernel::Mma128);
+  return {problem,
+          {generic, generic, std::array{shapeOf(ContractionKernel::Wgmma32), shapeOf(ContractionKernel::Wgmma128)},
+           shapeOf(ContractionKernel::Mma32)},
           true};
 }
 
-ContractionChoice searched(const ContractionPlan& plan) {
-  ContractionPlanner planner = plannerOnH100(plan);
+ContractionChoice searched(const ContractionProblem& problem) {
+  ContractionPlanner planner = plannerOnH100(problem);
   planner.search();
   return planner.choice();
 }
 
 TEST(Footprint, CountsTheLinesThatATileTouches) {
-  const ContractionPlan plan = planOf(4, {"mn", "amk", "akn"}, {{'a', 3}, {'m', 1000}, {'n', 50}, {'k', 70}});
-  EXPECT_EQ(Footprint(0, 4).add(plan.m, 128).add(plan.n, 32).pieces(1).count, 32);
-  EXPECT_EQ(Footprint(0, 4).add(plan.m, 1000).add(plan.n, 32).pieces(1).bytes, 4 * 1000 * 32);
-  EXPECT_EQ(Footprint(plan.lhs, 4).add(plan.m, 128).pieces(1).count, 128);
-  EXPECT_DOUBLE_EQ(Footprint(plan.lhs, 4).add(plan.m, 128).blocksPerElement(128), (1 + 127 * 12 / 128.0) / 128);
-  EXPECT_DOUBLE_EQ(Footprint(0, 4).add(plan.n, 32).blocksPerElement(128), 1);
+  const ContractionProblem problem = planOf(4, {"mn", "amk", "akn"}, {{'a', 3}, {'m', 1000}, {'n', 50}, {'k', 70}});
+  EXPECT_EQ(Footprint(0, 4).add(problem.m, 128).add(problem.n, 32).runs(1).count, 32);
+  EXPECT_EQ(Footprint(0, 4).add(problem.m, 1000).add(problem.n, 32).runs(1).bytes, 4 * 1000 * 32);
+  EXPECT_EQ(Footprint(problem.lhs, 4).add(problem.m, 128).runs(1).count, 128);
+  EXPECT_DOUBLE_EQ(Footprint(problem.lhs, 4).add(problem.m, 128).blocksPerElement(128), (1 + 127 * 12 / 128.0) / 128);
+  EXPECT_DOUBLE_EQ(Footprint(0, 4).add(problem.n, 32).blocksPerElement(128), 1);
 }
 
 TEST(ProductPlans, RowsFollowTheOperandWithFarMoreTraffic) {
@@ -56,25 +56,25 @@ TEST(ProductPlans, RowsFollowTheOperandWithFarMoreTraffic) {
 }
 
 TEST(ProductPlans, AShortSumOfOddHalvesIsGatheredByTheHopperKernel) {
-  const ContractionPlan plan = planOf(2, {"mn", "km", "kn"}, {{'m', 2'000'001}, {'n', 250}, {'k', 3}});
-  EXPECT_EQ(plannerOnH100(plan).choice().kernel, ContractionKernel::Generic) << "its panels would be too large";
-  EXPECT_EQ(searched(plan).kernel, ContractionKernel::Wide);
-  EXPECT_FALSE(searched(plan).packsLhs);
+  const ContractionProblem problem = planOf(2, {"mn", "km", "kn"}, {{'m', 2'000'001}, {'n', 250}, {'k', 3}});
+  EXPECT_EQ(plannerOnH100(problem).choice().kernel, ContractionKernel::Mma128) << "its panels would be too large";
+  EXPECT_EQ(searched(problem).kernel, ContractionKernel::Wgmma128);
+  EXPECT_FALSE(searched(problem).packsLhs);
 }
 
 TEST(ProductPlans, FewRowsAndColumnsTakeTheSmallTile) {
   const auto kernelFor = [](Index m, Index n) {
     return plannerOnH100(planOf(2, {"mn", "mk", "kn"}, {{'m', m}, {'n', n}, {'k', 1'000'000}})).choice().kernel;
   };
-  EXPECT_EQ(kernelFor(21, 30), ContractionKernel::Small);
-  EXPECT_EQ(kernelFor(64, 64), ContractionKernel::Small);
-  EXPECT_EQ(kernelFor(640, 64), ContractionKernel::Narrow);
+  EXPECT_EQ(kernelFor(21, 30), ContractionKernel::Mma32);
+  EXPECT_EQ(kernelFor(64, 64), ContractionKernel::Mma32);
+  EXPECT_EQ(kernelFor(640, 64), ContractionKernel::Wgmma32);
 }
 
 TEST(ProductPlans, PanelsAreNoWiderThanTheFewestTilesNeed) {
   for (const int widest : {32, 96, 128}) {
     const KernelShape shape{
-        widest == 32 ? ContractionKernel::Narrow : ContractionKernel::Wide, 128, widest, 32, 132, 1};
+        widest == 32 ? ContractionKernel::Wgmma32 : ContractionKernel::Wgmma128, 128, widest, 32, 132, 1};
     for (Index n = 1; n < 1000; ++n) {
       const Index columns = shape.columnsFor(n);
       const Index step = n > widest ? KernelShape::kColumnStep : 8;
@@ -96,27 +96,28 @@ TEST(ProductPlans, ASearchKeepsToTheRoom) {
     for (std::string& tensor : tensors) {
       for (int i = 1; i < 4; ++i) std::swap(tensor[i], tensor[random.between(0, i)]);
     }
-    const ContractionPlan plan = planOf(Index{1} << random.between(1, 3), tensors, extents);
-    const ContractionPlanner usual = plannerOnH100(plan);
+    const ContractionProblem problem = planOf(Index{1} << random.between(1, 3), tensors, extents);
+    const ContractionPlanner usual = plannerOnH100(problem);
     ContractionPlanner best = usual;
     best.search();
     changed += best.choice() != usual.choice() ? 1 : 0;
 
-    ASSERT_GE(best.microseconds(), ContractionCost::floorOf(best.plan(), best.schedule().shape));
-    ASSERT_EQ(best.plan().m.size(), (best.choice().swapsFactors ? plan.n : plan.m).size());
+    ASSERT_GE(best.microseconds(), ContractionCost::floorOf(best.problem(), best.schedule().shape));
+    ASSERT_EQ(best.problem().m.size(), (best.choice().swapsFactors ? problem.n : problem.m).size());
     ASSERT_LE(best.packing().bytes(),
-              2 * plan.elementSize * plan.k.size() * (plan.m.size() + plan.n.size()) + (4 << 20));
+              2 * problem.elementSize * problem.k.size() * (problem.m.size() + problem.n.size()) + (4 << 20));
     const Index splits = best.schedule().splits;
-    const Index partialBytes = splits > 1 ? splits * plan.results() * std::max<Index>(plan.elementSize, 4) : 0;
-    ASSERT_LE(best.packing().bytes() + partialBytes, 2 * plan.factorBytes() + plan.results() * plan.elementSize);
+    const Index partialBytes = splits > 1 ? splits * problem.results() * std::max<Index>(problem.elementSize, 4) : 0;
+    ASSERT_LE(best.packing().bytes() + partialBytes,
+              2 * problem.factorBytes() + problem.results() * problem.elementSize);
   }
   EXPECT_GT(changed, 20);
 }
 
 TEST(ProductPlans, AWarpStoresSeveralLinesWhereTheyContinueShortRuns) {
   const auto lineBits = [](const std::string& out, Index a) {
-    const ContractionPlan plan = planOf(4, {out, "abk", "kn"}, {{'a', a}, {'b', 500}, {'n', 300}, {'k', 8}});
-    return ContractionTiles(plan, 128, 128, 32, false, RowOrder::Out).storedLineBits(4, 1);
+    const ContractionProblem problem = planOf(4, {out, "abk", "kn"}, {{'a', a}, {'b', 500}, {'n', 300}, {'k', 8}});
+    return ContractionTiles(problem, 128, 128, 32, false, RowOrder::Out).storedLineBits(4, 1);
   };
   EXPECT_EQ(lineBits("anb", 2), 4);
   EXPECT_EQ(lineBits("anb", 3), 3);
@@ -130,7 +131,7 @@ TEST(ProductPlans, OnlySumsThatOutlastTheLaunchesAreSplit) {
   EXPECT_TRUE(wideTilesOf(2, 900, 450, 3000).hasShortSums(2, kResident));
   EXPECT_TRUE(wideTilesOf(4, 900, 450, 500).hasShortSums(4, kResident));
   EXPECT_TRUE(wideTilesOf(8, 900, 450, 300).hasShortSums(8, kResident));
-  EXPECT_FALSE(wideTilesOf(2, 9000, 450, 3000).hasShortSums(2, kResident)) << "several waves";
+  EXPECT_FALSE(wideTilesOf(2, 9000, 450, 3000).hasShortSums(2, kResident)) << "multiOutput waves";
   for (const auto& [size, k] : {std::pair<Index, Index>{2, 9000}, {4, 3000}, {8, 1000}}) {
     const ContractionTiles tiles = wideTilesOf(size, 900, 450, k);
     EXPECT_FALSE(tiles.hasShortSums(size, kResident)) << size;

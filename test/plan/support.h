@@ -8,8 +8,8 @@
 namespace weft::detail {
 
 /// Dense column-major tensors, named by their indices as "out", "lhs" and "rhs".
-inline ContractionPlan planOf(Index elementSize, const std::array<std::string, 3>& tensors,
-                              const std::map<char, Index>& extents) {
+inline ContractionProblem planOf(Index elementSize, const std::array<std::string, 3>& tensors,
+                                 const std::map<char, Index>& extents) {
   static constexpr std::array<ElementType, 3> kTypes{
       {{2, nullptr, nullptr}, {4, nullptr, nullptr}, {8, nullptr, nullptr}}};
   std::array<Access, 3> operands;
@@ -19,8 +19,8 @@ inline ContractionPlan planOf(Index elementSize, const std::array<std::string, 3
       operands[i].add(index - 'a', extents.at(index), elementSize * operands[i].distinct());
   }
   const auto factor = [&](int i) { return Factor{operands[i].type, {1, operands[i]}, nullptr}; };
-  Workspace workspace(nullptr);
-  return {storingSums(operands[0]), {factor(1), factor(2)}, workspace};
+  Program program(nullptr);
+  return {storingSums(operands[0]), {factor(1), factor(2)}, program};
 }
 
 }  // namespace weft::detail

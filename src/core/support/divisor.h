@@ -38,13 +38,13 @@ class IndexDivisor {
   IndexDivisor() = default;
   IndexDivisor(Index value, Index limit)
       : value_(value),
-        isNarrow_(value <= kMostNarrow && limit <= kMostNarrow),
-        narrow_(isNarrow_ && value > 0 ? static_cast<std::uint32_t>(value) : 1) {}
+        is32Bit_(value <= kMostNarrow && limit <= kMostNarrow),
+        narrow_(is32Bit_ && value > 0 ? static_cast<std::uint32_t>(value) : 1) {}
 
   /// Divides `n` in place, and returns the remainder.
   EIGEN_DEVICE_FUNC Index takeDigit(Index& n) const {
     const Index whole = n;
-    if (isNarrow_) {
+    if (is32Bit_) {
       const std::uint32_t quotient = narrow_.divide(static_cast<std::uint32_t>(whole));
       n = quotient;
       return static_cast<std::uint32_t>(whole) - quotient * narrow_.value();
@@ -57,7 +57,7 @@ class IndexDivisor {
   static constexpr Index kMostNarrow = INT32_MAX;
 
   Index value_;
-  bool isNarrow_;
+  bool is32Bit_;
   Divisor narrow_;
 };
 

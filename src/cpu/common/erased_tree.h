@@ -86,10 +86,10 @@ struct SlotUses {
 template <class Tree>
 inline constexpr SlotUses<Tree> kSlotUses;
 
-class Source {
+class ErasedTree {
  public:
   template <class Tree>
-  explicit Source(const Tree& tree)
+  explicit ErasedTree(const Tree& tree)
       : operations(Tree::kOperations),
         isLoad(Tree::kTreeKind == TreeKind::Load),
         uses(kSlotUses<Tree>.of),

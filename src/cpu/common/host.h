@@ -7,10 +7,10 @@
 namespace weft::detail {
 
 /// The threads and the temporaries of one assignment on the CPU.
-class Host : public Workspace {
+class Host : public Program {
  public:
-  explicit Host(const DefaultDevice&, Plan* report = nullptr) : Workspace(report) {}
-  explicit Host(const ThreadPoolDevice& pool, Plan* report = nullptr) : Workspace(report), pool_(&pool) {}
+  explicit Host(const DefaultDevice&, Plan* report = nullptr) : Program(report) {}
+  explicit Host(const ThreadPoolDevice& pool, Plan* report = nullptr) : Program(report), pool_(&pool) {}
   WEFT_OUTLINE ~Host() {
     for (const Block& block : blocks_) {
       if (block.destroy != nullptr) block.destroy(block.data, block.count);

@@ -1,4 +1,4 @@
-// Cuts a contraction's index groups into boxes, shaped so that every operand is moved in long runs.
+// Cuts a contraction's index groups into blocks, shaped so that every operand is moved in long runs.
 #pragma once
 
 #include <numeric>
@@ -7,11 +7,11 @@
 
 namespace weft::detail {
 
-/// An index group, and the part of each of its loops that one box spans.
-class Boxes {
+/// An index group, and the part of each of its loops that one block spans.
+class CacheBlocks {
  public:
-  /// A box has about `budget` indices at most, and if it can a multiple of `granule`.
-  Boxes(const Loops& loops, Index budget, Index granule)
+  /// A block has about `budget` indices at most, and if it can a multiple of `granule`.
+  CacheBlocks(const Loops& loops, Index budget, Index granule)
       : loops_(loops), parts_(loops.count(), 1), budget_(budget), granule_(granule) {
     for (int loop = 0; loop < loops.count() && loops.size() <= budget; ++loop) parts_[loop] = loops.extent(loop);
   }
@@ -25,24 +25,24 @@ class Boxes {
     return all;
   }
 
-  /// The loops of one box. Its offsets are added to the addresses.
+  /// The loops of one block. Its offsets are added to the addresses.
   WEFT_OUTLINE Loops at(Index index, PerSlot& addresses) const {
-    Loops box = loops_;
-    for (int loop = 0; loop < box.count(); ++loop) {
-      if (parts_[loop] == box.extent(loop)) continue;
-      const Index boxes = ceilDiv(box.extent(loop), parts_[loop]);
-      const Index first = index % boxes * parts_[loop];
-      index /= boxes;
-      box.extent(loop) = std::min(parts_[loop], box.extent(loop) - first);
-      for (int slot = 0; slot < box.operands(); ++slot) addresses[slot] += first * box.stride(loop, slot);
+    Loops block = loops_;
+    for (int loop = 0; loop < block.count(); ++loop) {
+      if (parts_[loop] == block.extent(loop)) continue;
+      const Index blocks = ceilDiv(block.extent(loop), parts_[loop]);
+      const Index first = index % blocks * parts_[loop];
+      index /= blocks;
+      block.extent(loop) = std::min(parts_[loop], block.extent(loop) - first);
+      for (int slot = 0; slot < block.operands(); ++slot) addresses[slot] += first * block.stride(loop, slot);
     }
-    return box;
+    return block;
   }
 
   bool canGrow(int loop) const { return grown(loop) > parts_[loop]; }
   void grow(int loop) { parts_[loop] = grown(loop); }
 
-  /// Makes the boxes along each loop about equal.
+  /// Makes the blocks along each loop about equal.
   WEFT_OUTLINE void balance() {
     for (int loop = 0; loop < loops_.count(); ++loop) {
       const Index extent = loops_.extent(loop);
@@ -64,13 +64,13 @@ class Boxes {
   Index granule_;
 };
 
-/// An operand of a contraction, as it sees the boxes of its two groups.
-class BoxUser {
+/// An operand of a contraction, as it sees the blocks of its two groups.
+class BlockedOperand {
  public:
-  WEFT_OUTLINE BoxUser(int slot, double traffic, Boxes& first, Boxes& second) : traffic_(traffic) {
-    for (Boxes* boxes : {&first, &second}) {
-      for (int loop = 0; loop < boxes->loops().count(); ++loop) {
-        const Link link{boxes, loop, boxes->loops().reach(loop, slot)};
+  WEFT_OUTLINE BlockedOperand(int slot, double traffic, CacheBlocks& first, CacheBlocks& second) : traffic_(traffic) {
+    for (CacheBlocks* blocks : {&first, &second}) {
+      for (int loop = 0; loop < blocks->loops().count(); ++loop) {
+        const Link link{blocks, loop, blocks->loops().reach(loop, slot)};
         int place = chain_.size();
         while (place > 0 && link.reach < chain_[place - 1].reach) --place;
         chain_.insert(place, link);
@@ -78,22 +78,22 @@ class BoxUser {
     }
   }
 
-  /// Lengthens the runs of whichever operand loses most by their ends, until no box can grow.
-  WEFT_OUTLINE static void shape(Span<const BoxUser> users) {
+  /// Lengthens the runs of whichever operand loses most by their ends, until no block can grow.
+  WEFT_OUTLINE static void shape(Span<const BlockedOperand> users) {
     for (;;) {
       Wish best;
-      for (const BoxUser& user : users) {
+      for (const BlockedOperand& user : users) {
         const Wish wish = user.wish();
         if (wish.gain > best.gain) best = wish;
       }
       if (best.link == nullptr) return;
-      best.link->boxes->grow(best.link->loop);
+      best.link->blocks->grow(best.link->loop);
     }
   }
 
  private:
   struct Link {
-    Boxes* boxes;
+    CacheBlocks* blocks;
     int loop;
     std::uint64_t reach;
   };
@@ -106,9 +106,9 @@ class BoxUser {
     constexpr double kWorthAfterAGap = 1.0 / 8;
     double gain = traffic_;
     for (const Link& link : chain_) {
-      gain /= static_cast<double>(link.boxes->part(link.loop));
-      if (link.boxes->canGrow(link.loop)) return {&link, gain};
-      if (link.boxes->part(link.loop) < link.boxes->loops().extent(link.loop)) gain *= kWorthAfterAGap;
+      gain /= static_cast<double>(link.blocks->part(link.loop));
+      if (link.blocks->canGrow(link.loop)) return {&link, gain};
+      if (link.blocks->part(link.loop) < link.blocks->loops().extent(link.loop)) gain *= kWorthAfterAGap;
     }
     return {};
   }

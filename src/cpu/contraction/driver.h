@@ -1,4 +1,4 @@
-// A blocked matrix product. Packing a factor and storing the sums are both element-wise work over a box, so they take
+// A blocked matrix product. Packing a factor and storing the sums are both element-wise work over a block, so they take
 // any strides and any expression.
 #pragma once
 
@@ -15,14 +15,14 @@ namespace cpu {
 
 class PackableExpression : public FactorExpression {
  public:
-  virtual Source source() const = 0;
+  virtual ErasedTree source() const = 0;
 };
 
 template <class Tree>
 class PackableTree : public PackableExpression {
  public:
   explicit PackableTree(const Tree& tree) : tree_(tree) {}
-  Source source() const override { return Source(tree_); }
+  ErasedTree source() const override { return ErasedTree(tree_); }
   const Tree& tree() const { return tree_; }
 
  private:
@@ -30,15 +30,15 @@ class PackableTree : public PackableExpression {
 };
 
 /// A tree whose operands are the plan's from `first` on, but for `bufferSlot`, which is a matrix in a buffer.
-struct BoxWork {
+struct BlockWork {
   WEFT_OUTLINE void run(const PerSlot& origins, const Loops& rows, const Loops& lines, const Plane& buffer) const {
     Loops loops(source.slots());
-    for (const Loops* box : {&rows, &lines}) {
-      Index stride = box == &rows ? buffer.inner : buffer.outer;
-      for (int loop = 0; loop < box->count(); stride *= box->extent(loop++)) {
-        if (box->extent(loop) == 1) continue;
-        const int added = loops.push(box->extent(loop));
-        std::copy_n(box->strides(loop) + first, source.slots(), &loops.stride(added, 0));
+    for (const Loops* block : {&rows, &lines}) {
+      Index stride = block == &rows ? buffer.inner : buffer.outer;
+      for (int loop = 0; loop < block->count(); stride *= block->extent(loop++)) {
+        if (block->extent(loop) == 1) continue;
+        const int added = loops.push(block->extent(loop));
+        std::copy_n(block->strides(loop) + first, source.slots(), &loops.stride(added, 0));
         loops.stride(added, bufferSlot) = stride;
       }
     }
@@ -48,26 +48,26 @@ struct BoxWork {
     storeLoops(source, loops, addresses);
   }
 
-  Source source;
+  ErasedTree source;
   int first;
   int bufferSlot;
 };
 
-/// Lists what large operands will need next: a box of K, or after the last (-1) the tile's output and the next tile.
-WEFT_OUTLINE inline void listNextLines(const Blocking& blocking, const ProductTile& tile, Index depth,
+/// Lists what large operands will need next: a block of K, or after the last (-1) the tile's output and the next tile.
+WEFT_OUTLINE inline void listNextLines(const Blocking& blocking, const ResultTile& tile, Index depth,
                                        Prefetcher& ahead) {
   constexpr Index kCachedBytes = Index{1} << 20;
-  constexpr int kOut = ContractionPlan::kOut;
-  const ContractionPlan& plan = blocking.plan;
-  const auto isLarge = [&](int slot) { return plan.operands[slot].distinct() * plan.elementSize > kCachedBytes; };
+  constexpr int kOut = ContractionProblem::kOut;
+  const ContractionProblem& problem = blocking.problem;
+  const auto isLarge = [&](int slot) { return problem.operands[slot].distinct() * problem.elementSize > kCachedBytes; };
   ahead.clear();
-  if (depth < 0 && isLarge(kOut)) ahead.add(tile.boxes[0], tile.boxes[1], kOut, tile.origins[kOut]);
-  if (!(isLarge(plan.lhs) || isLarge(plan.rhs)) || (depth < 0 && tile.index + 1 == blocking.tiles())) return;
-  ProductTile next = depth < 0 ? blocking.tileAt(tile.index + 1) : tile;
+  if (depth < 0 && isLarge(kOut)) ahead.add(tile.blocks[0], tile.blocks[1], kOut, tile.origins[kOut]);
+  if (!(isLarge(problem.lhs) || isLarge(problem.rhs)) || (depth < 0 && tile.index + 1 == blocking.tiles())) return;
+  ResultTile next = depth < 0 ? blocking.tileAt(tile.index + 1) : tile;
   const Loops depths = blocking.k.at(std::max<Index>(depth, 0), next.origins);
   for (int side = 0; side < 2; ++side) {
-    if (isLarge(plan.lhs + side) && (blocking.k.count() > 1 || next.names[side] != tile.names[side]))
-      ahead.add(next.boxes[side], depths, plan.lhs + side, next.origins[plan.lhs + side]);
+    if (isLarge(problem.lhs + side) && (blocking.k.count() > 1 || next.names[side] != tile.names[side]))
+      ahead.add(next.blocks[side], depths, problem.lhs + side, next.origins[problem.lhs + side]);
   }
 }
 
@@ -79,7 +79,7 @@ class TileMultiplier {
   static constexpr bool kWidens = !std::is_same_v<T, W>;
 
  public:
-  TileMultiplier(const Blocking& blocking, const BoxWork& store)
+  TileMultiplier(const Blocking& blocking, const BlockWork& store)
       : blocking_(blocking),
         store_(store),
         pitches_{pitchFor(blocking.m.largest(), Micro::kLanes), pitchFor(blocking.n.largest(), Micro::kColumns)},
@@ -95,7 +95,7 @@ class TileMultiplier {
 
   void moveTo(Index tile) { tile_ = blocking_.tileAt(tile); }
 
-  /// Sums over some boxes of K.
+  /// Sums over some blocks of K.
   void multiply(Index first, Index last, W* sums) {
     for (Index index = first; index < last; ++index) {
       PerSlot addresses = tile_.origins;
@@ -106,13 +106,13 @@ class TileMultiplier {
       }
       listNextLines(blocking_, tile_, index + 1 < last ? index + 1 : -1, ahead_);
       Micro::multiply({sums, pitches_[0]}, {packed_[0].data(), pitches_[0]}, {packed_[1].data(), pitches_[1]},
-                      tile_.boxes[0].size(), tile_.boxes[1].size(), depths.size(), index != first, ahead_);
+                      tile_.blocks[0].size(), tile_.blocks[1].size(), depths.size(), index != first, ahead_);
     }
   }
 
   /// Adds the sums of another part of K.
   void add(W* sums, const W* others) const {
-    for (Index j = 0, rows = tile_.boxes[0].size(); j < tile_.boxes[1].size();
+    for (Index j = 0, rows = tile_.blocks[0].size(); j < tile_.blocks[1].size();
          ++j, sums += pitches_[0], others += pitches_[0]) {
       for (Index i = 0; i < rows; ++i) sums[i] = math::add(sums[i], others[i]);
     }
@@ -120,8 +120,8 @@ class TileMultiplier {
 
   void store(const W* sums) {
     if constexpr (kWidens)
-      convertLines(narrow_.data(), sums, pitches_[0], tile_.boxes[0].size(), tile_.boxes[1].size());
-    store_.run(tile_.origins, tile_.boxes[0], tile_.boxes[1],
+      convertLines(narrow_.data(), sums, pitches_[0], tile_.blocks[0].size(), tile_.blocks[1].size());
+    store_.run(tile_.origins, tile_.blocks[0], tile_.blocks[1],
                planeOf(kWidens ? addressOf(narrow_.data()) : addressOf(sums), pitches_[0]));
   }
 
@@ -146,15 +146,15 @@ class TileMultiplier {
 
   void pack(int side, const PerSlot& addresses, const Loops& depths) {
     static constexpr Load<T, 1> kCopy;
-    const ContractionPlan::Side& factor = blocking_.plan.sides[side];
-    const Source source = factor.expression != nullptr
-                              ? static_cast<const PackableExpression*>(factor.expression)->source()
-                              : Source(kCopy);
+    const ContractionProblem::Side& factor = blocking_.problem.sides[side];
+    const ErasedTree source = factor.expression != nullptr
+                                  ? static_cast<const PackableExpression*>(factor.expression)->source()
+                                  : ErasedTree(kCopy);
     W* packed = packed_[side].data();
-    const Index count = tile_.boxes[side].size();
+    const Index count = tile_.blocks[side].size();
     const Index padded = roundUp(count, side == 0 ? Micro::kLanes : Micro::kColumns);
-    BoxWork{source, factor.firstLeaf - 1, 0}.run(
-        addresses, tile_.boxes[side], depths,
+    BlockWork{source, factor.firstLeaf - 1, 0}.run(
+        addresses, tile_.blocks[side], depths,
         planeOf(kWidens ? addressOf(narrow_.data()) : addressOf(packed), pitches_[side]));
     if constexpr (kWidens) convertLines(packed, narrow_.data(), pitches_[side], count, depths.size());
     // Stray subnormals in the padding would slow the arithmetic down.
@@ -164,34 +164,34 @@ class TileMultiplier {
   }
 
   const Blocking& blocking_;
-  const BoxWork& store_;
+  const BlockWork& store_;
   std::array<Index, 2> pitches_;
   std::array<Buffer, 2> packed_;
   Buffer sums_;
   Scratch<T, kWidens ? kBufferBytes : 1> narrow_;
-  ProductTile tile_;
+  ResultTile tile_;
   Prefetcher ahead_;
-  std::array<std::array<Index, 2>, 2> held_{{{-1, -1}, {-1, -1}}};  ///< the boxes that are packed
+  std::array<std::array<Index, 2>, 2> held_{{{-1, -1}, {-1, -1}}};  ///< the blocks that are packed
 };
 
 /// `source` is the element-wise work that the sums are stored through. They are its operand `slot`.
 template <class T>
-void contract(Host& host, ContractionPlan plan, const Source& source, int slot) {
+void contract(Host& host, ContractionProblem problem, const ErasedTree& source, int slot) {
   using W = AccumulatorOf<T>;
   using Micro = MicroKernel<W>;
-  const RegisterBlock block{Micro::kLanes, Micro::kRows, Micro::kColumns, sizeof(W)};
+  const RegisterBlock registers{Micro::kLanes, Micro::kRows, Micro::kColumns, sizeof(W)};
   const double cycles =
-      static_cast<double>(plan.results()) * (1 + static_cast<double>(plan.k.size()) / (2 * Micro::kLanes));
+      static_cast<double>(problem.results()) * (1 + static_cast<double>(problem.k.size()) / (2 * Micro::kLanes));
   const int threads = host.threadsFor(cycles);
-  const bool isReport = plan.report(host, "contraction");
-  orient(plan, block, Number<T>);
-  const Blocking blocking(plan, block, threads);
+  const bool isReport = problem.report(host, "contraction");
+  orient(problem, registers, Number<T>);
+  const Blocking blocking(problem, registers, threads);
   const Index splits = blocking.splits;
   const Index area = TileMultiplier<T>::sumsFor(blocking);
   W* parts = splits > 1 ? pointerAt<W>(host.allocateElements<W>(blocking.tiles() * splits * area)) : nullptr;
   if (isReport) return;
 
-  const BoxWork store{source, 0, slot};
+  const BlockWork store{source, 0, slot};
   const Index depths = blocking.k.count();
   // Threads keep their buffers, and take one task after another.
   const auto forEachTask = [&](Index tasks, FunctionRef<TileMultiplier<T>&, Index> run) {

@@ -15,16 +15,16 @@ class Prefetcher {
     next_ = 0;
   }
 
-  /// Adds what an operand has in two boxes, in the order of its memory.
+  /// Adds what an operand has in two blocks, in the order of its memory.
   WEFT_OUTLINE void add(const Loops& first, const Loops& second, int slot, Index address) {
     constexpr Index kMostLines = 8192;
     Loops loops(1);
-    for (const Loops* box : {&first, &second}) {
-      for (int loop = 0; loop < box->count(); ++loop) {
-        const Index stride = box->stride(loop, slot);
-        if (stride == 0 || box->extent(loop) == 1) continue;
-        loops.stride(loops.push(box->extent(loop)), 0) = std::abs(stride);
-        address += std::min<Index>(stride, 0) * (box->extent(loop) - 1);
+    for (const Loops* block : {&first, &second}) {
+      for (int loop = 0; loop < block->count(); ++loop) {
+        const Index stride = block->stride(loop, slot);
+        if (stride == 0 || block->extent(loop) == 1) continue;
+        loops.stride(loops.push(block->extent(loop)), 0) = std::abs(stride);
+        address += std::min<Index>(stride, 0) * (block->extent(loop) - 1);
       }
     }
     loops.optimiseFor(0);

@@ -9,10 +9,10 @@ namespace weft::detail {
 inline namespace WEFT_ABI {
 namespace cpu {
 
-class Tiles {
+class Rectangles {
  public:
   /// Brings the two loops that a tile spans to the front. The others keep their order.
-  WEFT_OUTLINE Tiles(const Source& source, Loops& loops) : loops_(loops) {
+  WEFT_OUTLINE Rectangles(const ErasedTree& source, Loops& loops) : loops_(loops) {
     constexpr Index kShortRow = 8;
     constexpr Index kBeyondCache = Index{1} << 22;
     if (loops.count() == 1) loops.push(1);
@@ -74,8 +74,8 @@ class Tiles {
   Index planes_;
 };
 
-inline void storeLoops(const Source& source, Loops& loops, const PerSlot& origins) {
-  const Tiles tiles(source, loops);
+inline void storeLoops(const ErasedTree& source, Loops& loops, const PerSlot& origins) {
+  const Rectangles tiles(source, loops);
   tiles.forEach(origins, 0, tiles.count(), [&](const Rectangle& tile) { source.store(tile); });
 }
 

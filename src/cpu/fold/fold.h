@@ -261,7 +261,7 @@ class StripFold {
 
 /// Makes `totals` those of the strip's results over the folded indices [first, last).
 template <class Reducer>
-void foldStrip(const Reducer& reducer, const Source& source, const Strip& strip, Index first, Index last,
+void foldStrip(const Reducer& reducer, const ErasedTree& source, const Strip& strip, Index first, Index last,
                Totals<Reducer>& totals) {
   StripFold<Reducer> fold(reducer, strip, last - first, totals);
   for (ReaderOf<typename Reducer::Input> reader(source, strip, first, last); reader.hasMore();) {
@@ -292,8 +292,8 @@ struct BestOfValues : BestIndex<IndexType, T, IsMax> {
 
 /// Finds each block's best value by packets, and looks for its place only if it is the best so far.
 template <class IndexType, class T, bool IsMax>
-void foldStrip(const BestOfValues<IndexType, T, IsMax>& reducer, const Source& source, const Strip& strip, Index first,
-               Index last, Totals<BestOfValues<IndexType, T, IsMax>>& totals) {
+void foldStrip(const BestOfValues<IndexType, T, IsMax>& reducer, const ErasedTree& source, const Strip& strip,
+               Index first, Index last, Totals<BestOfValues<IndexType, T, IsMax>>& totals) {
   using Extremes = Extreme<T, IsMax, PropagateFast>;
   constexpr Index kSearchedRun = 256;
   constexpr Index kSearchedLines = 32;
@@ -323,19 +323,19 @@ void foldStrip(const BestOfValues<IndexType, T, IsMax>& reducer, const Source& s
 template <class Reducer>
 struct Folding {
   Reducer reducer;
-  Source source;
+  ErasedTree source;
 };
 
 template <class Reducer, class Tree>
 Folding<Reducer> foldingOf(const Reducer& reducer, const Tree& tree) {
-  return {reducer, Source(tree)};
+  return {reducer, ErasedTree(tree)};
 }
 
 template <class IndexType, Number T, bool IsMax, int Slot, class Values>
 Folding<BestOfValues<IndexType, T, IsMax>> foldingOf(
     const BestIndex<IndexType, T, IsMax>&,
     const Apply<Pair<IndexType, T>, MakePair<IndexType>, Position<Slot, false>, Values>& pairs) {
-  return {{{}, Slot}, Source(item<1>(pairs.args))};
+  return {{{}, Slot}, ErasedTree(item<1>(pairs.args))};
 }
 
 template <class Reducer>

@@ -13,7 +13,7 @@ namespace cpu {
 struct RowPass {
   int slot;
   Index valueSize;
-  Source source;
+  ErasedTree source;
   int original;
   const void* reduction = nullptr;
   void (*fold)(const RowPass&, const Strip&, Index results) = nullptr;
@@ -35,18 +35,18 @@ void addPasses(const Tree& tree, Span<const int> originals, RowPasses& passes) {
   constexpr Index kSize = sizeof(typename Tree::Scalar);
   if constexpr (Tree::kTreeKind == TreeKind::RowReduce) {
     if (originals[Tree::kSlot] == Tree::kSlot) addPasses(tree.input, originals, passes);
-    const Source source = foldingOf(tree.reducer, tree.input).source;
+    const ErasedTree source = foldingOf(tree.reducer, tree.input).source;
     passes.push(RowPass{Tree::kSlot, kSize, source, originals[Tree::kSlot], &tree, &foldRows<Tree>});
   } else if constexpr (Tree::kTreeKind == TreeKind::RowValue) {
     addPasses(tree.input, originals, passes);
-    passes.push(RowPass{slotOf<Tree>(), kSize, Source(tree.input), slotOf<Tree>()});
+    passes.push(RowPass{slotOf<Tree>(), kSize, ErasedTree(tree.input), slotOf<Tree>()});
   } else if constexpr (Tree::kWidestTotal != 0) {
     addPasses(item<Argument>(tree.args), originals, passes);
     if constexpr (Argument + 1 < Tree::Indices::size()) addPasses<Argument + 1>(tree, originals, passes);
   }
 }
 
-WEFT_OUTLINE inline void storeStrip(const Source& source, const RowPasses& passes, const Strip& given,
+WEFT_OUTLINE inline void storeStrip(const ErasedTree& source, const RowPasses& passes, const Strip& given,
                                     Index bytesPerPass) {
   Nest nest = given.nest;
   PerSlot addresses = given.addresses;
@@ -72,7 +72,7 @@ WEFT_OUTLINE inline void storeStrip(const Source& source, const RowPasses& passe
 }
 
 /// False if the rows are too few to keep the threads busy.
-WEFT_OUTLINE inline bool tryRows(const Host& host, const Source& source, const RowPasses& passes, Nest& nest) {
+WEFT_OUTLINE inline bool tryRows(const Host& host, const ErasedTree& source, const RowPasses& passes, Nest& nest) {
   constexpr Index kCachedElements = 32768;
   constexpr Index kNarrowest = 64;
   constexpr Index kWidest = 512;

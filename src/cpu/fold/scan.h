@@ -45,7 +45,7 @@ class Scanner {
   /// Takes the totals of an earlier part of the strip.
   void skip(const Total* totals) { Folder<Reducer>::merge(reducer_, older_.data(), totals, strip_.width); }
 
-  void scan(const Source& source, Index first, Index last) {
+  void scan(const ErasedTree& source, Index first, Index last) {
     ReaderOf<Input> reader(source, strip_, first, last);
     // Packets of results whose places are apart gather in a buffer.
     const bool scatters = kHasPackets && !strip_.isAlong && across_ != kSize;
@@ -155,7 +155,7 @@ class Scanner {
 
 /// The folded group is a single loop. Where threads share a strip, they first find the totals of their parts.
 template <class Reducer>
-void scan(Host& host, const Reducer& reducer, const Source& source, Nest& nest, bool isExclusive) {
+void scan(Host& host, const Reducer& reducer, const ErasedTree& source, Nest& nest, bool isExclusive) {
   using Total = typename Reducer::Accumulator;
   constexpr double kCyclesPerStep = 3;
   nest.optimiseForReading(true);

@@ -105,7 +105,7 @@ struct Block {
 
 class StripReader {
  public:
-  StripReader(const Source& source, const Strip& strip, Index first, Index last, Index buffer, Index capacity)
+  StripReader(const ErasedTree& source, const Strip& strip, Index first, Index last, Index buffer, Index capacity)
       : source_(source),
         strip_(strip),
         cursor_(strip.nest.folded, strip.addresses, first, 0),
@@ -140,7 +140,7 @@ class StripReader {
   }
 
  private:
-  const Source& source_;
+  const ErasedTree& source_;
   const Strip& strip_;
   Cursor cursor_;
   Index left_;
@@ -153,7 +153,7 @@ class StripReader {
 template <class T>
 class ReaderOf {
  public:
-  ReaderOf(const Source& source, const Strip& strip, Index first, Index last)
+  ReaderOf(const ErasedTree& source, const Strip& strip, Index first, Index last)
       : buffer_(
             std::clamp<Index>(kBufferBytes / sizeof(T), strip.width, strip.width * std::max<Index>(last - first, 1))),
         reader_(source, strip, first, last, addressOf(buffer_.data()), buffer_.size()) {}

@@ -19,7 +19,7 @@ using SumAt = std::conditional_t<std::is_same_v<Term, ScaledTerm<typename Reduce
 
 /// Folds the strip again for each further sum that one of its totals needs.
 template <KeepsSums Reducer, std::size_t I = Reducer::kQuick>
-WEFT_OUTLINE void foldMissing(const Source& source, const Strip& strip, Index first, Index last,
+WEFT_OUTLINE void foldMissing(const ErasedTree& source, const Strip& strip, Index first, Index last,
                               Totals<Reducer>& totals) {
   if constexpr (I < std::tuple_size_v<typename Reducer::AllTerms>) {
     int isMissed = 0;
@@ -34,7 +34,7 @@ WEFT_OUTLINE void foldMissing(const Source& source, const Strip& strip, Index fi
 }
 
 template <KeepsSums Reducer>
-WEFT_OUTLINE void foldQuick(const Source& source, const Strip& strip, Index first, Index last,
+WEFT_OUTLINE void foldQuick(const ErasedTree& source, const Strip& strip, Index first, Index last,
                             Totals<Reducer>& totals) {
   const SumAt<Reducer, 0> reducer{};
   Totals<SumAt<Reducer, 0>> sums;
@@ -59,7 +59,7 @@ WEFT_OUTLINE void foldQuick(const Source& source, const Strip& strip, Index firs
 }
 
 template <KeepsSums Reducer>
-void foldStrip(const Reducer& reducer, const Source& source, const Strip& strip, Index first, Index last,
+void foldStrip(const Reducer& reducer, const ErasedTree& source, const Strip& strip, Index first, Index last,
                Totals<Reducer>& totals) {
   totals.shrink(0);
   totals.resize(strip.width, reducer.start());

@@ -26,7 +26,7 @@ struct ContractNode
                 "weft: more index pairs are given than an operand has axes");
   using Scalar = typename Lhs::Scalar;
   using ContractNode::Branch::kRank;
-  static constexpr bool kIsProduct = true;
+  static constexpr bool kIsContraction = true;
   static constexpr bool kIsTotal = true;
   static constexpr int kLhsFree = Lhs::kRank - Count;
 

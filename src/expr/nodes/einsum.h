@@ -11,7 +11,7 @@ struct EinsumNode : Branch<NodeKind::Computed, typename LeftmostTensor<Factors..
   using Scalar = typename LeftmostTensor<Factors...>::Scalar;
   static constexpr int kAxes = (Factors::kRank + ...);
   static constexpr int kIndices = std::max(std::min(kAxes, kMaxRank), Rank);
-  static constexpr bool kIsProduct = sizeof...(Factors) > 1;
+  static constexpr bool kIsContraction = sizeof...(Factors) > 1;
   static constexpr bool kIsTotal = true;
 
   EIGEN_DEVICE_FUNC EinsumNode(const Subscripts<kAxes>& subscripts, Factors... factors)

@@ -32,7 +32,7 @@ struct Diagonal : ViewTraits<(Count <= InRank ? InRank - Count + 1 : 1)> {
   }
 
   void apply(auto& strides, const Extents<InRank>& in) const {
-    for (int i = 1; i < Count; ++i) strides.tie(static_cast<int>(axes[0]), static_cast<int>(axes[i]));
+    for (int i = 1; i < Count; ++i) strides.diagonal(static_cast<int>(axes[0]), static_cast<int>(axes[i]));
     strides.renumber(source(iota<kRank>(), in));
   }
 

@@ -8,7 +8,7 @@ namespace weft::detail {
 class Footprint {
  public:
   /// Stretches of memory, each of this many bytes from its first element to the end of its last.
-  struct Pieces {
+  struct Runs {
     Index count;
     Index bytes;
   };
@@ -35,8 +35,8 @@ class Footprint {
   }
 
   /// Elements with fewer than `gap` bytes between them are in one piece.
-  WEFT_OUTLINE Pieces pieces(Index gap) const {
-    Pieces all{1, elementSize_};
+  WEFT_OUTLINE Runs runs(Index gap) const {
+    Runs all{1, elementSize_};
     for (const auto& [stride, extent] : edges_) {
       if (all.count == 1 && stride < all.bytes + gap) {
         all.bytes += (extent - 1) * stride;
@@ -49,7 +49,7 @@ class Footprint {
 
   /// How many aligned blocks of this size the tile touches for each of its elements, on average over its alignments.
   WEFT_OUTLINE double blocksPerElement(Index blockBytes) const {
-    const auto [count, bytes] = pieces(blockBytes);
+    const auto [count, bytes] = runs(blockBytes);
     return std::min(
         static_cast<double>(count * (blockBytes + bytes - elementSize_)) / static_cast<double>(blockBytes * elements_),
         1.0);
@@ -77,7 +77,7 @@ WEFT_OUTLINE inline bool isTransposed(const Loops& loops, int operand, Index ele
   for (int loop = 0; elementSize != 0 && loop < loops.count() && run <= kSectorBytes; run *= loops.extent(loop++)) {
     for (int later = loop + 1; loops.stride(loop, operand) != 0 && later < loops.count(); ++later) {
       if (loops.reach(later, operand) < loops.reach(loop, operand))
-        return Footprint(operand, elementSize).add(loops, kSoon).pieces(1).bytes < kLineBytes;
+        return Footprint(operand, elementSize).add(loops, kSoon).runs(1).bytes < kLineBytes;
     }
   }
   return false;

@@ -13,10 +13,10 @@ struct LaunchOrder {
 };
 
 /// The stream and the temporaries of one assignment on a GPU.
-class Gpu : public Workspace {
+class Gpu : public Program {
  public:
   WEFT_OUTLINE explicit Gpu(const GpuDevice& device, Plan* report = nullptr)
-      : Workspace(report), device_(device), scope_(device.ordinal()) {}
+      : Program(report), device_(device), scope_(device.ordinal()) {}
   WEFT_OUTLINE ~Gpu() {
     for (void* block : blocks_) stream().free(block);
   }

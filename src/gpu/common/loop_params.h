@@ -39,16 +39,16 @@ inline unsigned workCount(Index pieces) {
 
 inline constexpr int kMaxLoops = 16;
 
-/// Turns a flat index into an offset for each of Width operands, in 32-bit arithmetic if its size and strides fit.
+/// Transposes a flat index into an offset for each of Width operands, in 32-bit arithmetic if its size and strides fit.
 template <int Width, int MaxLoops = kMaxLoops>
-class Space {
+class LoopParams {
  public:
-  Space() = default;
+  LoopParams() = default;
   /// One loop, whose extent fits 31 bits.
-  Space(Index extent, const Steps<Width>& strides)
-      : size_(extent), innerCount_(0), isNarrow_(true), outermost_(strides) {}
-  WEFT_OUTLINE explicit Space(const Loops& loops, int firstOperand = 0)
-      : size_(loops.size()), innerCount_(loops.count() - 1), isNarrow_(size_ <= std::numeric_limits<int>::max()) {
+  LoopParams(Index extent, const Steps<Width>& strides)
+      : size_(extent), innerCount_(0), is32Bit_(true), outermost_(strides) {}
+  WEFT_OUTLINE explicit LoopParams(const Loops& loops, int firstOperand = 0)
+      : size_(loops.size()), innerCount_(loops.count() - 1), is32Bit_(size_ <= std::numeric_limits<int>::max()) {
     if (loops.count() > MaxLoops) {
       fail("assign: a GPU kernel folds at most ", MaxLoops, " axes that are not neighbours in memory, not ",
            loops.count());
@@ -56,11 +56,11 @@ class Space {
     const auto stridesOf = [&](int loop) {
       return IndexSpan(loops.strides(loop) + firstOperand, loops.operands() + Loops::kSpareColumns - firstOperand);
     };
-    for (int loop = 0; loop <= innerCount_; ++loop) isNarrow_ = isNarrow_ && isNear(loops, loop);
+    for (int loop = 0; loop <= innerCount_; ++loop) is32Bit_ = is32Bit_ && isNear(loops, loop);
     outermost_ = Steps<Width>(stridesOf(innerCount_));
     for (int loop = 0; loop <= innerCount_; ++loop) {
       const Index extent = std::max<Index>(loops.extent(loop), 1);
-      if (isNarrow_) {
+      if (is32Bit_) {
         narrow_[loop] = {Divisor(static_cast<std::uint32_t>(extent)), Steps<Width>(stridesOf(loop))};
       } else {
         wide_[loop] = {extent, loop == innerCount_ ? 0 : 1 / static_cast<double>(extent),
@@ -72,7 +72,7 @@ class Space {
   EIGEN_DEVICE_FUNC Index size() const { return size_; }
 
   EIGEN_DEVICE_FUNC WEFT_INLINE Addresses<Width> offset(Addresses<Width> addresses, Index index) const {
-    if (isNarrow_) {
+    if (is32Bit_) {
       auto rest = static_cast<std::uint32_t>(index);
       WEFT_NO_UNROLL
       for (int loop = 0; loop < innerCount_; ++loop) {
@@ -93,12 +93,12 @@ class Space {
   }
 
  private:
-  struct NarrowLoop {
+  struct Loop32 {
     Divisor extent;
     Steps<Width> strides;
   };
 
-  struct WideLoop {
+  struct Loop64 {
     /// Exact below 2^51. An integer division would be a call, which costs every kernel registers.
     EIGEN_DEVICE_FUNC WEFT_INLINE Index divide(Index index) const {
       const auto guess = static_cast<Index>(static_cast<double>(index) * reciprocal);
@@ -113,11 +113,11 @@ class Space {
 
   Index size_;
   int innerCount_;
-  bool isNarrow_;
+  bool is32Bit_;
   Steps<Width> outermost_;
   union {
-    NarrowLoop narrow_[MaxLoops];
-    WideLoop wide_[MaxLoops];
+    Loop32 narrow_[MaxLoops];
+    Loop64 wide_[MaxLoops];
   };
 };
 
@@ -156,8 +156,8 @@ struct Lanes {
   bool isPacked;
 };
 
-/// Calls `launch` on parts of a nest that each have few enough kept loops for a Space.
-WEFT_OUTLINE inline void forEachPart(Nest& nest, FunctionRef<Nest&> launch) {
+/// Calls `launch` on parts of a nest that each have few enough kept loops for a LoopParams.
+WEFT_OUTLINE inline void forEachSubnest(Nest& nest, FunctionRef<Nest&> launch) {
   if (nest.kept.count() <= kMaxLoops) return launch(nest);
   Loops outer(nest.count());
   while (nest.kept.count() > kMaxLoops) outer.take(nest.kept, kMaxLoops);

@@ -47,7 +47,7 @@ class Barrier {
 };
 
 /// Lets the copy engine and the tensor cores see what threads wrote to shared memory.
-__device__ WEFT_INLINE void publishToAsyncUnits() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+__device__ WEFT_INLINE void fenceProxyAsync() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 __device__ WEFT_INLINE unsigned largestInWarp(unsigned value) {
   asm volatile("redux.sync.max.u32 %0, %0, 0xFFFFFFFF;" : "+r"(value));

@@ -11,37 +11,37 @@ namespace weft::detail {
 
 class ContractionCost {
  public:
-  WEFT_OUTLINE ContractionCost(const ContractionPlan& plan, const ContractionSchedule& schedule)
-      : shape_(schedule.shape), elementSize_(plan.elementSize), columns_(schedule.tiles.columns) {
+  WEFT_OUTLINE ContractionCost(const ContractionProblem& problem, const ContractionSchedule& schedule)
+      : shape_(schedule.shape), elementSize_(problem.elementSize), columns_(schedule.tiles.columns) {
     const ContractionTiles& tiles = schedule.tiles;
     const Index splits = schedule.splits;
-    const Index jobs = tiles.tiles() * splits << tiles.partBits;
+    const Index jobs = tiles.tiles() * splits << tiles.subtileBits;
     const Index steps = tiles.batches * tiles.k.tiles();
     rhsSteps_ = steps * tiles.columnTiles();
     waves_ = static_cast<double>(ceilDiv(jobs, shape_.residentBlocks()));
     steps_ = static_cast<double>(ceilDiv(tiles.k.tiles(), splits));
     summing_ = splits > 1 ? kSummingSplits : 0;
 
-    Footprint lhs(plan.lhs, elementSize_);
+    Footprint lhs(problem.lhs, elementSize_);
     const double lhsLinesOfWarp = lhs.add(tiles.lhsRunsAlongK ? tiles.k : tiles.m).blocksPerElement(kLineBytes);
     lhs.add(tiles.lhsRunsAlongK ? tiles.m : tiles.k);
-    Footprint rhs(plan.rhs, elementSize_);
+    Footprint rhs(problem.rhs, elementSize_);
     rhs.add(tiles.k).add(tiles.n, columns_);
-    const auto lhsElements = static_cast<double>(tiles.batches * plan.m.size() * plan.k.size());
-    const auto rhsElements = static_cast<double>(tiles.batches * plan.n.size() * plan.k.size());
+    const auto lhsElements = static_cast<double>(tiles.batches * problem.m.size() * problem.k.size());
+    const auto rhsElements = static_cast<double>(tiles.batches * problem.n.size() * problem.k.size());
     lhsSectors_ = lhsElements * lhs.blocksPerElement(kSectorBytes);
     rhsSectors_ = rhsElements * rhs.blocksPerElement(kSectorBytes);
 
-    const double lhsOfStep = shareOf(lhsElements, steps * tiles.m.tiles() << tiles.partBits);
-    const double perLine = shape_.isHopper() ? kGatheredLine : kGenericLine;
+    const double lhsOfStep = shareOf(lhsElements, steps * tiles.m.tiles() << tiles.subtileBits);
+    const double perLine = shape_.isWgmma() ? kGatheredLine : kGenericLine;
     gatheringRhs_ = shareOf(rhsElements, rhsSteps_) * rhs.blocksPerElement(kLineBytes) * perLine;
     gatheringLhs_ = lhsOfStep * lhs.blocksPerElement(kLineBytes) * perLine;
-    if (shape_.isHopper()) {
+    if (shape_.isWgmma()) {
       gatheringLhs_ +=
           lhsOfStep * lhsLinesOfWarp * kLineOfWarp +
           (schedule.vectorBytes < 4 ? kGatheringShorts : kGathering / static_cast<double>(schedule.vectorBytes));
     }
-    storing_ = storingOf(plan, tiles, jobs / splits);
+    storing_ = storingOf(problem, tiles, jobs / splits);
   }
 
   WEFT_OUTLINE double with(const Packing& packing) const {
@@ -50,17 +50,18 @@ class ContractionCost {
     double time =
         waves_ * (steps_ * std::hypot(multiplying(shape_, elementSize_, columns_), loading) + storing_) + summing_;
     if (packing.lhsPanels != 0) time += packingOf(packing.lhsPanels, shape_.rows, lhsSectors_);
-    if (shape_.isHopper())
+    if (shape_.isWgmma())
       time += packing.rhsPanels != 0 ? packingOf(rhsSteps_, columns_, rhsSectors_) : packingOf(rhsSteps_, 0, 0);
     return time;
   }
 
   /// No schedule with this kernel takes less.
-  static double floorOf(const ContractionPlan& plan, const KernelShape& shape) {
-    const Index tiles = plan.batch.size() * ceilDiv(plan.m.size(), shape.rows) * ceilDiv(plan.n.size(), shape.columns);
-    const auto steps = static_cast<double>(ceilDiv(plan.k.size(), shape.depth));
-    const double step = std::hypot(multiplying(shape, plan.elementSize, shape.columnsFor(plan.n.size())),
-                                   shape.isHopper() ? kCopyingPanels : 0);
+  static double floorOf(const ContractionProblem& problem, const KernelShape& shape) {
+    const Index tiles =
+        problem.batch.size() * ceilDiv(problem.m.size(), shape.rows) * ceilDiv(problem.n.size(), shape.columns);
+    const auto steps = static_cast<double>(ceilDiv(problem.k.size(), shape.depth));
+    const double step = std::hypot(multiplying(shape, problem.elementSize, shape.columnsFor(problem.n.size())),
+                                   shape.isWgmma() ? kCopyingPanels : 0);
     return static_cast<double>(tiles) / static_cast<double>(shape.residentBlocks()) * steps * step;
   }
 
@@ -90,7 +91,7 @@ class ContractionCost {
 
   static double multiplying(const KernelShape& shape, Index elementSize, int columns) {
     const int fewer = shape.columns - KernelShape::kColumnStep;
-    const bool skipsColumns = elementSize == 8 && shape.isHopper() && columns <= fewer;
+    const bool skipsColumns = elementSize == 8 && shape.isWgmma() && columns <= fewer;
     return kMultiplying[static_cast<int>(shape.kernel)][floorLog2(elementSize) - 1] *
            (skipsColumns ? static_cast<double>(fewer) / shape.columns : 1);
   }
@@ -105,17 +106,17 @@ class ContractionCost {
            kPackedSector * sectors;
   }
 
-  double storingOf(const ContractionPlan& plan, const ContractionTiles& tiles, Index parts) const {
+  double storingOf(const ContractionProblem& problem, const ContractionTiles& tiles, Index parts) const {
     constexpr Index kMostLines = 8;
     const int packedLanes = ContractionTiles::storedLanes(elementSize_);
-    const int lanes = tiles.storesVectors(plan, packedLanes) ? packedLanes : 1;
+    const int lanes = tiles.storesVectors(problem, packedLanes) ? packedLanes : 1;
     const Index lines = std::min(Index{1} << tiles.storedLineBits(elementSize_, lanes), kMostLines);
-    Footprint warp(ContractionPlan::kOut, elementSize_);
+    Footprint warp(ContractionProblem::kOut, elementSize_);
     tiles.outRunsAlongM
         ? warp.add(tiles.m, Index{kWarpSize} * lanes).add(tiles.n, lines)
         : warp.add(tiles.n, std::min<Index>(Index{kWarpSize} * lanes, shape_.columns)).add(tiles.m, lines);
-    Footprint tile(ContractionPlan::kOut, elementSize_);
-    const auto [runs, runBytes] = tile.add(tiles.m).add(tiles.n, columns_).pieces(1);
+    Footprint tile(ContractionProblem::kOut, elementSize_);
+    const auto [runs, runBytes] = tile.add(tiles.m).add(tiles.n, columns_).runs(1);
     Index starts = runBytes;
     for (const Loops* loops : {&tiles.m.first, &tiles.m.second, &tiles.n}) {
       for (int loop = 0; loop < loops->count(); ++loop)
@@ -125,10 +126,10 @@ class ContractionCost {
         kStoredLineOfWarp * warp.blocksPerElement(kLineBytes) + kStoredLine * tile.blocksPerElement(kLineBytes) +
         (starts % kSectorBytes != 0 ? kUnalignedRun * static_cast<double>(runs) / static_cast<double>(tile.elements())
                                     : 0);
-    const Index columns = tiles.outRunsAlongM ? std::min<Index>(shape_.columns, plan.n.size()) : shape_.columns;
+    const Index columns = tiles.outRunsAlongM ? std::min<Index>(shape_.columns, problem.n.size()) : shape_.columns;
     return kStartingTile[static_cast<int>(shape_.kernel)] +
-           (shape_.isHopper() ? kStoreInstruction * static_cast<double>(columns) / lanes : 0) +
-           shareOf(static_cast<double>(plan.results()), parts) * perElement;
+           (shape_.isWgmma() ? kStoreInstruction * static_cast<double>(columns) / lanes : 0) +
+           shareOf(static_cast<double>(problem.results()), parts) * perElement;
   }
 
   KernelShape shape_;

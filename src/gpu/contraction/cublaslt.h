@@ -28,19 +28,19 @@ namespace {
 
 /// An operand as a column-major matrix, or the transpose of one.
 struct CublasMatrix {
-  CublasMatrix(const ContractionPlan& plan, int operand, const Loops& rows, const Loops& columns)
-      : isTransposed(rows.stride(0, operand) != plan.elementSize) {
+  CublasMatrix(const ContractionProblem& problem, int operand, const Loops& rows, const Loops& columns)
+      : isTransposed(rows.stride(0, operand) != problem.elementSize) {
     const Loops& inner = isTransposed ? columns : rows;
     const Loops& outer = isTransposed ? rows : columns;
     innerSize = inner.size();
     outerSize = outer.size();
-    pitch = outer.stride(0, operand) / plan.elementSize;
-    batchStride = plan.batch.stride(0, operand) / plan.elementSize;
-    batches = static_cast<std::int32_t>(plan.batch.size());
+    pitch = outer.stride(0, operand) / problem.elementSize;
+    batchStride = problem.batch.stride(0, operand) / problem.elementSize;
+    batches = static_cast<std::int32_t>(problem.batch.size());
     const Index offsets =
-        plan.addresses[operand] | outer.stride(0, operand) | plan.batch.stride(0, operand) | kPackedBytes;
+        problem.addresses[operand] | outer.stride(0, operand) | problem.batch.stride(0, operand) | kPackedBytes;
     alignment = static_cast<std::uint32_t>(offsets & -offsets);
-    isUsable = inner.stride(0, operand) == plan.elementSize && pitch >= innerSize && batchStride >= 0;
+    isUsable = inner.stride(0, operand) == problem.elementSize && pitch >= innerSize && batchStride >= 0;
   }
 
   cublasLtMatrixLayoutOpaque_t layoutOf(cudaDataType type) const {
@@ -64,7 +64,7 @@ struct CublasMatrix {
 };
 
 template <class T>
-bool tryCublas(Gpu& gpu, ContractionPlan plan) {
+bool tryCublas(Gpu& gpu, ContractionProblem problem) {
   constexpr Index kWorkBytes = 32 << 20;  // with less, long sums are not split
   constexpr cudaDataType kType = std::is_same_v<T, half>       ? CUDA_R_16F
                                  : std::is_same_v<T, bfloat16> ? CUDA_R_16BF
@@ -72,15 +72,16 @@ bool tryCublas(Gpu& gpu, ContractionPlan plan) {
   const auto isPlain = [](const Loops& group, Index least) {
     return group.count() == 1 && group.size() >= least && group.size() <= std::numeric_limits<int>::max();
   };
-  if (!(HalfFloat<T> || std::is_same_v<T, double>) || plan.hasExpression() || !isPlain(plan.batch, 1)) return false;
-  if (!isPlain(plan.m, 2) || !isPlain(plan.n, 2) || !isPlain(plan.k, 2)) return false;
-  if (plan.m.stride(0, ContractionPlan::kOut) != plan.elementSize) plan.swapFactors();
-  const CublasMatrix lhs(plan, plan.lhs, plan.m, plan.k);
-  const CublasMatrix rhs(plan, plan.rhs, plan.k, plan.n);
-  const CublasMatrix out(plan, ContractionPlan::kOut, plan.m, plan.n);
+  if (!(HalfFloat<T> || std::is_same_v<T, double>) || problem.hasExpression() || !isPlain(problem.batch, 1))
+    return false;
+  if (!isPlain(problem.m, 2) || !isPlain(problem.n, 2) || !isPlain(problem.k, 2)) return false;
+  if (problem.m.stride(0, ContractionProblem::kOut) != problem.elementSize) problem.swapFactors();
+  const CublasMatrix lhs(problem, problem.lhs, problem.m, problem.k);
+  const CublasMatrix rhs(problem, problem.rhs, problem.k, problem.n);
+  const CublasMatrix out(problem, ContractionProblem::kOut, problem.m, problem.n);
   if (!lhs.isUsable || !rhs.isUsable || !out.isUsable || out.isTransposed) return false;
-  const PlainProduct sizes{plan.elementSize, plan.batch.size(), plan.m.size(), plan.n.size(),
-                           plan.k.size(),    lhs.alignment,     rhs.alignment, out.alignment};
+  const PlainProduct sizes{problem.elementSize, problem.batch.size(), problem.m.size(), problem.n.size(),
+                           problem.k.size(),    lhs.alignment,        rhs.alignment,    out.alignment};
   if (!sizes.suitsCublas()) return false;
 
   cublasLtMatrixLayoutOpaque_t lhsLayout = lhs.layoutOf(kType);
@@ -99,7 +100,8 @@ bool tryCublas(Gpu& gpu, ContractionPlan plan) {
     checkCublas(cublasLtMatmulPreferenceSetAttribute(&wishes, name, &value, sizeof(value)));
   };
   checkCublas(cublasLtMatmulPreferenceInit(&wishes));
-  wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, static_cast<std::uint64_t>(std::min(kWorkBytes, plan.factorBytes())));
+  wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+       static_cast<std::uint64_t>(std::min(kWorkBytes, problem.factorBytes())));
   // Partial sums stay wide, and are added in a fixed order.
   wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
        std::uint32_t{HalfFloat<T> ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE : CUBLASLT_REDUCTION_SCHEME_MASK});
@@ -119,12 +121,12 @@ bool tryCublas(Gpu& gpu, ContractionPlan plan) {
   if (found == 0) return false;
   const Index work = choice.workspaceSize != 0 ? gpu.tryAllocateBytes(choice.workspaceSize) : 0;
   if (choice.workspaceSize != 0 && work == 0) return false;
-  if (plan.report(gpu, "cuBLASLt contraction")) return true;
+  if (problem.report(gpu, "cuBLASLt contraction")) return true;
   const std::conditional_t<HalfFloat<T>, float, double> scales[] = {1, 0};
-  void* result = pointerAt<void>(plan.addresses[ContractionPlan::kOut]);
-  checkCublas(cublasLtMatmul(handle, &product, &scales[0], pointerAt<void>(plan.addresses[plan.lhs]), &lhsLayout,
-                             pointerAt<void>(plan.addresses[plan.rhs]), &rhsLayout, &scales[1], result, &outLayout,
-                             result, &outLayout, &choice.algo, pointerAt<void>(work), choice.workspaceSize,
+  void* result = pointerAt<void>(problem.addresses[ContractionProblem::kOut]);
+  checkCublas(cublasLtMatmul(handle, &product, &scales[0], pointerAt<void>(problem.addresses[problem.lhs]), &lhsLayout,
+                             pointerAt<void>(problem.addresses[problem.rhs]), &rhsLayout, &scales[1], result,
+                             &outLayout, result, &outLayout, &choice.algo, pointerAt<void>(work), choice.workspaceSize,
                              gpu.stream().handle()));
   return true;
 }
@@ -137,7 +139,7 @@ namespace weft::detail::gpu {
 namespace {
 
 template <class T>
-bool tryCublas(Gpu&, const ContractionPlan&) {
+bool tryCublas(Gpu&, const ContractionProblem&) {
   return false;
 }
 

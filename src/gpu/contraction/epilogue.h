@@ -11,8 +11,8 @@ namespace {
 
 /// The sums, as T, are operand `Slot` of the tree.
 template <class T, class TreeType, int Slot>
-struct ProductStore {
-  using Product = T;
+struct EpilogueParams {
+  using Factor = T;
   using Tree = TreeType;
   static constexpr int kSlot = Slot;
   static constexpr int kWidth = Tree::kOperands;
@@ -20,16 +20,17 @@ struct ProductStore {
   static constexpr int kLanes =
       !Number<T> ? 1 : ContractionTiles::storedLanes(std::max<Index>(Tree::kWidestLoad, sizeof(typename Tree::Scalar)));
 
-  ProductStore(const Tree& given, const ContractionPlan& plan, const ContractionTiles& tiles, Index givenSplitStride)
+  EpilogueParams(const Tree& given, const ContractionProblem& problem, const ContractionTiles& tiles,
+                 Index givenSplitStride)
       : tree(given),
         splitStride(givenSplitStride),
-        isPacked(splitStride % kPackedBytes == 0 && tiles.storesVectors(plan, kLanes)),
-        lineBits(tiles.storedLineBits(plan.operands[0].type->size, isPacked ? kLanes : 1)),
+        isPacked(splitStride % kPackedBytes == 0 && tiles.storesVectors(problem, kLanes)),
+        lineBits(tiles.storedLineBits(problem.operands[0].type->size, isPacked ? kLanes : 1)),
         strides({tiles.outFastest().strides(0), std::size_t{kWidth}}),
-        origins(plan.addresses),
+        origins(problem.addresses),
         m(tiles.m, 0),
         n(tiles.n),
-        batch(plan.batch) {}
+        batch(problem.batch) {}
 
   Tree tree;
   Index splitStride;  ///< if not 0, the sums are partial ones, stored as they are and this far from the next split's
@@ -37,15 +38,15 @@ struct ProductStore {
   int lineBits;       ///< a warp had best store 2^lineBits lines at once
   Steps<kWidth> strides;
   Addresses<kWidth> origins;
-  TiledGroup<kWidth> m;
-  Space<kWidth, kMaxGroupLoops> n;
-  Space<kWidth> batch;
+  TilingParams<kWidth> m;
+  LoopParams<kWidth, kMaxGroupLoops> n;
+  LoopParams<kWidth> batch;
 };
 
-template <class Store>
+template <class Epilogue>
 struct ContractionParams {
-  ContractionSpace space;
-  Store store;
+  MainloopParams mainloop;
+  Epilogue epilogue;
 };
 
 /// A tile's sums, as lines along the output's faster index. Padding and a skew spread them over the banks.
@@ -58,13 +59,13 @@ struct SumsTile {
   };
 
   /// A tile of several parts has one of these for each, side by side.
-  __device__ WEFT_INLINE Row rowOf(const ContractionSpace& space, int row) {
-    const auto entry = static_cast<unsigned>(space.m.entryBySecond(row));
-    return this[entry / Rows].entryOf(space, entry % Rows);
+  __device__ WEFT_INLINE Row rowOf(const MainloopParams& mainloop, int row) {
+    const auto entry = static_cast<unsigned>(mainloop.m.entryBySecond(row));
+    return this[entry / Rows].entryOf(mainloop, entry % Rows);
   }
-  __device__ WEFT_INLINE Row entryOf(const ContractionSpace& space, int entry) {
-    return space.outRunsAlongM ? Row{sums + entry + entry / kWarpSize * 4, kColumnPitch}
-                               : Row{sums + entry * kRowPitch, 1};
+  __device__ WEFT_INLINE Row entryOf(const MainloopParams& mainloop, int entry) {
+    return mainloop.outRunsAlongM ? Row{sums + entry + entry / kWarpSize * 4, kColumnPitch}
+                                  : Row{sums + entry * kRowPitch, 1};
   }
 
   static constexpr int kColumnPitch = Rows + 12;
@@ -73,13 +74,13 @@ struct SumsTile {
 };
 
 /// Threads lie along the output's faster index, and step along the other, whose offsets are in a table.
-template <class Store, int Rows, int Columns, int Threads>
-class TileStore {
-  using T = typename Store::Product;
+template <class Epilogue, int Rows, int Columns, int Threads>
+class TileEpilogue {
+  using T = typename Epilogue::Factor;
   using W = AccumulatorOf<T>;
-  using Tree = typename Store::Tree;
-  static constexpr int kWidth = Store::kWidth;
-  static constexpr int kLaneBits = floorLog2(Store::kLanes);
+  using Tree = typename Epilogue::Tree;
+  static constexpr int kWidth = Epilogue::kWidth;
+  static constexpr int kLaneBits = floorLog2(Epilogue::kLanes);
   static constexpr int kThreadBits = floorLog2(Threads);
   static constexpr int kRowBits = floorLog2(Rows);
   static constexpr int kColumnBits = ceilLog2(Columns);
@@ -88,20 +89,20 @@ class TileStore {
  public:
   using Tile = SumsTile<W, Rows, Columns>;
   struct Table {
-    __device__ Index* of(int slot) { return offsets[slot > Store::kSlot ? slot - 1 : slot]; }
+    __device__ Index* of(int slot) { return offsets[slot > Epilogue::kSlot ? slot - 1 : slot]; }
     Index offsets[kWidth - 1][std::max(Rows, Columns)];
   };
 
   /// Fills the table. The threads must meet before they run.
-  __device__ WEFT_INLINE TileStore(const ContractionParams<Store>& params, const ContractionJob& job, int part,
-                                   Tile& tile, Table& table, int thread)
+  __device__ WEFT_INLINE TileEpilogue(const ContractionParams<Epilogue>& params, const ContractionJob& job, int part,
+                                      Tile& tile, Table& table, int thread)
       : params_(params), tile_(tile), table_(table) {
-    const Store& store = params.store;
-    const bool alongM = params.space.outRunsAlongM;
-    const Index firstColumn = Index{job.columnTile} * params.space.columns;
-    const auto columns = static_cast<int>(min(store.n.size() - firstColumn, Index{params.space.columns}));
+    const Epilogue& store = params.epilogue;
+    const bool alongM = params.mainloop.outRunsAlongM;
+    const Index firstColumn = Index{job.columnTile} * params.mainloop.columns;
+    const auto columns = static_cast<int>(min(store.n.size() - firstColumn, Index{params.mainloop.columns}));
     const Addresses<kWidth> base = store.batch.offset(store.origins, job.batch);
-    const int lanes = store.isPacked ? Store::kLanes : 1;
+    const int lanes = store.isPacked ? Epilogue::kLanes : 1;
     const int acrossBits = (alongM ? kRowBits : kColumnBits) - (store.isPacked ? kLaneBits : 0);
     const int stepBits = kThreadBits - acrossBits;
     // Where the tile's runs are short, a warp goes on to the next lines, which may continue them in memory.
@@ -118,11 +119,11 @@ class TileStore {
     WEFT_UNROLL
     for (int slot = 0; slot < kWidth; ++slot) {
       own_.at[slot] = alongM ? ofRow.at[slot] : ofColumn.at[slot];
-      if (slot != Store::kSlot && thread < (alongM ? Columns : Rows))
+      if (slot != Epilogue::kSlot && thread < (alongM ? Columns : Rows))
         table.of(slot)[thread] = alongM ? ofColumn.at[slot] : ofRow.at[slot];
     }
     // Passes add to the lines that a warp has already, for as long as whole batches of steps divide the tile.
-    const int batchBits = Store::kLanes > 1 && store.isPacked ? 2 : 3;
+    const int batchBits = Epilogue::kLanes > 1 && store.isPacked ? 2 : 3;
     passBits_ = max(0, min(store.lineBits - max(0, min(stepBits, kWarpBits - lowBits)),
                            (alongM ? kEvenColumnBits : kRowBits) - batchBits - stepBits));
     step_ = 1 << (stepBits + passBits_);
@@ -142,13 +143,13 @@ class TileStore {
       if (passBits_ > 0) {
         WEFT_UNROLL
         for (int slot = 0; slot < kWidth; ++slot) {
-          if (slot != Store::kSlot) walk.own.at[slot] = __shfl_sync(~0U, own_.at[slot], owner);
+          if (slot != Epilogue::kSlot) walk.own.at[slot] = __shfl_sync(~0U, own_.at[slot], owner);
         }
         across = __shfl_sync(~0U, across_, owner);
         walk.first = __shfl_sync(~0U, first_, owner) + (lane << passBits_ >> kWarpBits);
       }
-      walk.sums = params_.space.outRunsAlongM ? tile_.entryOf(params_.space, across)
-                                              : Line{tile_.sums + across, Tile::kRowPitch};
+      walk.sums = params_.mainloop.outRunsAlongM ? tile_.entryOf(params_.mainloop, across)
+                                                 : Line{tile_.sums + across, Tile::kRowPitch};
       if (walk.own.at[0] > kBeyondEdge / 2) runPass(walk);
     }
   }
@@ -168,15 +169,15 @@ class TileStore {
   }
 
   __device__ WEFT_INLINE void runPass(const Walk& walk) const {
-    if (!std::is_same_v<T, W> && params_.store.splitStride != 0) {
+    if (!std::is_same_v<T, W> && params_.epilogue.splitStride != 0) {
       for (int line = walk.first; line < lines_; line += step_) {
         const Index address = addressOf(walk, 0, line);
-        for (int lane = 0; address >= 0 && lane < (params_.store.isPacked ? Store::kLanes : 1); ++lane)
+        for (int lane = 0; address >= 0 && lane < (params_.epilogue.isPacked ? Epilogue::kLanes : 1); ++lane)
           pointerAt<W>(address)[lane] = (&walk.sums[line])[lane];
       }
-    } else if (Store::kLanes > 1 && params_.store.isPacked) {
-      constexpr int kMostBatch = std::min(Rows * Columns / Threads / Store::kLanes, 4);
-      runLines<Store::kLanes, Tree::kOperations <= 4 && Tree::kLoads <= 2 ? kMostBatch : 1>(walk);
+    } else if (Epilogue::kLanes > 1 && params_.epilogue.isPacked) {
+      constexpr int kMostBatch = std::min(Rows * Columns / Threads / Epilogue::kLanes, 4);
+      runLines<Epilogue::kLanes, Tree::kOperations <= 4 && Tree::kLoads <= 2 ? kMostBatch : 1>(walk);
     } else {
       runLines<1, Tree::kLoads == 1 && Tree::kOperations <= 2 ? 8 : 4>(walk);
     }
@@ -199,7 +200,7 @@ class TileStore {
         if (out[i] < 0) continue;
         Vec<typename Tree::Scalar, Lanes> values;
         WEFT_UNROLL
-        for (int lane = 0; lane < Lanes; ++lane) values.lane[lane] = valueAt(params_.store.tree, fetched[i], lane);
+        for (int lane = 0; lane < Lanes; ++lane) values.lane[lane] = valueAt(params_.epilogue.tree, fetched[i], lane);
         storeLanes(out[i], sizeof(values.lane[0]), Lanes > 1, Lanes, values);
       }
     }
@@ -208,7 +209,7 @@ class TileStore {
   template <class U, int Slot, int Lanes>
   __device__ WEFT_INLINE void fetch(const Walk& walk, Fetched<Load<U, Slot>, Lanes>& leaf, int line,
                                     bool exists) const {
-    if constexpr (Slot == Store::kSlot) {
+    if constexpr (Slot == Epilogue::kSlot) {
       struct alignas(Lanes == 1 ? alignof(W) : std::min<std::size_t>(std::bit_floor(sizeof(W)) * Lanes, 16)) Neighbours
           : Vec<W, Lanes> {};
       const auto sums = reinterpret_cast<const Neighbours&>(walk.sums[line]);
@@ -228,10 +229,10 @@ class TileStore {
   __device__ WEFT_INLINE void fetchFromMemory(const Walk& walk, Leaf& leaf, int line) const {
     Addresses<kWidth> addresses;
     addresses.at[Slot] = addressOf(walk, Slot, line);
-    LaneFetcher<(Lanes > 1), kWidth>{addresses, params_.store.strides, Lanes - 1}(leaf);
+    LaneFetcher<(Lanes > 1), kWidth>{addresses, params_.epilogue.strides, Lanes - 1}(leaf);
   }
 
-  const ContractionParams<Store>& params_;
+  const ContractionParams<Epilogue>& params_;
   Tile& tile_;
   Table& table_;
   Addresses<kWidth> own_;

@@ -15,8 +15,8 @@ inline constexpr int kMaxGroupLoops = 24;
 
 /// A Tiling, for Width operands from `firstOperand` on.
 template <int Width>
-struct TiledGroup {
-  TiledGroup(const Tiling& tiling, int firstOperand)
+struct TilingParams {
+  TilingParams(const Tiling& tiling, int firstOperand)
       : firstBits(tiling.firstBits),
         secondBits(tiling.secondBits),
         firstTiles(workCount(tiling.firstTiles())),
@@ -35,7 +35,7 @@ struct TiledGroup {
   }
 
   /// The tile at a place in an order that first steps 2^bandBits times along the second index.
-  __device__ WEFT_INLINE unsigned tileInBands(unsigned place, int bandBits) const {
+  __device__ WEFT_INLINE unsigned rasterisedTile(unsigned place, int bandBits) const {
     if (bandBits == 0) return place;
     const unsigned start = firstTiles.divide(place >> bandBits) << bandBits;
     const unsigned width = min(1U << bandBits, firstTiles.divide(tiles.value()) - start);
@@ -52,8 +52,8 @@ struct TiledGroup {
   int secondBits;
   Divisor firstTiles;
   Divisor tiles;
-  Space<Width, kMaxGroupLoops> first;
-  Space<Width, kMaxGroupLoops> second;
+  LoopParams<Width, kMaxGroupLoops> first;
+  LoopParams<Width, kMaxGroupLoops> second;
 };
 
 /// A block's piece of work: some steps of K for one tile of the result.
@@ -67,25 +67,25 @@ struct ContractionJob {
 };
 
 /// The jobs, and the way to the two factors. A tile's rows are in the order that suits the left one.
-struct ContractionSpace {
-  WEFT_OUTLINE ContractionSpace(const ContractionPlan& plan, const ContractionTiles& tiles, Index splitCount,
-                                Precision given)
-      : origins(Span(plan.addresses).subspan(plan.lhs)),
+struct MainloopParams {
+  WEFT_OUTLINE MainloopParams(const ContractionProblem& problem, const ContractionTiles& tiles, Index splitCount,
+                              Precision given)
+      : origins(Span(problem.addresses).subspan(problem.lhs)),
         precision(given),
         lhsRunsAlongK(tiles.lhsRunsAlongK),
         rhsRunsAlongK(tiles.rhsRunsAlongK),
         outRunsAlongM(tiles.outRunsAlongM),
         columns(tiles.columns),
-        partBits(tiles.partBits),
-        rowBandBits(tiles.rowBandBits),
+        subtileBits(tiles.subtileBits),
+        rasterBits(tiles.rasterBits),
         work(workCount(tiles.tiles() * splitCount)),
         stepsPerSplit(workCount(ceilDiv(tiles.k.tiles(), splitCount))),
         splits(workCount(splitCount)),
         columnTiles(workCount(tiles.columnTiles())),
-        m(tiles.m, plan.lhs),
-        n(tiles.n, plan.rhs),
-        k(tiles.k, plan.lhs),
-        batch(plan.batch, plan.lhs) {}
+        m(tiles.m, problem.lhs),
+        n(tiles.n, problem.rhs),
+        k(tiles.k, problem.lhs),
+        batch(problem.batch, problem.lhs) {}
 
   __device__ WEFT_INLINE ContractionJob jobAt(unsigned index) const {
     // Blocks that run together cover a few row tiles by many column tiles, which keeps their factors in cache.
@@ -98,7 +98,7 @@ struct ContractionSpace {
     const unsigned columnTile = bandRows == kBand ? inBand / kBand : inBand / bandRows;
     const unsigned batchIndex = splits.divide(slice);
     const unsigned split = slice - batchIndex * splits.value();
-    const unsigned rowTile = m.tileInBands(bandStart + inBand - columnTile * bandRows, rowBandBits);
+    const unsigned rowTile = m.rasterisedTile(bandStart + inBand - columnTile * bandRows, rasterBits);
     return {batchIndex,
             rowTile,
             columnTile,
@@ -124,16 +124,16 @@ struct ContractionSpace {
   bool rhsRunsAlongK;
   bool outRunsAlongM;
   int columns;
-  int partBits;
-  int rowBandBits;
+  int subtileBits;
+  int rasterBits;
   unsigned work;
   unsigned stepsPerSplit;
   Divisor splits;
   Divisor columnTiles;
-  TiledGroup<1> m;
-  Space<1, kMaxGroupLoops> n;
-  TiledGroup<2> k;
-  Space<2> batch;
+  TilingParams<1> m;
+  LoopParams<1, kMaxGroupLoops> n;
+  TilingParams<2> k;
+  LoopParams<2> batch;
 };
 
 }  // namespace

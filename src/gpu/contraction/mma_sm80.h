@@ -11,7 +11,7 @@ namespace {
 
 /// A block computes Rows x Columns sums.
 template <class T, int Rows, int Columns, int WarpsAlongRows, int BlocksPerMultiprocessor, int Warps = 8>
-struct ContractionShape {
+struct MmaShape {
   static constexpr int kThreads = Warps * kWarpSize;
   static constexpr int kRows = Rows;
   static constexpr int kColumns = Columns;
@@ -34,15 +34,15 @@ struct ContractionShape {
 };
 
 template <class T>
-using NarrowShape = std::conditional_t<kHasTensorCores<T>, ContractionShape<T, 128, 32, 8, sizeof(T) <= 4 ? 4 : 3>,
-                                       ContractionShape<T, 64, 64, 4, 2>>;
+using Mma128Shape =
+    std::conditional_t<kHasTensorCores<T>, MmaShape<T, 128, 32, 8, sizeof(T) <= 4 ? 4 : 3>, MmaShape<T, 64, 64, 4, 2>>;
 template <class T>
-using WideShape = ContractionShape<T, 128, sizeof(T) <= 4 ? 128 : 64, sizeof(T) <= 4 ? 2 : 4, 2>;
+using Mma128WideShape = MmaShape<T, 128, sizeof(T) <= 4 ? 128 : 64, sizeof(T) <= 4 ? 2 : 4, 2>;
 template <class T>
-using SmallShape = ContractionShape<T, 32, 32, 2, 8, 4>;
+using Mma32Shape = MmaShape<T, 32, 32, 2, 8, 4>;
 
 template <class T, class Shape>
-class ContractionBlock {
+class MmaBlock {
   using W = AccumulatorOf<T>;
   using Tile = typename Shape::Tile;
   static constexpr int kDepth = Shape::kDepth;
@@ -50,14 +50,14 @@ class ContractionBlock {
  public:
   using Sums = WarpSums<W, Shape::kWarpRows / 16, Shape::kWarpColumns / 8>;
 
-  __device__ WEFT_INLINE ContractionBlock(const ContractionSpace& space, const ContractionJob& job)
-      : space_(space), firstStep_(job.firstStep), lastStep_(job.lastStep) {
+  __device__ WEFT_INLINE MmaBlock(const MainloopParams& mainloop, const ContractionJob& job)
+      : mainloop_(mainloop), firstStep_(job.firstStep), lastStep_(job.lastStep) {
     for (int entry = threadIdx.x; entry < Shape::kRows + Shape::kColumns; entry += Shape::kThreads) {
       if (entry < Shape::kRows) {
-        shared().lhsRows[entry] = space.rowAddress(job.batch, job.rowTile, entry);
+        shared().lhsRows[entry] = mainloop.rowAddress(job.batch, job.rowTile, entry);
       } else {
         shared().rhsColumns[entry - Shape::kRows] =
-            space.columnAddress(job.batch, job.columnTile, entry - Shape::kRows);
+            mainloop.columnAddress(job.batch, job.columnTile, entry - Shape::kRows);
       }
     }
   }
@@ -80,8 +80,8 @@ class ContractionBlock {
       if (!hasSums) continue;
       const Tile lhs = Tile{shared().lhs[step % 2]}.from(warpRow(), 0);
       const Tile rhs = Tile{shared().rhs[step % 2]}.from(warpColumn(), 0);
-      const Index terms = space_.k.second.size() == 1 && space_.k.secondBits == 0
-                              ? space_.k.first.size() - Index{step} * kDepth
+      const Index terms = mainloop_.k.second.size() == 1 && mainloop_.k.secondBits == 0
+                              ? mainloop_.k.first.size() - Index{step} * kDepth
                               : kDepth;
       WEFT_UNROLL
       for (int k = 0; k < kDepth; k += kMathDepth) {
@@ -94,8 +94,9 @@ class ContractionBlock {
   __device__ WEFT_INLINE void put(Sums& sums) const {
     __syncthreads();
     auto& tile = *sharedMemory<SumsTile<W, Shape::kRows, Shape::kColumns>>();
-    sums.forEach(
-        [&](const W& sum, int row, int column) { tile.rowOf(space_, warpRow() + row)[warpColumn() + column] = sum; });
+    sums.forEach([&](const W& sum, int row, int column) {
+      tile.rowOf(mainloop_, warpRow() + row)[warpColumn() + column] = sum;
+    });
   }
 
  private:
@@ -117,15 +118,16 @@ class ContractionBlock {
   __device__ WEFT_INLINE void locateDepths(unsigned step, unsigned turn) const {
     const unsigned entry = threadIdx.x - turn * kWarpSize % Shape::kThreads;
     if (entry >= kDepth || step >= lastStep_) return;
-    const Addresses<2> depth = space_.k.locate({}, step, static_cast<int>(entry));
+    const Addresses<2> depth = mainloop_.k.locate({}, step, static_cast<int>(entry));
     shared().lhsDepths[step % 2][entry] = depth.at[0];
     shared().rhsDepths[step % 2][entry] = depth.at[1];
   }
 
   __device__ WEFT_INLINE void gather(unsigned step) const {
     auto& all = shared();
-    gatherOperand<Shape::kRows>({all.lhs[step % 2]}, all.lhsRows, all.lhsDepths[step % 2], space_.lhsRunsAlongK);
-    gatherOperand<Shape::kColumns>({all.rhs[step % 2]}, all.rhsColumns, all.rhsDepths[step % 2], space_.rhsRunsAlongK);
+    gatherOperand<Shape::kRows>({all.lhs[step % 2]}, all.lhsRows, all.lhsDepths[step % 2], mainloop_.lhsRunsAlongK);
+    gatherOperand<Shape::kColumns>({all.rhs[step % 2]}, all.rhsColumns, all.rhsDepths[step % 2],
+                                   mainloop_.rhsRunsAlongK);
   }
 
   template <int Rows>
@@ -184,51 +186,51 @@ class ContractionBlock {
     }
   }
 
-  const ContractionSpace& space_;
+  const MainloopParams& mainloop_;
   unsigned firstStep_;
   unsigned lastStep_;
 };
 
 /// Out of line, so that the rare path takes no registers from the usual one.
 template <class T, class Shape>
-__device__ __noinline__ void multiplyPlainly(const ContractionSpace& space, unsigned work) {
-  const ContractionBlock<T, Shape> block(space, space.jobAt(work));
-  typename ContractionBlock<T, Shape>::Sums sums;
+__device__ __noinline__ void multiplyPlainly(const MainloopParams& mainloop, unsigned work) {
+  const MmaBlock<T, Shape> block(mainloop, mainloop.jobAt(work));
+  typename MmaBlock<T, Shape>::Sums sums;
   PlainMath math;
   block.multiply(math, sums);
   block.put(sums);
 }
 
 template <class T, class Shape>
-__device__ WEFT_INLINE void multiplyTile(const ContractionSpace& space, unsigned work) {
+__device__ WEFT_INLINE void multiplyTile(const MainloopParams& mainloop, unsigned work) {
   constexpr bool kSplits = std::is_same_v<FastMath<T>, SplitFloatMath>;
-  if (!kSplits || space.precision != Precision::Ieee) {
-    const ContractionBlock<T, Shape> block(space, space.jobAt(work));
-    typename ContractionBlock<T, Shape>::Sums sums;
+  if (!kSplits || mainloop.precision != Precision::Ieee) {
+    const MmaBlock<T, Shape> block(mainloop, mainloop.jobAt(work));
+    typename MmaBlock<T, Shape>::Sums sums;
     FastMath<T> math;
-    if constexpr (kSplits) math.addsLowParts = space.precision == Precision::Full;
+    if constexpr (kSplits) math.addsLowParts = mainloop.precision == Precision::Full;
     block.multiply(math, sums);
     bool hasFailed = false;
     if constexpr (kSplits) hasFailed = __syncthreads_or(math.hasFailed(sums)) != 0;
     if (!hasFailed) return block.put(sums);
   }
-  if constexpr (kSplits) multiplyPlainly<T, Shape>(space, work);
+  if constexpr (kSplits) multiplyPlainly<T, Shape>(mainloop, work);
 }
 
-template <class Shape, class Store>
-using StoreOf = TileStore<Store, Shape::kRows, Shape::kColumns, Shape::kThreads>;
+template <class Shape, class Epilogue>
+using EpilogueOf = TileEpilogue<Epilogue, Shape::kRows, Shape::kColumns, Shape::kThreads>;
 
-template <class Shape, class Store>
+template <class Shape, class Epilogue>
 __global__ void __launch_bounds__(Shape::kThreads, Shape::kResidentBlocks)
-    contractionKernel(const __grid_constant__ ContractionParams<Store> params) {
+    mmaKernel(const __grid_constant__ ContractionParams<Epilogue> params) {
   // Hopper has a kernel of its own for large products, so this one would only add to the time to compile.
-  if constexpr (!ptx::kIsHopper || Shape::kColumns < 64 || !kHasTensorCores<typename Store::Product>) {
+  if constexpr (!ptx::kIsHopper || Shape::kColumns < 64 || !kHasTensorCores<typename Epilogue::Factor>) {
     ptx::awaitEarlierKernels();
-    for (unsigned work = blockIdx.x; work < params.space.work; work += gridDim.x) {
-      multiplyTile<typename Store::Product, Shape>(params.space, work);
-      using Storer = StoreOf<Shape, Store>;
+    for (unsigned work = blockIdx.x; work < params.mainloop.work; work += gridDim.x) {
+      multiplyTile<typename Epilogue::Factor, Shape>(params.mainloop, work);
+      using Storer = EpilogueOf<Shape, Epilogue>;
       auto& table = *sharedMemory<typename Storer::Table>(sizeof(typename Storer::Tile));
-      const Storer store(params, params.space.jobAt(work), 0, *sharedMemory<typename Storer::Tile>(), table,
+      const Storer store(params, params.mainloop.jobAt(work), 0, *sharedMemory<typename Storer::Tile>(), table,
                          static_cast<int>(threadIdx.x));
       __syncthreads();
       store.run();
@@ -237,10 +239,10 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kResidentBlocks)
   }
 }
 
-template <class Shape, class Store>
-inline constexpr Index kContractionSharedBytes =
+template <class Shape, class Epilogue>
+inline constexpr Index kMmaSharedBytes =
     std::max(sizeof(typename Shape::Shared),
-             sizeof(typename StoreOf<Shape, Store>::Tile) + sizeof(typename StoreOf<Shape, Store>::Table));
+             sizeof(typename EpilogueOf<Shape, Epilogue>::Tile) + sizeof(typename EpilogueOf<Shape, Epilogue>::Table));
 
 }  // namespace
 }  // namespace weft::detail::gpu

@@ -34,26 +34,26 @@ template <class Tree>
 struct PackParams {
   static constexpr int kWidth = Tree::kOperands;
 
-  PackParams(const Tree& given, const ContractionPlan& plan, const ContractionTiles& tiles,
+  PackParams(const Tree& given, const ContractionProblem& problem, const ContractionTiles& tiles,
              const PackTarget& givenTarget, int first)
       : tree(given),
         target(givenTarget),
         runsAlongK(target.isLhs ? tiles.lhsRunsAlongK : tiles.rhsRunsAlongK),
-        partBits(target.isLhs ? tiles.partBits : 0),
-        strips(workCount(target.isLhs ? tiles.m.tiles() << partBits : tiles.columnTiles())),
-        origins(Span(plan.addresses).subspan(first)),
+        subtileBits(target.isLhs ? tiles.subtileBits : 0),
+        strips(workCount(target.isLhs ? tiles.m.tiles() << subtileBits : tiles.columnTiles())),
+        origins(Span(problem.addresses).subspan(first)),
         free(target.isLhs ? tiles.m : Tiling{tiles.n, tiles.m.second}, first),
         k(tiles.k, first),
-        bothK(tiles.k, plan.lhs),
-        batch(plan.batch, first) {}
+        bothK(tiles.k, problem.lhs),
+        batch(problem.batch, first) {}
 
   __device__ WEFT_INLINE Addresses<kWidth> rowAt(unsigned strip, int row) const {
     const unsigned batchIndex = strips.divide(strip);
     const unsigned tile = strip - batchIndex * strips.value();
     Addresses<kWidth> base = batch.offset(origins, batchIndex);
     if (target.isLhs)
-      return free.locate(base, tile >> partBits,
-                         free.entryBySecond((tile & ((1 << partBits) - 1)) * target.rows + row));
+      return free.locate(base, tile >> subtileBits,
+                         free.entryBySecond((tile & ((1 << subtileBits) - 1)) * target.rows + row));
     const Index column = Index{tile} * target.rows + row;
     if (column >= free.first.size()) base.at[0] = base.at[kWidth - 1] = kBeyondEdge;
     return free.first.offset(base, column);
@@ -62,13 +62,13 @@ struct PackParams {
   Tree tree;
   PackTarget target;
   bool runsAlongK;
-  int partBits;
+  int subtileBits;
   Divisor strips;  ///< of panels along K, in one product of the batch
   Addresses<kWidth> origins;
-  TiledGroup<kWidth> free;
-  TiledGroup<kWidth> k;
-  TiledGroup<2> bothK;
-  Space<kWidth> batch;
+  TilingParams<kWidth> free;
+  TilingParams<kWidth> k;
+  TilingParams<2> bothK;
+  LoopParams<kWidth> batch;
 };
 
 inline constexpr int kPackThreads = 256;
@@ -175,21 +175,22 @@ __global__ void __launch_bounds__(kPackThreads) packKernel(const __grid_constant
 }
 
 template <class Tree>
-void pack(const Gpu& gpu, const Tree& tree, const ContractionPlan& plan, const ContractionTiles& tiles,
+void pack(const Gpu& gpu, const Tree& tree, const ContractionProblem& problem, const ContractionTiles& tiles,
           const PackTarget& target) {
-  const ContractionPlan::Side& side = plan.sides[target.isLhs ? 0 : 1];
-  if (target.rows == 0 ? reportKernel(gpu, "offsets", {}, {&plan.k}, 0)
-                       : reportKernel(gpu, "pack", Span(plan.operands).subspan(side.firstLeaf, side.leaves),
-                                      {&plan.batch, target.isLhs ? &plan.m : &plan.n, &plan.k}, Tree::kOperations))
+  const ContractionProblem::Side& side = problem.sides[target.isLhs ? 0 : 1];
+  if (target.rows == 0
+          ? reportKernel(gpu, "offsets", {}, {&problem.k}, 0)
+          : reportKernel(gpu, "pack", Span(problem.operands).subspan(side.firstLeaf, side.leaves),
+                         {&problem.batch, target.isLhs ? &problem.m : &problem.n, &problem.k}, Tree::kOperations))
     return;
-  gpu.launch(&packKernel<Tree>, {tree, plan, tiles, target, side.firstLeaf - 1},
+  gpu.launch(&packKernel<Tree>, {tree, problem, tiles, target, side.firstLeaf - 1},
              gpu.settings(KernelFamily::Contraction), target.panels, kPackThreads, sizeof(PackShared<Tree::kOperands>),
              {true});
 }
 
 class PackableExpression : public FactorExpression {
  public:
-  virtual void pack(const Gpu& gpu, const ContractionPlan& plan, const ContractionTiles& tiles,
+  virtual void pack(const Gpu& gpu, const ContractionProblem& problem, const ContractionTiles& tiles,
                     const PackTarget& target) const = 0;
 };
 
@@ -199,9 +200,9 @@ class PackableTree : public PackableExpression {
   explicit PackableTree(const Tree& tree) : tree_(tree) {}
   const Tree& tree() const { return tree_; }
 
-  void pack(const Gpu& gpu, const ContractionPlan& plan, const ContractionTiles& tiles,
+  void pack(const Gpu& gpu, const ContractionProblem& problem, const ContractionTiles& tiles,
             const PackTarget& target) const override {
-    if constexpr (RealFloat<typename Tree::Scalar>) detail::gpu::pack(gpu, tree_, plan, tiles, target);
+    if constexpr (RealFloat<typename Tree::Scalar>) detail::gpu::pack(gpu, tree_, problem, tiles, target);
   }
 
  private:

@@ -6,20 +6,20 @@
 namespace weft::detail {
 
 /// The generic kernel, the Hopper kernel's two widths, and the generic one with a small tile.
-enum class ContractionKernel : std::uint8_t { Generic, Narrow, Wide, Small };
+enum class ContractionKernel : std::uint8_t { Mma128, Wgmma32, Wgmma128, Mma32 };
 
 /// What planning must know about a kernel on one GPU.
 struct KernelShape {
   static constexpr int kPanelRowBytes = 128;
   static constexpr int kColumnStep = 32;
 
-  bool isHopper() const { return kernel == ContractionKernel::Narrow || kernel == ContractionKernel::Wide; }
+  bool isWgmma() const { return kernel == ContractionKernel::Wgmma32 || kernel == ContractionKernel::Wgmma128; }
   Index residentBlocks() const { return Index{multiprocessors} * blocksPerMultiprocessor; }
 
   /// Hopper's tiles are the narrowest that cover N in as few as the widest do, so that little padding is packed.
   int columnsFor(Index n) const {
     constexpr Index kSwizzledColumns = 8;
-    if (!isHopper()) return columns;
+    if (!isWgmma()) return columns;
     return static_cast<int>(n > columns ? roundUp<Index>(ceilDiv(n, ceilDiv(n, columns)), kColumnStep)
                                         : roundUp(n, kSwizzledColumns));
   }
@@ -54,47 +54,49 @@ struct ContractionSchedule {
   /// With no more than this, packing the right factor costs more than it saves.
   static constexpr Index kFewRowTiles = 6;
 
-  WEFT_OUTLINE ContractionSchedule(const ContractionPlan& plan, const KernelShape& givenShape, RowOrder order)
+  WEFT_OUTLINE ContractionSchedule(const ContractionProblem& problem, const KernelShape& givenShape, RowOrder order)
       : shape(givenShape),
-        tiles(plan, shape.rows, shape.columnsFor(plan.n.size()), shape.depth, shape.mayDouble, order),
-        vectorBytes(tiles.lhsVectorBytes(plan)),
-        splits(splitsFor(plan)) {}
+        tiles(problem, shape.rows, shape.columnsFor(problem.n.size()), shape.depth, shape.mayDouble, order),
+        vectorBytes(tiles.lhsVectorBytes(problem)),
+        splits(splitsFor(problem)) {}
 
   /// A gather that is repeated for many tiles must keep up with the tensor cores.
-  bool usuallyPacksLhs(const ContractionPlan& plan) const {
-    const Index repeatsWorthPacking = plan.elementSize == 2 ? vectorBytes / 2 : vectorBytes < kPackedBytes ? 16 : 1024;
+  bool usuallyPacksLhs(const ContractionProblem& problem) const {
+    const Index repeatsWorthPacking = problem.elementSize == 2     ? vectorBytes / 2
+                                      : vectorBytes < kPackedBytes ? 16
+                                                                   : 1024;
     return vectorBytes < 4 || tiles.columnTiles() > repeatsWorthPacking;
   }
 
   /// The left factor is also packed if it cannot be gathered.
-  WEFT_OUTLINE Packing packing(const ContractionPlan& plan, bool packsLhs) const {
-    if (!shape.isHopper()) return {};
-    packsLhs = packsLhs || plan.sides[0].expression != nullptr || vectorBytes < shape.leastVectorBytes;
+  WEFT_OUTLINE Packing packing(const ContractionProblem& problem, bool packsLhs) const {
+    if (!shape.isWgmma()) return {};
+    packsLhs = packsLhs || problem.sides[0].expression != nullptr || vectorBytes < shape.leastVectorBytes;
     const bool gathersRhs = shape.mayGatherRhs && !packsLhs && vectorBytes == kPackedBytes &&
-                            plan.sides[1].expression == nullptr && tiles.m.tiles() <= kFewRowTiles &&
-                            tiles.hasRhsVectors(plan);
+                            problem.sides[1].expression == nullptr && tiles.m.tiles() <= kFewRowTiles &&
+                            tiles.hasRhsVectors(problem);
     const Index steps = tiles.batches * tiles.k.tiles();
     const Index rhsPanels = gathersRhs ? 0 : steps * tiles.columnTiles();
-    const Index lhsPanels = packsLhs ? steps * tiles.m.tiles() << tiles.partBits : 0;
+    const Index lhsPanels = packsLhs ? steps * tiles.m.tiles() << tiles.subtileBits : 0;
     return {rhsPanels,
             rhsPanels * tiles.columns * shape.rhsColumnBytes,
             packsLhs ? 0 : 2 * tiles.k.tiles() * shape.depth * Index{sizeof(Index)},
-            plan.elementSize == 4 ? roundUp<Index>(rhsPanels * 4, KernelShape::kPanelRowBytes) : 0,
+            problem.elementSize == 4 ? roundUp<Index>(rhsPanels * 4, KernelShape::kPanelRowBytes) : 0,
             lhsPanels,
             lhsPanels * shape.rows * KernelShape::kPanelRowBytes};
   }
 
   /// The temporary, the partial sums and the factors' copies are at most twice the operands. Copies, and padding the
   /// panels of small factors, may draw on half of the output's share.
-  WEFT_OUTLINE bool fits(const ContractionPlan& plan, const Packing& temporary) const {
+  WEFT_OUTLINE bool fits(const ContractionProblem& problem, const Packing& temporary) const {
     constexpr Index kPaddingBytes = 4 << 20;
-    const Index room =
-        2 * plan.factorBytes() + std::min(plan.elementSize * plan.results(), kPaddingBytes + plan.copiedBytes);
-    const Index partialBytes = splits > 1 ? splits * sumBytes(plan) : 0;
-    return !shape.isHopper() || (stages() >= 2 && plan.copiedBytes + partialBytes + temporary.bytes() <= room);
+    const Index room = 2 * problem.factorBytes() +
+                       std::min(problem.elementSize * problem.results(), kPaddingBytes + problem.copiedBytes);
+    const Index partialBytes = splits > 1 ? splits * sumBytes(problem) : 0;
+    return !shape.isWgmma() || (stages() >= 2 && problem.copiedBytes + partialBytes + temporary.bytes() <= room);
   }
 
-  int stages() const { return shape.stages[tiles.partBits]; }
+  int stages() const { return shape.stages[tiles.subtileBits]; }
 
   KernelShape shape;
   ContractionTiles tiles;
@@ -103,13 +105,15 @@ struct ContractionSchedule {
 
  private:
   /// Sums of 16-bit factors are floats.
-  static Index sumBytes(const ContractionPlan& plan) { return plan.results() * std::max<Index>(plan.elementSize, 4); }
+  static Index sumBytes(const ContractionProblem& problem) {
+    return problem.results() * std::max<Index>(problem.elementSize, 4);
+  }
 
   /// Partial sums take no more memory than the factors do.
-  Index splitsFor(const ContractionPlan& plan) const {
+  Index splitsFor(const ContractionProblem& problem) const {
     const Index resident = shape.residentBlocks();
-    if (shape.isHopper() && tiles.hasShortSums(plan.elementSize, resident)) return 1;
-    return tiles.splits(resident, plan.factorBytes() / sumBytes(plan));
+    if (shape.isWgmma() && tiles.hasShortSums(problem.elementSize, resident)) return 1;
+    return tiles.splits(resident, problem.factorBytes() / sumBytes(problem));
   }
 };
 

@@ -11,7 +11,7 @@ struct ContractionChoice {
   bool operator==(const ContractionChoice&) const = default;
 
   bool swapsFactors = false;
-  ContractionKernel kernel = ContractionKernel::Generic;
+  ContractionKernel kernel = ContractionKernel::Mma128;
   RowOrder order = RowOrder::Both;
   bool packsLhs = false;
 };
@@ -27,29 +27,29 @@ class ContractionPlanner {
   };
 
   /// Without an `earlier` choice for a product of the same factors, the rules choose.
-  WEFT_OUTLINE ContractionPlanner(const ContractionPlan& plan, const Shapes& shapes, bool commutes,
+  WEFT_OUTLINE ContractionPlanner(const ContractionProblem& problem, const Shapes& shapes, bool commutes,
                                   const std::optional<ContractionChoice>& earlier = std::nullopt)
-      : plan_(plan), shapes_(shapes) {
-    ContractionChoice choice = earlier.value_or(ContractionChoice{commutes && usuallySwaps(plan)});
-    if (!earlier && shapes.small && !plan.hasExpression() &&
-        std::max(plan.m.size(), plan.n.size()) <= 2 * shapes.small->rows) {
-      choice.kernel = ContractionKernel::Small;
+      : problem_(problem), shapes_(shapes) {
+    ContractionChoice choice = earlier.value_or(ContractionChoice{commutes && usuallySwaps(problem)});
+    if (!earlier && shapes.small && !problem.hasExpression() &&
+        std::max(problem.m.size(), problem.n.size()) <= 2 * shapes.small->rows) {
+      choice.kernel = ContractionKernel::Mma32;
     } else if (!earlier && shapes.hopper) {
-      const bool isWide = (choice.swapsFactors ? plan.m : plan.n).size() > 2 * shapes.hopper->front().columns;
-      choice.kernel = isWide ? ContractionKernel::Wide : ContractionKernel::Narrow;
+      const bool isWide = (choice.swapsFactors ? problem.m : problem.n).size() > 2 * shapes.hopper->front().columns;
+      choice.kernel = isWide ? ContractionKernel::Wgmma128 : ContractionKernel::Wgmma32;
     }
     take(choice);
-    if (!earlier) choice_.packsLhs = schedule_->usuallyPacksLhs(plan_);
-    if (!schedule_->fits(plan_, packing())) packNothing();
+    if (!earlier) choice_.packsLhs = schedule_->usuallyPacksLhs(problem_);
+    if (!schedule_->fits(problem_, packing())) packNothing();
   }
 
-  const ContractionPlan& plan() const { return plan_; }
+  const ContractionProblem& problem() const { return problem_; }
   const ContractionChoice& choice() const { return choice_; }
   const ContractionSchedule& schedule() const { return *schedule_; }
-  Packing packing() const { return schedule_->packing(plan_, choice_.packsLhs); }
-  double microseconds() const { return ContractionCost(plan_, *schedule_).with(packing()); }
+  Packing packing() const { return schedule_->packing(problem_, choice_.packsLhs); }
+  double microseconds() const { return ContractionCost(problem_, *schedule_).with(packing()); }
 
-  void packNothing() { take({choice_.swapsFactors, ContractionKernel::Generic, choice_.order, false}); }
+  void packNothing() { take({choice_.swapsFactors, ContractionKernel::Mma128, choice_.order, false}); }
 
   /// Takes the fastest choice, if the product lasts long enough to hide the search, and the gain exceeds the
   /// estimates' usual error.
@@ -61,11 +61,11 @@ class ContractionPlanner {
     if (usual < kMicrosecondsWorthASearch) return;
     Best best{choice_, kClearGain * usual};
     for (int turn = 0; turn < 2; ++turn) {
-      for (const auto kernel :
-           {ContractionKernel::Wide, ContractionKernel::Narrow, ContractionKernel::Generic, ContractionKernel::Small}) {
+      for (const auto kernel : {ContractionKernel::Wgmma128, ContractionKernel::Wgmma32, ContractionKernel::Mma128,
+                                ContractionKernel::Mma32}) {
         if (isPlausible(kernel)) compareOrders(kernel, best);
       }
-      plan_.swapFactors();
+      problem_.swapFactors();
       choice_.swapsFactors = !choice_.swapsFactors;
     }
     if (best.choice != choice_) take(best.choice);
@@ -75,10 +75,10 @@ class ContractionPlanner {
   /// times, and would otherwise be read in short runs.
   bool wantsOneOrderOfK() const {
     const KernelShape& shape = schedule_->shape;
-    return shape.isHopper() && plan_.elementSize != 4 && !plan_.hasExpression() &&
-           plan_.m.size() <= ContractionSchedule::kFewRowTiles * shape.rows && plan_.hasTwoOrdersOfLongK() &&
-           !ContractionPlan::runsAlong(plan_.m, plan_.k, plan_.lhs) &&
-           !ContractionPlan::runsAlong(plan_.n, plan_.k, plan_.rhs);
+    return shape.isWgmma() && problem_.elementSize != 4 && !problem_.hasExpression() &&
+           problem_.m.size() <= ContractionSchedule::kFewRowTiles * shape.rows && problem_.hasTwoOrdersOfLongK() &&
+           !ContractionProblem::runsAlong(problem_.m, problem_.k, problem_.lhs) &&
+           !ContractionProblem::runsAlong(problem_.n, problem_.k, problem_.rhs);
   }
 
  private:
@@ -89,26 +89,26 @@ class ContractionPlanner {
 
   /// The longer side makes the rows, so that the factor that is packed is the smaller one. Where both are small beside
   /// the output, the rows follow that instead.
-  static bool usuallySwaps(const ContractionPlan& plan) {
+  static bool usuallySwaps(const ContractionProblem& problem) {
     constexpr Index kColumnsPerTerm = 64;
     constexpr Index kManyColumns = 1024;
     const bool followsOut =
-        std::min(plan.m.size(), plan.n.size()) > std::max(kColumnsPerTerm * plan.k.size(), kManyColumns);
-    return followsOut ? !ContractionPlan::runsAlong(plan.m, plan.n, ContractionPlan::kOut)
-                      : plan.m.size() < plan.n.size();
+        std::min(problem.m.size(), problem.n.size()) > std::max(kColumnsPerTerm * problem.k.size(), kManyColumns);
+    return followsOut ? !ContractionProblem::runsAlong(problem.m, problem.n, ContractionProblem::kOut)
+                      : problem.m.size() < problem.n.size();
   }
 
   const KernelShape& shapeOf(ContractionKernel kernel) const {
-    if (kernel == ContractionKernel::Small && shapes_.small) return *shapes_.small;
-    if ((kernel == ContractionKernel::Narrow || kernel == ContractionKernel::Wide) && shapes_.hopper)
-      return kernel == ContractionKernel::Narrow ? shapes_.hopper->front() : shapes_.hopper->back();
-    return 2 * plan_.n.size() > shapes_.wideGeneric.columns ? shapes_.wideGeneric : shapes_.generic;
+    if (kernel == ContractionKernel::Mma32 && shapes_.small) return *shapes_.small;
+    if ((kernel == ContractionKernel::Wgmma32 || kernel == ContractionKernel::Wgmma128) && shapes_.hopper)
+      return kernel == ContractionKernel::Wgmma32 ? shapes_.hopper->front() : shapes_.hopper->back();
+    return 2 * problem_.n.size() > shapes_.wideGeneric.columns ? shapes_.wideGeneric : shapes_.generic;
   }
 
   WEFT_OUTLINE void take(const ContractionChoice& choice) {
-    if (choice.swapsFactors != choice_.swapsFactors) plan_.swapFactors();
+    if (choice.swapsFactors != choice_.swapsFactors) problem_.swapFactors();
     choice_ = choice;
-    schedule_.emplace(plan_, shapeOf(choice.kernel), choice.order);
+    schedule_.emplace(problem_, shapeOf(choice.kernel), choice.order);
   }
 
   /// Spares a product whose time is the host's even one estimate.
@@ -116,7 +116,7 @@ class ContractionPlanner {
     constexpr Index kFewSteps = 2048;
     constexpr Index kFewStepsInTurn = 16;
     const ContractionTiles& tiles = schedule_->tiles;
-    return tiles.tiles() * tiles.k.tiles() < kFewSteps && plan_.isCached(ContractionPlan::kOut) &&
+    return tiles.tiles() * tiles.k.tiles() < kFewSteps && problem_.isCached(ContractionProblem::kOut) &&
            tiles.k.tiles() < kFewStepsInTurn * schedule_->splits;
   }
 
@@ -127,34 +127,34 @@ class ContractionPlanner {
     constexpr Index kFewColumns = 16;
     constexpr Index kShortSum = 64;
     constexpr Index kLong = 256;
-    const Index m = plan_.m.size();
-    const Index n = plan_.n.size();
-    const Index k = plan_.k.size();
-    if (kernel == ContractionKernel::Small)
-      return shapes_.small && !plan_.hasExpression() &&
+    const Index m = problem_.m.size();
+    const Index n = problem_.n.size();
+    const Index k = problem_.k.size();
+    if (kernel == ContractionKernel::Mma32)
+      return shapes_.small && !problem_.hasExpression() &&
              (std::max(m, n) <= kLong || std::min(m, n) <= 2 * shapes_.small->rows);
     if (m < kFewRows && n > 4 * m) return false;
-    if (kernel == ContractionKernel::Wide) return n > kFewColumns;
-    if (kernel == ContractionKernel::Narrow) return std::min(n, k) <= kLong;
-    return !plan_.hasExpression() && (std::min(m, n) <= kLong || k <= kShortSum);
+    if (kernel == ContractionKernel::Wgmma128) return n > kFewColumns;
+    if (kernel == ContractionKernel::Wgmma32) return std::min(n, k) <= kLong;
+    return !problem_.hasExpression() && (std::min(m, n) <= kLong || k <= kShortSum);
   }
 
   WEFT_OUTLINE void compareOrders(ContractionKernel kernel, Best& best) const {
-    if (ContractionCost::floorOf(plan_, shapeOf(kernel)) >= best.microseconds) return;
+    if (ContractionCost::floorOf(problem_, shapeOf(kernel)) >= best.microseconds) return;
     for (const RowOrder order : {RowOrder::Both, RowOrder::Out, RowOrder::Lhs}) {
-      if (order != RowOrder::Both && plan_.m.count() == 1) return;
-      const ContractionSchedule schedule(plan_, shapeOf(kernel), order);
-      const ContractionCost cost(plan_, schedule);
+      if (order != RowOrder::Both && problem_.m.count() == 1) return;
+      const ContractionSchedule schedule(problem_, shapeOf(kernel), order);
+      const ContractionCost cost(problem_, schedule);
       for (const bool packsLhs : {false, true}) {
-        const Packing packing = schedule.packing(plan_, packsLhs);
+        const Packing packing = schedule.packing(problem_, packsLhs);
         const double time = cost.with(packing);
-        if (time < best.microseconds && schedule.fits(plan_, packing))
+        if (time < best.microseconds && schedule.fits(problem_, packing))
           best = {{choice_.swapsFactors, kernel, order, packsLhs}, time};
       }
     }
   }
 
-  ContractionPlan plan_;
+  ContractionProblem problem_;
   Shapes shapes_;
   ContractionChoice choice_;
   std::optional<ContractionSchedule> schedule_;

@@ -14,34 +14,35 @@ class GpuProducts : public Gpu {
  public:
   using Gpu::Gpu;
 
-  static bool suitsTiles(const ContractionPlan& plan) { return ContractionRoute(plan).suitsTiles(); }
+  static bool suitsTiles(const ContractionProblem& problem) { return ContractionRoute(problem).suitsTiles(); }
 
   /// Only a store that does no other work has these.
   template <class T>
-  static bool suitsSmallTiles(const ContractionPlan& plan) {
-    return gpu::kHasTensorCores<T> && ContractionRoute(plan).suitsSmallTiles();
+  static bool suitsSmallTiles(const ContractionProblem& problem) {
+    return gpu::kHasTensorCores<T> && ContractionRoute(problem).suitsSmallTiles();
   }
 
   /// The tiles of a wide element type are more than some GPUs' shared memory holds.
   template <class T, class Tree = Load<T, 1>, int Slot = 1>
   bool holdsTiles() const {
-    return gpu::kContractionSharedBytes<gpu::NarrowShape<T>, gpu::ProductStore<T, Tree, Slot>> <=
+    return gpu::kMmaSharedBytes<gpu::Mma128Shape<T>, gpu::EpilogueParams<T, Tree, Slot>> <=
            limits().sharedMemoryPerBlock;
   }
 
   /// Before a product runs as a reduction. Long factors that are each read several times had better agree on their
   /// order.
-  void prepareToReduce(const ContractionPlan& plan, std::array<Factor, 2>& factors) {
+  void prepareToReduce(const ContractionProblem& problem, std::array<Factor, 2>& factors) {
     constexpr Index kResultsWorthACopy = 4;
-    const Access& target = plan.operands[0];
+    const Access& target = problem.operands[0];
     for (int i = 0; i < 2; ++i) {
-      if (ContractionRoute(plan).reordersForReduction(plan.lhs + i)) tryReorder(factors[i], target, ~target.axes());
+      if (ContractionRoute(problem).reordersForReduction(problem.lhs + i))
+        tryReorder(factors[i], target, ~target.axes());
     }
-    if (!plan.hasTwoOrdersOfLongK() || plan.m.size() * plan.n.size() < kResultsWorthACopy ||
-        plan.interleavesBatches(plan.lhs) || plan.interleavesBatches(plan.rhs))
+    if (!problem.hasTwoOrdersOfLongK() || problem.m.size() * problem.n.size() < kResultsWorthACopy ||
+        problem.interleavesBatches(problem.lhs) || problem.interleavesBatches(problem.rhs))
       return;
     for (Factor& factor : factors) factor.store(*this);
-    tryOneOrderOfK(plan, factors);
+    tryOneOrderOfK(problem, factors);
   }
 
   template <class Tree>
@@ -49,26 +50,27 @@ class GpuProducts : public Gpu {
 
   /// False if the product takes more than one kernel and its packing, and so cannot go through the tree.
   template <class T, int Slot, class Tree>
-  bool tryContract(const Tree& tree, const ContractionPlan& plan) {
-    const ContractionRoute route(plan);
-    if (!holdsTiles<T, Tree, Slot>() || route.separatesBatches(ContractionPlan::kOut) ||
-        route.separatesBatches(plan.lhs) || route.separatesBatches(plan.rhs))
+  bool tryContract(const Tree& tree, const ContractionProblem& problem) {
+    const ContractionRoute route(problem);
+    if (!holdsTiles<T, Tree, Slot>() || route.separatesBatches(ContractionProblem::kOut) ||
+        route.separatesBatches(problem.lhs) || route.separatesBatches(problem.rhs))
       return false;
-    gpu::Contraction<gpu::ProductStore<T, Tree, Slot>> contraction(*this, plan);
+    gpu::Contraction<gpu::EpilogueParams<T, Tree, Slot>> contraction(*this, problem);
     contraction.planner().search();
     return contraction.splits() == 1 && contraction.tryRun(tree);
   }
 
   template <class T>
-  void contract(const ContractionPlan& plan, std::array<Factor, 2>& factors) {
-    const ContractionRoute route(plan);
-    const Access& target = plan.operands[0];
-    const AxisSet batchAxes = target.axes() & plan.operands[plan.lhs].axes() & plan.operands[plan.rhs].axes();
+  void contract(const ContractionProblem& problem, std::array<Factor, 2>& factors) {
+    const ContractionRoute route(problem);
+    const Access& target = problem.operands[0];
+    const AxisSet batchAxes =
+        target.axes() & problem.operands[problem.lhs].axes() & problem.operands[problem.rhs].axes();
     bool hasChanged = false;
     for (int i = 0; i < 2; ++i) {
-      if (route.reordersForTiles(plan.lhs + i)) {
+      if (route.reordersForTiles(problem.lhs + i)) {
         tryReorder(factors[i], target, batchAxes | ~target.axes());
-      } else if (route.separatesBatches(plan.lhs + i)) {
+      } else if (route.separatesBatches(problem.lhs + i)) {
         tryReorder(factors[i], factors[i].store(*this), batchAxes);
       } else {
         continue;
@@ -76,9 +78,9 @@ class GpuProducts : public Gpu {
       hasChanged = true;
     }
     const auto separate =
-        route.separatesBatches(ContractionPlan::kOut) ? tryTemporary(target, target.type, batchAxes) : std::nullopt;
+        route.separatesBatches(ContractionProblem::kOut) ? tryTemporary(target, target.type, batchAxes) : std::nullopt;
     hasChanged || separate ? contractBatches<T>({storingSums(separate.value_or(target)), factors, *this}, factors)
-                           : contractBatches<T>(plan, factors);
+                           : contractBatches<T>(problem, factors);
     if (separate) copy(target, *separate);
   }
 
@@ -114,31 +116,31 @@ class GpuProducts : public Gpu {
   }
 
   /// Copies the smaller factor into the other's order of K.
-  bool tryOneOrderOfK(const ContractionPlan& plan, std::array<Factor, 2>& factors) {
-    const int smaller = plan.m.size() < plan.n.size() ? 0 : 1;
-    return tryReorder(factors[smaller], factors[1 - smaller].leaves[0], plan.operands[0].axes());
+  bool tryOneOrderOfK(const ContractionProblem& problem, std::array<Factor, 2>& factors) {
+    const int smaller = problem.m.size() < problem.n.size() ? 0 : 1;
+    return tryReorder(factors[smaller], factors[1 - smaller].leaves[0], problem.operands[0].axes());
   }
 
   template <class T>
-  void contractBatches(const ContractionPlan& plan, std::array<Factor, 2>& factors) {
-    using Contraction = gpu::Contraction<gpu::ProductStore<T, Load<T, 1>, 1>>;
-    if (gpu::tryCublas<T>(*this, plan)) return;
-    Contraction whole(*this, plan);
-    if (whole.planner().wantsOneOrderOfK() && tryOneOrderOfK(plan, factors)) {
-      const ContractionPlan simpler(storingSums(plan.operands[0]), factors, *this);
+  void contractBatches(const ContractionProblem& problem, std::array<Factor, 2>& factors) {
+    using Contraction = gpu::Contraction<gpu::EpilogueParams<T, Load<T, 1>, 1>>;
+    if (gpu::tryCublas<T>(*this, problem)) return;
+    Contraction whole(*this, problem);
+    if (whole.planner().wantsOneOrderOfK() && tryOneOrderOfK(problem, factors)) {
+      const ContractionProblem simpler(storingSums(problem.operands[0]), factors, *this);
       Contraction ordered(*this, simpler);
       return multiplyTiles<T>(simpler, ordered, factors);
     }
-    multiplyTiles<T>(plan, whole, factors);
+    multiplyTiles<T>(problem, whole, factors);
   }
 
   template <class T, class Contraction>
-  void multiplyTiles(const ContractionPlan& plan, Contraction& whole, std::array<Factor, 2>& factors) {
+  void multiplyTiles(const ContractionProblem& problem, Contraction& whole, std::array<Factor, 2>& factors) {
     using W = AccumulatorOf<T>;
     static constexpr ElementType kPartialType{sizeof(W), nullptr, nullptr};
-    const Access& target = plan.operands[0];
+    const Access& target = problem.operands[0];
     whole.planner().search();
-    if (whole.packs() || !plan.hasExpression()) {
+    if (whole.packs() || !problem.hasExpression()) {
       const Index splits = whole.splits();
       auto partials = splits > 1 ? tryTemporary(target, &kPartialType, 0, splits) : std::nullopt;
       if (!partials && whole.tryRun({})) return;
@@ -150,8 +152,8 @@ class GpuProducts : public Gpu {
         const std::array<Access, 2> sum{target, *partials};
         Nest nest(sum, axisBit(splitAxis), ColMajor);
         nest.optimiseForReading(false);
-        return gpu::forEachPart(nest,
-                                [&](Nest& part) { gpu::reduce(*this, SumOfTerms<T>{}, Load<W, 1>{}, part, splits); });
+        return gpu::forEachSubnest(
+            nest, [&](Nest& part) { gpu::reduce(*this, SumOfTerms<T>{}, Load<W, 1>{}, part, splits); });
       }
     }
     for (Factor& factor : factors) factor.store(*this);

@@ -34,7 +34,7 @@ WEFT_OUTLINE inline Tiling flatTiling(const Loops& group, int tileBits, int oper
 
 /// The tiles of one index group. If both operands run along it but through different loops, a tile may take some of
 /// each: the first index then follows `a`, and the second `b`. Neighbouring tiles continue the runs of both.
-WEFT_OUTLINE inline Tiling tileGroup(const Loops& loops, int tileBits, const GroupUser& a, const GroupUser& b) {
+WEFT_OUTLINE inline Tiling chooseTiling(const Loops& loops, int tileBits, const GroupUser& a, const GroupUser& b) {
   constexpr Index kShortRun = 32;
   constexpr Index kLongRun = 256;
   const bool followsA =
@@ -75,39 +75,39 @@ enum class RowOrder : std::uint8_t { Both, Out, Lhs };
 
 /// How a GPU block's tile of the result lies in the index groups. Its columns are a range of N.
 struct ContractionTiles {
-  WEFT_OUTLINE ContractionTiles(const ContractionPlan& plan, int rows, int givenColumns, int depth, bool mayDouble,
-                                RowOrder order)
-      : lhsRunsAlongK(!ContractionPlan::runsAlong(plan.m, plan.k, plan.lhs)),
-        rhsRunsAlongK(!ContractionPlan::runsAlong(plan.n, plan.k, plan.rhs)),
-        outRunsAlongM(ContractionPlan::runsAlong(plan.m, plan.n, ContractionPlan::kOut)),
+  WEFT_OUTLINE ContractionTiles(const ContractionProblem& problem, int rows, int givenColumns, int depth,
+                                bool mayDouble, RowOrder order)
+      : lhsRunsAlongK(!ContractionProblem::runsAlong(problem.m, problem.k, problem.lhs)),
+        rhsRunsAlongK(!ContractionProblem::runsAlong(problem.n, problem.k, problem.rhs)),
+        outRunsAlongM(ContractionProblem::runsAlong(problem.m, problem.n, ContractionProblem::kOut)),
         columns(givenColumns),
-        batches(plan.batch.size()),
-        n(plan.n) {
+        batches(problem.batch.size()),
+        n(problem.n) {
     constexpr Index kTilesWorthDoubling = 1024;
-    const Index size = plan.elementSize;
-    const auto depths = static_cast<double>(plan.k.size());
-    const GroupUser out{ContractionPlan::kOut, outRunsAlongM, size,
+    const Index size = problem.elementSize;
+    const auto depths = static_cast<double>(problem.k.size());
+    const GroupUser out{ContractionProblem::kOut, outRunsAlongM, size,
                         static_cast<double>(std::min<Index>(columns, n.size())), true};
-    const GroupUser lhs{plan.lhs, !lhsRunsAlongK, size, depths};
+    const GroupUser lhs{problem.lhs, !lhsRunsAlongK, size, depths};
     m = order == RowOrder::Both
-            ? tileGroup(plan.m, floorLog2(rows), out, lhs)
-            : flatTiling(plan.m, floorLog2(rows), order == RowOrder::Out ? out.operand : lhs.operand);
+            ? chooseTiling(problem.m, floorLog2(rows), out, lhs)
+            : flatTiling(problem.m, floorLog2(rows), order == RowOrder::Out ? out.operand : lhs.operand);
     // Where rows must serve two runs, twice as many make both longer.
     if (mayDouble && m.secondBits > 0 && m.firstBits > 0 && !lhsRunsAlongK && m.tiles() >= kTilesWorthDoubling) {
-      m = tileGroup(plan.m, floorLog2(rows) + 1, out, lhs);
-      partBits = 1;
+      m = chooseTiling(problem.m, floorLog2(rows) + 1, out, lhs);
+      subtileBits = 1;
     }
     // Where a tile reads single sectors, the tiles that read their neighbours had better run at the same time.
-    if (m.secondBits > 0 && !lhsRunsAlongK && size << m.secondBits <= kSectorBytes) rowBandBits = 3;
+    if (m.secondBits > 0 && !lhsRunsAlongK && size << m.secondBits <= kSectorBytes) rasterBits = 3;
     // A factor whose run ends within a sector and goes on along K needs that order too.
     const auto goesOnAlongK = [&](int operand) {
-      return plan.k.reach(plan.k.fastest(operand), operand) <= kSectorBytes;
+      return problem.k.reach(problem.k.fastest(operand), operand) <= kSectorBytes;
     };
-    k = tileGroup(
-        plan.k, floorLog2(depth),
-        {plan.lhs, lhsRunsAlongK || goesOnAlongK(plan.lhs), size, static_cast<double>(plan.m.size() * columnTiles())},
-        {plan.rhs, rhsRunsAlongK || goesOnAlongK(plan.rhs), size, static_cast<double>(n.size())});
-    if (outRunsAlongM && plan.k.size() > plan.m.size() / 8) n.optimiseFor(plan.rhs);
+    k = chooseTiling(problem.k, floorLog2(depth),
+                     {problem.lhs, lhsRunsAlongK || goesOnAlongK(problem.lhs), size,
+                      static_cast<double>(problem.m.size() * columnTiles())},
+                     {problem.rhs, rhsRunsAlongK || goesOnAlongK(problem.rhs), size, static_cast<double>(n.size())});
+    if (outRunsAlongM && problem.k.size() > problem.m.size() / 8) n.optimiseFor(problem.rhs);
   }
 
   Index columnTiles() const { return ceilDiv(n.size(), columns); }
@@ -138,19 +138,19 @@ struct ContractionTiles {
   }
 
   /// The widest aligned vector, up to 16 bytes, in which a tile of the left factor can be read.
-  WEFT_OUTLINE Index lhsVectorBytes(const ContractionPlan& plan) const {
+  WEFT_OUTLINE Index lhsVectorBytes(const ContractionProblem& problem) const {
     const Loops& fastest = lhsRunsAlongK ? k.first : m.secondBits > 0 ? m.second : m.first;
     const int bits = lhsRunsAlongK ? k.firstBits : m.secondBits > 0 ? m.secondBits : m.firstBits;
-    if (fastest.stride(0, plan.lhs) != plan.elementSize) return plan.elementSize;
-    const Index all = otherOffsets(plan, fastest, plan.lhs) | kPackedBytes |
-                      (fastest.extent(0) | Index{1} << bits) * plan.elementSize;
+    if (fastest.stride(0, problem.lhs) != problem.elementSize) return problem.elementSize;
+    const Index all = otherOffsets(problem, fastest, problem.lhs) | kPackedBytes |
+                      (fastest.extent(0) | Index{1} << bits) * problem.elementSize;
     return all & -all;
   }
 
   /// Whether the right factor comes in aligned 16-byte vectors along K.
-  WEFT_OUTLINE bool hasRhsVectors(const ContractionPlan& plan) const {
-    return k.secondBits == 0 && k.first.stride(0, plan.rhs) == plan.elementSize &&
-           (otherOffsets(plan, k.first, plan.rhs) | k.first.extent(0) * plan.elementSize) % kPackedBytes == 0;
+  WEFT_OUTLINE bool hasRhsVectors(const ContractionProblem& problem) const {
+    return k.secondBits == 0 && k.first.stride(0, problem.rhs) == problem.elementSize &&
+           (otherOffsets(problem, k.first, problem.rhs) | k.first.extent(0) * problem.elementSize) % kPackedBytes == 0;
   }
 
   const Loops& outFastest() const { return outRunsAlongM ? m.first : n; }
@@ -159,13 +159,13 @@ struct ContractionTiles {
   static constexpr int storedLanes(Index bytes) { return std::min(lanesFor(bytes), 4); }
 
   /// Whether `lanes` neighbours along the output are an aligned vector, or one element, in every operand of the store.
-  WEFT_OUTLINE bool storesVectors(const ContractionPlan& plan, int lanes) const {
+  WEFT_OUTLINE bool storesVectors(const ContractionProblem& problem, int lanes) const {
     const Loops& fastest = outFastest();
     bool all = fastest.extent(0) % lanes == 0 && (!outRunsAlongM || (1 << m.firstBits) >= lanes) && isNear(fastest, 0);
-    for (int operand = 0; operand < plan.storeOperands; ++operand) {
-      const Index size = plan.operands[operand].type->size;
+    for (int operand = 0; operand < problem.storeOperands; ++operand) {
+      const Index size = problem.operands[operand].type->size;
       if (size == 0 || fastest.stride(0, operand) == 0) continue;
-      all = all && fastest.stride(0, operand) == size && otherOffsets(plan, fastest, operand) % (size * lanes) == 0;
+      all = all && fastest.stride(0, operand) == size && otherOffsets(problem, fastest, operand) % (size * lanes) == 0;
     }
     return all;
   }
@@ -184,9 +184,9 @@ struct ContractionTiles {
   }
 
   /// Every bit that is set in an operand's address, or in a stride other than that of the fastest loop.
-  WEFT_OUTLINE Index otherOffsets(const ContractionPlan& plan, const Loops& fastest, int operand) const {
-    Index all = plan.addresses[operand];
-    for (const Loops* loops : {&plan.batch, &m.first, &m.second, &n, &k.first, &k.second}) {
+  WEFT_OUTLINE Index otherOffsets(const ContractionProblem& problem, const Loops& fastest, int operand) const {
+    Index all = problem.addresses[operand];
+    for (const Loops* loops : {&problem.batch, &m.first, &m.second, &n, &k.first, &k.second}) {
       for (int loop = loops == &fastest ? 1 : 0; loop < loops->count(); ++loop) all |= loops->stride(loop, operand);
     }
     return all;
@@ -196,8 +196,8 @@ struct ContractionTiles {
   bool rhsRunsAlongK;
   bool outRunsAlongM;
   int columns;
-  int partBits = 0;     ///< a tile is multiplied in 2^partBits parts of the usual rows
-  int rowBandBits = 0;  ///< row tiles run in bands of 2^rowBandBits along the second index of M
+  int subtileBits = 0;  ///< a tile is multiplied in 2^subtileBits parts of the usual rows
+  int rasterBits = 0;   ///< row tiles run in bands of 2^rasterBits along the second index of M
   Index batches;
   Tiling m;
   Loops n;

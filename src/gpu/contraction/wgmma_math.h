@@ -9,13 +9,13 @@
 namespace weft::detail::gpu {
 namespace {
 
-inline constexpr int kHopperRows = 128;
+inline constexpr int kWgmmaRows = 128;
 
 /// A step of the left factor in shared memory: a Panel, or else lines along its rows, one for each depth.
 template <class T>
 struct LhsStage {
   static constexpr int kDepth = Panel::kRowBytes / sizeof(T);
-  static constexpr int kPitch = kHopperRows * sizeof(T) + (sizeof(T) == 4 ? 32 : 16);
+  static constexpr int kPitch = kWgmmaRows * sizeof(T) + (sizeof(T) == 4 ? 32 : 16);
   static constexpr int kBytes = roundUp(kDepth * kPitch, 1024);
 
   __device__ const T& operator()(int row, int k) const {
@@ -46,19 +46,19 @@ struct LhsStage {
 };
 
 template <class T, int Columns>
-class HopperSums {
+class WgmmaSums {
  public:
-  __device__ WEFT_INLINE HopperSums(int firstRow, int lane) : firstRow_(firstRow), lane_(lane) {}
+  __device__ WEFT_INLINE WgmmaSums(int firstRow, int lane) : firstRow_(firstRow), lane_(lane) {}
 
-  __device__ WEFT_INLINE void add(LhsStage<T> lhs, const char* rhs, unsigned rhsBound, const ContractionSpace& space) {
+  __device__ WEFT_INLINE void add(LhsStage<T> lhs, const char* rhs, unsigned rhsBound, const MainloopParams& mainloop) {
     if constexpr (std::is_same_v<T, double>) {
       constexpr int kFewer = Columns - KernelShape::kColumnStep;
       if constexpr (kFewer > 0) {
-        if (space.columns <= kFewer) return addDoubles<kFewer>(lhs, rhs);
+        if (mainloop.columns <= kFewer) return addDoubles<kFewer>(lhs, rhs);
       }
       addDoubles<Columns>(lhs, rhs);
     } else if constexpr (std::is_same_v<T, float>) {
-      addFloats(lhs, rhs, rhsBound, space.precision);
+      addFloats(lhs, rhs, rhsBound, mainloop.precision);
     } else {
       unsigned words[4][4];
       lhs.loadFragments(firstRow_, lane_, words);
@@ -73,8 +73,9 @@ class HopperSums {
   }
 
   template <class Tile>
-  __device__ WEFT_INLINE void put(const ContractionSpace& space, int partRow, Tile& tile) const {
-    const typename Tile::Row rows[2] = {tile.rowOf(space, partRow + rowOf(0)), tile.rowOf(space, partRow + rowOf(2))};
+  __device__ WEFT_INLINE void put(const MainloopParams& mainloop, int partRow, Tile& tile) const {
+    const typename Tile::Row rows[2] = {tile.rowOf(mainloop, partRow + rowOf(0)),
+                                        tile.rowOf(mainloop, partRow + rowOf(2))};
     WEFT_UNROLL
     for (int i = 0; i < kCount; ++i) rows[i / 2 % 2][columnOf(i)] = sums_[i];
   }

@@ -11,10 +11,10 @@ namespace weft::detail::gpu {
 namespace {
 
 template <class T, bool IsWide>
-struct HopperShape {
+struct WgmmaShape {
   static constexpr int kGroup = 4 * kWarpSize;
   static constexpr int kThreads = 4 * kGroup;
-  static constexpr int kRows = kHopperRows;
+  static constexpr int kRows = kWgmmaRows;
   static constexpr int kColumns = !IsWide ? 32 : sizeof(T) == 8 ? 96 : 128;
   static constexpr int kDepth = LhsStage<T>::kDepth;
   static constexpr int kResidentBlocks = IsWide ? 1 : 2;
@@ -30,7 +30,7 @@ struct HopperShape {
   static constexpr int kMostStages = 6;
 };
 
-struct HopperFactors {
+struct WgmmaFactors {
   Index packedLhs;  ///< 0 if it is gathered
   Index packedRhs;  ///< likewise, and then the left one is too
   const unsigned* rhsBounds;
@@ -39,15 +39,15 @@ struct HopperFactors {
   int stages;
 };
 
-template <class Store>
-struct HopperParams : ContractionParams<Store> {
-  HopperFactors factors;
+template <class Epilogue>
+struct WgmmaParams : ContractionParams<Epilogue> {
+  WgmmaFactors factors;
 };
 
-template <class Shape, class Store>
-class HopperBlock {
-  using T = typename Store::Product;
-  using Storer = TileStore<Store, Shape::kRows, Shape::kColumns, Shape::kGroup>;
+template <class Shape, class Epilogue>
+class WgmmaBlock {
+  using T = typename Epilogue::Factor;
+  using Storer = TileEpilogue<Epilogue, Shape::kRows, Shape::kColumns, Shape::kGroup>;
   static constexpr bool kGathersShorts = sizeof(T) == 2 && Shape::kLeastVectorBytes == 2;
 
  public:
@@ -60,14 +60,14 @@ class HopperBlock {
     ptx::Barrier stored;
     typename Storer::Tile sums[1];  ///< and more, for a tile of several parts
   };
-  static constexpr Index sharedBytes(Index stages, int partBits) {
+  static constexpr Index sharedBytes(Index stages, int subtileBits) {
     return stages * Shape::kStageBytes + Index{sizeof(Shared)} +
-           ((1 << partBits) - 1) * Index{sizeof(typename Storer::Tile)};
+           ((1 << subtileBits) - 1) * Index{sizeof(typename Storer::Tile)};
   }
 
-  __device__ WEFT_INLINE explicit HopperBlock(const HopperParams<Store>& params)
+  __device__ WEFT_INLINE explicit WgmmaBlock(const WgmmaParams<Epilogue>& params)
       : params_(params),
-        space_(params.space),
+        mainloop_(params.mainloop),
         factors_(params.factors),
         stages_(sharedMemory()),
         shared_(*reinterpret_cast<Shared*>(stages_ + factors_.stages * Shape::kStageBytes)) {
@@ -78,7 +78,7 @@ class HopperBlock {
       }
       shared_.summed.initialise(2 * Shape::kGroup);
       shared_.stored.initialise(Shape::kGroup);
-      ptx::publishToAsyncUnits();
+      ptx::fenceProxyAsync();
     }
     __syncthreads();
   }
@@ -102,28 +102,28 @@ class HopperBlock {
   __device__ WEFT_INLINE void multiply(int thread) const {
     Ring ring;
     unsigned parity = 0;
-    const bool isPanel = factors_.packedLhs != 0 || space_.lhsRunsAlongK;
-    forEachPart([&](const ContractionJob& job, int part) {
+    const bool isPanel = factors_.packedLhs != 0 || mainloop_.lhsRunsAlongK;
+    forEachSubtile([&](const ContractionJob& job, int part) {
       const unsigned* bounds = factors_.rhsBounds + firstRhsPanel(job) + job.firstStep;
-      HopperSums<T, Shape::kColumns> sums(thread / kWarpSize * 16, thread % kWarpSize);
+      WgmmaSums<T, Shape::kColumns> sums(thread / kWarpSize * 16, thread % kWarpSize);
       WEFT_NO_UNROLL
       for (unsigned left = job.lastStep - job.firstStep; left > 0; --left, ring.advance(factors_.stages)) {
         const unsigned bound = std::is_same_v<T, float> ? __ldca(bounds++) : 0;
         shared_.loaded[ring.stage].wait(ring.parity);
         __syncwarp();
-        if (gathersRhs()) ptx::publishToAsyncUnits();
-        sums.add({lhsOf(ring), isPanel}, rhsOf(ring), bound, space_);
+        if (gathersRhs()) ptx::fenceProxyAsync();
+        sums.add({lhsOf(ring), isPanel}, rhsOf(ring), bound, mainloop_);
         shared_.consumed[ring.stage].arrive();
       }
       if (part == 0) shared_.stored.wait(parity ^= 1);
-      sums.put(space_, part * Shape::kRows, *shared_.sums);
+      sums.put(mainloop_, part * Shape::kRows, *shared_.sums);
       if (part + 1 == parts()) shared_.summed.arrive();
     });
   }
 
   __device__ WEFT_INLINE void store(int thread) const {
     unsigned parity = 1;
-    forEachPart([&](const ContractionJob& job, int part) {
+    forEachSubtile([&](const ContractionJob& job, int part) {
       const Storer storer(params_, job, part, (+shared_.sums)[part], shared_.table, thread);
       ptx::syncWarpGroup();
       if (part == 0) shared_.summed.wait(parity ^= 1);
@@ -145,12 +145,12 @@ class HopperBlock {
   };
 
   __device__ bool gathersRhs() const { return Shape::kMayGatherRhs && factors_.packedRhs == 0; }
-  __device__ int parts() const { return Shape::kMayDouble ? 1 << space_.partBits : 1; }
+  __device__ int parts() const { return Shape::kMayDouble ? 1 << mainloop_.subtileBits : 1; }
 
   template <class Visit>
-  __device__ WEFT_INLINE void forEachPart(const Visit& visit) const {
-    for (unsigned work = blockIdx.x; work < space_.work; work += gridDim.x) {
-      const ContractionJob job = space_.jobAt(work);
+  __device__ WEFT_INLINE void forEachSubtile(const Visit& visit) const {
+    for (unsigned work = blockIdx.x; work < mainloop_.work; work += gridDim.x) {
+      const ContractionJob job = mainloop_.jobAt(work);
       WEFT_NO_UNROLL
       for (int part = 0; part < parts(); ++part) visit(job, part);
     }
@@ -159,14 +159,14 @@ class HopperBlock {
   __device__ char* lhsOf(const Ring& ring) const { return stages_ + ring.stage * Shape::kStageBytes; }
   __device__ char* rhsOf(const Ring& ring) const { return lhsOf(ring) + LhsStage<T>::kBytes; }
   __device__ Index firstRhsPanel(const ContractionJob& job) const {
-    return (Index{job.batch} * space_.columnTiles.value() + job.columnTile) * space_.k.tiles.value();
+    return (Index{job.batch} * mainloop_.columnTiles.value() + job.columnTile) * mainloop_.k.tiles.value();
   }
 
-  __device__ int rhsPanelBytes() const { return Shape::kRhsParts * space_.columns * Panel::kRowBytes; }
+  __device__ int rhsPanelBytes() const { return Shape::kRhsParts * mainloop_.columns * Panel::kRowBytes; }
 
   /// A panel may have fewer columns than the stage. What the others hold only reaches sums that are not stored.
   __device__ WEFT_INLINE void copyRhsPanel(const Ring& ring, Index panel) const {
-    const int bytes = space_.columns * Panel::kRowBytes;
+    const int bytes = mainloop_.columns * Panel::kRowBytes;
     WEFT_UNROLL
     for (int part = 0; part < Shape::kRhsParts; ++part)
       shared_.loaded[ring.stage].copy(rhsOf(ring) + part * Shape::kColumns * Panel::kRowBytes, panel + part * bytes,
@@ -176,10 +176,10 @@ class HopperBlock {
   __device__ WEFT_INLINE void loadPanels() const {
     constexpr int kLhsBytes = Shape::kRows * Panel::kRowBytes;
     Ring ring;
-    forEachPart([&](const ContractionJob& job, int part) {
+    forEachSubtile([&](const ContractionJob& job, int part) {
       const Index lhs =
-          factors_.packedLhs + ((Index{job.batch} * space_.m.tiles.value() + job.rowTile) * parts() + part) *
-                                   space_.k.tiles.value() * kLhsBytes;
+          factors_.packedLhs + ((Index{job.batch} * mainloop_.m.tiles.value() + job.rowTile) * parts() + part) *
+                                   mainloop_.k.tiles.value() * kLhsBytes;
       const Index rhs = factors_.packedRhs + firstRhsPanel(job) * rhsPanelBytes();
       for (Index step = job.firstStep; step < job.lastStep; ++step, ring.advance(factors_.stages)) {
         ptx::Barrier& loaded = shared_.loaded[ring.stage];
@@ -197,23 +197,23 @@ class HopperBlock {
   __device__ WEFT_INLINE void loadGathering(int thread) const {
     constexpr int kInVector = Bytes / sizeof(T);
     constexpr int kDepth = Shape::kDepth;
-    const bool alongK = space_.lhsRunsAlongK;
+    const bool alongK = mainloop_.lhsRunsAlongK;
     const bool hasLaterDepth = kDepth > kWarpSize && (!alongK || kInVector == 1);
     const int lane = thread % kWarpSize;
     const int firstRow = thread - lane;
     const Index* depths = factors_.depths + lane * (alongK ? kInVector : 1) % kDepth;
     Ring ring;
-    forEachPart([&](const ContractionJob& job, int part) {
+    forEachSubtile([&](const ContractionJob& job, int part) {
       if (job.firstStep == job.lastStep) return;
       const Index* next = depths + Index{job.firstStep} * kDepth;
       Index nextDepth = __ldca(next);
       Index nextLaterDepth = hasLaterDepth ? __ldca(next + kWarpSize) : 0;
-      const Index rows = space_.rowAddress(
+      const Index rows = mainloop_.rowAddress(
           job.batch, job.rowTile, part * Shape::kRows + (alongK ? thread : firstRow + lane * kInVector % kWarpSize));
-      Index rhs = GathersRhs ? space_.columnAddress(job.batch, job.columnTile, thread)
+      Index rhs = GathersRhs ? mainloop_.columnAddress(job.batch, job.columnTile, thread)
                              : factors_.packedRhs + (firstRhsPanel(job) + job.firstStep) * rhsPanelBytes();
-      const Index toRhsDepths =
-          Index{space_.k.tiles.value()} * kDepth + lane * (16 / int{sizeof(T)}) % kDepth - (depths - factors_.depths);
+      const Index toRhsDepths = Index{mainloop_.k.tiles.value()} * kDepth + lane * (16 / int{sizeof(T)}) % kDepth -
+                                (depths - factors_.depths);
       WEFT_NO_UNROLL
       for (unsigned left = job.lastStep - job.firstStep; left > 0;
            --left, rhs += GathersRhs ? 0 : rhsPanelBytes(), ring.advance(factors_.stages)) {
@@ -240,7 +240,7 @@ class HopperBlock {
             gather<Bytes, kAcross, kWarpSize>(rows, laterDepth, lane,
                                               [&](int k) { return first + (kWarpSize + k) * LhsStage<T>::kPitch; });
         }
-        if (GathersRhs && firstRow < space_.columns) {
+        if (GathersRhs && firstRow < mainloop_.columns) {
           gather<16, 8, kWarpSize>(rhsDepth, rhs, lane, [&](int column) {
             return rhsOf(ring) + Panel::offsetOf(firstRow + column, lane % 8 * 16);
           });
@@ -285,7 +285,7 @@ class HopperBlock {
       for (int i = 0; i < 2 * kWarpSize; ++i)
         *reinterpret_cast<std::uint16_t*>(stage + offsetOf(i / 2, i % 2 * kWarpSize)) = elements[i];
     };
-    if (space_.lhsRunsAlongK) {
+    if (mainloop_.lhsRunsAlongK) {
       WEFT_UNROLL
       for (int line = 0; line < kWarpSize; ++line) {
         const Index row = __shfl_sync(~0U, rows, line);
@@ -306,19 +306,19 @@ class HopperBlock {
     }
   }
 
-  const HopperParams<Store>& params_;
-  const ContractionSpace& space_;
-  const HopperFactors& factors_;
+  const WgmmaParams<Epilogue>& params_;
+  const MainloopParams& mainloop_;
+  const WgmmaFactors& factors_;
   char* stages_;
   Shared& shared_;
 };
 
 /// Code for other targets is empty, and tells the host so by its limit on threads.
-template <class Shape, class Store>
+template <class Shape, class Epilogue>
 __global__ void __launch_bounds__(ptx::kIsHopper ? Shape::kThreads : kWarpSize, Shape::kResidentBlocks)
-    hopperKernel(const __grid_constant__ HopperParams<Store> params) {
+    wgmmaKernel(const __grid_constant__ WgmmaParams<Epilogue> params) {
   if constexpr (ptx::kIsHopper) {
-    const HopperBlock<Shape, Store> block(params);
+    const WgmmaBlock<Shape, Epilogue> block(params);
     ptx::awaitEarlierKernels();
     const int group = __shfl_sync(~0U, static_cast<int>(threadIdx.x) / Shape::kGroup, 0);
     if (group < 2) {

@@ -50,7 +50,7 @@ struct ConvolutionParams {
   int inputs;
   int taps;
   Addresses<3> origins;
-  Space<3> outer;
+  LoopParams<3> outer;
 };
 
 template <class W>
@@ -198,7 +198,7 @@ bool tryConvolve(const Gpu& gpu, Span<const Access> operands) {
                            static_cast<int>(tiles->inputs()),
                            static_cast<int>(tiles->taps()),
                            Addresses<3>(nest.addresses),
-                           Space<3>(tiles->outer)};
+                           LoopParams<3>(tiles->outer)};
   for (int i = 0; const auto& edge : tiles->edges) {
     params.edges[i] = edge;
     params.boxesAlong[i] = Divisor(static_cast<std::uint32_t>(ceilDiv(edge.extent, Index{1} << edge.bits)));

@@ -15,7 +15,7 @@ struct ElementwiseParams {
   Tree tree;
   Addresses<kWidth> origins;
   Lanes<kWidth> lanes;
-  Space<kWidth, MaxLoops> space;
+  LoopParams<kWidth, MaxLoops> space;
 };
 
 template <class Tree, int MaxLoops>
@@ -67,7 +67,7 @@ void elementwise(const Gpu& gpu, const Tree& tree, Nest& nest) {
   if (reportKernel(gpu, "elementwise", nest.operands, {&nest.kept}, Tree::kOperations)) return;
   const LanePlan lanes = takeElementwiseLanes(nest, ElementwiseParams<Tree>::kLanes);
   launchElementwise<Tree, kMaxLoops>(
-      gpu, {tree, Addresses<kWidth>(nest.addresses), Lanes<kWidth>(lanes), Space<kWidth>(nest.kept)});
+      gpu, {tree, Addresses<kWidth>(nest.addresses), Lanes<kWidth>(lanes), LoopParams<kWidth>(nest.kept)});
 }
 
 inline bool areAligned(IndexSpan addresses) {

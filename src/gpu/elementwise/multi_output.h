@@ -8,11 +8,11 @@ namespace weft::detail::gpu {
 namespace {
 
 template <class Tree>
-struct SeveralParams;
+struct MultiOutputParams;
 
 /// The first output is operand 0, and the others follow the inputs.
 template <class T, class F, class... Outputs>
-struct SeveralParams<Apply<T, F, Outputs...>> {
+struct MultiOutputParams<Apply<T, F, Outputs...>> {
   using Tree = Apply<T, F, Outputs...>;
   static constexpr int kOperands = Tree::kOperands + sizeof...(Outputs) - 1;
   static constexpr int kWidth = kOperands + 1;
@@ -34,12 +34,13 @@ struct SeveralParams<Apply<T, F, Outputs...>> {
   Tree tree;
   Addresses<kWidth> origins;
   Lanes<kWidth> lanes;
-  Space<kWidth> space;
+  LoopParams<kWidth> space;
 };
 
 template <class Tree>
-__global__ void __launch_bounds__(kDefaultBlock) severalKernel(const __grid_constant__ SeveralParams<Tree> params) {
-  using Params = SeveralParams<Tree>;
+__global__ void __launch_bounds__(kDefaultBlock)
+    multiOutputKernel(const __grid_constant__ MultiOutputParams<Tree> params) {
+  using Params = MultiOutputParams<Tree>;
   constexpr int kLanes = Params::kLanes;
   WEFT_NO_UNROLL
   for (Index index = Index{blockIdx.x} * blockDim.x + threadIdx.x; index < params.space.size();
@@ -57,14 +58,14 @@ __global__ void __launch_bounds__(kDefaultBlock) severalKernel(const __grid_cons
 }
 
 template <class Tree>
-void several(const Gpu& gpu, const Tree& tree, Nest& nest) {
-  constexpr int kWidth = SeveralParams<Tree>::kWidth;
+void multiOutput(const Gpu& gpu, const Tree& tree, Nest& nest) {
+  constexpr int kWidth = MultiOutputParams<Tree>::kWidth;
   if (reportKernel(gpu, "elementwise", nest.operands, {&nest.kept}, Tree::kOperations - 1)) return;
-  const LanePlan lanes = takeElementwiseLanes(nest, SeveralParams<Tree>::kLanes);
+  const LanePlan lanes = takeElementwiseLanes(nest, MultiOutputParams<Tree>::kLanes);
   const LaunchSettings settings = gpu.settings(KernelFamily::Elementwise);
   const int threads = std::min(settings.threads(), kDefaultBlock);  // Many operands need many registers.
-  gpu.launch(&severalKernel<Tree>,
-             {tree, Addresses<kWidth>(nest.addresses), Lanes<kWidth>(lanes), Space<kWidth>(nest.kept)}, settings,
+  gpu.launch(&multiOutputKernel<Tree>,
+             {tree, Addresses<kWidth>(nest.addresses), Lanes<kWidth>(lanes), LoopParams<kWidth>(nest.kept)}, settings,
              ceilDiv(nest.kept.size(), threads), threads);
 }
 

@@ -8,14 +8,14 @@ inline constexpr int kMaxTileLoops = 6;
 
 /// A group of loops, cut into tiles. A tile has some loops whole and a part of the next, the cut loop. Only that loop
 /// can be ragged, so the elements of any tile are a prefix of its flat index.
-struct TileGroup {
-  static constexpr Index kAlignedPart = 16;
+struct CutLoops {
+  static constexpr Index kAlignedCut = 16;
 
-  TileGroup() = default;
+  CutLoops() = default;
 
   /// Tiles of at most `most` elements. Spare column `counter` of `across` gives a tile's start along the cut loop.
   /// A long part is a multiple of `unit`, so that aligned runs stay aligned.
-  WEFT_OUTLINE TileGroup(const Loops& loops, Index most, int counter, Index unit = kAlignedPart)
+  WEFT_OUTLINE CutLoops(const Loops& loops, Index most, int counter, Index unit = kAlignedCut)
       : inside(loops.operands()), across(loops) {
     most = std::max<Index>(most, 1);
     while (across.count() > 1 && inside.count() + 1 < kMaxTileLoops && across.extent(0) > 0 &&
@@ -35,14 +35,14 @@ struct TileGroup {
   /// Makes neighbouring tiles share `steps` of the cut loop, and start `advance` apart.
   WEFT_OUTLINE void overlap(Index steps, Index advance) {
     for (int column = 0; column < across.operands() + Loops::kSpareColumns; ++column)
-      across.stride(0, column) = across.stride(0, column) / part() * advance;
+      across.stride(0, column) = across.stride(0, column) / cutLength() * advance;
     across.extent(0) = ceilDiv(cutExtent - steps, advance);
     inside.extent(cutLoop()) = advance + steps;
     halo = steps;
   }
 
   int cutLoop() const { return inside.count() - 1; }
-  Index part() const { return inside.extent(cutLoop()); }
+  Index cutLength() const { return inside.extent(cutLoop()); }
   Index size() const { return inside.size(); }
   Index tiles() const { return across.size(); }
 

@@ -26,7 +26,7 @@ __device__ WEFT_INLINE T exchange(T value, unsigned bit) {
 /// The threads that share a row. The whole block calls each member; shared memory starts with a total for each thread.
 class RowThreads {
  public:
-  __device__ WEFT_INLINE explicit RowThreads(const TileThreads& sharing)
+  __device__ WEFT_INLINE explicit RowThreads(const ThreadMap& sharing)
       : row(sharing.rowOf(threadIdx.x)), place(sharing.placeOf(threadIdx.x)), sharing_(sharing) {}
 
   __device__ int count() const { return sharing_.places(); }
@@ -96,7 +96,7 @@ class RowThreads {
     __syncthreads();
   }
 
-  const TileThreads& sharing_;
+  const ThreadMap& sharing_;
 };
 
 /// A total that one block writes and others wait for. It starts as zeros. Each word carries its own flag, so no fence

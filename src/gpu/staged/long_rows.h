@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(kMostLongRowThreads<Tree>)
     const unsigned team = params.members.divide(work);
     const int first = static_cast<int>(work - team * params.members.value()) * params.steps;
     const int last = min(params.steps, params.tiles - first) - 1;
-    const Tile<Tree::kOperands> tile(params.space, team, first + (pass % 2 == 0 ? taken : last - taken));
+    const StagedTile<Tree::kOperands> tile(params.space, team, first + (pass % 2 == 0 ? taken : last - taken));
     tile.template load<Tree>();
     tile.withRow([&](const TileRow<Tree::kOperands>& row) {
       int earlier = 0;
@@ -100,7 +100,7 @@ __global__ void __launch_bounds__(kMostLongRowThreads<Tree>)
 
 /// False if the kernel cannot have the plan's threads.
 template <class Tree>
-bool tryLongRows(Gpu& gpu, const Tree& tree, const Nest& nest, const TilePlan& plan, Span<const int> originals) {
+bool tryLongRows(Gpu& gpu, const Tree& tree, const Nest& nest, const StagedPlan& plan, Span<const int> originals) {
   if (plan.threads > kMostLongRowThreads<Tree>) return false;
   const LaunchSettings settings = gpu.settings(KernelFamily::Rows);
   int reductions = 0;

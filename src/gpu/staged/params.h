@@ -1,4 +1,4 @@
-// A TilePlan as a kernel parameter, and a thread's way through it.
+// A StagedPlan as a kernel parameter, and a thread's way through it.
 #pragma once
 
 #include "../common/loop_params.h"
@@ -9,9 +9,9 @@ namespace {
 
 /// The loops inside a tile.
 template <int Width>
-class LocalSpace {
+class TileLoopParams {
  public:
-  explicit LocalSpace(const Loops& loops)
+  explicit TileLoopParams(const Loops& loops)
       : innerCount_(loops.count() - 1), outermost_({loops.strides(innerCount_), std::size_t{Width}}) {
     for (int loop = 0; loop < innerCount_; ++loop) {
       extents_[loop] = Divisor(static_cast<std::uint32_t>(loops.extent(loop)));
@@ -37,16 +37,16 @@ class LocalSpace {
 };
 
 template <int Width>
-struct TileSpace {
+struct StagedParams {
   static constexpr int kCounted = Width + 2;
 
-  WEFT_OUTLINE TileSpace(const Nest& nest, const TilePlan& plan)
+  WEFT_OUTLINE StagedParams(const Nest& nest, const StagedPlan& plan)
       : sharing(plan.sharing),
         lineIsCut(plan.lineIsCut),
         lineLength(static_cast<int>(plan.line.size())),
-        rowsPerStep(static_cast<int>(plan.groups[0].size() / plan.groups[0].part())),
-        linesPerStep(static_cast<int>(plan.local[1].size() / (lineIsCut ? 1 : plan.groups[1].part()))),
-        parts{static_cast<int>(plan.groups[0].part()), static_cast<int>(plan.groups[1].part())},
+        rowsPerStep(static_cast<int>(plan.groups[0].size() / plan.groups[0].cutLength())),
+        linesPerStep(static_cast<int>(plan.local[1].size() / (lineIsCut ? 1 : plan.groups[1].cutLength()))),
+        parts{static_cast<int>(plan.groups[0].cutLength()), static_cast<int>(plan.groups[1].cutLength())},
         ownedBytes(plan.groups[0].halo == 0 ? 0 : static_cast<int>(plan.groups[0].across.stride(0, 0))),
         inputCount(static_cast<int>(plan.inputs.size())),
         sharedOrigins(plan.origins),
@@ -55,19 +55,19 @@ struct TileSpace {
         rows(plan.local[0]),
         lines(plan.local[1]),
         output(plan.output),
-        across{Space<kCounted>(plan.groups[0].across), Space<kCounted>(plan.groups[1].across)} {
+        across{LoopParams<kCounted>(plan.groups[0].across), LoopParams<kCounted>(plan.groups[1].across)} {
     const Steps<Width> along({plan.line.strides(0), std::size_t{Width}});
     walkerStep = moved(Steps<Width>{}, along, std::max(sharing.segment, 1));
     step = moved(Steps<Width>{}, along, sharing.segment != 0 ? 1 : static_cast<int>(sharing.walkers.value()));
     std::copy(plan.inputs.begin(), plan.inputs.end(), inputs);
   }
 
-  TileThreads sharing;
+  ThreadMap sharing;
   bool lineIsCut;
   int lineLength;
   int rowsPerStep;
   int linesPerStep;
-  TileParts parts;
+  CutLengths parts;
   int ownedBytes;  ///< of a run of the output, if tiles overlap
   int inputCount;
   Steps<Width> sharedOrigins;
@@ -75,18 +75,18 @@ struct TileSpace {
   Addresses<kCounted> origins;
   Steps<Width> walkerStep;  ///< between the first elements of two threads on a line
   Steps<Width> step;        ///< between the elements of one thread
-  LocalSpace<Width> rows;
-  LocalSpace<Width> lines;
+  TileLoopParams<Width> rows;
+  TileLoopParams<Width> lines;
   Staging output;
   Staging inputs[Width > 1 ? Width - 1 : 1];
-  Space<kCounted> across[2];
+  LoopParams<kCounted> across[2];
 };
 
 /// One tile: where its operands start in memory, and its extents.
 template <int Width>
 class TileView {
  public:
-  EIGEN_DEVICE_FUNC WEFT_INLINE TileView(const TileSpace<Width>& space, Index first, Index second)
+  EIGEN_DEVICE_FUNC WEFT_INLINE TileView(const StagedParams<Width>& space, Index first, Index second)
       : space_(space), corner_(space.across[1].offset(space.across[0].offset(space.origins, first), second)) {
     WEFT_UNROLL
     for (int group = 0; group < 2; ++group) {
@@ -94,8 +94,8 @@ class TileView {
     }
   }
 
-  EIGEN_DEVICE_FUNC const TileSpace<Width>& space() const { return space_; }
-  EIGEN_DEVICE_FUNC TileParts parts() const { return parts_; }
+  EIGEN_DEVICE_FUNC const StagedParams<Width>& space() const { return space_; }
+  EIGEN_DEVICE_FUNC CutLengths parts() const { return parts_; }
   EIGEN_DEVICE_FUNC int rows() const { return space_.rowsPerStep * parts_[0]; }
   /// The tile's first coordinate along a group's cut loop.
   EIGEN_DEVICE_FUNC Index start(int group) const { return corner_.at[Width + group]; }
@@ -121,9 +121,9 @@ class TileView {
   }
 
  private:
-  const TileSpace<Width>& space_;
+  const StagedParams<Width>& space_;
   Addresses<Width + 2> corner_;
-  TileParts parts_;
+  CutLengths parts_;
 };
 
 /// What the thread at one place takes of each row of a tile. A staged operand's addresses are offsets in shared memory,
@@ -132,7 +132,7 @@ template <int Width>
 class TileShare {
  public:
   EIGEN_DEVICE_FUNC WEFT_INLINE TileShare(const TileView<Width>& tile, int place) : space_(tile.space()) {
-    const TileThreads& sharing = space_.sharing;
+    const ThreadMap& sharing = space_.sharing;
     const int walker = sharing.walkerOf(place);
     const int length = space_.lineIsCut ? tile.parts()[1] : space_.lineLength;
     const int laterWalkers = static_cast<int>(sharing.walkers.value()) - 1 - walker;
@@ -149,7 +149,7 @@ class TileShare {
     first_ = moved(first_, space_.walkerStep, walker);
   }
 
-  EIGEN_DEVICE_FUNC const TileSpace<Width>& space() const { return space_; }
+  EIGEN_DEVICE_FUNC const StagedParams<Width>& space() const { return space_; }
   EIGEN_DEVICE_FUNC WEFT_INLINE Steps<Width> rowAt(int row) const { return space_.rows.offset(first_, row); }
 
   /// Calls `visit(first, count)` for each line of a row in which the thread has elements.
@@ -161,7 +161,7 @@ class TileShare {
   }
 
  private:
-  const TileSpace<Width>& space_;
+  const StagedParams<Width>& space_;
   Steps<Width> first_;
   int count_;
   int firstLine_;

@@ -7,11 +7,11 @@
 namespace weft::detail {
 
 /// Which operands have a tile, and which of them share one.
-class TileOperands {
+class StagedOperands {
  public:
   static constexpr int kDirect = -1;
 
-  WEFT_OUTLINE TileOperands(const Nest& nest, bool stagesOutput) : owners_(nest.count(), kDirect) {
+  WEFT_OUTLINE StagedOperands(const Nest& nest, bool stagesOutput) : owners_(nest.count(), kDirect) {
     const Index elements = nest.kept.size() * nest.folded.size();
     for (int slot = stagesOutput ? 0 : 1; slot < nest.count(); ++slot) {
       if (nest.elementSize(slot) == 0) continue;
@@ -49,19 +49,19 @@ class TileOperands {
 };
 
 /// The first group is the nest's kept loops, and the second its folded ones.
-struct TilePlan {
-  WEFT_OUTLINE TilePlan(const Nest& nest, const TileOperands& operands, TileGroup first, TileGroup second,
-                        int blockThreads, const TileWork& work)
+struct StagedPlan {
+  WEFT_OUTLINE StagedPlan(const Nest& nest, const StagedOperands& operands, CutLoops first, CutLoops second,
+                          int blockThreads, const StagedWork& work)
       : groups{std::move(first), std::move(second)},
         local{groups[0].inside, groups[1].inside},
-        origins(nest.count(), TileOperands::kDirect),
+        origins(nest.count(), StagedOperands::kDirect),
         threads(blockThreads),
         sharedBytes(roundUp(work.scratchBytes * blockThreads, kPackedBytes)) {
     if (work.mayOverlapTiles) overlapTiles(nest, work.keepsRows);
     std::vector<Staging> stagings(nest.count());
     for (int slot = 0; slot < nest.count(); ++slot) {
       const int owner = operands.ownerOf(slot);
-      if (owner == TileOperands::kDirect) continue;
+      if (owner == StagedOperands::kDirect) continue;
       stagings[slot] = owner == slot ? StagingPlanner(nest, groups, slot, slot == 0).place(sharedBytes, local, threads)
                                      : stagings[owner];
       stagings[slot].slot = slot;
@@ -76,7 +76,7 @@ struct TilePlan {
   }
 
   /// Takes the line out of the second group's local loops, and deals the tile out to the threads.
-  WEFT_OUTLINE void share(const Nest& nest, const TileWork& work) {
+  WEFT_OUTLINE void share(const Nest& nest, const StagedWork& work) {
     int longest = 0;
     for (int loop = 1; loop < local[1].count() && !work.isSerial; ++loop)
       longest = local[1].extent(loop) > local[1].extent(longest) ? loop : longest;
@@ -86,7 +86,7 @@ struct TilePlan {
     if (local[1].count() == 0) local[1].push(1);
     const std::array<int, 2> slots{nest.lead(), work.stagesOutput ? 0 : nest.lead()};
     sharing =
-        TileThreadsPlanner(local[0], local[1], line, slots, {nest.elementSize(slots[0]), nest.elementSize(slots[1])})
+        ThreadMapPlanner(local[0], local[1], line, slots, {nest.elementSize(slots[0]), nest.elementSize(slots[1])})
             .choose(threads, work);
   }
 
@@ -96,7 +96,7 @@ struct TilePlan {
     for (int loop = 0; loop < nest.kept.count(); ++loop) {
       const Index stride = nest.kept.stride(loop, 0);
       if (loop <= cut) local[0].stride(loop, 0) = stride;
-      if (loop >= cut) groups[0].across.stride(loop - cut, 0) = loop == cut ? stride * groups[0].part() : stride;
+      if (loop >= cut) groups[0].across.stride(loop - cut, 0) = loop == cut ? stride * groups[0].cutLength() : stride;
     }
   }
 
@@ -116,14 +116,14 @@ struct TilePlan {
 
   Index tiles() const { return groups[0].tiles() * groups[1].tiles(); }
 
-  std::array<TileGroup, 2> groups;
+  std::array<CutLoops, 2> groups;
   std::array<Loops, 2> local;  ///< a tile's rows and lines, with shared-memory strides for the staged operands
   Loops line;
   bool lineIsCut = false;
   std::vector<Index> origins;
   std::vector<Staging> inputs;
   Staging output{};
-  TileThreads sharing{};
+  ThreadMap sharing{};
   int threads;
   Index sharedBytes;
 
@@ -131,7 +131,7 @@ struct TilePlan {
   /// Two blocks that each write a part of one sector are slow. Where cuts of the first group split sectors of the
   /// output, tiles overlap, and the one in which a sector starts writes all of it.
   WEFT_OUTLINE void overlapTiles(const Nest& nest, bool evensOut) {
-    TileGroup& group = groups[0];
+    CutLoops& group = groups[0];
     if (group.across.extent(0) == 1) return;
     StagingPlanner planner(nest, groups, 0, true);
     Index end = 0;
@@ -140,11 +140,11 @@ struct TilePlan {
     const Index stride = trial.bytesPerStep[0];
     if (stride == 0 || trial.lowPerStep[0] != 0 || planner.alignment() >= kSectorBytes) return;
     const Index steps = ceilDiv(kSectorBytes - std::min(planner.alignment(), stride & -stride), stride);
-    if (3 * steps > group.part()) return;
-    Index advance = group.part() - steps;
+    if (3 * steps > group.cutLength()) return;
+    Index advance = group.cutLength() - steps;
     if (evensOut) {
       // A block that stays with its rows would idle in a short last tile.
-      const Index longest = (group.part() << ceilLog2(group.size())) / group.size();
+      const Index longest = (group.cutLength() << ceilLog2(group.size())) / group.size();
       advance = ceilDiv(group.cutExtent - steps, ceilDiv(group.cutExtent - steps, longest - steps));
     }
     group.overlap(steps, advance);

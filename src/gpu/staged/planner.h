@@ -12,9 +12,9 @@ namespace weft::detail {
 /// Below this size a problem lives in cache, where more blocks count for more than long runs.
 inline constexpr Index kCachedBytes = Index{4} << 20;
 
-class TileShaper {
+class StagedPlanner {
  public:
-  TileShaper(const Nest& nest, const LaunchSettings& settings, const TileWork& work)
+  StagedPlanner(const Nest& nest, const LaunchSettings& settings, const StagedWork& work)
       : nest_(nest), settings_(settings), work_(work), operands_(nest, work.stagesOutput) {
     // An input that overlaps the output has been copied, unless it is the very same elements.
     work_.mayOverlapTiles =
@@ -22,55 +22,55 @@ class TileShaper {
   }
 
   /// For a reduction or a scan, whose rows may go on in further tiles.
-  WEFT_OUTLINE TilePlan forFolding() {
+  WEFT_OUTLINE StagedPlan forFolding() {
     const int threads = usualThreads();
     const Index least = work_.isSerial ? threads : rowsWithin(isCached() ? kSectorBytes : kGoodRunBytes, 2);
     const Index rows = std::min<Index>({least, threads, nest_.kept.size()});
     return finish(shrunkToFit(threads, [&](Index elements) {
-      TileGroup second(nest_.folded, elements / rows, 1);
+      CutLoops second(nest_.folded, elements / rows, 1);
       const Index most = second.tiles() > 1 ? threads : std::max(rows, rowsForParallelism(second));
-      return std::pair(TileGroup(nest_.kept, std::min(most, elements / second.size()), 0), std::move(second));
+      return std::pair(CutLoops(nest_.kept, std::min(most, elements / second.size()), 0), std::move(second));
     }));
   }
 
   /// For sums of products whose first `sharing` kept loops do not move the lead input, so that their rows share its
   /// elements.
-  WEFT_OUTLINE TilePlan forProducts(Index sharing) {
+  WEFT_OUTLINE StagedPlan forProducts(Index sharing) {
     constexpr Index kBytesPerThread = 200;
     if (settings_.itemsPerThread != LaunchSettings::kUnset) return forFolding();
     Index rows = nest_.kept.size() <= kMaxBlock
                      ? 2 * nest_.kept.size()
                      : std::clamp<Index>(sharing * rowsWithin(kLineBytes, 2), kDefaultBlock, Index{2} * kDefaultBlock);
-    const Index wanted = TileGroup(nest_.kept, rows, 0).size();
+    const Index wanted = CutLoops(nest_.kept, rows, 0).size();
     const int threads = settings_.threads(std::max(1 << ceilLog2(wanted), kDefaultBlock));
     if (wanted > threads) rows = threads;
     const Index most = std::min<Index>(settings_.sharedBudget(), threads * kBytesPerThread);
-    for (Index terms = most / bytesOfInputs(TileGroup(nest_.kept, rows, 0));;) {
-      TileGroup second(nest_.folded, terms, 1);
+    for (Index terms = most / bytesOfInputs(CutLoops(nest_.kept, rows, 0));;) {
+      CutLoops second(nest_.folded, terms, 1);
       const Index filling = second.tiles() > 1 ? 0 : std::min(rows * terms / second.size(), rowsForParallelism(second));
-      TilePlan plan(nest_, operands_, TileGroup(nest_.kept, std::max(rows, filling), 0), std::move(second), threads,
-                    work_);
+      StagedPlan plan(nest_, operands_, CutLoops(nest_.kept, std::max(rows, filling), 0), std::move(second), threads,
+                      work_);
       if (plan.fits(most) || (terms <= 1 && rows == 1)) return finish(std::move(plan));
       terms > 1 ? terms -= ceilDiv(terms, 4) : rows /= 2;
     }
   }
 
   /// The first group follows the output through memory, and the second an input.
-  WEFT_OUTLINE TilePlan forTransposing() {
+  WEFT_OUTLINE StagedPlan forTransposing() {
     return finish(shrunkToFit(usualThreads(), [&](Index elements) {
       // Runs of the output that do not fill their sectors had better be long.
       const bool isAligned = nest_.kept.extent(0) * nest_.elementSize(0) % kSectorBytes == 0;
       Index square = Index{1} << ceilDiv(floorLog2(elements) + (isAligned ? 0 : 1), 2);
       if (!isAligned && nest_.kept.extent(0) < square) square *= 2;
       const bool takesAll = !isAligned && nest_.kept.size() <= 4 * square;
-      const Index edge = TileGroup(nest_.kept, std::min(elements, takesAll ? 2 * nest_.kept.size() : square), 0).size();
-      TileGroup second(nest_.folded, elements / edge, 1);
-      return std::pair(TileGroup(nest_.kept, elements / second.size(), 0), std::move(second));
+      const Index edge = CutLoops(nest_.kept, std::min(elements, takesAll ? 2 * nest_.kept.size() : square), 0).size();
+      CutLoops second(nest_.folded, elements / edge, 1);
+      return std::pair(CutLoops(nest_.kept, elements / second.size(), 0), std::move(second));
     }));
   }
 
   /// For fused rows, whole if they fit. None if each reduction had better be a kernel of its own.
-  WEFT_OUTLINE std::optional<TilePlan> forRows() {
+  WEFT_OUTLINE std::optional<StagedPlan> forRows() {
     const Index most = settings_.sharedBudget();
     const Index length = nest_.folded.size();
     const Index narrowest = isCached()                                                        ? kPackedBytes
@@ -80,12 +80,12 @@ class TileShaper {
       for (Index run = kLineBytes * 2; run >= (bytes == most / 3 ? kLineBytes : narrowest); run /= 2) {
         const Index rows = rowsWithin(run, run == 2 * kLineBytes ? 2 : 1);
         if (productOverflows(rows * length, operands_.bytesPerElement(), bytes)) continue;
-        TileGroup second(nest_.folded, 2 * length, 1);
+        CutLoops second(nest_.folded, 2 * length, 1);
         if (second.tiles() > 1) continue;
         const Index usual = std::min(usualElements(usualThreads()) / length, rowsForParallelism(second));
-        TileGroup first(nest_.kept, std::max(rows, usual), 0);
+        CutLoops first(nest_.kept, std::max(rows, usual), 0);
         const int threads = threadsFor(first.size() * length * operands_.bytesPerElement());
-        TilePlan plan(nest_, operands_, std::move(first), std::move(second), threads, work_);
+        StagedPlan plan(nest_, operands_, std::move(first), std::move(second), threads, work_);
         if (plan.fits(bytes - (bytes < most ? kReservedBytes : 0))) return finish(std::move(plan));
       }
     }
@@ -100,7 +100,7 @@ class TileShaper {
   static constexpr Index kReservedBytes = 1024;
 
   /// Narrow tiles let a team of blocks hold longer rows. Rows that must be read again do best with long runs.
-  std::optional<TilePlan> forLongRows() {
+  std::optional<StagedPlan> forLongRows() {
     constexpr Index kSmallTeam = 48;
     work_.keepsRows = true;
     const Index size = nest_.elementSize(nest_.lead());
@@ -131,15 +131,15 @@ class TileShaper {
   }
 
   /// The longest tiles of which a multiprocessor holds this many. Each thread has one row.
-  std::optional<TilePlan> keepingRows(Index rows, int threads, int blocks) const {
+  std::optional<StagedPlan> keepingRows(Index rows, int threads, int blocks) const {
     const Index share = (settings_.limits.sharedMemoryPerBlock + kReservedBytes) / blocks - kReservedBytes;
     const Index most = std::min<Index>(settings_.sharedBudget(), share);
     const bool takesAll = rows == nest_.kept.size() && rows <= threads;
-    const TileGroup first(nest_.kept, takesAll ? 2 * rows : std::min<Index>(rows, threads), 0);
-    const Index unit = nest_.foldsInnermost() ? TileGroup::kAlignedPart : 1;
+    const CutLoops first(nest_.kept, takesAll ? 2 * rows : std::min<Index>(rows, threads), 0);
+    const Index unit = nest_.foldsInnermost() ? CutLoops::kAlignedCut : 1;
     // Tiles that overlap may turn out narrower, so the first try is generous.
     for (Index length = most / operands_.bytesPerElement() / first.size() * 9 / 8; length > 0;) {
-      TilePlan plan(nest_, operands_, first, TileGroup(nest_.folded, length, 1, unit), threads, work_);
+      StagedPlan plan(nest_, operands_, first, CutLoops(nest_.folded, length, 1, unit), threads, work_);
       if (plan.fits(most)) return plan;
       length = plan.sharedBytes > most ? plan.groups[1].size() * most / plan.sharedBytes : length / 2;
     }
@@ -147,7 +147,7 @@ class TileShaper {
   }
 
   /// What the rows of a tile read for one index of the folded loops.
-  Index bytesOfInputs(const TileGroup& rows) const {
+  Index bytesOfInputs(const CutLoops& rows) const {
     Index all = 0;
     for (const int slot : operands_.loaded()) {
       Index bytes = nest_.elementSize(slot);
@@ -174,7 +174,7 @@ class TileShaper {
   }
 
   /// The most rows in a tile that leave each multiprocessor a few tiles, or each thread one element.
-  Index rowsForParallelism(const TileGroup& second) const {
+  Index rowsForParallelism(const CutLoops& second) const {
     return std::max(nest_.kept.size() / (Index{4} * settings_.limits.multiprocessors), usualThreads() / second.size());
   }
 
@@ -198,19 +198,19 @@ class TileShaper {
 
   /// Short runs take more shared memory than their elements do.
   template <class Shape>
-  TilePlan shrunkToFit(int threads, const Shape& shape) const {
+  StagedPlan shrunkToFit(int threads, const Shape& shape) const {
     Index elements = std::min<Index>(usualElements(threads), settings_.limits.sharedMemoryPerBlock);
     const Index most =
         std::min<Index>(settings_.sharedBudget(),
                         2 * (elements * operands_.bytesPerElement() + work_.scratchBytes * threads) + kReservedBytes);
     for (;; elements /= 2) {
       auto [first, second] = shape(elements);
-      TilePlan plan(nest_, operands_, std::move(first), std::move(second), threads, work_);
+      StagedPlan plan(nest_, operands_, std::move(first), std::move(second), threads, work_);
       if (plan.fits(most) || elements == 1) return plan;
     }
   }
 
-  TilePlan finish(TilePlan plan) {
+  StagedPlan finish(StagedPlan plan) {
     work_.keepsRows = (work_.keepsRows || !work_.stagesOutput) && plan.groups[1].tiles() > 1;
     plan.share(nest_, work_);
     return plan;
@@ -218,12 +218,12 @@ class TileShaper {
 
   const Nest& nest_;
   const LaunchSettings& settings_;
-  TileWork work_;
-  TileOperands operands_;
+  StagedWork work_;
+  StagedOperands operands_;
 };
 
 /// The number of blocks that share the tiles of a reduction's rows: enough to fill the GPU, and to keep each sum short.
-WEFT_OUTLINE inline Index splitsFor(const TilePlan& plan, const GpuLimits& limits) {
+WEFT_OUTLINE inline Index splitsFor(const StagedPlan& plan, const GpuLimits& limits) {
   constexpr Index kLongestChain = 512;
   constexpr Index kBlocksPerMultiprocessor = 16;
   const Index steps = plan.groups[1].tiles();

@@ -20,7 +20,7 @@ struct ReduceParams {
   Index steps;  ///< the tiles along a row
   Index stepsPerSplit;
   Index splitStride;  ///< between the partial totals of two splits, or 0 if there is one
-  TileSpace<Tree::kOperands> space;
+  StagedParams<Tree::kOperands> space;
 };
 
 template <class Reducer, class Tree>
@@ -35,7 +35,7 @@ __global__ void __launch_bounds__(kMaxBlock) reduceKernel(const __grid_constant_
     Total total = reducer.start();
     WEFT_NO_UNROLL
     for (Index step = firstStep; step <= lastStep; ++step) {
-      const Tile<Tree::kOperands> tile(params.space, work - split * params.rowTiles.value(), step);
+      const StagedTile<Tree::kOperands> tile(params.space, work - split * params.rowTiles.value(), step);
       const bool isFirst = step == firstStep;
       const bool isLast = step == lastStep;
       tile.template load<Tree>();
@@ -98,11 +98,11 @@ template <class Reducer, class Tree>
 void reduce(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest, Index count) {
   using Total = typename Reducer::Accumulator;
   const LaunchSettings settings = gpu.settings(KernelFamily::Reduce);
-  const TileWork work{
+  const StagedWork work{
       .stagesOutput = false, .isSerial = !Reducer::kMergeable, .scratchBytes = Reducer::kMergeable ? sizeof(Total) : 0};
   const Index sharing = Reducer::kMergeable ? nest.shareLead() : 1;
-  TileShaper shaper(nest, settings, work);
-  TilePlan plan = sharing > 1 ? shaper.forProducts(sharing) : shaper.forFolding();
+  StagedPlanner shaper(nest, settings, work);
+  StagedPlan plan = sharing > 1 ? shaper.forProducts(sharing) : shaper.forFolding();
   const Index splits = Reducer::kMergeable ? splitsFor(plan, gpu.limits()) : 1;
 
   const auto launch = [&](const Nest& loops, Index splitStride) {

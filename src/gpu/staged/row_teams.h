@@ -29,13 +29,13 @@ struct RowTeam {
 };
 
 /// Whether a team with a block for each tile would be quick to merge, and one of several that take turns with memory.
-inline bool suitsOneTeam(const TilePlan& plan, Index resident) {
+inline bool suitsOneTeam(const StagedPlan& plan, Index resident) {
   constexpr Index kMostTotals = 6144;
   return plan.groups[1].tiles() <= resident / 3 && plan.groups[1].tiles() * plan.groups[0].size() <= kMostTotals;
 }
 
 /// The team that ends soonest, if `resident` blocks run at once. A larger team reads less again, but waits more.
-WEFT_OUTLINE inline RowTeam rowTeamFor(const TilePlan& plan, Index reductions, Index resident) {
+WEFT_OUTLINE inline RowTeam rowTeamFor(const StagedPlan& plan, Index reductions, Index resident) {
   const Index tiles = plan.groups[1].tiles();
   const auto teamOf = [tiles](Index most) {
     return RowTeam{ceilDiv(tiles, ceilDiv(tiles, most)), ceilDiv(tiles, most)};

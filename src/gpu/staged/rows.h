@@ -12,7 +12,7 @@ namespace {
 
 template <class Tree>
 struct RowsParams {
-  RowsParams(const Tree& givenTree, const Nest& nest, const TilePlan& plan, Index blocksAlongRows,
+  RowsParams(const Tree& givenTree, const Nest& nest, const StagedPlan& plan, Index blocksAlongRows,
              Span<const int> givenOriginals = {})
       : tree(givenTree),
         work(workCount(plan.groups[0].tiles() * blocksAlongRows)),
@@ -27,7 +27,7 @@ struct RowsParams {
   Divisor members;  ///< the blocks that share a tile of rows
   Index length;
   int originals[Tree::kOperands]{};  ///< for a reduction's slot, the slot of the first one with the same value
-  TileSpace<Tree::kOperands> space;
+  StagedParams<Tree::kOperands> space;
 };
 
 template <class Tree>
@@ -35,7 +35,7 @@ __global__ void __launch_bounds__(kMaxBlock) rowsKernel(const __grid_constant__ 
   using T = typename Tree::Scalar;
   for (unsigned work = blockIdx.x; work < params.work; work += gridDim.x) {
     const unsigned rowTile = params.members.divide(work);
-    const Tile<Tree::kOperands> tile(params.space, rowTile, work - rowTile * params.members.value());
+    const StagedTile<Tree::kOperands> tile(params.space, rowTile, work - rowTile * params.members.value());
     tile.template load<Tree>();
     tile.forEachRow([&](const TileRow<Tree::kOperands>& row) {
       std::conditional_t<Tree::kWidestTotal != 0, Tree, const Tree&> tree = params.tree;
@@ -59,15 +59,15 @@ __global__ void __launch_bounds__(kMaxBlock) rowsKernel(const __grid_constant__ 
 
 /// None if no tile fits.
 template <class Tree>
-std::optional<TilePlan> planRows(const Gpu& gpu, Nest& nest) {
+std::optional<StagedPlan> planRows(const Gpu& gpu, Nest& nest) {
   nest.optimiseForReading(false);
   if (std::max(nest.kept.count(), nest.folded.count()) > kMaxLoops) return std::nullopt;
-  return TileShaper(nest, gpu.settings(KernelFamily::Rows), {.scratchBytes = Tree::kWidestTotal}).forRows();
+  return StagedPlanner(nest, gpu.settings(KernelFamily::Rows), {.scratchBytes = Tree::kWidestTotal}).forRows();
 }
 
 /// For a plan whose tiles hold whole rows.
 template <class Tree>
-void rows(Gpu& gpu, const Tree& tree, const Nest& nest, const TilePlan& plan, Span<const int> originals) {
+void rows(Gpu& gpu, const Tree& tree, const Nest& nest, const StagedPlan& plan, Span<const int> originals) {
   if (reportKernel(gpu, "rows", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations)) return;
   const RowsParams<Tree> params(tree, nest, plan, 1, originals);
   gpu.launch(&rowsKernel<Tree>, params, gpu.settings(KernelFamily::Rows), params.work, plan.threads, plan.sharedBytes,

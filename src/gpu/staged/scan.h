@@ -14,7 +14,7 @@ namespace {
 /// change.
 template <class Total>
 struct CarryTree {
-  CarryTree(Gpu& gpu, const TilePlan& plan)
+  CarryTree(Gpu& gpu, const StagedPlan& plan)
       : leaves(plan.groups[1].tiles()),
         rows(static_cast<int>(plan.groups[0].size())),
         radixBits(std::clamp(floorLog2(plan.sharing.places()) + 1, 3, 6)) {
@@ -34,7 +34,7 @@ struct CarryTree {
 
   /// The total of a row's tiles before `leaf`. All threads call it.
   template <class Reducer>
-  __device__ __noinline__ Total carryInto(Reducer reducer, const TileThreads& sharing, int row, Index rowTile,
+  __device__ __noinline__ Total carryInto(Reducer reducer, const ThreadMap& sharing, int row, Index rowTile,
                                           unsigned leaf, Total own) const {
     const RowThreads threads(sharing);
     const int lastDigit = (1 << radixBits) - 1;
@@ -74,7 +74,7 @@ struct ScanParams {
   unsigned tiles;
   Divisor rowTiles;
   CarryTree<typename Reducer::Accumulator> carries;
-  TileSpace<Tree::kOperands> space;
+  StagedParams<Tree::kOperands> space;
 };
 
 template <class Reducer, class Tree>
@@ -86,7 +86,7 @@ __global__ void __launch_bounds__(kMaxBlock) scanKernel(const __grid_constant__ 
     const unsigned work = hasCarries && gridDim.x < params.tiles ? params.carries.takeTile() : turn;
     const unsigned leaf = params.rowTiles.divide(work);
     const unsigned rowTile = work - leaf * params.rowTiles.value();
-    const Tile<Tree::kOperands> tile(params.space, rowTile, leaf);
+    const StagedTile<Tree::kOperands> tile(params.space, rowTile, leaf);
     tile.template load<Tree>();
     tile.forEachRow([&](const TileRow<Tree::kOperands>& row) {
       auto before = reducer.start();
@@ -120,8 +120,8 @@ void scan(Gpu& gpu, const Reducer& reducer, const Tree& tree, const Nest& nest, 
   const bool isReported = reportKernel(gpu, "scan", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations + 1);
   if constexpr (Reducer::kMergeable) {
     using Total = typename Reducer::Accumulator;
-    const TilePlan plan =
-        TileShaper(nest, settings, {.takesSegments = true, .scratchBytes = sizeof(Total)}).forFolding();
+    const StagedPlan plan =
+        StagedPlanner(nest, settings, {.takesSegments = true, .scratchBytes = sizeof(Total)}).forFolding();
     const ScanParams<Reducer, Tree> params{
         reducer,     tree,        isExclusive, workCount(plan.tiles()), Divisor(workCount(plan.groups[0].tiles())),
         {gpu, plan}, {nest, plan}};

@@ -15,7 +15,7 @@ struct SerialScanParams {
   Index length;
   Addresses<Tree::kOperands> origins;
   Addresses<Tree::kOperands> along;
-  Space<Tree::kOperands> rows;
+  LoopParams<Tree::kOperands> rows;
 };
 
 template <class Reducer, class Tree>
@@ -49,7 +49,7 @@ void scanSerially(const Gpu& gpu, const Reducer& reducer, const Tree& tree, cons
                                                nest.folded.size(),
                                                Addresses<kWidth>(nest.addresses),
                                                Addresses<kWidth>({nest.folded.strides(0), std::size_t{kWidth}}),
-                                               Space<kWidth>(nest.kept)};
+                                               LoopParams<kWidth>(nest.kept)};
   gpu.launch(&serialScanKernel<Reducer, Tree>, params, settings, ceilDiv(nest.kept.size(), settings.threads()),
              settings.threads());
 }

@@ -9,7 +9,7 @@
 namespace weft::detail {
 
 /// A tile's extents along the cut loops of its two groups.
-using TileParts = std::array<int, 2>;
+using CutLengths = std::array<int, 2>;
 
 /// A tile as runs, each of which is one range of bytes. A thread keeps one column of chunks and walks along the main
 /// loop over the runs, or along a long run. Visitors take `(shared, global, first, last)`: bytes [first, last) from the
@@ -25,7 +25,7 @@ struct Staging {
 
   /// `sharedBase` is added to the offsets in shared memory.
   template <int Batch = 4, class Visit>
-  EIGEN_DEVICE_FUNC WEFT_INLINE void forEachChunk(Index address, TileParts parts, unsigned thread, const Visit& visit,
+  EIGEN_DEVICE_FUNC WEFT_INLINE void forEachChunk(Index address, CutLengths parts, unsigned thread, const Visit& visit,
                                                   int sharedBase = 0) const {
     const auto line = static_cast<int>(columns.divide(thread));
     const auto column = static_cast<int>(thread - line * columns.value()) * kChunk;
@@ -52,7 +52,7 @@ struct Staging {
 
   /// Visits the chunks that a run fills only in part.
   template <class Visit>
-  EIGEN_DEVICE_FUNC WEFT_INLINE void forEachEdge(Index address, TileParts parts, unsigned thread, unsigned threads,
+  EIGEN_DEVICE_FUNC WEFT_INLINE void forEachEdge(Index address, CutLengths parts, unsigned thread, unsigned threads,
                                                  const Visit& visit) const {
     const int length = lengthOf(parts);
     WEFT_NO_UNROLL
@@ -103,14 +103,14 @@ struct Staging {
     bool exists;
   };
 
-  EIGEN_DEVICE_FUNC int lengthOf(TileParts parts) const {
+  EIGEN_DEVICE_FUNC int lengthOf(CutLengths parts) const {
     return bytes + (parts[0] - 1) * bytesPerStep[0] + (parts[1] - 1) * bytesPerStep[1];
   }
-  EIGEN_DEVICE_FUNC int limitOf(int loop, TileParts parts, int whole) const {
+  EIGEN_DEVICE_FUNC int limitOf(int loop, CutLengths parts, int whole) const {
     return loop == cuts[0] ? parts[0] : loop == cuts[1] ? parts[1] : whole;
   }
 
-  EIGEN_DEVICE_FUNC WEFT_INLINE Run locate(Index address, TileParts parts, int other, int step) const {
+  EIGEN_DEVICE_FUNC WEFT_INLINE Run locate(Index address, CutLengths parts, int other, int step) const {
     const int start = low + (parts[0] - 1) * lowPerStep[0] + (parts[1] - 1) * lowPerStep[1];
     Run run{address + start + step * mainStride,
             origin + static_cast<int>(address & (kChunk - 1)) + start + step * mainPitch, true};
@@ -130,7 +130,7 @@ struct Staging {
 class StagingPlanner {
  public:
   /// The gaps of an input may be copied with its elements, but those of an output belong to others.
-  StagingPlanner(const Nest& nest, const std::array<TileGroup, 2>& groups, int slot, bool isOutput)
+  StagingPlanner(const Nest& nest, const std::array<CutLoops, 2>& groups, int slot, bool isOutput)
       : groups_(groups),
         slot_(slot),
         isOutput_(isOutput),
@@ -138,7 +138,7 @@ class StagingPlanner {
         span_(nest.elementSize(slot)) {
     Index bits = nest.addresses[slot] | kSectorBytes;
     for (int group = 0; group < 2; ++group) {
-      const TileGroup& tiles = groups[group];
+      const CutLoops& tiles = groups[group];
       for (int loop = 0; loop < tiles.across.count(); ++loop)
         bits |= tiles.across.extent(loop) > 1 ? tiles.across.stride(loop, slot) : 0;
       for (int loop = 0; loop < tiles.inside.count(); ++loop) {
@@ -274,7 +274,7 @@ class StagingPlanner {
     return pitch % (2 * kPackedBytes) == 0 ? pitch + kPackedBytes : pitch;
   }
 
-  const std::array<TileGroup, 2>& groups_;
+  const std::array<CutLoops, 2>& groups_;
   int slot_;
   bool isOutput_;
   Index end_;

@@ -9,11 +9,11 @@
 namespace weft::detail {
 
 /// From the lowest digit up, a thread's number is `lowBits` of its place in a row, the row, and the rest of its place.
-struct TileThreads {
-  TileThreads() = default;
+struct ThreadMap {
+  ThreadMap() = default;
 
   /// Powers of two, so that the threads of a row can exchange totals within a warp.
-  TileThreads(int givenLowBits, int rowBits, int givenLineBits, int givenWalkerBits, bool linesFirst, int givenSegment)
+  ThreadMap(int givenLowBits, int rowBits, int givenLineBits, int givenWalkerBits, bool linesFirst, int givenSegment)
       : lowBits(givenLowBits),
         lineBits(givenLineBits),
         walkerBits(givenWalkerBits),
@@ -26,7 +26,7 @@ struct TileThreads {
         crews(places() >> laneBits) {}
 
   /// Any number of rows, which leaves no gaps in the warps. The block's last threads may have no place.
-  TileThreads(Index rowCount, Index walkerCount)
+  ThreadMap(Index rowCount, Index walkerCount)
       : rows(static_cast<unsigned>(rowCount)), walkers(static_cast<unsigned>(walkerCount)), crews(places()) {}
 
   EIGEN_DEVICE_FUNC int rowOf(unsigned thread) const {
@@ -57,7 +57,7 @@ struct TileThreads {
 };
 
 /// What a kernel asks of its threads.
-struct TileWork {
+struct StagedWork {
   bool stagesOutput = true;
   bool mergesRows = true;        ///< a row's threads exchange totals
   bool takesSegments = false;    ///< each thread needs neighbours of its line
@@ -68,20 +68,20 @@ struct TileWork {
 };
 
 /// Chooses the sharing with the fewest instructions, bank conflicts counted in.
-class TileThreadsPlanner {
+class ThreadMapPlanner {
  public:
   /// The loops have shared-memory strides. Conflicts are counted for `slots`, whose elements have `sizes`.
-  TileThreadsPlanner(const Loops& rows, const Loops& lines, const Loops& line, std::array<int, 2> slots,
-                     std::array<Index, 2> sizes)
+  ThreadMapPlanner(const Loops& rows, const Loops& lines, const Loops& line, std::array<int, 2> slots,
+                   std::array<Index, 2> sizes)
       : rows_(rows), lines_(lines), line_(line), slots_(slots), sizes_(sizes) {}
 
-  WEFT_OUTLINE TileThreads choose(int threads, const TileWork& work) const {
+  WEFT_OUTLINE ThreadMap choose(int threads, const StagedWork& work) const {
     const int blockBits = floorLog2(threads);
     const int mostPlaceBits = work.isSerial ? 0 : work.keepsRows ? blockBits - ceilLog2(rows_.size()) : blockBits;
     const bool linesComeFirst = lines_.size() > 1 && lines_.reach(0, slots_[0]) < line_.reach(0, slots_[0]);
-    TileThreads best;
+    ThreadMap best;
     Index least = std::numeric_limits<Index>::max();
-    const auto offer = [&](const TileThreads& trial) {
+    const auto offer = [&](const ThreadMap& trial) {
       if (costOf(trial, threads, work, 2) >= least) return;
       const Index cost = costOf(trial, threads, work, conflicts(trial, 0) + conflicts(trial, 1));
       if (cost < least) std::tie(best, least) = std::pair(trial, cost);
@@ -111,7 +111,7 @@ class TileThreadsPlanner {
   }
 
   /// `passes` is the number of passes through the banks that two accesses of a warp take.
-  Index costOf(const TileThreads& threads, int blockThreads, const TileWork& work, Index passes) const {
+  Index costOf(const ThreadMap& threads, int blockThreads, const StagedWork& work, Index passes) const {
     constexpr Index kPerElement = 6;
     constexpr Index kPerLine = 14;
     constexpr Index kPerRow = 20;
@@ -131,7 +131,7 @@ class TileThreadsPlanner {
   }
 
   /// The most distinct words that the first warp reads from one bank, leaving out what wide elements need anyway.
-  WEFT_OUTLINE Index conflicts(const TileThreads& threads, int which) const {
+  WEFT_OUTLINE Index conflicts(const ThreadMap& threads, int which) const {
     constexpr int kBanks = 32;
     const int slot = slots_[which];
     std::array<Index, kBanks> lastWords;

@@ -15,7 +15,7 @@ template <int Width>
 class TileRow;
 
 template <int Width>
-class Tile : public TileView<Width> {
+class StagedTile : public TileView<Width> {
  public:
   using TileView<Width>::TileView;
 
@@ -94,7 +94,7 @@ struct TileFetcher {
     position = {tile.cornerOf(Slot) + addresses.at[Slot], 0, 0};
   }
 
-  const Tile<Width>& tile;
+  const StagedTile<Width>& tile;
   const Steps<Width>& addresses;
 };
 
@@ -102,8 +102,8 @@ struct TileFetcher {
 template <int Width>
 class TileRow {
  public:
-  __device__ WEFT_INLINE TileRow(const Tile<Width>& tile, const TileShare<Width>& share, const RowThreads& givenThreads,
-                                 int row)
+  __device__ WEFT_INLINE TileRow(const StagedTile<Width>& tile, const TileShare<Width>& share,
+                                 const RowThreads& givenThreads, int row)
       : threads(givenThreads),
         index(row),
         exists(row < tile.rows()),
@@ -202,7 +202,7 @@ class TileRow {
     for (; count > 0; --count, next = moved(next, step, 1)) visit(valueAt(tree, fetch<Tree>(next), 0), next.at[0]);
   }
 
-  const Tile<Width>& tile_;
+  const StagedTile<Width>& tile_;
   const TileShare<Width>& share_;
 };
 

@@ -9,7 +9,7 @@ namespace weft::detail::gpu {
 namespace {
 
 template <class Tree>
-void storeByTiles(const Gpu& gpu, const Tree& tree, const Nest& nest, const TilePlan& plan,
+void storeByTiles(const Gpu& gpu, const Tree& tree, const Nest& nest, const StagedPlan& plan,
                   const LaunchSettings& settings) {
   const RowsParams<Tree> params(tree, nest, plan, plan.groups[1].tiles());
   gpu.launch(&rowsKernel<Tree>, params, settings, params.work, plan.threads, plan.sharedBytes, {true});
@@ -28,7 +28,7 @@ bool tryTranspose(const Gpu& gpu, const Tree& tree, const Nest& nest) {
   turned.folded = std::move(tiling.second);
   if (reportKernel(gpu, "transpose", nest.operands, {&turned.kept, &turned.folded}, Tree::kOperations)) return true;
   const LaunchSettings settings = gpu.settings(KernelFamily::Transpose);
-  storeByTiles(gpu, tree, turned, TileShaper(turned, settings, {.mergesRows = false}).forTransposing(), settings);
+  storeByTiles(gpu, tree, turned, StagedPlanner(turned, settings, {.mergesRows = false}).forTransposing(), settings);
   return true;
 }
 
@@ -43,13 +43,13 @@ template <class Tree>
 bool tryRealign(const Gpu& gpu, const Tree& tree, const Nest& nest, int lanes) {
   const Index size = nest.elementSize(0);
   if (nest.kept.size() * size < kCachedBytes || arePacked(nest, lanes)) return false;
-  if (Footprint(0, size).add(nest.kept, nest.kept.size()).pieces(1).bytes < 16 * kSectorBytes) return false;
+  if (Footprint(0, size).add(nest.kept, nest.kept.size()).runs(1).bytes < 16 * kSectorBytes) return false;
   if (reportKernel(gpu, "transpose", nest.operands, {&nest.kept}, Tree::kOperations)) return true;
   Nest flat = nest;
   flat.folded.merge();
   std::swap(flat.kept, flat.folded);
   const LaunchSettings settings = gpu.settings(KernelFamily::Transpose);
-  storeByTiles(gpu, tree, flat, TileShaper(flat, settings, {.mergesRows = false}).forFolding(), settings);
+  storeByTiles(gpu, tree, flat, StagedPlanner(flat, settings, {.mergesRows = false}).forFolding(), settings);
   return true;
 }
 

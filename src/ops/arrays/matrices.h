@@ -73,10 +73,10 @@ struct Cross {
   }
 
   template <Node A, Node B>
-  void run(auto& kernels, auto& result, const A& a, const B& b) const {
+  void run(auto& context, auto& result, const A& a, const B& b) const {
     const Grid grid = gridAround(result.extents(), A::kLayout, axis);
-    const CrossComponent<typename A::Scalar> body{kernels.read(a, A::kLayout), kernels.read(b, A::kLayout), grid};
-    kernels.generate(kName, result.open(A::kLayout), grid, body);
+    const CrossComponent<typename A::Scalar> body{context.read(a, A::kLayout), context.read(b, A::kLayout), grid};
+    context.generate(kName, result.open(A::kLayout), grid, body);
   }
 
   Index axis;

@@ -54,9 +54,9 @@ struct MirrorPad {
   }
 
   template <Node X>
-  void run(auto& kernels, auto& result, const X& x) const {
+  void run(auto& context, auto& result, const X& x) const {
     const IndexSpan out = result.extents();
-    MirroredElement<typename X::Scalar, Rank> body{kernels.read(x, X::kLayout), options.symmetric};
+    MirroredElement<typename X::Scalar, Rank> body{context.read(x, X::kLayout), options.symmetric};
     for (int i = 0; i < Rank; ++i) {
       const int axis = axisInLayout(X::kLayout, Rank, i);
       body.extents[i] = x.shape().extents[axis];
@@ -64,7 +64,7 @@ struct MirrorPad {
       body.padded[i] = IndexDivisor(out[axis], product(out));
     }
     const Index row = out[axisInLayout(X::kLayout, Rank, 0)];
-    kernels.generate(kName, result.open(X::kLayout), {row, product(out) / row, 1}, body);
+    context.generate(kName, result.open(X::kLayout), {row, product(out) / row, 1}, body);
   }
 
   IndexPairs<Rank> padding;

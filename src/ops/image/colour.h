@@ -37,7 +37,7 @@ struct AdjustHsvInYiq {
   }
 
   template <Node X>
-  void run(auto& kernels, auto& result, const X& x) const {
+  void run(auto& context, auto& result, const X& x) const {
     // NTSC's luma and two chroma components.
     constexpr double kToYiq[3][3] = {{0.299, 0.587, 0.114}, {0.596, -0.274, -0.322}, {0.211, -0.523, 0.312}};
     const auto cofactor = [&](int r, int c) {
@@ -50,7 +50,7 @@ struct AdjustHsvInYiq {
     const double sine = by.saturation * std::sin(by.hue);
 
     using Body = MixChannels<typename X::Scalar>;
-    Body body{kernels.read(x, X::kLayout), gridAround(result.extents(), X::kLayout, X::kRank - 1)};
+    Body body{context.read(x, X::kLayout), gridAround(result.extents(), X::kLayout, X::kRank - 1)};
     for (int from = 0; from < 3; ++from) {
       const double i = cosine * kToYiq[1][from] - sine * kToYiq[2][from];
       const double q = sine * kToYiq[1][from] + cosine * kToYiq[2][from];
@@ -59,7 +59,7 @@ struct AdjustHsvInYiq {
         body.weights[to][from] = static_cast<typename Body::Wide>(by.value * sum / determinant);
       }
     }
-    kernels.generate(kName, result.open(X::kLayout), body.grid, body);
+    context.generate(kName, result.open(X::kLayout), body.grid, body);
   }
 
   HsvAdjustment by;

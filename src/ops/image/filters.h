@@ -118,15 +118,15 @@ struct Pool {
   }
 
   template <Node X>
-  void run(auto& kernels, auto& result, const X& x) const {
+  void run(auto& context, auto& result, const X& x) const {
     const IndexSpan out = result.extents();
     const auto in = x.shape().extents;
-    const PoolWindow<Reducer> body{kernels.read(x, RowMajor),
+    const PoolWindow<Reducer> body{context.read(x, RowMajor),
                                    in,
                                    sliding.windows,
                                    {sliding.along(1, in).before, sliding.along(2, in).before},
                                    {out[2], out[1] * out[2]}};
-    kernels.generate(sliding.name, result.open(RowMajor), gridAround(out, RowMajor, 1, 2), body);
+    context.generate(sliding.name, result.open(RowMajor), gridAround(out, RowMajor, 1, 2), body);
   }
 
   ImageWindows sliding;

@@ -11,8 +11,8 @@ concept AddsAtomically = std::is_same_v<T, float> || std::is_same_v<T, double> |
 
 /// Integer sums are the same in any order.
 template <class T, class Device>
-bool usesAtomics(const Kernels<Device>& kernels, Combine how, bool isAllowed) {
-  return kernels.kIsGpu && AddsAtomically<T> && how == Combine::Add && (isAllowed || std::is_integral_v<T>);
+bool usesAtomics(const OperationContext<Device>& context, Combine how, bool isAllowed) {
+  return context.kIsGpu && AddsAtomically<T> && how == Combine::Add && (isAllowed || std::is_integral_v<T>);
 }
 
 #if WEFT_HAS_CUDA
@@ -106,19 +106,19 @@ struct AddAtomically {
 #endif
 
 template <class T, class Device>
-void addAtomically([[maybe_unused]] const Kernels<Device>& kernels, [[maybe_unused]] T* out,
+void addAtomically([[maybe_unused]] const OperationContext<Device>& context, [[maybe_unused]] T* out,
                    [[maybe_unused]] const T* in, [[maybe_unused]] const Grid& from,
                    [[maybe_unused]] const CheckedIndices& indices) {
 #if WEFT_HAS_CUDA
-  if constexpr (Kernels<Device>::kIsGpu && AddsAtomically<T>) {
+  if constexpr (OperationContext<Device>::kIsGpu && AddsAtomically<T>) {
     const auto add = [&](auto lanes, const Grid& grid) {
       constexpr int kLanes = decltype(lanes)::value;
-      gpu::moveRows(kernels.evaluator().backend(), "add atomically", grid, indices,
+      gpu::moveRows(context.evaluator().backend(), "add atomically", grid, indices,
                     AddAtomically<T, kLanes>{bundlesAt<kLanes>(in), bundlesAt<kLanes>(out)});
     };
     // Only Hopper adds a bundle at once. Lane by lane, a warp's accesses would spread over more sectors.
     if constexpr (std::is_same_v<T, float>) {
-      if (kernels.evaluator().device().majorDeviceVersion() >= 9) return withBundles<T>(from, {in, out}, add);
+      if (context.evaluator().device().majorDeviceVersion() >= 9) return withBundles<T>(from, {in, out}, add);
     }
     add(std::integral_constant<int, 1>{}, from);
   }
@@ -126,11 +126,11 @@ void addAtomically([[maybe_unused]] const Kernels<Device>& kernels, [[maybe_unus
 }
 
 template <class T, class Device>
-void addSortedRuns([[maybe_unused]] const Kernels<Device>& kernels, [[maybe_unused]] T* out,
+void addSortedRuns([[maybe_unused]] const OperationContext<Device>& context, [[maybe_unused]] T* out,
                    [[maybe_unused]] const T* in, [[maybe_unused]] const CheckedIndices& ids) {
 #if WEFT_HAS_CUDA
-  if constexpr (Kernels<Device>::kIsGpu && AddsAtomically<T>) {
-    kernels.forEach("add runs", {kWarpSize, ceilDiv(ids.count, AddSortedRuns<T>::kChunk), 1},
+  if constexpr (OperationContext<Device>::kIsGpu && AddsAtomically<T>) {
+    context.forEach("add runs", {kWarpSize, ceilDiv(ids.count, AddSortedRuns<T>::kChunk), 1},
                     AddSortedRuns<T>{in, ids, out});
   }
 #endif

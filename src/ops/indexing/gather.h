@@ -20,18 +20,19 @@ struct GatherRows {
 };
 
 template <class Device, class T>
-void gatherRows(const Kernels<Device>& kernels, T* out, const T* in, const Grid& from, const CheckedIndices& indices) {
+void gatherRows(const OperationContext<Device>& context, T* out, const T* in, const Grid& from,
+                const CheckedIndices& indices) {
   withBundles<T>(from, {in, out}, [&](auto lanes, const Grid& grid) {
     constexpr int kLanes = decltype(lanes)::value;
     const Grid picked = grid.withLength(indices.count);
 #if WEFT_HAS_CUDA
-    if constexpr (Kernels<Device>::kIsGpu) {
-      gpu::moveRows(kernels.evaluator().backend(), "gather", picked, indices,
+    if constexpr (OperationContext<Device>::kIsGpu) {
+      gpu::moveRows(context.evaluator().backend(), "gather", picked, indices,
                     gpu::GatherItems<Bundle<T, kLanes>>{bundlesAt<kLanes>(out), bundlesAt<kLanes>(in)});
     } else
 #endif
     {
-      kernels.generate("gather", bundlesAt<kLanes>(out), picked,
+      context.generate("gather", bundlesAt<kLanes>(out), picked,
                        GatherRows<T, kLanes>{bundlesAt<kLanes>(in), grid, indices});
     }
   });
@@ -48,11 +49,11 @@ struct Gather {
   }
 
   template <Node X, Node Indices>
-  void run(auto& kernels, auto& result, const X& x, const Indices& given) const {
+  void run(auto& context, auto& result, const X& x, const Indices& given) const {
     const Grid grid = gridAround(x.shape().extents, X::kLayout, axis);
-    const CheckedIndices indices = kernels.indices(given, X::kLayout, grid.length, NegativeIndex::CountsFromEnd);
-    const auto* in = kernels.read(x, X::kLayout);
-    gatherRows(kernels, result.open(X::kLayout), in, grid, indices);
+    const CheckedIndices indices = context.indices(given, X::kLayout, grid.length, NegativeIndex::CountsFromEnd);
+    const auto* in = context.read(x, X::kLayout);
+    gatherRows(context, result.open(X::kLayout), in, grid, indices);
   }
 
   Index axis;
@@ -94,12 +95,12 @@ struct ByCoordinates {
   }
 
   template <Node Coordinates>
-  static CheckedIndices flat(auto& kernels, const Coordinates& coordinates, IndexSpan in, int layout) {
-    const CheckedIndices given = kernels.lazyIndices(coordinates, layout, 0, NegativeIndex::IsRefused);
+  static CheckedIndices flat(auto& context, const Coordinates& coordinates, IndexSpan in, int layout) {
+    const CheckedIndices given = context.lazyIndices(coordinates, layout, 0, NegativeIndex::IsRefused);
     FlattenCoordinates<Depth> body{given, given.count / Depth, {}, layout};
     std::copy_n(in.begin(), Depth, body.extents.begin());
-    auto* places = kernels.template allocate<Index>(body.count);
-    kernels.generate("flatten indices", places, flatGrid(body.count), body);
+    auto* places = context.template allocate<Index>(body.count);
+    context.generate("flatten indices", places, flatGrid(body.count), body);
     return {places, body.count, product(body.extents), NegativeIndex::IsSkipped, given.reporter};
   }
 };
@@ -111,11 +112,11 @@ struct GatherNd {
   auto extents(const auto& in, const auto& indices) const { return ByCoordinates<Depth>::picked(kName, in, indices); }
 
   template <Node X, Node Indices>
-  void run(auto& kernels, auto& result, const X& x, const Indices& given) const {
+  void run(auto& context, auto& result, const X& x, const Indices& given) const {
     const auto extents = x.shape().extents;
-    const CheckedIndices indices = ByCoordinates<Depth>::flat(kernels, given, extents, X::kLayout);
-    const auto* in = kernels.read(x, X::kLayout);
-    gatherRows(kernels, result.open(X::kLayout), in, gridAround(extents, X::kLayout, 0, Depth), indices);
+    const CheckedIndices indices = ByCoordinates<Depth>::flat(context, given, extents, X::kLayout);
+    const auto* in = context.read(x, X::kLayout);
+    gatherRows(context, result.open(X::kLayout), in, gridAround(extents, X::kLayout, 0, Depth), indices);
   }
 };
 
@@ -145,12 +146,12 @@ struct TakeAlongAxis {
   }
 
   template <Node X, Node Indices>
-  void run(auto& kernels, auto& result, const X& x, const Indices& given) const {
+  void run(auto& context, auto& result, const X& x, const Indices& given) const {
     const CheckedIndices indices =
-        kernels.indices(given, X::kLayout, x.shape().extents[axis], NegativeIndex::CountsFromEnd);
+        context.indices(given, X::kLayout, x.shape().extents[axis], NegativeIndex::CountsFromEnd);
     const Grid grid = gridAround(result.extents(), X::kLayout, axis);
-    const TakeElement<typename X::Scalar> body{kernels.read(x, X::kLayout), grid, indices};
-    kernels.generate("gather", result.open(X::kLayout), grid, body);
+    const TakeElement<typename X::Scalar> body{context.read(x, X::kLayout), grid, indices};
+    context.generate("gather", result.open(X::kLayout), grid, body);
   }
 
   Index axis;

@@ -22,12 +22,12 @@ struct KeyOfIndex {
 };
 
 template <class Device>
-Runs sortedRuns(const Kernels<Device>& kernels, const CheckedIndices& indices) {
+Runs sortedRuns(const OperationContext<Device>& context, const CheckedIndices& indices) {
   if (indices.limit > Index{UINT32_MAX})
-    fail(kernels.name(), ": indices can address at most ", UINT32_MAX, " slices, not ", indices.limit);
-  auto* keys = kernels.template allocate<std::uint32_t>(indices.count);
-  kernels.generate("keys", keys, flatGrid(indices.count), KeyOfIndex{indices});
-  const auto sorted = kernels.sortKeys(keys, indices.count, std::max(ceilLog2(indices.limit + 1), 1));
+    fail(context.name(), ": indices can address at most ", UINT32_MAX, " slices, not ", indices.limit);
+  auto* keys = context.template allocate<std::uint32_t>(indices.count);
+  context.generate("keys", keys, flatGrid(indices.count), KeyOfIndex{indices});
+  const auto sorted = context.sortKeys(keys, indices.count, std::max(ceilLog2(indices.limit + 1), 1));
   return {sorted.keys, sorted.order};
 }
 
@@ -64,12 +64,12 @@ struct FindGroup {
 
 /// Indices that are said to rise are checked, and others are sorted.
 template <class Device>
-Groups groupsOf(const Kernels<Device>& kernels, const CheckedIndices& indices, bool areSorted = false) {
+Groups groupsOf(const OperationContext<Device>& context, const CheckedIndices& indices, bool areSorted = false) {
   // Within the braces below, this choice would crash nvcc 13.0.
-  const Runs runs = areSorted ? Runs{indices.values} : sortedRuns(kernels, indices);
+  const Runs runs = areSorted ? Runs{indices.values} : sortedRuns(context, indices);
   Groups groups{runs, indices.count, indices.limit, nullptr};
-  groups.bounds = kernels.template allocate<Index>(groups.count() + 1);
-  kernels.forEach("find runs", flatGrid((areSorted ? groups.keys : groups.count()) + 1),
+  groups.bounds = context.template allocate<Index>(groups.count() + 1);
+  context.forEach("find runs", flatGrid((areSorted ? groups.keys : groups.count()) + 1),
                   FindGroup{groups, indices, areSorted});
   return groups;
 }
@@ -246,7 +246,7 @@ struct FoldGroup {
 
 /// Combines the slices of each group into `out`. A target without a group is left as it is.
 template <class T, class Device>
-void foldGroups(const Kernels<Device>& kernels, T* out, const T* in, const Grid& from, const Groups& groups,
+void foldGroups(const OperationContext<Device>& context, T* out, const T* in, const Grid& from, const Groups& groups,
                 Combine how, const FoldOutcome<T>& outcome) {
   withBundles<T>(from, {in, out}, [&](auto lanes, const Grid& grid) {
     constexpr int kLanes = decltype(lanes)::value;
@@ -256,13 +256,13 @@ void foldGroups(const Kernels<Device>& kernels, T* out, const T* in, const Grid&
     for (FoldLevel level{0, grid.length}; !level.isLast(); level = level.next())
       folder.totalCount += level.next().length;
     if (folder.totalCount > 0)
-      folder.totals = kernels.template allocate<typename Folder::Total>(grid.withLength(folder.totalCount).size());
+      folder.totals = context.template allocate<typename Folder::Total>(grid.withLength(folder.totalCount).size());
     Index span = FoldLevel::kBlock;
     for (FoldLevel level{0, grid.length}; !level.isLast(); level = level.next(), span *= FoldLevel::kBlock) {
-      kernels.forEach("fold blocks", grid.withLength(level.next().length), FoldBlock<T, kLanes>{folder, level, span},
+      context.forEach("fold blocks", grid.withLength(level.next().length), FoldBlock<T, kLanes>{folder, level, span},
                       kCycles);
     }
-    kernels.forEach("fold runs", grid.withLength(groups.count()),
+    context.forEach("fold runs", grid.withLength(groups.count()),
                     FoldGroup<T, kLanes>{folder, bundlesAt<kLanes>(out), outcome}, kCycles);
   });
 }

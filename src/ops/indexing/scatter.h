@@ -34,22 +34,22 @@ struct AssignLastOfRun {
 };
 
 template <class Device, class T, Node X, Node Updates>
-void scatterRows(Kernels<Device>& kernels, Result<Device, T>& result, const X& x, const Grid& target,
+void scatterRows(OperationContext<Device>& context, Result<Device, T>& result, const X& x, const Grid& target,
                  const CheckedIndices& indices, const Updates& updates, ScatterOptions options) {
-  const T* in = kernels.read(updates, X::kLayout);
+  const T* in = context.read(updates, X::kLayout);
   T* out = result.open(X::kLayout, x);
   const Grid grid = target.withLength(indices.count);
   if (grid.size() == 0) return;
   if (options.mode == ScatterMode::Assign) {
-    return kernels.forEach("scatter", grid,
-                           AssignLastOfRun<T>{in, grid, sortedRuns(kernels, indices), out, target.length});
+    return context.forEach("scatter", grid,
+                           AssignLastOfRun<T>{in, grid, sortedRuns(context, indices), out, target.length});
   }
   if constexpr (Number<T>) {
     const Combine how = options.mode == ScatterMode::Add   ? Combine::Add
                         : options.mode == ScatterMode::Min ? Combine::Min
                                                            : Combine::Max;
-    if (usesAtomics<T>(kernels, how, options.atomics)) return addAtomically(kernels, out, in, grid, indices);
-    foldGroups(kernels, out, in, grid, groupsOf(kernels, indices), how, FoldOutcome<T>{true, {}});
+    if (usesAtomics<T>(context, how, options.atomics)) return addAtomically(context, out, in, grid, indices);
+    foldGroups(context, out, in, grid, groupsOf(context, indices), how, FoldOutcome<T>{true, {}});
   }
 }
 
@@ -70,10 +70,10 @@ struct Scatter {
   }
 
   template <Node X, Node Indices, Node Updates>
-  void run(auto& kernels, auto& result, const X& x, const Indices& indices, const Updates& updates) const {
+  void run(auto& context, auto& result, const X& x, const Indices& indices, const Updates& updates) const {
     const Grid grid = gridAround(result.extents(), X::kLayout, axis);
-    scatterRows(kernels, result, x, grid,
-                kernels.indices(indices, X::kLayout, grid.length, NegativeIndex::CountsFromEnd), updates, options);
+    scatterRows(context, result, x, grid,
+                context.indices(indices, X::kLayout, grid.length, NegativeIndex::CountsFromEnd), updates, options);
   }
 
   Index axis;
@@ -90,9 +90,9 @@ struct ScatterNd {
   }
 
   template <Node X, Node Indices, Node Updates>
-  void run(auto& kernels, auto& result, const X& x, const Indices& indices, const Updates& updates) const {
-    scatterRows(kernels, result, x, gridAround(result.extents(), X::kLayout, 0, Depth),
-                ByCoordinates<Depth>::flat(kernels, indices, result.extents(), X::kLayout), updates, options);
+  void run(auto& context, auto& result, const X& x, const Indices& indices, const Updates& updates) const {
+    scatterRows(context, result, x, gridAround(result.extents(), X::kLayout, 0, Depth),
+                ByCoordinates<Depth>::flat(context, indices, result.extents(), X::kLayout), updates, options);
   }
 
   ScatterOptions options;
@@ -131,12 +131,12 @@ struct InvertPermutation {
   }
 
   template <Node N>
-  void run(auto& kernels, auto& result, const N& permutation) const {
+  void run(auto& context, auto& result, const N& permutation) const {
     const CheckedIndices indices =
-        kernels.lazyIndices(permutation, ColMajor, result.extents()[0], NegativeIndex::IsRefused);
-    const InverseOfSorted<typename N::Scalar> body{sortedRuns(kernels, indices), indices};
-    auto* inverse = kernels.template allocate<typename N::Scalar>(indices.count);
-    kernels.generate("invert", inverse, flatGrid(indices.count), body);
+        context.lazyIndices(permutation, ColMajor, result.extents()[0], NegativeIndex::IsRefused);
+    const InverseOfSorted<typename N::Scalar> body{sortedRuns(context, indices), indices};
+    auto* inverse = context.template allocate<typename N::Scalar>(indices.count);
+    context.generate("invert", inverse, flatGrid(indices.count), body);
     result.open(ColMajor, denseNode<ColMajor>(inverse, Extents<1>{indices.count}));
   }
 };
@@ -194,12 +194,12 @@ auto dynamicStitch(const Device& device, const IndexList& indices, const PartLis
   auto stitched = detail::tensorOn<T, N::kLayout>(device, extents);
   if (stitched.size() == 0) return stitched;
   const auto given = detail::nodeOf(joined);
-  detail::EagerKernels<Device> kernels(device, kName, allParts);
-  const detail::Access target = kernels.accessTo(stitched);
-  detail::Result<Device, T> result(kernels, target, extents);
-  detail::scatterRows(kernels, result, detail::ConstantNode(detail::nodeOf(stitched), detail::zero<T>()),
+  detail::EagerContext<Device> context(device, kName, allParts);
+  const detail::Access target = context.accessTo(stitched);
+  detail::Result<Device, T> result(context, target, extents);
+  detail::scatterRows(context, result, detail::ConstantNode(detail::nodeOf(stitched), detail::zero<T>()),
                       detail::gridAround(extents, N::kLayout, axis),
-                      kernels.indices(given, ColMajor, extents[axis], detail::NegativeIndex::IsRefused), allParts, {});
+                      context.indices(given, ColMajor, extents[axis], detail::NegativeIndex::IsRefused), allParts, {});
   return stitched;
 }
 

@@ -43,26 +43,26 @@ struct SegmentReduce {
   }
 
   template <Node X, Node Ids>
-  void run(auto& kernels, auto& result, const X& x, const Ids& given) const {
+  void run(auto& context, auto& result, const X& x, const Ids& given) const {
     using T = typename X::Scalar;
-    kernels.rename(name);
-    const CheckedIndices ids = options.sorted ? kernels.lazyIndices(given, ColMajor, segments, NegativeIndex::IsRefused)
-                                              : kernels.indices(given, ColMajor, segments, negative);
+    context.rename(name);
+    const CheckedIndices ids = options.sorted ? context.lazyIndices(given, ColMajor, segments, NegativeIndex::IsRefused)
+                                              : context.indices(given, ColMajor, segments, negative);
     const Grid grid = gridAround(x.shape().extents, X::kLayout, axis);
-    const T* in = kernels.read(x, X::kLayout);
+    const T* in = context.read(x, X::kLayout);
     const T empty = emptySegment<T>();
     if (grid.size() == 0) {
       result.openFilled(X::kLayout, empty);
       return;
     }
     const bool hasSingleElements = grid.size() == grid.length;
-    if (usesAtomics<T>(kernels, how(), options.atomics) && (!options.sorted || hasSingleElements)) {
+    if (usesAtomics<T>(context, how(), options.atomics) && (!options.sorted || hasSingleElements)) {
       T* out = result.openFilled(X::kLayout, empty);
-      return options.sorted ? addSortedRuns(kernels, out, in, ids) : addAtomically(kernels, out, in, grid, ids);
+      return options.sorted ? addSortedRuns(context, out, in, ids) : addAtomically(context, out, in, grid, ids);
     }
-    const Groups groups = groupsOf(kernels, ids, options.sorted);
+    const Groups groups = groupsOf(context, ids, options.sorted);
     T* out = groups.areTargets() ? result.open(X::kLayout) : result.openFilled(X::kLayout, empty);
-    foldGroups(kernels, out, in, grid, groups, how(), FoldOutcome<T>{false, empty});
+    foldGroups(context, out, in, grid, groups, how(), FoldOutcome<T>{false, empty});
   }
 
   Index segments;

@@ -10,21 +10,21 @@ namespace detail {
 /// The elements that pass a test, as bits, with running counts that give each its rank among them.
 struct Marks {
   template <class Device, class Test>
-  Marks(const Kernels<Device>& kernels, Index size, const Test& test)
+  Marks(const OperationContext<Device>& context, Index size, const Test& test)
       : groups(ceilDiv(size, MarkedWord::kGroupElements)) {
     if (size == 0) return;
-    auto* marked = kernels.template allocate<MarkedWord>(groups * MarkedWord::kPerGroup);
-    auto* totals = kernels.template allocate<Index>(groups);
-    kernels.mark(marked, totals, size, test);
+    auto* marked = context.template allocate<MarkedWord>(groups * MarkedWord::kPerGroup);
+    auto* totals = context.template allocate<Index>(groups);
+    context.mark(marked, totals, size, test);
     const auto running = denseNode<ColMajor>(totals, Extents<1>{groups});
-    kernels.assign(running, scanNode("cumsum", Sum<Index>{}, running, 0, false));
+    context.assign(running, scanNode("cumsum", Sum<Index>{}, running, 0, false));
     words = marked;
     ends = totals;
   }
 
   template <class Device>
-  Index count(const Kernels<Device>& kernels) const {
-    return groups == 0 ? 0 : kernels.download(ends + groups - 1, 1)[0];
+  Index count(const OperationContext<Device>& context) const {
+    return groups == 0 ? 0 : context.download(ends + groups - 1, 1)[0];
   }
 
   Index groups;
@@ -61,15 +61,15 @@ struct VisitMarked {
 
 /// Calls `visit(rank, position)` for each marked element, of which there are `count`.
 template <class Device, class Visit>
-void forEachMarked(const Kernels<Device>& kernels, const Marks& marks, Index count, const Visit& visit) {
+void forEachMarked(const OperationContext<Device>& context, const Marks& marks, Index count, const Visit& visit) {
   const Index words = marks.groups * MarkedWord::kPerGroup;
-  if constexpr (Kernels<Device>::kIsGpu) {
+  if constexpr (OperationContext<Device>::kIsGpu) {
     // Where a word holds several, neighbouring threads write neighbouring results.
     constexpr int kLanes = 8;
     if (count > 2 * words)
-      return kernels.forEach("compact", {kLanes, words, 1}, VisitMarked<kLanes, Visit>{marks, visit});
+      return context.forEach("compact", {kLanes, words, 1}, VisitMarked<kLanes, Visit>{marks, visit});
   }
-  if (count > 0) kernels.forEach("compact", flatGrid(words), VisitMarked<1, Visit>{marks, visit}, MarkedWord::kBits);
+  if (count > 0) context.forEach("compact", flatGrid(words), VisitMarked<1, Visit>{marks, visit}, MarkedWord::kBits);
 }
 
 template <class T>
@@ -105,19 +105,21 @@ struct CopyElement {
 };
 
 template <class Device, class T>
-void gatherAt(Kernels<Device>& kernels, T* out, const T* in, const Grid& grid, const Index* positions, Index count) {
+void gatherAt(OperationContext<Device>& context, T* out, const T* in, const Grid& grid, const Index* positions,
+              Index count) {
   gatherRows(
-      kernels, out, in, grid,
-      {positions, count, grid.length, NegativeIndex::IsRefused, kernels.reporter("index", {&count, 1}, ColMajor)});
+      context, out, in, grid,
+      {positions, count, grid.length, NegativeIndex::IsRefused, context.reporter("index", {&count, 1}, ColMajor)});
 }
 
 template <class Device, class T>
-void copyMarked(Kernels<Device>& kernels, T* out, const T* in, const Grid& grid, const Marks& marks, Index count) {
+void copyMarked(OperationContext<Device>& context, T* out, const T* in, const Grid& grid, const Marks& marks,
+                Index count) {
   if (grid.withLength(count).size() == 0) return;
-  if (grid.size() == grid.length) return forEachMarked(kernels, marks, count, CopyElement<T>{out, in});
-  auto* positions = kernels.template allocate<Index>(count);
-  forEachMarked(kernels, marks, count, WriteCoordinates<1, ColMajor>{positions, count});
-  gatherAt(kernels, out, in, grid, positions, count);
+  if (grid.size() == grid.length) return forEachMarked(context, marks, count, CopyElement<T>{out, in});
+  auto* positions = context.template allocate<Index>(count);
+  forEachMarked(context, marks, count, WriteCoordinates<1, ColMajor>{positions, count});
+  gatherAt(context, out, in, grid, positions, count);
 }
 
 struct StartOfRun {
@@ -139,15 +141,15 @@ auto where(const Device& device, const Condition& condition) {
   using T = std::conditional_t<Given::kKind == detail::NodeKind::Memory, typename Given::Scalar, bool>;
   const auto node = detail::convertNode<T>(detail::calledOnce(detail::nodeOf(condition)));
   const auto in = node.shape().extents;
-  detail::EagerKernels<Device> kernels(device, "where", node);
-  const detail::Marks marks(kernels, detail::product(in), detail::IsNonZero<T>{kernels.read(node, RowMajor)});
-  const Index count = marks.count(kernels);
+  detail::EagerContext<Device> context(device, "where", node);
+  const detail::Marks marks(context, detail::product(in), detail::IsNonZero<T>{context.read(node, RowMajor)});
+  const Index count = marks.count(context);
   auto coordinates = detail::tensorOn<Index, Given::kLayout>(device, detail::Extents<2>{count, Given::kRank});
-  kernels.writes(coordinates);
+  context.writes(coordinates);
   detail::WriteCoordinates<Given::kRank, Given::kLayout> write{coordinates.data(), count};
   for (int axis = 0; axis < Given::kRank; ++axis)
     write.extents[axis] = detail::IndexDivisor(in[axis], detail::product(in));
-  detail::forEachMarked(kernels, marks, count, write);
+  detail::forEachMarked(context, marks, count, write);
   return coordinates;
 }
 
@@ -165,13 +167,13 @@ auto compress(const Device& device, const Condition& condition, const X& x, Inde
   static_assert(decltype(keeps)::kRank == 1, "weft: compress needs a condition of rank 1");
   const auto in = node.shape().extents;
   detail::checkAlong("compress", "conditions", keeps.shape().extents, axis, in);
-  detail::EagerKernels<Device> kernels(device, "compress", keeps, node);
-  const detail::Marks marks(kernels, in[axis], detail::IsNonZero<bool>{kernels.read(keeps, ColMajor)});
-  const auto* slices = kernels.read(node, N::kLayout);
-  const Index count = marks.count(kernels);
+  detail::EagerContext<Device> context(device, "compress", keeps, node);
+  const detail::Marks marks(context, in[axis], detail::IsNonZero<bool>{context.read(keeps, ColMajor)});
+  const auto* slices = context.read(node, N::kLayout);
+  const Index count = marks.count(context);
   auto kept = detail::tensorOn<typename N::Scalar, N::kLayout>(device, detail::withExtent(in, axis, count));
-  kernels.writes(kept);
-  detail::copyMarked(kernels, kept.data(), slices, detail::gridAround(in, N::kLayout, axis), marks, count);
+  context.writes(kept);
+  detail::copyMarked(context, kept.data(), slices, detail::gridAround(in, N::kLayout, axis), marks, count);
   return kept;
 }
 
@@ -193,40 +195,40 @@ auto dynamicPartition(const Device& device, const X& x, const Parts& parts, Inde
   const auto in = node.shape().extents;
   detail::checkAlong(kName, "part numbers", given.shape().extents, axis, in);
   if (count < 1) detail::fail(kName, ": the number of parts, ", count, ", is not positive");
-  detail::EagerKernels<Device> kernels(device, kName, node, given);
-  const detail::CheckedIndices numbers = kernels.indices(given, ColMajor, count, detail::NegativeIndex::IsRefused);
-  const T* slices = kernels.read(node, N::kLayout);
+  detail::EagerContext<Device> context(device, kName, node, given);
+  const detail::CheckedIndices numbers = context.indices(given, ColMajor, count, detail::NegativeIndex::IsRefused);
+  const T* slices = context.read(node, N::kLayout);
   const detail::Grid grid = detail::gridAround(in, N::kLayout, axis);
   std::vector<decltype(detail::tensorOn<T, N::kLayout>(device, in))> results;
   results.reserve(count);
   const auto nextResult = [&](Index length) {
     results.push_back(detail::tensorOn<T, N::kLayout>(device, detail::withExtent(in, axis, length)));
-    kernels.writes(results.back());
+    context.writes(results.back());
     return results.back().data();
   };
 
   if (count <= kFewerThanASort || numbers.count == 0) {
     std::vector<detail::Marks> marks;
     for (Index part = 0; part < count; ++part)
-      marks.emplace_back(kernels, numbers.count, detail::HasIndex{numbers.values, part});
+      marks.emplace_back(context, numbers.count, detail::HasIndex{numbers.values, part});
     std::vector<Index> lengths(count);
-    for (Index part = 0; part < count; ++part) lengths[part] = marks[part].count(kernels);
+    for (Index part = 0; part < count; ++part) lengths[part] = marks[part].count(context);
     if (std::accumulate(lengths.begin(), lengths.end(), Index{0}) != numbers.count) {
       // Some number names no part. The wait raises it.
-      kernels.forEach("check indices", detail::flatGrid(numbers.count), detail::VisitIndex{numbers});
+      context.forEach("check indices", detail::flatGrid(numbers.count), detail::VisitIndex{numbers});
       device.synchronize();
     }
     for (Index part = 0; part < count; ++part)
-      detail::copyMarked(kernels, nextResult(lengths[part]), slices, grid, marks[part], lengths[part]);
+      detail::copyMarked(context, nextResult(lengths[part]), slices, grid, marks[part], lengths[part]);
     return results;
   }
-  const detail::Runs runs = detail::sortedRuns(kernels, numbers);
-  auto* bounds = kernels.template allocate<Index>(count + 1);
-  kernels.generate("bounds", bounds, detail::flatGrid(count + 1), detail::StartOfRun{runs.keys, numbers.count});
-  const std::vector<Index> starts = kernels.download(bounds, count + 1);
+  const detail::Runs runs = detail::sortedRuns(context, numbers);
+  auto* bounds = context.template allocate<Index>(count + 1);
+  context.generate("bounds", bounds, detail::flatGrid(count + 1), detail::StartOfRun{runs.keys, numbers.count});
+  const std::vector<Index> starts = context.download(bounds, count + 1);
   for (Index part = 0; part < count; ++part) {
     const Index length = starts[part + 1] - starts[part];
-    detail::gatherAt(kernels, nextResult(length), slices, grid, runs.order + starts[part], length);
+    detail::gatherAt(context, nextResult(length), slices, grid, runs.order + starts[part], length);
   }
   return results;
 }

@@ -102,12 +102,12 @@ struct SideBySide {
   Extents<2> extents(const Extents<2>& left, const Extents<2>& right) const { return {left[0], left[1] + right[1]}; }
 
   template <Node Left, Node Right>
-  void run(auto& kernels, auto& result, const Left& left, const Right& right) const {
+  void run(auto& context, auto& result, const Left& left, const Right& right) const {
     constexpr int kLayout = Left::kLayout;
     const Grid grid = gridAround(result.extents(), kLayout, 1);
-    const ElementOfEither<typename Left::Scalar> body{kernels.read(left, kLayout), kernels.read(right, kLayout), grid,
+    const ElementOfEither<typename Left::Scalar> body{context.read(left, kLayout), context.read(right, kLayout), grid,
                                                       left.shape().extents[1]};
-    kernels.generate("join", result.open(kLayout), grid, body);
+    context.generate("join", result.open(kLayout), grid, body);
   }
 };
 

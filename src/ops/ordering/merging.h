@@ -58,13 +58,13 @@ struct SearchSorted {
   }
 
   template <Node Values, Node Sorted>
-  void run(auto& kernels, auto& result, const Values& values, const Sorted& sorted) const {
+  void run(auto& context, auto& result, const Values& values, const Sorted& sorted) const {
     constexpr int kLayout = Values::kLayout;
     const Grid in = gridAround(sorted.shape().extents, kLayout, Sorted::kRank - 1);
     const Grid out = in.withLength(product(result.extents()) / (in.inner * in.outer));
     const InsertionPoint<typename Sorted::Scalar, typename Values::Scalar> body{
-        kernels.read(sorted, kLayout), in, kernels.read(values, kLayout), out, options.right};
-    kernels.generate(kName, result.open(kLayout), out, body);
+        context.read(sorted, kLayout), in, context.read(values, kLayout), out, options.right};
+    context.generate(kName, result.open(kLayout), out, body);
   }
 
   SearchOptions options;
@@ -110,24 +110,24 @@ struct MergePiece {
 };
 
 template <class Value, class Device, Node A, Node B>
-MergePiece<typename A::Scalar, Value> keysToMerge(Kernels<Device>& kernels, const A& a, const B& b) {
+MergePiece<typename A::Scalar, Value> keysToMerge(OperationContext<Device>& context, const A& a, const B& b) {
   static_assert(A::kRank == 1 && B::kRank == 1, "weft: only tensors of rank 1 can be merged");
   requireOrdered<A>();
-  const MergePiece<typename A::Scalar, Value> job{{kernels.read(a, ColMajor), kernels.read(b, ColMajor)},
+  const MergePiece<typename A::Scalar, Value> job{{context.read(a, ColMajor), context.read(b, ColMajor)},
                                                   {a.shape().extents[0], b.shape().extents[0]}};
   for (int side = 0; side < 2; ++side) {
-    const FaultReporter reporter = kernels.reporter(side == 0 ? "first tensor's element" : "second tensor's element",
+    const FaultReporter reporter = context.reporter(side == 0 ? "first tensor's element" : "second tensor's element",
                                                     {&job.sizes[side], 1}, ColMajor);
-    kernels.forEach("check order", flatGrid(job.sizes[side]),
+    context.forEach("check order", flatGrid(job.sizes[side]),
                     CheckAscending<typename A::Scalar>{job.keys[side], reporter});
   }
   return job;
 }
 
 template <class Device, class T, class Value>
-void mergePieces(const Kernels<Device>& kernels, MergePiece<T, Value> job) {
-  job.length = kernels.kIsGpu ? 8 : 4096;
-  kernels.forEach("merge", flatGrid(ceilDiv(job.sizes[0] + job.sizes[1], job.length)), job,
+void mergePieces(const OperationContext<Device>& context, MergePiece<T, Value> job) {
+  job.length = context.kIsGpu ? 8 : 4096;
+  context.forEach("merge", flatGrid(ceilDiv(job.sizes[0] + job.sizes[1], job.length)), job,
                   8 * static_cast<double>(job.length));
 }
 
@@ -137,10 +137,10 @@ struct Merge {
   Extents<1> extents(const auto& a, const auto& b) const { return Extents<1>{product(a) + product(b)}; }
 
   template <Node A, Node B>
-  void run(auto& kernels, auto& result, const A& a, const B& b) const {
-    auto job = keysToMerge<typename A::Scalar>(kernels, a, b);
+  void run(auto& context, auto& result, const A& a, const B& b) const {
+    auto job = keysToMerge<typename A::Scalar>(context, a, b);
     job.mergedKeys = result.open(ColMajor);
-    mergePieces(kernels, job);
+    mergePieces(context, job);
   }
 };
 
@@ -194,15 +194,15 @@ auto mergeByKey(const Device& device, const A& aKeys, const AValues& aValues, co
   MergedByKey<decltype(detail::tensorOn<T, kLayout>(device, out)),
               decltype(detail::tensorOn<Value, kLayout>(device, out))>
       merged{detail::tensorOn<T, kLayout>(device, out), detail::tensorOn<Value, kLayout>(device, out)};
-  detail::EagerKernels<Device> kernels(device, kName, a, b, first, second);
-  auto job = detail::keysToMerge<Value>(kernels, a, b);
-  job.values[0] = kernels.read(first, ColMajor);
-  job.values[1] = kernels.read(second, ColMajor);
-  kernels.writes(merged.keys);
-  kernels.writes(merged.values);
+  detail::EagerContext<Device> context(device, kName, a, b, first, second);
+  auto job = detail::keysToMerge<Value>(context, a, b);
+  job.values[0] = context.read(first, ColMajor);
+  job.values[1] = context.read(second, ColMajor);
+  context.writes(merged.keys);
+  context.writes(merged.values);
   job.mergedKeys = merged.keys.data();
   job.mergedValues = merged.values.data();
-  detail::mergePieces(kernels, job);
+  detail::mergePieces(context, job);
   return merged;
 }
 

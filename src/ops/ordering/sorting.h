@@ -30,10 +30,10 @@ namespace detail {
 
 /// A job without outputs yet. Its rows are the lines along `axis`, in the layout of the other axes.
 template <class Device, Node X>
-RowSort<typename X::Scalar> rowsToSort(Kernels<Device>& kernels, const X& x, Index axis, bool isDescending) {
+RowSort<typename X::Scalar> rowsToSort(OperationContext<Device>& context, const X& x, Index axis, bool isDescending) {
   const auto in = x.shape().extents;
   return {
-      kernels.read(x, {X::kLayout, axis}), in[axis], product(in) / in[axis], in[axis], isDescending, nullptr, nullptr};
+      context.read(x, {X::kLayout, axis}), in[axis], product(in) / in[axis], in[axis], isDescending, nullptr, nullptr};
 }
 
 template <bool GivesOrder>
@@ -46,14 +46,14 @@ struct Sort {
   }
 
   template <Node X>
-  void run(auto& kernels, auto& result, const X& x) const {
-    auto job = rowsToSort(kernels, x, axis, options.descending);
+  void run(auto& context, auto& result, const X& x) const {
+    auto job = rowsToSort(context, x, axis, options.descending);
     if constexpr (GivesOrder) {
       job.order = result.open({X::kLayout, axis});
     } else {
       job.values = result.open({X::kLayout, axis});
     }
-    kernels.sortRows(job);
+    context.sortRows(job);
   }
 
   Index axis;
@@ -77,15 +77,15 @@ struct NthElement {
   }
 
   template <Node X>
-  void run(auto& kernels, auto& result, const X& x) const {
+  void run(auto& context, auto& result, const X& x) const {
     using T = typename X::Scalar;
-    auto job = rowsToSort(kernels, x, axis, options.descending);
+    auto job = rowsToSort(context, x, axis, options.descending);
     // Counting from the nearer end keeps fewer elements.
     job.isDescending = job.isDescending != (n > job.length / 2);
     job.keep = n > job.length / 2 ? job.length - n : n + 1;
-    job.values = kernels.template allocate<T>(job.keep * job.rows);
-    kernels.sortRows(job);
-    kernels.generate("pick", result.open(X::kLayout), flatGrid(job.rows), LastOfRow<T>{job.values, job.keep});
+    job.values = context.template allocate<T>(job.keep * job.rows);
+    context.sortRows(job);
+    context.generate("pick", result.open(X::kLayout), flatGrid(job.rows), LastOfRow<T>{job.values, job.keep});
   }
 
   Index n;
@@ -135,13 +135,13 @@ struct Percentile {
   }
 
   template <Node X>
-  void run(auto& kernels, auto& result, const X& x) const {
+  void run(auto& context, auto& result, const X& x) const {
     using T = typename X::Scalar;
-    auto job = rowsToSort(kernels, x, axis, false);
-    job.values = kernels.template allocate<T>(job.length * job.rows);
-    kernels.sortRows(job);
+    auto job = rowsToSort(context, x, axis, false);
+    job.values = context.template allocate<T>(job.length * job.rows);
+    context.sortRows(job);
     const double place = placeAmong(job.length);
-    kernels.generate("pick", result.open(X::kLayout), flatGrid(job.rows),
+    context.generate("pick", result.open(X::kLayout), flatGrid(job.rows),
                      BetweenElements<T>{job.values, job.length, static_cast<Index>(place), place - std::floor(place)});
   }
 
@@ -199,16 +199,16 @@ auto topK(const Device& device, const X& x, Index k, Index axis = detail::kLastA
   TopK<decltype(detail::tensorOn<T, N::kLayout>(device, out)),
        decltype(detail::tensorOn<Index, N::kLayout>(device, out))>
       top{detail::tensorOn<T, N::kLayout>(device, out), detail::tensorOn<Index, N::kLayout>(device, out)};
-  detail::EagerKernels<Device> kernels(device, "topK", node);
+  detail::EagerContext<Device> context(device, "topK", node);
   if (detail::product(out) == 0) return top;
-  const std::array targets{kernels.accessTo(top.values), kernels.accessTo(top.indices)};
-  detail::Result<Device, T> values(kernels, targets[0], out);
-  detail::Result<Device, Index> indices(kernels, targets[1], out);
-  auto job = detail::rowsToSort(kernels, node, axis, options.largest);
+  const std::array targets{context.accessTo(top.values), context.accessTo(top.indices)};
+  detail::Result<Device, T> values(context, targets[0], out);
+  detail::Result<Device, Index> indices(context, targets[1], out);
+  auto job = detail::rowsToSort(context, node, axis, options.largest);
   job.keep = k;
   job.values = values.open({N::kLayout, axis});
   job.order = indices.open({N::kLayout, axis});
-  kernels.sortRows(job);
+  context.sortRows(job);
   values.close();
   indices.close();
   return top;

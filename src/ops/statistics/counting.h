@@ -39,10 +39,10 @@ struct Histogram {
   }
 
   template <Node X>
-  void run(auto& kernels, auto& result, const X& x) const {
-    const EvenBins<typename X::Scalar> binner{kernels.read(x, X::kLayout), Spacing(low, high, bins),
+  void run(auto& context, auto& result, const X& x) const {
+    const EvenBins<typename X::Scalar> binner{context.read(x, X::kLayout), Spacing(low, high, bins),
                                               static_cast<double>(bins) / (high - low)};
-    kernels.countInto(result.open(ColMajor), bins, product(x.shape().extents), binner);
+    context.countInto(result.open(ColMajor), bins, product(x.shape().extents), binner);
   }
 
   Index bins;
@@ -62,9 +62,9 @@ struct Bincount {
   Extents<1> extents(const auto&) const { return Extents<1>{bins}; }
 
   template <Node X>
-  void run(auto& kernels, auto& result, const X& x) const {
-    const CheckedIndices indices = kernels.indices(x, X::kLayout, bins, NegativeIndex::IsRefused);
-    kernels.countInto(result.open(ColMajor), bins, indices.count, IndexBins{indices});
+  void run(auto& context, auto& result, const X& x) const {
+    const CheckedIndices indices = context.indices(x, X::kLayout, bins, NegativeIndex::IsRefused);
+    context.countInto(result.open(ColMajor), bins, indices.count, IndexBins{indices});
   }
 
   Index bins;
@@ -95,12 +95,12 @@ struct ConfusionMatrix {
   }
 
   template <Node Labels, Node Predictions>
-  void run(auto& kernels, auto& result, const Labels& labels, const Predictions& predictions) const {
+  void run(auto& context, auto& result, const Labels& labels, const Predictions& predictions) const {
     constexpr int kLayout = Labels::kLayout;
-    const PairBins binner{kernels.indices(labels, kLayout, classes, NegativeIndex::IsRefused, "label"),
-                          kernels.indices(predictions, kLayout, classes, NegativeIndex::IsRefused, "prediction"),
+    const PairBins binner{context.indices(labels, kLayout, classes, NegativeIndex::IsRefused, "label"),
+                          context.indices(predictions, kLayout, classes, NegativeIndex::IsRefused, "prediction"),
                           kLayout};
-    kernels.countInto(result.open(kLayout), classes * classes, binner.rows.count, binner);
+    context.countInto(result.open(kLayout), classes * classes, binner.rows.count, binner);
   }
 
   Index classes;
