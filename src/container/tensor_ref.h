@@ -44,12 +44,12 @@ const typename N::Scalar* contiguousData([[maybe_unused]] const N& node) {
   } else if constexpr (isViewOfMemory<N>()) {
     const auto extents = node.shape().extents;
     if (product(extents) == 0) return nullptr;
-    // With a report, a view that has no strides only pretends to copy itself.
-    Plan plan;
+    // A view that has no strides plans a copy of itself, which never runs.
     const DefaultDevice device;
-    const Access own = Evaluator<DefaultDevice>(device, &plan).strided(node);
-    const bool isDense =
-        plan.kernels.empty() && isSameMapping(own, MemoryOrder(Layout).accessAt(own.address, own.type, extents));
+    Evaluator<DefaultDevice> evaluator(device);
+    const Access own = evaluator.strided(node);
+    const bool isDense = evaluator.program().stepCount() == 0 &&
+                         isSameMapping(own, MemoryOrder(Layout).accessAt(own.address, own.type, extents));
     return isDense ? pointerAt<const typename N::Scalar>(own.address) : nullptr;
   } else {
     return nullptr;
@@ -144,12 +144,18 @@ struct ErasedNode : Leaf<NodeKind::Computed, T, Rank, Layout, IndexType> {
   friend void compute(Evaluator<Device>& evaluator, const Access& target, const ErasedNode& node) {
     static_assert(!Evaluator<Device>::Backend::kIsGpu, "weft: a TensorRef runs on the CPU; write auto in its place");
     const Access dense = evaluator.temporaryFor(node);
-    if (!reportOpaque(evaluator.program(), "TensorRef", dense)) node.elements->store(pointerAt<T>(dense.address));
+    describe(evaluator.program(), "TensorRef", dense);
+    appendCall(
+        evaluator.program(), [&node](const Program&, T* data) { node.elements->store(data); },
+        pointerAt<T>(dense.address));
     evaluator.program().copy(target, dense);
   }
   template <class Device>
   friend void distribute(Evaluator<Device>& evaluator, const ErasedNode& node, const Access& dense) {
-    if (!reportOpaque(evaluator.program(), "TensorRef", dense)) node.elements->load(pointerAt<T>(dense.address));
+    describe(evaluator.program(), "TensorRef", dense);
+    appendCall(
+        evaluator.program(), [&node](const Program&, T* data) { node.elements->load(data); },
+        pointerAt<T>(dense.address));
   }
 
   std::shared_ptr<const ErasedElements<T, Rank>> elements;

@@ -22,6 +22,7 @@
 #define WEFT_ABI_PASTE(a, b, c, d, e, f, g, h, i, j, ...) abi_cuda_##a##_##b##c##d##e##f##g##h##i##j
 #define WEFT_ABI_JOIN(...) WEFT_ABI_PASTE(__VA_ARGS__, , , , , , , , , )
 #define WEFT_PUBLIC_ABI WEFT_ABI_JOIN(WEFT_ABI_LIBRARIES, __CUDA_ARCH_LIST__)
+#define WEFT_ENTRY_ABI WEFT_ABI
 #else
 
 #if defined(EIGEN_VECTORIZE_AVX512)

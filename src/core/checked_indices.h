@@ -1,6 +1,7 @@
 // Index tensors as kernels read them. Their type is a value, so one kernel serves all.
 #pragma once
 
+#include "address_list.h"
 #include "fault.h"
 
 namespace weft::detail {
@@ -22,6 +23,8 @@ class IndexValues {
     isWide_ ? use([this](Index position) { return wideAt(position); })
             : use([this](Index position) { return narrowAt(position); });
   }
+
+  void listAddresses(AddressList& list) { list.add(data_); }
 
  private:
   EIGEN_DEVICE_FUNC Index wideAt(Index position) const {
@@ -52,6 +55,8 @@ struct CheckedIndices {
   }
   EIGEN_DEVICE_FUNC Index resolve(Index value, Index position) const { return resolve(value, position, limit); }
   EIGEN_DEVICE_FUNC Index operator[](Index position) const { return resolve(values[position], position); }
+
+  void listAddresses(AddressList& list) { list.add(values); }
 
   IndexValues values;
   Index count;

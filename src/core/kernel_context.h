@@ -9,6 +9,8 @@ namespace weft::detail {
 /// The bits of `kNeeds`.
 inline constexpr unsigned kNeedsFaultSink = 1;
 inline constexpr unsigned kNeedsReplayCount = 2;
+inline constexpr unsigned kNeedsFaultRecord =
+    4;  ///< not for a functor, but for an operation, which takes its own sinks
 
 struct KernelContext {
   FaultSink faults;

@@ -26,7 +26,7 @@ WEFT_COLD inline void logStep(const std::string& step) {
 }
 
 /// For work that is too small or too plain to have a plan.
-WEFT_COLD inline void logDirectPath(const char* name, Index count) { logStep(join({name, " [", count, "]: no plan"})); }
+WEFT_COLD inline void logDirectPath(const char* name, Index count) { logStep(join({name, " [", count, "]: direct"})); }
 
 /// A profiler's range, which lasts until the next one begins.
 class TraceRange {

@@ -70,13 +70,16 @@ class RowTransform {
 };
 
 template <class R>
-void fft(const Host& host, std::complex<R>* data, Index length, Index rows, bool isInverse) {
+void fft(Host& host, std::complex<R>* data, Index length, Index rows, bool isInverse) {
   constexpr Index kLongest = Index{1} << 29;  // Eigen's FFT counts in int.
   if (length > kLongest) fail("fft: an axis of extent ", length, " is longer than the CPU's limit, ", kLongest);
-  host.parallelFor(rows, 50 * static_cast<double>(length), [&](Index first, Index last) {
-    RowTransform<R> transform(length, isInverse);
-    for (Index row = first; row < last; ++row) transform.run(data + row * length);
-  });
+  const auto transformRows = [=](const Host& threads, std::complex<R>* values) {
+    threads.parallelFor(rows, 50 * static_cast<double>(length), [&](Index first, Index last) {
+      RowTransform<R> transform(length, isInverse);
+      for (Index row = first; row < last; ++row) transform.run(values + row * length);
+    });
+  };
+  appendCall(host, transformRows, data);
 }
 
 }  // namespace cpu

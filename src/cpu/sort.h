@@ -63,9 +63,9 @@ const SortEntry<Key>* sortEntries(const Host& host, bool isShared, SortEntry<Key
 }
 
 template <class T>
-void sortRows(const Host& host, const RowSort<T>& job) {
+void runRowSort(const Host& host, const RowSort<T>& job) {
   constexpr double kCyclesPerElement = 30;
-  if (skipsGrid(host, "sort", {job.length, job.rows, 1})) return;
+
   host.parallelFor(job.rows, kCyclesPerElement * static_cast<double>(job.length), [&](Index first, Index last) {
     const HostArray<SortEntry<OrderKey<T>>> entries(2 * job.length);
     for (Index row = first; row < last; ++row) {
@@ -77,19 +77,29 @@ void sortRows(const Host& host, const RowSort<T>& job) {
   });
 }
 
+template <class T>
+void sortRows(Host& host, const RowSort<T>& job) {
+  if (job.length * job.rows == 0) return;
+  describe(host, "sort", Grid{job.length, job.rows, 1});
+  appendCall(host, &runRowSort<T>, job);
+}
+
 /// Sorts by the lowest `bits` bits, and may overwrite the keys.
 template <class Key>
-SortedKeys<Key> sortKeys(Host& host, Key* keys, Index count, int bits) {
-  auto* entries = pointerAt<SortEntry<Key>>(host.allocateElements<SortEntry<Key>>(2 * count));
-  auto* order = pointerAt<Index>(host.allocateElements<Index>(count));
-  if (skipsGrid(host, "sort", flatGrid(count))) return {keys, order};
-  for (Index i = 0; i < count; ++i) entries[i] = {keys[i], i};
-  const SortEntry<Key>* sorted = sortEntries(host, true, entries, count, count, bits);
-  for (Index i = 0; i < count; ++i) {
-    keys[i] = sorted[i].key;
-    order[i] = sorted[i].from;
-  }
-  return {keys, order};
+SortedKeys<Key> sortKeys(Host& host, Key* given, Index count, int bits) {
+  auto* positions = host.temporaryArray<Index>(count);
+  if (count == 0) return {given, positions};
+  describe(host, "sort", flatGrid(count));
+  const auto sort = [count, bits](const Host& threads, Key* keys, Index* order, SortEntry<Key>* entries) {
+    for (Index i = 0; i < count; ++i) entries[i] = {keys[i], i};
+    const SortEntry<Key>* sorted = sortEntries(threads, true, entries, count, count, bits);
+    for (Index i = 0; i < count; ++i) {
+      keys[i] = sorted[i].key;
+      order[i] = sorted[i].from;
+    }
+  };
+  appendCall(host, sort, given, positions, host.temporaryArray<SortEntry<Key>>(2 * count));
+  return {given, positions};
 }
 
 }  // namespace cpu

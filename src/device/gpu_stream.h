@@ -61,6 +61,13 @@ class GpuStream {
                     // keeps.
     return home_->tryAllocate(bytes, handle());
   }
+  /// Takes the outcome of an allocation into use.
+  void* fresh(void* block, std::size_t bytes) const {
+    if (block == nullptr) fail<DeviceError>("allocate: GPU ", ordinal_, " is out of memory for ", bytes, " bytes");
+    trust(block, bytes);
+    return block;
+  }
+
   void* allocate(std::size_t bytes) const { return fresh(tryAllocate(bytes), bytes); }
   void free(void* block) const { release(block, !home_->hasPool()); }
 
@@ -164,12 +171,6 @@ class GpuStream {
   static inline char attachmentKey = 0;
 
   static constexpr std::size_t kBytesWorthReturning = std::size_t{32} << 20;  ///< the pool grows by this much
-
-  void* fresh(void* block, std::size_t bytes) const {
-    if (block == nullptr) fail<DeviceError>("allocate: GPU ", ordinal_, " is out of memory for ", bytes, " bytes");
-    trust(block, bytes);
-    return block;
-  }
 
   void* tryAllocateOn(cudaStream_t stream, std::size_t bytes) const {
     allocatedBytes_.fetch_add(bytes, std::memory_order_relaxed);

@@ -3,66 +3,12 @@
 
 #include "../expr/assignment.h"
 #include "../expr/nodes/opaque.h"
-#include "compute_dense.h"
-#include "compute_operation.h"
-#include "dense_path.h"
 #include "detached.h"
-#include "gpu_backend.h"
 #include "in_kernel.h"
-#include "multi_output.h"
-#include "small_path.h"
+#include "paths.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {
-
-/// Keeps the planner out of a caller that may need none. The nodes are copies, so the caller's stay in registers.
-template <class Device, Node Destination, Node Source>
-WEFT_OUTLINE void runPlanned(const Device& device, Destination destination, Source source) {
-  Evaluator<Device>(device).run(destination, source);
-}
-
-template <class Device, Node Destination, Node Source>
-WEFT_INLINE void runOnHost(const Device& device, const Destination& destination, const Source& source) {
-  refuseGpuMemory(destination);
-  refuseGpuMemory(source);
-  if constexpr (kTakesDensePath<Destination, Source>) {
-    runDensePath(device, destination, source);
-  } else if constexpr (takesFixedPath<Destination, Source>()) {
-    runFixedPath(destination, source);
-  } else if constexpr (MayBeSmallProduct<Destination, Source>) {
-    if (!trySmallProduct(destination, source)) runPlanned(device, destination, source);
-  } else {
-    if constexpr (MayBeOneRun<Destination, Source>) {
-      constexpr auto kWorthSharing = static_cast<Index>(2 * kCyclesWorthAThread / cpu::ErasedTree::cyclesFor(0));
-      if (tryOneRun(destination, source, device.numThreads() > 1 ? kWorthSharing : std::numeric_limits<Index>::max()))
-        return;
-    }
-    Evaluator<Device>(device).run(destination, source);
-  }
-}
-
-template <class Device, Node Destination, Node Source>
-WEFT_INLINE void runOn(const Device& device, const Destination& destination, const Source& source) {
-  using Backend = typename BackendOf<Device>::type;
-  if constexpr (!Backend::kIsGpu) {
-    runOnHost(device, destination, source);
-  } else if constexpr (kAreFlat<Destination, Source>) {
-    if (Backend(device).tryFlat(destination, source)) return;
-    if constexpr (Backend::template kMayDeclineFlat<decltype(treeOf(source))>)
-      Evaluator<Device>(device).run(destination, source);
-  } else {
-    Evaluator<Device>(device).run(destination, source);
-  }
-}
-
-template <class Device, Node Destination, Node Source>
-WEFT_INLINE void runAssignment(const Device& device, const Destination& destination, const Source& source) {
-  if constexpr (kMayRepeatOpaque<Source>) {
-    withoutRepeatedCalls(source, [&](const auto& once) { runOn(device, destination, once); });
-  } else {
-    runOn(device, destination, source);
-  }
-}
 
 template <class Device>
 struct Assigner {
@@ -76,9 +22,14 @@ struct Assigner {
     const auto node = calledOnce(given);
     node.shape();
     Evaluator<Device> evaluator(device);
-    evaluator.backend().admit(node);
-    evaluator.noteRepeats(node);
-    return evaluator.backend().template download<typename N::Scalar>(evaluator.strided(node).address);
+    evaluator.admit(node);
+    evaluator.backend().template provide<decltype(node)::kNeeds>();
+    using T = typename N::Scalar;
+    T value = zero<T>();
+    do {
+      evaluator.backend().download("item", &value, pointerAt<const T>(evaluator.strided(node).address), 1);
+    } while (!evaluator.tryRun());
+    return value;
   }
 };
 

@@ -9,22 +9,15 @@
 namespace weft::detail {
 inline namespace WEFT_ABI {
 
-/// Runs `write` on dense memory in the node's layout: the target's own if it is such.
+/// Plans `write` on dense memory in the node's layout: the target's own if it is such.
 template <class Device, Node N>
 void writeDensely(Evaluator<Device>& evaluator, const Access& target, const N& node, FunctionRef<const Access&> write) {
   Access dense = target;
   setDense(dense, node.shape().extents, N::kLayout);
-  if (isSameMapping(dense, target)) return runInSteps(evaluator, target, node, write);
+  if (isSameMapping(dense, target)) return planInSteps(evaluator, target, node, write);
   dense = evaluator.temporaryFor(node);
   write(dense);
   evaluator.program().copy(target, dense);
-}
-
-/// Stands in a report for work that the library does not look into. True if it must not run.
-inline bool reportOpaque(const Program& program, const char* name, const Access& data) {
-  Nest nest({&data, 1}, 0, ColMajor);
-  nest.kept.optimiseFor(0);
-  return reportKernel(program, name, nest.operands, {&nest.kept}, 1);
 }
 
 template <class Device, Node Child>
@@ -39,10 +32,8 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const EvalNode<
   } else {
     writeDensely(evaluator, target, node, [&](const Access& dense) {
       Lowered<Child> lowered(dense, node.first(), evaluator);
-      if (reportOpaque(evaluator.program(), "generate", dense)) return;
-      HostBackend oneThread(DefaultDevice{}, nullptr);
-      reconcile(lowered.operands, oneThread);
-      oneThread.elementwise<true>(lowered.tree, lowered.operands);
+      reconcile(lowered.operands, evaluator.program());
+      evaluator.backend().template elementwise<true>(lowered.tree, lowered.operands, true);
     });
   }
 }
@@ -56,11 +47,11 @@ template <class Device, class Kernel, Node Product>
 void compute(Evaluator<Device>& evaluator, const Access& target, const OutputKernelNode<Kernel, Product>& node) {
   constexpr bool kIsSwapped = Product::kLayout == RowMajor;
   const auto extents = node.shape().extents;
-  const Index lhsSize = product(IndexSpan(extents).first(Product::kLhsFree));
+  const Index lhsSize = product(IndexSpan(extents).first(Product::Indices::kLhsFree));
   const Index rows = kIsSwapped ? product(extents) / lhsSize : lhsSize;
   writeDensely(evaluator, target, node, [&](const Access& dense) {
     evaluator.store(dense, node.first());
-    if (reportOpaque(evaluator.program(), "output kernel", dense)) return;
+    describe(evaluator.program(), "output kernel", dense);
     evaluator.backend().template outputKernel<typename Product::IndexType>(
         node.kernel, {kIsSwapped}, pointerAt<typename Product::Scalar>(dense.address), rows, product(extents) / rows);
   });
@@ -70,10 +61,13 @@ template <class Device, class Operation, Node... Children>
 void compute(Evaluator<Device>& evaluator, const Access& target, const CustomNode<Operation, Children...>& node) {
   using N = CustomNode<Operation, Children...>;
   writeDensely(evaluator, target, node, [&](const Access& dense) {
-    if (reportOpaque(evaluator.program(), "customOp", dense)) return;
-    TensorMap<Tensor<typename N::Scalar, N::kRank, N::kLayout, typename N::IndexType>> output(
-        pointerAt<typename N::Scalar>(dense.address), node.shape().extents);
-    node.withInputs([&](const auto&... inputs) { node.operation.eval(inputs..., output, evaluator.device()); });
+    const auto call = [&node, &device = evaluator.device()](const Program&, typename N::Scalar* data) {
+      TensorMap<Tensor<typename N::Scalar, N::kRank, N::kLayout, typename N::IndexType>> output(data,
+                                                                                                node.shape().extents);
+      node.withInputs([&](const auto&... inputs) { node.operation.eval(inputs..., output, device); });
+    };
+    describe(evaluator.program(), "customOp", dense);
+    appendCall(evaluator.program(), call, pointerAt<typename N::Scalar>(dense.address));
   });
 }
 
@@ -91,7 +85,7 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const FftNode<C
     if (extents[axis] == 1) continue;
     Access turned;
     turned.type = evaluator.template elementType<Z>();
-    if (turn < 2) buffers[turn] = program.allocate(turned.type, size);
+    if (turn < 2) buffers[turn] = program.temporaries().declare(turned.type, size);
     turned.address = buffers[turn % 2];
     turned.add(static_cast<int>(axis), extents[axis], sizeof(Z));
     for (const int other : axesInLayout(allAxes(Child::kRank) & ~axisBit(axis), Child::kLayout)) {
@@ -100,7 +94,7 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const FftNode<C
     turn++ == 0 ? evaluator.store(turned, node.first()) : program.copy(turned, rows);
     rows = turned;
     points *= extents[axis];
-    if (reportOpaque(program, "fft", rows)) continue;
+    describe(program, "fft", rows);
     evaluator.backend().fft(pointerAt<Z>(rows.address), extents[axis], size / extents[axis], node.isInverse);
   }
   if (points == 1) return evaluator.store(target, node.first());

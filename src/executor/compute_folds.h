@@ -19,9 +19,9 @@ decltype(auto) foldable(Evaluator<Device>& evaluator, const N& node) {
   }
 }
 
-template <class Device, class T>
-void fill(Evaluator<Device>& evaluator, const Access& target, const T& value) {
-  evaluator.backend().template elementwise<false>(Constant<T>{{}, value}, {&target, 1});
+template <Backend B, class T>
+void fill(B& backend, const Access& target, const T& value) {
+  backend.template elementwise<false>(Constant<T>{{}, value}, {&target, 1});
 }
 
 template <class Device, class Reducer, Node Child, int Count, bool KeepsDims>
@@ -36,7 +36,7 @@ void compute(Evaluator<Device>& evaluator, const Access& target,
   for (Access& leaf : lowered.leaves()) leaf.type = &kUnreadType;
   if (!isEmpty) collectLeaves<kNoRows, false>(input, lowered.operands.data() + 1, evaluator);
 
-  runGuarded(evaluator.program(), lowered.operands, false, [&] {
+  planGuarded(evaluator.program(), lowered.operands, false, [&] {
     // The result repeats along the folded axes, so that they have loops even if no input is in memory.
     for (const Index axis : node.axes) {
       if (!isEmpty || axis == node.axes[0]) out.add(static_cast<int>(axis), isEmpty ? 0 : in[axis], 0);
@@ -54,7 +54,7 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const ScanNode<
     Lowered lowered(straight, input, evaluator);
     StrideEditor leaves(lowered.leaves(), evaluator.program());
     straighten(leaves);
-    runGuarded(evaluator.program(), lowered.operands, true, [&] {
+    planGuarded(evaluator.program(), lowered.operands, true, [&] {
       Nest nest(lowered.operands, axisBit(node.axis), Child::kLayout);
       evaluator.backend().scan(node.reducer, lowered.tree, nest, node.isExclusive);
     });

@@ -39,7 +39,7 @@ class Result {
 
   T* openFilled(MemoryOrder order, const T& value) {
     T* data = open(order);
-    fill(context_.evaluator(), dense_, value);
+    fill(context_.evaluator().backend(), dense_, value);
     return data;
   }
 
@@ -61,11 +61,8 @@ void compute(Evaluator<Device>& evaluator, const Access& target,
   OperationContext<Device> context(evaluator, Operation::kName);
   Result<Device, T> result(context, target, extents);
   node.withChildren([&](const auto&... children) { node.operation.run(context, result, children...); });
-  if (Plan* plan = evaluator.program().report(); plan != nullptr && !plan->kernels.empty()) {
-    const Index bytes = context.bytesRead() + product(extents) * Index{sizeof(T)};
-    plan->kernels.back().bytes += bytes;
-    plan->bytes += bytes;
-  }
+  if (Plan::Kernel* last = evaluator.program().lastDescription())
+    last->bytes += context.bytesRead() + product(extents) * Index{sizeof(T)};
   result.close();
 }
 

@@ -11,9 +11,9 @@
 namespace weft::detail {
 inline namespace WEFT_ABI {
 
-/// Runs `steps` on the target, or on a temporary if an early step could overwrite what a later one reads.
+/// Plans `steps` on the target, or on a temporary if an early step could overwrite what a later one reads.
 template <class Device, Node N>
-void runInSteps(Evaluator<Device>& evaluator, const Access& target, const N& node, FunctionRef<const Access&> steps) {
+void planInSteps(Evaluator<Device>& evaluator, const Access& target, const N& node, FunctionRef<const Access&> steps) {
   bool readsTarget = N::kHidesMemory;
   forEachMemory(node, [&]<class Memory>(const Memory& memory) {
     if (product(memory.shape().extents) == 0) return;
@@ -48,10 +48,10 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const EmbedNode
     inner.starts[axis] = place.before;
     inner.steps[axis] = place.step;
   }
-  runInSteps(evaluator, target, node, [&](const Access& whole) {
+  planInSteps(evaluator, target, node, [&](const Access& whole) {
     forEachBorder(node.shape().extents, inner, [&](const StridedSlice& border) {
       writeThroughView(evaluator.program(), whole, border,
-                       [&](const Access& part) { fill(evaluator, part, node.filler); });
+                       [&](const Access& part) { fill(evaluator.backend(), part, node.filler); });
     });
     storeInSlice(evaluator, whole, inner, node.first());
   });
@@ -68,7 +68,7 @@ void forEachSide(const ConcatenateNode<Lhs, Rhs>& node, const Visit& visit) {
 
 template <class Device, Node Lhs, Node Rhs>
 void compute(Evaluator<Device>& evaluator, const Access& target, const ConcatenateNode<Lhs, Rhs>& node) {
-  runInSteps(evaluator, target, node, [&](const Access& whole) {
+  planInSteps(evaluator, target, node, [&](const Access& whole) {
     forEachSide(node,
                 [&](const StridedSlice& slice, const auto& side) { storeInSlice(evaluator, whole, slice, side); });
   });
@@ -76,7 +76,7 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const Concatena
 
 template <class Device, Node Part>
 void compute(Evaluator<Device>& evaluator, const Access& target, const JoinNode<Part>& node) {
-  runInSteps(evaluator, target, node, [&](const Access& whole) {
+  planInSteps(evaluator, target, node, [&](const Access& whole) {
     for (Index start = 0; const Part& part : *node.parts) {
       StridedSlice slice(part.shape().extents);
       slice.starts[node.axis] = std::exchange(start, start + slice.counts[node.axis]);
@@ -87,14 +87,15 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const JoinNode<
 
 template <class Device, Node Child>
 void compute(Evaluator<Device>& evaluator, const Access& target, const RollNode<Child>& node) {
-  runInSteps(evaluator, target, node, [&](const Access& whole) {
+  planInSteps(evaluator, target, node, [&](const Access& whole) {
     const Lowered<Child> lowered(whole, node.first(), evaluator);
+    const auto& tree = evaluator.program().hold(lowered.tree);  // so that the slices share a functor's state
     forEachRolledSlice(node.shape().extents, node.source({}), [&](const StridedSlice& to, const StridedSlice& from) {
       writeThroughView(evaluator.program(), whole, to, [&](const Access& part) {
         auto operands = lowered.operands;
         for (Access& operand : operands)
           operand = &operand == operands.data() ? part : sliceOf(evaluator.program(), operand, from);
-        evaluator.template storeTree<Child::kMayTranspose>(lowered.tree, operands);
+        evaluator.template storeTree<Child::kMayTranspose>(tree, operands);
       });
     });
   });

@@ -132,7 +132,10 @@ class Detour {
     values_ = HostArray<T>(count);
     return addressOf(values_.data());
   }
-  WEFT_COLD void end(T* destination) { std::move(values_.data(), values_.data() + values_.size(), destination); }
+  WEFT_COLD void end(T* destination) {
+    if (listeners.wantLog) logDirectPath("copy", values_.size());
+    std::move(values_.data(), values_.data() + values_.size(), destination);
+  }
 
  private:
   HostArray<T> values_;
@@ -143,7 +146,7 @@ WEFT_HOT void runDensePath(const Device& device, const Destination& destination,
   auto [count, row, overlaps] = FlatOperands(destination, source);
   const bool hasHazard = mayOverlapInPart<Destination, Source>() && overlaps;
   if constexpr (Destination::kFixedSize < 0) {
-    if (listeners.wantLog) logDirectPath("elementwise", count);
+    if (listeners.wantLog && count != 0) logDirectPath("elementwise", count);
   }
   Detour<typename Destination::Scalar> detour;
   if (hasHazard) row.addresses[0] = detour.begin(count);

@@ -23,10 +23,10 @@ class Detached {
     if constexpr (N::kKind == NodeKind::Memory) {
       if constexpr (std::is_pointer_v<decltype(node.holder)> && requires { NodeAccess::borrow(*node.holder); })
         node.holder = once(node.holder, [&] { return NodeAccess::borrow(*node.holder); }).get();
-    } else if constexpr (requires { node.shared; }) {
+    } else if constexpr (SharesNode<N>) {
       using Shared = std::remove_cvref_t<decltype(*node.shared)>;
       node.shared = once(node.shared.get(), [&] { return std::make_shared<Shared>(of(*node.shared)); });
-    } else if constexpr (requires { node.parts; }) {
+    } else if constexpr (JoinsParts<N>) {
       auto parts = std::make_shared<std::remove_cvref_t<decltype(*node.parts)>>(*node.parts);
       for (auto& part : *parts) repoint(part);
       node.parts = std::move(parts);
@@ -34,7 +34,7 @@ class Detached {
       if (node.elements) node.elements = node.elements->detached(*this);
     } else if constexpr (N::kChildren > 0) {
       repointEach(node.children);
-      if constexpr (requires { node.operands; }) repointEach(node.operands);
+      if constexpr (ExpandsFormula<N>) repoint(node.input);
     }
   }
 

@@ -1,4 +1,4 @@
-// Runs one assignment: lowers each node, and hands kernels to the device's back end.
+// Plans one assignment: lowers each node, and has the device's back end append its kernels.
 #pragma once
 
 #include "../layout/aliasing.h"
@@ -37,14 +37,21 @@ template <class Device>
 class Evaluator {
  public:
   using Backend = typename BackendOf<Device>::type;
+  static_assert(detail::Backend<Backend>);
 
-  explicit Evaluator(const Device& device, Plan* report = nullptr) : device_(device), backend_(device, report) {}
+  explicit Evaluator(const Device& device, Purpose purpose = Purpose::Run)
+      : device_(device), backend_(device, purpose) {}
+
+  /// Call it once with each whole expression that is read, before storing any part of it.
+  template <Node N>
+  void admit(const N& node) {
+    backend_.admit(node);
+    if constexpr (computedCount<N>() > 1) repeats_.note(node);
+  }
 
   template <Node Destination, Node Source>
-  void run(const Destination& destination, const Source& source) {
-    backend_.admit(destination, source);
+  void plan(const Destination& destination, const Source& source) {
     if (product(destination.shape().extents) == 0) return;
-    noteRepeats(source);
     if constexpr (requires { Destination::kIsTie; }) {
       storeMultiOutput(*this, destination, source);
     } else {
@@ -54,14 +61,15 @@ class Evaluator {
     }
   }
 
-  /// Call it once with each whole expression, before storing any part of it.
-  template <Node N>
-  void noteRepeats(const N& node) {
-    if constexpr (computedCount<N>() > 1) repeats_.note(node);
+  /// Runs what has been planned. False if memory is short, and it must be planned again.
+  bool tryRun(Sequel sequel = Sequel::None) {
+    const bool hasRun = backend_.tryRun(sequel);
+    hasRun ? void(computed_ = stored_.size()) : stored_.shrink(computed_);
+    return hasRun;
   }
 
-  /// Writes a node that is not empty. It may read what it overwrites. `Transposes`: the target may have another fastest
-  /// axis.
+  /// Plans the writing of a node that is not empty. It may read what it overwrites. `Transposes`: the target may have
+  /// another fastest axis.
   template <bool Transposes = false, Node N>
   void store(const Access& target, const N& node) {
     if constexpr (N::kKind == NodeKind::Computed) {
@@ -83,7 +91,7 @@ class Evaluator {
 
   template <bool MayTranspose, class Tree>
   void storeTree(const Tree& tree, Span<Access> operands) {
-    runGuarded(backend_, operands, true, [&] { backend_.template elementwise<MayTranspose>(tree, operands); });
+    planGuarded(backend_, operands, true, [&] { backend_.template elementwise<MayTranspose>(tree, operands); });
   }
 
   /// Calls `write` with the memory of a destination that is not empty.
@@ -120,7 +128,7 @@ class Evaluator {
                   }) {
       if (equal(node.shape().extents, node.first().shape().extents)) return strided(node.first());
     }
-    if constexpr (requires { node.shared; }) {
+    if constexpr (SharesNode<N>) {
       return strided(*node.shared);
     } else {
       if (const Access* earlier = findStored(KnownNode(node))) return *earlier;
@@ -152,7 +160,7 @@ class Evaluator {
 
   template <Node N>
   Access temporaryFor(const N& node) {
-    return backend_.temporary(elementType<typename N::Scalar>(), node.shape().extents, N::kLayout);
+    return backend_.temporaries().dense(elementType<typename N::Scalar>(), node.shape().extents, N::kLayout);
   }
 
   template <class T>
@@ -209,8 +217,8 @@ class Evaluator {
     reconcile(lowered.operands, backend_);
     if (!followContraction(lowered.operands, kSlot, inner.shape().extents)) return false;
     using T = typename std::remove_cvref_t<decltype(inner)>::Scalar;
-    multiplyInto<T, kSlot, Transposes || N::kMayTranspose>(*this, lowered.tree, lowered.operands,
-                                                           factorsOf(*this, inner));
+    auto factors = factorsOf(*this, inner);
+    multiplyInto<T, kSlot, Transposes || N::kMayTranspose>(*this, lowered.tree, lowered.operands, factors);
     return true;
   }
 
@@ -221,7 +229,7 @@ class Evaluator {
     if (!fusion.template foldsRows<N::kRank>(node)) return false;
     Lowered<N, N::kRank> lowered(target, node, fusion);
     if (!fusion.restoresRows()) return false;
-    runGuarded(backend_, lowered.operands, true, [&] {
+    planGuarded(backend_, lowered.operands, true, [&] {
       const auto originals = fusion.originals(lowered.operands);
       if (!backend_.tryRows(lowered.tree, lowered.operands, fusion.axes(), originals))
         storeLowered<Transposes>(lowered.operands[0], node);
@@ -232,6 +240,7 @@ class Evaluator {
   const Device& device_;
   Backend backend_;
   SmallVector<StoredNode, 2> stored_;
+  Index computed_ = 0;  ///< of those, by steps that have run
   Repeats repeats_;
 };
 

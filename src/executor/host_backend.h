@@ -6,86 +6,91 @@
 #include "../cpu/fold/reduce.h"
 #include "../cpu/fold/rows.h"
 #include "../cpu/fold/scan.h"
-#include "../expr/nodes/contract.h"
+#include "backend.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {
 
-/// The kernel families of the CPU, as the evaluator calls them.
+/// The kernel families of the CPU; see `Backend`.
 class HostBackend : public Host {
  public:
   static constexpr bool kIsGpu = false;
+  template <class Tree>
+  using Packable = cpu::PackableTree<Tree>;
+
   using Host::Host;
 
-  /// Checks that the CPU can reach a node's memory.
   template <Node N>
   static void admit(const N& node) {
-    forEachMemory(node, []<class Memory>(const Memory& memory) {
-      if constexpr (Memory::kOnGpu) {
-        fail<DeviceError>("assign: the CPU cannot reach the GpuTensor ", memory.shape().extents,
-                          "; run on a GpuDevice, or download it with toHost()");
-      }
-    });
-  }
-  template <Node Destination, Node Source>
-  static void admit(const Destination& destination, const Source& source) {
-    admit(destination);
-    admit(source);
+    if constexpr (N::kOnGpu) {
+      forEachMemory(node, []<class Memory>(const Memory& memory) {
+        if constexpr (Memory::kOnGpu) {
+          fail<DeviceError>("assign: the CPU cannot reach the GpuTensor ", memory.shape().extents,
+                            "; run on a GpuDevice, or download it with toHost()");
+        }
+      });
+    }
   }
 
+  template <Node N>
+  static void admitOutput(const N& node) {
+    admit(node);
+  }
+
+  template <unsigned Needs>
+  static void provide() {}
+
   template <bool MayTranspose, class Tree>
-  void elementwise(const Tree& tree, Span<const Access> operands) {
-    const cpu::ErasedTree source(tree);
-    cpu::elementwise(*this, {&source, 1}, operands);
+  void elementwise(const Tree& tree, Span<const Access> operands, bool isSerial = false) {
+    const cpu::ErasedTree source = held(tree);
+    cpu::elementwise(*this, {&source, 1}, operands, isSerial);
   }
 
   template <class Tree>
   void multiOutput(const Tree& tree, Span<const Access> operands) {
-    [&]<std::size_t... I>(std::index_sequence<I...>) {
-      const std::array<cpu::ErasedTree, sizeof...(I)> sources{cpu::ErasedTree(item<I>(tree.args))...};
-      cpu::elementwise(*this, sources, operands);
-    }(typename Tree::Indices{});
+    unpack(tree.args, [&](const auto&... output) { cpu::elementwise(*this, std::array{held(output)...}, operands); });
   }
 
   template <class Reducer, class Tree>
   void reduce(const Reducer& reducer, const Tree& tree, Nest& nest) {
-    cpu::reduce(*this, cpu::foldingOf(reducer, tree), nest);
+    cpu::reduce(*this, cpu::foldingOf(reducer, hold(tree)), nest);
   }
 
   template <class Reducer, class Tree>
   void scan(const Reducer& reducer, const Tree& tree, Nest& nest, bool isExclusive) {
-    cpu::scan(*this, reducer, cpu::ErasedTree(tree), nest, isExclusive);
+    cpu::scan(*this, reducer, held(tree), nest, isExclusive);
   }
 
   template <class Tree>
   bool tryRows(const Tree& given, Span<const Access> operands, AxisSet axes, Span<const int> originals) {
-    const auto tree = hoisted(given);
+    const auto hoistedTree = hoisted(given);
+    const auto& tree = hold(hoistedTree);
     cpu::RowPasses passes;
     cpu::addPasses(tree, originals, passes);
-    Nest nest(operands, axes, ColMajor);
-    return cpu::tryRows(*this, cpu::ErasedTree(tree), passes, nest);
-  }
-
-  /// A product with a vector reuses nothing, so it is a reduction. So are many tiny ones.
-  static bool suitsTiles(const ContractionProblem& problem) {
-    constexpr Index kTermsWorthATile = 512;
-    const Index results = problem.m.size() * problem.n.size();
-    return std::min(problem.m.size(), problem.n.size()) > 1 &&
-           (problem.batch.size() == 1 || results >= ceilDiv(kTermsWorthATile, problem.k.size()));
-  }
-
-  template <class Tree>
-  using Packable = cpu::PackableTree<Tree>;
-
-  template <class T, int Slot, class Tree>
-  bool tryContract(const Tree& tree, const ContractionProblem& problem) {
-    cpu::contract<T>(*this, problem, cpu::ErasedTree(tree), Slot);
-    return true;
+    return cpu::tryRows(*this, cpu::ErasedTree(tree), passes, operands, axes);
   }
 
   template <class T>
-  void contract(const ContractionProblem& problem, const std::array<Factor, 2>&) {
-    tryContract<T, 1>(Load<T, 1>{}, problem);
+  bool tryContract(const Access& target, FactorPair factors) {
+    const ContractionProblem problem(kContractionTypes<T>, storingSums(target), factors);
+    if (!suitsBlocking(problem)) {
+      const std::array operands{target, factors[0].store(*this), factors[1].store(*this)};
+      Nest nest(operands, ~target.axes(), ColMajor);
+      reduce(SumOfTerms<T>{}, productTree<T>(), nest);
+    } else if constexpr (Complex<T>) {
+      return false;
+    } else {
+      cpu::contract<T>(*this, problem, held(Load<T, 1>{}), 1);
+    }
+    return true;
+  }
+
+  template <class T, int Slot, class Tree>
+  bool tryContract(const Tree& epilogue, Span<const Access> operands, FactorPair factors) {
+    const ContractionProblem problem(kContractionTypes<T, typename Tree::Scalar>, operands, factors);
+    if (!suitsBlocking(problem)) return false;
+    cpu::contract<T>(*this, problem, held(epilogue), Slot);
+    return true;
   }
 
   template <class T>
@@ -98,18 +103,23 @@ class HostBackend : public Host {
     cpu::fft(*this, data, length, rows, isInverse);
   }
 
-  template <class T>
-  static T download(Index address) {
-    return *pointerAt<const T>(address);
-  }
-
   template <class IndexType, class Kernel, class T>
   void outputKernel(const Kernel& kernel, TensorContractionParams params, T* data, Index rows, Index columns) {
-    parallelFor(columns, static_cast<double>(rows), [&](Index first, Index last) {
-      const eigen::blas_data_mapper<T, IndexType, ColMajor> block(data + first * rows, static_cast<IndexType>(rows));
-      kernel(block, params, IndexType{0}, static_cast<IndexType>(first), static_cast<IndexType>(rows),
-             static_cast<IndexType>(last - first));
-    });
+    const auto editColumns = [&kernel, params, rows, columns](const Host& host, T* values) {
+      host.parallelFor(columns, static_cast<double>(rows), [&](Index first, Index last) {
+        const eigen::blas_data_mapper<T, IndexType, ColMajor> block(values + first * rows,
+                                                                    static_cast<IndexType>(rows));
+        kernel(block, params, IndexType{0}, static_cast<IndexType>(first), static_cast<IndexType>(rows),
+               static_cast<IndexType>(last - first));
+      });
+    };
+    appendCall(*this, editColumns, data);
+  }
+
+ private:
+  template <class Tree>
+  cpu::ErasedTree held(const Tree& tree) {
+    return cpu::ErasedTree(hold(tree));
   }
 };
 

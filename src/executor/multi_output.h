@@ -7,10 +7,10 @@
 namespace weft::detail {
 inline namespace WEFT_ABI {
 
-/// Runs `kernel` after replacing each output that it cannot safely write with a temporary, and then copies those in
+/// Plans `kernel` after replacing each output that it cannot safely write with a temporary, and then copies those in
 /// order. The outputs are operand 0 and those from `firstOther` on.
-WEFT_OUTLINE inline void runMultiOutputGuarded(Program& program, Span<Access> operands, std::size_t firstOther,
-                                               bool loadsFirst, FunctionRef<> kernel) {
+WEFT_OUTLINE inline void planMultiOutputGuarded(Program& program, Span<Access> operands, std::size_t firstOther,
+                                                bool loadsFirst, FunctionRef<> kernel) {
   const std::vector<Access> given(operands.begin(), operands.end());
   reconcile(operands, program);
   const auto isOutput = [firstOther](std::size_t slot) { return slot == 0 || slot >= firstOther; };
@@ -21,7 +21,7 @@ WEFT_OUTLINE inline void runMultiOutputGuarded(Program& program, Span<Access> op
       if (other == slot || !mayOverlap(given[slot], given[other])) continue;
       isSafe = isSafe && !isOutput(other) && mayWriteInPlace && isSameMapping(given[slot], given[other]);
     }
-    if (!isSafe) operands[slot] = program.temporaryLike(given[slot], layoutOf(given[slot]));
+    if (!isSafe) operands[slot] = program.temporaries().like(given[slot], layoutOf(given[slot]));
   }
   kernel();
   for (std::size_t slot = 0; slot < given.size(); ++slot) {
@@ -48,8 +48,8 @@ void storeMultiOutput(Evaluator<Device>& evaluator, const Tie& tie, const Tuple&
     const Lowered<Tuple> lowered(targets[0], tuple, evaluator);
     std::vector<Access> operands(lowered.operands.begin(), lowered.operands.end());
     operands.insert(operands.end(), targets.begin() + 1, targets.end());
-    runMultiOutputGuarded(evaluator.program(), operands, lowered.operands.size(), Evaluator<Device>::Backend::kIsGpu,
-                          [&] { evaluator.backend().multiOutput(lowered.tree, operands); });
+    planMultiOutputGuarded(evaluator.program(), operands, lowered.operands.size(), Evaluator<Device>::Backend::kIsGpu,
+                           [&] { evaluator.backend().multiOutput(lowered.tree, operands); });
   });
 }
 

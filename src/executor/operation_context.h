@@ -33,6 +33,7 @@ struct MemoryOrder {
 
 struct VisitIndex {
   EIGEN_DEVICE_FUNC void operator()(Index, Index j, Index) const { indices[j]; }
+  void listAddresses(AddressList& list) { list.add(indices); }
   CheckedIndices indices;
 };
 
@@ -49,8 +50,10 @@ class OperationContext {
  public:
   static constexpr bool kIsGpu = Evaluator<Device>::Backend::kIsGpu;
 
-  /// `name` is the operation's, for messages and reports.
-  OperationContext(Evaluator<Device>& evaluator, const char* name) : evaluator_(evaluator), name_(name) {}
+  /// `name` is the operation's, for messages and reports. An eager one is not part of an assignment, and runs its own
+  /// steps.
+  OperationContext(Evaluator<Device>& evaluator, const char* name, bool isEager = false)
+      : evaluator_(evaluator), name_(name), isEager_(isEager) {}
   OperationContext(const OperationContext&) = delete;
 
   Evaluator<Device>& evaluator() const { return evaluator_; }
@@ -59,7 +62,7 @@ class OperationContext {
 
   template <class T>
   T* allocate(Index count) const {
-    return pointerAt<T>(backend().template allocateElements<T>(count));
+    return backend().template temporaryArray<T>(count);
   }
 
   /// A node's elements in this order, which are its own memory where they can be. The node outlives the evaluator's
@@ -68,7 +71,14 @@ class OperationContext {
   const typename N::Scalar* read(const N& node, MemoryOrder order) {
     const auto extents = node.shape().extents;
     if (product(extents) == 0) return nullptr;
-    return pointerAt<const typename N::Scalar>(readStrided(evaluator_.strided(node), extents, order));
+    // An eager operation cannot be planned again as a whole, so inputs that might have to be are computed at once.
+    const bool runsNow = kIsGpu && N::kHasComputed && isEager_;
+    if (runsNow) runSoFar();
+    Access strided;
+    do {
+      strided = evaluator_.strided(node);
+    } while (runsNow && !evaluator_.tryRun(Sequel::Follows));
+    return pointerAt<const typename N::Scalar>(readStrided(strided, extents, order));
   }
 
   bool hasRead(const Access& memory) const {
@@ -81,11 +91,7 @@ class OperationContext {
   }
 
   FaultReporter reporter(const char* role, IndexSpan extents, int layout) {
-    if constexpr (kIsGpu) {
-      return {backend().faultSink(), name_, role, extents, layout};
-    } else {
-      return {{&hostFaults_, FaultSink::nextTicket()}, name_, role, extents, layout};
-    }
+    return {backend().faultSink(), name_, role, extents, layout};
   }
 
   /// Indices that kernels check as they use them.
@@ -110,14 +116,12 @@ class OperationContext {
   template <class Body>
   void forEach(const char* step, const Grid& grid, const Body& body, double cycles = cpu::kCyclesPerVisit) const {
     onAnyDevice::forEach(backend(), step, grid, body, cycles);
-    raiseFaults();
   }
 
   /// Stores `body(i, j, k)` for each element of the grid. The body does not read `out`, and may be called twice.
   template <class T, class Body>
   void generate(const char* step, T* out, const Grid& grid, const Body& body) const {
     onAnyDevice::generate(backend(), step, out, grid, body);
-    raiseFaults();
   }
 
   template <class Binner>
@@ -140,20 +144,21 @@ class OperationContext {
     return onAnyDevice::sortKeys(backend(), keys, count, bits);
   }
 
-  /// Runs a further assignment, on memory of this one.
+  /// Plans a further assignment, on memory of this one.
   template <Node Destination, Node Source>
   void assign(const Destination& destination, const Source& source) const {
-    Evaluator<Device> own(evaluator_.device(), backend().report());
-    own.withTarget(destination, [&](const Access& target) { own.store(target, source); });
+    evaluator_.plan(destination, source);
   }
 
-  /// Waits for the device.
+  /// For an eager operation: runs its steps so far. Its temporaries stay.
+  void runSoFar() const { evaluator_.tryRun(Sequel::Follows); }
+
+  /// For an eager operation: runs its steps so far, and waits for some of their results.
   template <class T>
   std::vector<T> download(const T* data, Index count) const {
-    if constexpr (kIsGpu) backend().prepareToWait(name_);
     std::vector<T> values(count);
-    evaluator_.device().memcpyDeviceToHost(values.data(), data, count * sizeof(T));
-    evaluator_.device().synchronize();
+    backend().download(name_, values.data(), data, count);
+    runSoFar();
     return values;
   }
 
@@ -163,21 +168,17 @@ class OperationContext {
   WEFT_OUTLINE Index readStrided(const Access& strided, IndexSpan extents, MemoryOrder order) {
     Access dense = order.accessAt(strided.address, strided.type, extents);
     if (!isSameMapping(dense, strided)) {
-      dense.address = backend().allocate(dense.type, product(extents));
+      dense.address = backend().temporaries().declare(dense.type, product(extents));
       backend().copy(dense, strided);
     }
     read_.push_back(dense);
     return dense.address;
   }
 
-  void raiseFaults() const {
-    if (hostFaults_.first != 0) hostFaults_.fault.raise();
-  }
-
   Evaluator<Device>& evaluator_;
   const char* name_;
+  bool isEager_;
   std::vector<Access> read_;
-  FaultRecord hostFaults_{};
 };
 
 }  // namespace WEFT_ABI

@@ -3,8 +3,7 @@
 
 #include "../core/trace.h"
 #include "../cpu/fold/sums.h"
-#include "../expr/nodes/contract.h"
-#include "../expr/nodes/einsum.h"
+#include "../expr/nodes/contraction.h"
 #include "../lower/lower.h"
 
 namespace weft::detail {
@@ -146,18 +145,10 @@ struct SmallProduct {
     return strides;
   }
 
-  /// False if the product is not small.
   template <int Rank, int Layout, class T>
-  WEFT_HOT bool tryStore(T* out, const T* left, const T* right, bool isApart) const {
-    constexpr Index kMostTerms = 2048;
+  WEFT_HOT void store(T* out, const T* left, const T* right, bool isApart) const {
     Index count = 1;
-    Index terms = 1;
-    for (int index = 0; index < int{Count}; ++index) {
-      if (extents[index] == 0 || extents[index] > kMostSmallElements) return false;
-      if (((index < Rank ? count : terms) *= extents[index]) > kMostSmallElements) return false;
-    }
-    if (count * terms > kMostTerms) return false;
-
+    for (int index = 0; index < Rank; ++index) count *= extents[index];
     if (listeners.wantLog) logDirectPath("contraction", count);
 
     // The factor that the result runs along goes first.
@@ -171,7 +162,6 @@ struct SmallProduct {
     SmallResults<T> results;
     storeSmallProduct(isApart ? out : results.values, swaps ? right : left, swaps ? left : right, kept, summed);
     if (!isApart) std::copy_n(results.values, count, out);
-    return true;
   }
 
   std::array<Index, Count> extents;
@@ -194,28 +184,29 @@ WEFT_HOT bool isApart(const A& a, const B& b) {
          addressOf(b.data() + product(b.shape().extents)) <= addressOf(a.data());
 }
 
-/// All of it is inlined, so that axes which the program spells out are constants.
-template <Node Destination, Node Source, std::size_t Count, class LhsIndices, class RhsIndices>
-WEFT_HOT bool trySmallProduct(const Destination& destination, const Source& source,
-                              const std::array<Index, Count>& extents, const LhsIndices& lhsIndices,
-                              const RhsIndices& rhsIndices) {
-  const SmallProduct<Count> product{extents, SmallProduct<Count>::stridesOf(source.first(), lhsIndices),
-                                    SmallProduct<Count>::stridesOf(source.second(), rhsIndices)};
-  return product.template tryStore<Source::kRank, Destination::kLayout, typename Source::Scalar>(
-      destination.data(), source.first().data(), source.second().data(),
-      isApart(destination, source.first()) && isApart(destination, source.second()));
+template <Node Source>
+WEFT_HOT bool isSmallProduct(const Source& source) {
+  constexpr Index kMostTerms = 2048;
+  const auto extents = source.jointExtents();
+  Index count = 1;
+  Index terms = 1;
+  for (int index = 0; index < Source::Indices::kCount; ++index) {
+    if (extents[index] == 0 || extents[index] > kMostSmallElements) return false;
+    if (((index < Source::kRank ? count : terms) *= extents[index]) > kMostSmallElements) return false;
+  }
+  return count * terms <= kMostTerms;
 }
 
+/// All of it is inlined, so that axes which the program spells out are constants.
 template <Node Destination, Node Source>
-WEFT_HOT bool trySmallProduct(const Destination& destination, const Source& source) {
-  if constexpr (requires { source.pairs; }) {
-    return trySmallProduct(destination, source,
-                           source.jointExtents(source.first().shape().extents, source.second().shape().extents),
-                           source.lhsJointAxes(), source.rhsJointAxes());
-  } else {
-    return trySmallProduct(destination, source, source.jointExtents(), source.indices.data(),
-                           source.indices.data() + ChildOf<Source>::kRank);
-  }
+WEFT_HOT void runSmallProduct(const Destination& destination, const Source& source) {
+  using Small = SmallProduct<Source::Indices::kCount>;
+  const auto& indices = source.indices.ofAxes();
+  const Small product{source.jointExtents(), Small::stridesOf(source.first(), indices.data()),
+                      Small::stridesOf(source.second(), indices.data() + ChildOf<Source>::kRank)};
+  product.template store<Source::kRank, Destination::kLayout, typename Source::Scalar>(
+      destination.data(), source.first().data(), source.second().data(),
+      isApart(destination, source.first()) && isApart(destination, source.second()));
 }
 
 /// The reducer that ordinary data needs.
@@ -230,13 +221,23 @@ concept MayBeOneRun =
     kIsReduce<Source> && Source::kRank == 0 && DenseOnHost<Destination> && DenseOnHost<ChildOf<Source>> &&
     cpu::FoldsPackets<typename QuickReducer<typename Source::Reducer>::type>;
 
-/// A reduction of all of a dense tensor. False if that is more than `most` elements.
-template <Node Destination, Node Source>
-WEFT_HOT bool tryOneRun(const Destination& destination, const Source& source, Index most) {
-  using Reducer = typename Source::Reducer;
-  using Folder = cpu::Folder<typename QuickReducer<Reducer>::type>;
+template <Node Source>
+using QuickFolder = cpu::Folder<typename QuickReducer<typename Source::Reducer>::type>;
+
+/// Whether a reduction of all of a dense tensor is too short for so many threads.
+template <Node Source>
+WEFT_HOT bool isOneRun(const Source& source, int threads) {
+  constexpr auto kWorthSharing = static_cast<Index>(2 * kCyclesWorthAThread / cpu::ErasedTree::cyclesFor(0));
   const Index count = product(source.first().shape().extents);
-  if (count > std::min(most, Folder::kLongestRun)) return false;
+  return count <= QuickFolder<Source>::kLongestRun && (threads <= 1 || count <= kWorthSharing);
+}
+
+/// False, with nothing written, if the values leave the range of a plain sum.
+template <Node Destination, Node Source>
+WEFT_HOT bool tryOneRun(const Destination& destination, const Source& source) {
+  using Reducer = typename Source::Reducer;
+  using Folder = QuickFolder<Source>;
+  const Index count = product(source.first().shape().extents);
   auto total = source.reducer.start();
   if constexpr (KeepsSums<Reducer>) {
     Folder::along({}, total.of, 1, {source.first().data(), 0, count});

@@ -2,10 +2,23 @@
 
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 
 #include "../core/config.h"
 
 namespace weft::detail {
+
+/// Padding may make equal states differ, which only costs a second evaluation.
+template <class State>
+bool isSameState(const State& a, const State& b) {
+  if constexpr (std::is_empty_v<State>) {
+    return true;
+  } else if constexpr (std::is_trivially_copyable_v<State>) {
+    return std::memcmp(&a, &b, sizeof(State)) == 0;  // NOLINT(bugprone-suspicious-memory-comparison)
+  } else {
+    return false;
+  }
+}
 
 /// Tells the copies of one node from all other nodes, whatever state they hold.
 class Identity {

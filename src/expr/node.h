@@ -1,9 +1,4 @@
-// What every node of an expression has. A node is plain data and knows no device:
-//   shape()       its extents, computed and checked each time, as a tensor may be resized after the node is built
-//   at(coords)    one element, by the definition of the operation; used inside users' kernels and by TensorRef
-//   ref(coords)   the same as an lvalue, if kWritable
-//   with(c...)    the same operation on other children
-//   widened<W>()  if kIsTotal: the same reduction, scan or product, computed in the wider type W
+// What every node of an expression has. A node is plain data, and knows no device.
 #pragma once
 
 #include "../core/forward.h"
@@ -102,17 +97,50 @@ struct Branch
   Pack<Children...> children;
 };
 
+/// `Leaf` explains the constants. Beyond these, a node has
+///   at(coords)    if kHasAt: one element, by the definition of the operation; for users' kernels and TensorRef
+///   ref(coords)   if kWritable: the same as an lvalue
+///   with(c...)    if it has children: the same operation on others
+///   widened<W>()  if kIsTotal: the same reduction, scan or contraction, computed in the wider type W
 template <class N>
-concept Node = requires { N::kKind; };
+concept Node = requires(const N& node) {
+  typename N::Scalar;
+  typename N::IndexType;
+  NodeKind{N::kKind};
+  int{N::kRank};
+  int{N::kLayout};
+  int{N::kChildren};
+  // Computed and checked each time, as a tensor may be resized after the node is built.
+  node.shape();
+};
+
+/// A computed node that can tell whether another of its type does the same to its children.
+template <class N>
+concept ComparesParameters = requires(const N& node) { bool{node.hasSameParameters(node)}; };
+
+/// It reads any number of nodes of one type, and has no children.
+template <class N>
+concept JoinsParts = requires(const N& node) { node.parts->front(); };
+
+/// It stands for one node that all its copies refer to, and has no children.
+template <class N>
+concept SharesNode = requires(const N& node) { *node.shared; };
+
+/// Its children are the expansion of a formula, which may use its one input many times.
+template <class N>
+concept ExpandsFormula = requires(const N& node) {
+  node.formula;
+  node.input;
+};
 
 template <Node N, std::size_t I = 0>
 using ChildOf = std::remove_cvref_t<decltype(item<I>(std::declval<N>().children))>;
 
 template <Node N, class Visit>
 void forEachChild(const N& node, Visit&& visit) {
-  if constexpr (requires { node.parts; }) {
+  if constexpr (JoinsParts<N>) {
     for (const auto& part : *node.parts) visit(part);
-  } else if constexpr (requires { node.shared; }) {
+  } else if constexpr (SharesNode<N>) {
     visit(*node.shared);
   } else if constexpr (N::kChildren > 0) {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
@@ -124,8 +152,8 @@ void forEachChild(const N& node, Visit&& visit) {
 /// Visits what a node reads. A named node gives its input once, however often its formula uses it.
 template <Node N, class Visit>
 void forEachOperand(const N& node, Visit&& visit) {
-  if constexpr (requires { node.operands; }) {
-    unpack(node.operands, [&](const auto&... operand) { (visit(operand), ...); });
+  if constexpr (ExpandsFormula<N>) {
+    visit(node.input);
   } else if constexpr (N::kKind != NodeKind::Position && N::kKind != NodeKind::Constant) {
     forEachChild(node, visit);
   }

@@ -1,6 +1,7 @@
 // The one order of sorting, selecting and searching: NaN is above every number, and -0 equals +0.
 #pragma once
 
+#include "../core/address_list.h"
 #include "../core/scalar.h"
 
 namespace weft::detail {
@@ -55,6 +56,8 @@ struct RowSort {
     if (values != nullptr) values[row * keep + rank] = in[from];
     if (order != nullptr) order[row * keep + rank] = origins != nullptr ? origins[from] : from - row * length;
   }
+
+  void listAddresses(AddressList& list) { list.add(in, values, order, origins); }
 
   const T* in;
   Index length;

@@ -88,13 +88,16 @@ class FftPlans {
 namespace gpu {
 namespace {
 
+/// Only cuFFT's plan knows the size of the work area, and making that plan allocates. So the step takes both itself.
 template <class R>
-void fft(Gpu& gpu, std::complex<R>* data, Index length, Index rows, bool isInverse) {
+void runFft(const Gpu& gpu, std::complex<R>* data, Index length, Index rows, bool isInverse) {
   constexpr bool kIsFloat = std::is_same_v<R, float>;
   const int direction = isInverse ? CUFFT_INVERSE : CUFFT_FORWARD;
   const auto transform = [&](const FftPlan& plan) {
-    const Index work = gpu.allocateElements<char>(static_cast<Index>(plan.workBytes));
-    checkCufft(cufftSetWorkArea(plan.handle, pointerAt<void>(work)), "cufftSetWorkArea");
+    const auto release = [&gpu](void* block) { gpu.stream().free(block); };
+    const std::unique_ptr<void, decltype(release)> work(
+        plan.workBytes != 0 ? gpu.stream().allocate(plan.workBytes) : nullptr, release);
+    checkCufft(cufftSetWorkArea(plan.handle, work.get()), "cufftSetWorkArea");
     if constexpr (kIsFloat) {
       auto* values = reinterpret_cast<cufftComplex*>(data);
       checkCufft(cufftExecC2C(plan.handle, values, values, direction), "the transform");
@@ -105,6 +108,12 @@ void fft(Gpu& gpu, std::complex<R>* data, Index length, Index rows, bool isInver
   };
   gpu.stream().withAttachment<FftPlans>(
       [&](FftPlans& plans) { plans.run(gpu.stream(), kIsFloat ? CUFFT_C2C : CUFFT_Z2Z, length, rows, transform); });
+}
+
+template <class R>
+void fft(Gpu& gpu, std::complex<R>* data, Index length, Index rows, bool isInverse) {
+  appendCall(
+      gpu, [=](const Gpu& owner, std::complex<R>* values) { runFft(owner, values, length, rows, isInverse); }, data);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "../core/address_list.h"
 #include "../core/shape.h"
 #include "../core/support/inline_vector.h"
 
@@ -11,19 +12,36 @@ namespace weft::detail {
 class Program;
 struct Access;
 
+/// How to begin and end the lives of elements that are not plain data.
+struct Lifecycle {
+  void (*construct)(void* elements, Index count);
+  void (*destroy)(void* elements, Index count);
+};
+
+template <class T>
+inline constexpr Lifecycle kLifecycle{
+    [](void* elements, Index count) { std::uninitialized_default_construct_n(static_cast<T*>(elements), count); },
+    [](void* elements, Index count) { std::destroy_n(static_cast<T*>(elements), count); }};
+
+template <class T>
+constexpr const Lifecycle* lifecycleOf() {
+  if constexpr (std::is_trivially_copyable_v<T>) {
+    return nullptr;
+  } else {
+    return &kLifecycle<T>;
+  }
+}
+
 /// What planning needs of a scalar type, so that it can make and fill a temporary without being a template.
 struct ElementType {
   Index size;  ///< in bytes; 0 for a position, whose value is its address
-  Index (*allocate)(Program&, Index count);
-  void (*copy)(Program&, const Access& to, const Access& from);
+  void (*copy)(Program&, const Access& to, const Access& from) = nullptr;
+  const Lifecycle* lifecycle = nullptr;
   const ElementType* table = nullptr;  ///< for a position: the type of a table that holds it
 };
 
 /// The type of an operand that has no memory, and that no view can ask to be copied.
-inline constexpr ElementType kUnreadType{0, nullptr, nullptr};
-
-/// Set in the address of a position that is read from a table.
-inline constexpr Index kTableTag = std::numeric_limits<Index>::min();
+inline constexpr ElementType kUnreadType{0};
 
 template <class T>
 EIGEN_DEVICE_FUNC WEFT_INLINE T* pointerAt(Index address) {

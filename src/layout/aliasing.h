@@ -40,7 +40,7 @@ WEFT_OUTLINE inline bool mayOverlap(const Access& a, const Access& b) {
   if (a.type->size == 0 || b.type->size == 0) return false;
   const AddressRange first = rangeOf(a);
   const AddressRange second = rangeOf(b);
-  if (first.end <= second.begin || second.end <= first.begin) return false;
+  if (!first.overlaps(second)) return false;
   // Two bands of rows of a column-major matrix, say, lie between each other.
   const auto separates = [&](const Mode& mode) { return areInterleaved(a, b, std::abs(mode.stride)); };
   return !areInterleaved(a, b, 0) && std::none_of(a.modes.begin(), a.modes.end(), separates);
@@ -54,12 +54,12 @@ inline bool hasHazard(Span<const Access> operands, bool readsInPlace) {
   });
 }
 
-/// Runs a kernel on operands that are reconciled and safe: after a hazard it writes a temporary, which is then copied.
-WEFT_OUTLINE inline void runGuarded(Program& program, Span<Access> operands, bool readsInPlace, FunctionRef<> kernel) {
+/// Plans a kernel on operands that are reconciled and safe: after a hazard it writes a temporary, which is then copied.
+WEFT_OUTLINE inline void planGuarded(Program& program, Span<Access> operands, bool readsInPlace, FunctionRef<> kernel) {
   reconcile(operands, program);
   if (!hasHazard(operands, readsInPlace)) return kernel();
   const Access target = operands[0];
-  const Access temporary = program.temporaryLike(target, layoutOf(target));
+  const Access temporary = program.temporaries().like(target, layoutOf(target));
   operands[0] = temporary;
   kernel();
   program.copy(target, temporary);

@@ -104,7 +104,7 @@ struct Nest {
   /// Whether neighbours in the lead's memory go into one result.
   bool foldsInnermost() const { return folded.reach(0, lead()) < kept.reach(0, lead()) || kept.size() == 1; }
 
-  Span<const Access> operands;
+  Span<const Access> operands;  ///< only while it is planned: a step that holds a nest outlives them
   PerSlot addresses;
   Loops kept;
   Loops folded;
@@ -142,24 +142,6 @@ WEFT_OUTLINE inline bool isSameMapping(const Access& a, const Access& b) {
     }
   }
   return true;
-}
-
-/// Writes a kernel into the workspace's report. True if there is one, in which case the kernel must not run.
-WEFT_OUTLINE inline bool reportKernel(const Program& program, const char* name, Span<const Access> operands,
-                                      std::initializer_list<const Loops*> groups, Index flopsPerIndex) {
-  if (!program.isWatched()) return false;
-  Plan::Kernel kernel{name, {}, 0, flopsPerIndex};
-  for (const Loops* group : groups) {
-    kernel.extents.emplace_back();
-    for (int loop = 0; loop < group->count(); ++loop) kernel.extents.back().push_back(group->extent(loop));
-    kernel.flops *= group->size();
-  }
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    bool isRepeat = false;
-    for (std::size_t earlier = 1; earlier < i; ++earlier) isRepeat |= isSameMapping(operands[earlier], operands[i]);
-    if (!isRepeat) kernel.bytes += operands[i].distinctBytes();
-  }
-  return program.announce(std::move(kernel));
 }
 
 }  // namespace weft::detail

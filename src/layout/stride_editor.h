@@ -150,14 +150,14 @@ class StrideEditor {
   }
 
   WEFT_OUTLINE void flatten(Access& leaf, int layout, AxisSet stored) {
-    const Access flat = program_.temporaryLike(leaf, layout, stored);
+    const Access flat = program_.temporaries().like(leaf, layout, stored);
     Access to = flat;
     Access from = leaf;
     remove(to, ~stored);
     remove(from, ~stored);
     program_.copy(to, from);
     if (writeBacks_ != nullptr) writeBacks_->push({from, to});
-    leaf.address = flat.address | (leaf.type->table != nullptr ? kTableTag : 0);
+    leaf.address = leaf.type->table != nullptr ? tablePlaceholder(flat.address) : flat.address;
     leaf.modes = flat.modes;
   }
 

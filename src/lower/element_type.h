@@ -5,11 +5,6 @@
 
 namespace weft::detail {
 
-template <class Backend, class T>
-Index allocateOn(Program& program, Index count) {
-  return static_cast<Backend&>(program).template allocateElements<T>(count);
-}
-
 template <class Backend, class Leaf>
 void copyOn(Program& program, const Access& to, const Access& from) {
   std::array<Access, 2> operands{to, from};
@@ -18,10 +13,10 @@ void copyOn(Program& program, const Access& to, const Access& from) {
 }
 
 template <class Backend, class T>
-inline constexpr ElementType kElementType{sizeof(T), &allocateOn<Backend, T>, &copyOn<Backend, Load<T, 1>>};
+inline constexpr ElementType kElementType{sizeof(T), &copyOn<Backend, Load<T, 1>>, Backend::template kLifecycleOf<T>};
 
 template <class Backend>
-inline constexpr ElementType kPositionType{0, nullptr, &copyOn<Backend, Position<1, true>>,
+inline constexpr ElementType kPositionType{0, &copyOn<Backend, Position<1, true>>, nullptr,
                                            &kElementType<Backend, Index>};
 
 }  // namespace weft::detail

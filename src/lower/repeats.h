@@ -35,7 +35,7 @@ class Repeats {
       }
       uses_.push({KnownNode(node), kernel, false, false});
     }
-    if constexpr (requires { node.parts; }) {
+    if constexpr (JoinsParts<N>) {
       // Comparing all pairs of very many parts would cost more than computing equal ones again.
       constexpr std::size_t kMostComparedParts = 64;
       if (!N::kHasOpaque && !N::kHasState && node.parts->size() > kMostComparedParts) return;

@@ -8,7 +8,7 @@
 namespace weft::detail {
 
 /// A numbering that a view would have to copy cannot restore rows. The copy is left out; its address spoils the match.
-inline constexpr ElementType kNumberingType{0, nullptr, [](Program&, const Access&, const Access&) {}, &kUnreadType};
+inline constexpr ElementType kNumberingType{0, [](Program&, const Access&, const Access&) {}, nullptr, &kUnreadType};
 
 /// A lowering context that leaves everything to the evaluator.
 template <class Evaluator>

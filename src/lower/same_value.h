@@ -8,18 +8,6 @@
 
 namespace weft::detail {
 
-/// Padding may make equal states differ, which only costs a second evaluation.
-template <class State>
-bool isSameState(const State& a, const State& b) {
-  if constexpr (std::is_empty_v<State>) {
-    return true;
-  } else if constexpr (std::is_trivially_copyable_v<State>) {
-    return std::memcmp(&a, &b, sizeof(State)) == 0;  // NOLINT(bugprone-suspicious-memory-comparison)
-  } else {
-    return false;
-  }
-}
-
 template <Node N>
 bool isSameValue(const N& a, const N& b);
 
@@ -40,12 +28,10 @@ bool isSameValue(const N& a, const N& b) {
   }
   if constexpr (requires { N::kIsOpaque; }) {
     return false;
-  } else if constexpr (requires { a.shared; }) {
+  } else if constexpr (SharesNode<N>) {
     return isSameValue(*a.shared, *b.shared);
-  } else if constexpr (requires { a.operands; }) {
-    return isSameState(a.formula, b.formula) && unpack(a.operands, [&](const auto&... own) {
-             return unpack(b.operands, [&](const auto&... other) { return (isSameValue(own, other) && ...); });
-           });
+  } else if constexpr (ExpandsFormula<N>) {
+    return isSameState(a.formula, b.formula) && isSameValue(a.input, b.input);
   } else if constexpr (N::kKind == NodeKind::Memory) {
     if constexpr (!N::kIsDense) {
       if (!equal(a.strides(), b.strides())) return false;
@@ -59,16 +45,8 @@ bool isSameValue(const N& a, const N& b) {
     return isSameState(a.functor, b.functor) && haveSameChildren(a, b);
   } else if constexpr (N::kKind == NodeKind::View) {
     return isSameState(a.view, b.view) && haveSameChildren(a, b);
-  } else if constexpr (requires { N::kKeepsDims; }) {
-    return isSameState(a.reducer, b.reducer) && equal(a.axes, b.axes) && haveSameChildren(a, b);
-  } else if constexpr (requires { a.pairs; }) {
-    return isSameState(a.pairs, b.pairs) && haveSameChildren(a, b);
-  } else if constexpr (requires { a.indices; }) {
-    return a.indices == b.indices && haveSameChildren(a, b);
-  } else if constexpr (requires { N::kIsOperation; }) {
-    return isSameState(a.operation, b.operation) && haveSameChildren(a, b);
-  } else if constexpr (kIsEval<N>) {
-    return haveSameChildren(a, b);
+  } else if constexpr (ComparesParameters<N>) {
+    return a.hasSameParameters(b) && haveSameChildren(a, b);
   } else {
     return false;
   }

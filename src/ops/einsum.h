@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../expr/nodes/einsum.h"
+#include "../expr/nodes/contraction.h"
 #include "../expr/nodes/operation.h"
 #include "../expr/tensor_base.h"
 
@@ -54,7 +54,7 @@ struct HasPartialSums {
   EIGEN_DEVICE_FUNC bool operator()(const N& node) const {
     bool sums = true;
     if constexpr (requires { node.indices; }) {
-      const AxisSet lone = loneIndices(node.indices, ChildOf<N>::kRank, N::kRank);
+      const AxisSet lone = loneIndices(node.indices.ofAxes(), ChildOf<N>::kRank, N::kRank);
       sums = false;
       for (int index = 0; const Index extent : node.jointExtents()) sums |= contains(lone, index++) && extent > 1;
     }
@@ -67,8 +67,8 @@ template <int Rank, bool StaysWide, int Axes, Node... Factors>
 EIGEN_DEVICE_FUNC auto einsumOf(const Subscripts<Axes>& subscripts, Factors... factors) {
   using T = typename decltype(commonOfAll<typename Factors::Scalar...>())::type;
   using Wide = std::conditional_t<StaysWide, AccumulatorOf<T>, T>;
-  return convertNode<T, RoundTotal>(EinsumNode<Rank, decltype(convertNode<Wide>(castNode<T>(factors)))...>(
-      subscripts, convertNode<Wide>(castNode<T>(std::move(factors)))...));
+  return convertNode<T, RoundTotal>(
+      ContractionNode(AxisLabels<Rank, Axes>(subscripts), convertNode<Wide>(castNode<T>(std::move(factors)))...));
 }
 
 template <int Axes>

@@ -12,9 +12,7 @@ Plan explain(const Device& device, Destination&& destination, Source&& source) {
   using To = decltype(to);
   const auto from = detail::storableNode<typename To::Scalar, To::kRank>(detail::nodeOf(source));
   detail::checkSameShape(to.shape().extents, from.shape().extents);
-  Plan plan;
-  detail::withoutRepeatedCalls(from, [&](const auto& once) { detail::Evaluator<Device>(device, &plan).run(to, once); });
-  return plan;
+  return detail::explainAssignment(device, to, from);
 }
 
 }  // namespace WEFT_PUBLIC_ABI

@@ -91,10 +91,13 @@ class EagerContext : Evaluator<Device>, public OperationContext<Device> {
  public:
   template <Node... Inputs>
   EagerContext(const Device& device, const char* name, const Inputs&... inputs)
-      : Evaluator<Device>(device), OperationContext<Device>(*this, name) {
-    (Evaluator<Device>::backend().admit(inputs), ...);
-    (Evaluator<Device>::noteRepeats(inputs), ...);
+      : Evaluator<Device>(device), OperationContext<Device>(*this, name, true) {
+    (Evaluator<Device>::admit(inputs), ...);
+    Evaluator<Device>::backend().template provide<(kNeedsFaultRecord | ... | Inputs::kNeeds)>();
   }
+
+  /// Runs the remaining steps. Nothing else does.
+  void finish() { Evaluator<Device>::tryRun(); }
 
   /// A result carries any error in the inputs, and in these kernels, to its reader.
   template <TensorLike Owner>

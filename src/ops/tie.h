@@ -80,10 +80,7 @@ inline namespace WEFT_PUBLIC_ABI {
 template <class Device, detail::Node N, detail::Node... Sources>
 Plan explain(const Device& device, const detail::Tie<N>& tie, const detail::Tuple<Sources...>& tuple) {
   const N to = detail::NodeAccess::of(tie);
-  Plan plan;
-  detail::withoutRepeatedCalls(detail::packedFor(to, tuple, std::index_sequence_for<Sources...>{}),
-                               [&](const auto& once) { detail::Evaluator<Device>(device, &plan).run(to, once); });
-  return plan;
+  return detail::explainAssignment(device, to, detail::packedFor(to, tuple, std::index_sequence_for<Sources...>{}));
 }
 
 }  // namespace WEFT_PUBLIC_ABI

@@ -46,7 +46,7 @@ class ContractionChoices : public DeviceTest<weft::GpuDevice> {
   template <class T>
   Naive multiply(const Naive& a, const Naive& b, const Indices& extents, const ContractionChoice& choice) {
     using namespace weft::detail;
-    static constexpr ElementType kType{sizeof(T), nullptr, nullptr};
+    static constexpr ElementType kType{sizeof(T)};
     const auto accessOf = [](const Buffer<weft::GpuDevice, T>& buffer, const std::array<int, 4>& axes) {
       const auto map = buffer.template strided<4>();
       Access access;
@@ -58,12 +58,15 @@ class ContractionChoices : public DeviceTest<weft::GpuDevice> {
     const auto x = scattered<T>(a);
     const auto y = scattered<T>(b);
     const Buffer<weft::GpuDevice, T> out(extents, Placement::random(extents, random));
-    const std::array factors{factorOf(accessOf(x, {0, 1, 4, 5})), factorOf(accessOf(y, {4, 5, 2, 3}))};
-    Gpu backend(device());
-    const ContractionProblem plan(storingSums(accessOf(out, {0, 1, 2, 3})), factors, backend);
-    gpu::Contraction<gpu::EpilogueParams<T, Load<T, 1>, 1>> contraction(backend, plan, choice);
-    kernelsTaken_.insert(contraction.planner().schedule().shape.kernel);
-    EXPECT_TRUE(contraction.tryRun({}));
+    const ContractionProblem problem(kContractionTypes<T>, storingSums(accessOf(out, {0, 1, 2, 3})),
+                                     std::array{Factor(accessOf(x, {0, 1, 4, 5})), Factor(accessOf(y, {4, 5, 2, 3}))});
+    Gpu program(device());
+    const gpu::TiledKernels<gpu::EpilogueParams<T, Load<T, 1>, 1>> kernels(program);
+    const ContractionConfig config =
+        ContractionPlanner::configure(problem, {.kernels = kernels.shapes(), .choice = choice}, program.temporaries());
+    kernelsTaken_.insert(config.tiles->schedule.shape.kernel);
+    kernels.append(config, {});
+    EXPECT_TRUE(program.tryRun());
     return out.fetch();
   }
 

@@ -7,7 +7,7 @@ namespace weft::detail {
 namespace {
 
 ContractionProblem batchesOf(Index batches, Index m, Index n, Index k) {
-  return planOf(4, {"mnb", "mkb", "knb"}, {{'b', batches}, {'m', m}, {'n', n}, {'k', k}});
+  return problemOf(4, {"mnb", "mkb", "knb"}, {{'b', batches}, {'m', m}, {'n', n}, {'k', k}});
 }
 
 TEST(ContractionRoute, ProductsThatReuseLittleAreReductions) {
@@ -29,7 +29,7 @@ TEST(ContractionRoute, LongSumsOfEnoughResultsTakeSmallTiles) {
 TEST(ContractionRoute, BatchesThatShareSectorsOfALargeOperandAreSeparated) {
   const auto separatesOut = [](Index a, Index m) {
     const std::map<char, Index> extents{{'a', a}, {'b', 5}, {'m', m}, {'n', 610}, {'k', 12}};
-    return ContractionRoute(planOf(4, {"abmn", "amkb", "knb"}, extents)).separatesBatches(ContractionProblem::kOut);
+    return ContractionRoute(problemOf(4, {"abmn", "amkb", "knb"}, extents)).separatesBatches(ContractionProblem::kOut);
   };
   EXPECT_TRUE(separatesOut(2, 700));
   EXPECT_FALSE(separatesOut(8, 700)) << "whole sectors";
@@ -37,14 +37,14 @@ TEST(ContractionRoute, BatchesThatShareSectorsOfALargeOperandAreSeparated) {
   EXPECT_FALSE(separatesOut(2, 70)) << "the cache holds it";
 
   const ContractionProblem problem =
-      planOf(4, {"mnb", "kbml", "klnb"}, {{'b', 7}, {'m', 20000}, {'n', 20}, {'k', 3}, {'l', 11}});
+      problemOf(4, {"mnb", "kbml", "klnb"}, {{'b', 7}, {'m', 20000}, {'n', 20}, {'k', 3}, {'l', 11}});
   EXPECT_TRUE(ContractionRoute(problem).separatesBatches(problem.lhs));
   EXPECT_FALSE(ContractionRoute(problem).separatesBatches(problem.rhs));
 }
 
 TEST(ContractionRoute, AFactorTakesTheOrderOfAMuchLargerOutput) {
   const auto reorders = [](const std::string& lhs, Index side, Index n, Index k) {
-    const ContractionProblem problem = planOf(4, {"abn", lhs, "kn"}, {{'a', side}, {'b', side}, {'n', n}, {'k', k}});
+    const ContractionProblem problem = problemOf(4, {"abn", lhs, "kn"}, {{'a', side}, {'b', side}, {'n', n}, {'k', k}});
     const ContractionRoute route(problem);
     EXPECT_FALSE(route.reordersForTiles(problem.rhs) || route.reordersForReduction(problem.rhs));
     return route.suitsTiles() ? route.reordersForTiles(problem.lhs) : route.reordersForReduction(problem.lhs);
@@ -59,7 +59,8 @@ TEST(ContractionRoute, AFactorTakesTheOrderOfAMuchLargerOutput) {
 
 TEST(ContractionRoute, InBatchesTheSmallerFactorOfAReductionTakesThatOrderToo) {
   const auto reordersBoth = [](const std::string& lhs) {
-    const ContractionProblem problem = planOf(4, {"bmn", lhs, "knb"}, {{'b', 1201}, {'m', 1301}, {'n', 3}, {'k', 4}});
+    const ContractionProblem problem =
+        problemOf(4, {"bmn", lhs, "knb"}, {{'b', 1201}, {'m', 1301}, {'n', 3}, {'k', 4}});
     const ContractionRoute route(problem);
     return !route.suitsTiles() && route.reordersForReduction(problem.lhs) && route.reordersForReduction(problem.rhs);
   };

@@ -11,7 +11,7 @@ constexpr GpuLimits kLimits{132, 2048, 227 << 10, 9, 0};
 
 struct Problem {
   Problem(test::Random& random, Index size, test::Indices fourExtents)
-      : type{size, nullptr, nullptr}, extents(std::move(fourExtents)), folded(random.between(1, 15)) {
+      : type{size}, extents(std::move(fourExtents)), folded(random.between(1, 15)) {
     std::replace(extents.begin(), extents.end(), 0, 1);
     for (Access& operand : operands) {
       const test::Placement placement = test::Placement::random(extents, random);
@@ -43,7 +43,7 @@ TEST(Divisor, AgreesWithDivision) {
 
 TEST(Nest, ResultsThatLieFarApartDoNotShrinkTheTiles) {
   constexpr Index kRows = 50'000'000;
-  const ElementType type{8, nullptr, nullptr};
+  const ElementType type{8};
   std::array<Access, 2> operands;
   operands[0].type = operands[1].type = &type;
   operands[0].add(0, kRows, 8);
@@ -177,7 +177,7 @@ TEST(Tiles, ThreadsShareAnyNumberOfLongRows) {
 
 TEST(Tiles, TeamsCoverTheirRowsAndFitTheGpu) {
   test::Random random(4);
-  const ElementType type{2, nullptr, nullptr};
+  const ElementType type{2};
   for (int trial = 0; trial < 300; ++trial) {
     std::array<Access, 2> operands;
     const Index rows = random.between(1, 1 << random.between(1, 14));

@@ -1,7 +1,7 @@
 // The contraction kernels as the planner sees them, for tests without nvcc. A test that has it checks these numbers.
 #pragma once
 
-#include "src/gpu/contraction/schedule.h"
+#include "src/gpu/contraction/search.h"
 
 namespace test {
 
@@ -22,6 +22,17 @@ inline weft::detail::KernelShape kernelShapeOf(weft::detail::ContractionKernel k
           isWide && size != 4,
           isWide ? 2 : 4,
           size == 4 ? 256 : 128};
+}
+
+inline weft::detail::KernelShapes kernelsOfH100(weft::Index size) {
+  using enum weft::detail::ContractionKernel;
+  const auto shapeOf = [size](weft::detail::ContractionKernel kernel) {
+    constexpr int kMultiprocessors = 132;
+    weft::detail::KernelShape shape = kernelShapeOf(kernel, static_cast<int>(size), kMultiprocessors);
+    shape.stages = {3, 3};
+    return shape;
+  };
+  return {shapeOf(Mma128), shapeOf(Mma128), std::array{shapeOf(Wgmma32), shapeOf(Wgmma128)}, shapeOf(Mma32)};
 }
 
 }  // namespace test

@@ -1,6 +1,6 @@
 // The choices before a GPU contraction, made on the host.
 #include "kernel_shapes.h"
-#include "src/gpu/contraction/cublaslt_rules.h"
+#include "src/gpu/contraction/plain_product.h"
 #include "src/gpu/contraction/search.h"
 #include "support.h"
 
@@ -9,7 +9,7 @@ namespace {
 
 /// The wide tiles of a matrix product, whose steps take 128 bytes of K.
 ContractionTiles wideTilesOf(Index elementSize, Index m, Index n, Index k) {
-  return {planOf(elementSize, {"mn", "mk", "kn"}, {{'m', m}, {'n', n}, {'k', k}}),
+  return {problemOf(elementSize, {"mn", "mk", "kn"}, {{'m', m}, {'n', n}, {'k', k}}),
           128,
           128,
           static_cast<int>(128 / elementSize),
@@ -17,29 +17,18 @@ ContractionTiles wideTilesOf(Index elementSize, Index m, Index n, Index k) {
           RowOrder::Both};
 }
 
-ContractionPlanner plannerOnH100(const ContractionProblem& problem) {
-  constexpr int kMultiprocessors = 132;
-  const auto size = static_cast<int>(problem.elementSize);
-  const auto shapeOf = [&](ContractionKernel kernel) {
-    KernelShape shape = test::kernelShapeOf(kernel, size, kMultiprocessors);
-    shape.stages = {3, 3};
-    return shape;
-  };
-  const KernelShape generic = shapeOf(ContractionKernel::Mma128);
-  return {problem,
-          {generic, generic, std::array{shapeOf(ContractionKernel::Wgmma32), shapeOf(ContractionKernel::Wgmma128)},
-           shapeOf(ContractionKernel::Mma32)},
-          true};
+ScheduleSearch plannerOnH100(const ContractionProblem& problem) {
+  return {problem, test::kernelsOfH100(problem.elementSize())};
 }
 
 ContractionChoice searched(const ContractionProblem& problem) {
-  ContractionPlanner planner = plannerOnH100(problem);
+  ScheduleSearch planner = plannerOnH100(problem);
   planner.search();
   return planner.choice();
 }
 
 TEST(Footprint, CountsTheLinesThatATileTouches) {
-  const ContractionProblem problem = planOf(4, {"mn", "amk", "akn"}, {{'a', 3}, {'m', 1000}, {'n', 50}, {'k', 70}});
+  const ContractionProblem problem = problemOf(4, {"mn", "amk", "akn"}, {{'a', 3}, {'m', 1000}, {'n', 50}, {'k', 70}});
   EXPECT_EQ(Footprint(0, 4).add(problem.m, 128).add(problem.n, 32).runs(1).count, 32);
   EXPECT_EQ(Footprint(0, 4).add(problem.m, 1000).add(problem.n, 32).runs(1).bytes, 4 * 1000 * 32);
   EXPECT_EQ(Footprint(problem.lhs, 4).add(problem.m, 128).runs(1).count, 128);
@@ -49,14 +38,14 @@ TEST(Footprint, CountsTheLinesThatATileTouches) {
 
 TEST(ProductPlans, RowsFollowTheOperandWithFarMoreTraffic) {
   EXPECT_EQ(
-      searched(planOf(2, {"bank", "abz", "znk"}, {{'a', 6}, {'b', 2000}, {'n', 20}, {'k', 10}, {'z', 30000}})).order,
+      searched(problemOf(2, {"bank", "abz", "znk"}, {{'a', 6}, {'b', 2000}, {'n', 20}, {'k', 10}, {'z', 30000}})).order,
       RowOrder::Lhs);
-  EXPECT_EQ(searched(planOf(2, {"bna", "azb", "zn"}, {{'a', 300}, {'b', 182}, {'n', 9000}, {'z', 700}})).packsLhs,
+  EXPECT_EQ(searched(problemOf(2, {"bna", "azb", "zn"}, {{'a', 300}, {'b', 182}, {'n', 9000}, {'z', 700}})).packsLhs,
             true);
 }
 
 TEST(ProductPlans, AShortSumOfOddHalvesIsGatheredByTheHopperKernel) {
-  const ContractionProblem problem = planOf(2, {"mn", "km", "kn"}, {{'m', 2'000'001}, {'n', 250}, {'k', 3}});
+  const ContractionProblem problem = problemOf(2, {"mn", "km", "kn"}, {{'m', 2'000'001}, {'n', 250}, {'k', 3}});
   EXPECT_EQ(plannerOnH100(problem).choice().kernel, ContractionKernel::Mma128) << "its panels would be too large";
   EXPECT_EQ(searched(problem).kernel, ContractionKernel::Wgmma128);
   EXPECT_FALSE(searched(problem).packsLhs);
@@ -64,7 +53,7 @@ TEST(ProductPlans, AShortSumOfOddHalvesIsGatheredByTheHopperKernel) {
 
 TEST(ProductPlans, FewRowsAndColumnsTakeTheSmallTile) {
   const auto kernelFor = [](Index m, Index n) {
-    return plannerOnH100(planOf(2, {"mn", "mk", "kn"}, {{'m', m}, {'n', n}, {'k', 1'000'000}})).choice().kernel;
+    return plannerOnH100(problemOf(2, {"mn", "mk", "kn"}, {{'m', m}, {'n', n}, {'k', 1'000'000}})).choice().kernel;
   };
   EXPECT_EQ(kernelFor(21, 30), ContractionKernel::Mma32);
   EXPECT_EQ(kernelFor(64, 64), ContractionKernel::Mma32);
@@ -96,27 +85,27 @@ TEST(ProductPlans, ASearchKeepsToTheRoom) {
     for (std::string& tensor : tensors) {
       for (int i = 1; i < 4; ++i) std::swap(tensor[i], tensor[random.between(0, i)]);
     }
-    const ContractionProblem problem = planOf(Index{1} << random.between(1, 3), tensors, extents);
-    const ContractionPlanner usual = plannerOnH100(problem);
-    ContractionPlanner best = usual;
+    const ContractionProblem problem = problemOf(Index{1} << random.between(1, 3), tensors, extents);
+    const ScheduleSearch usual = plannerOnH100(problem);
+    ScheduleSearch best = usual;
     best.search();
     changed += best.choice() != usual.choice() ? 1 : 0;
 
     ASSERT_GE(best.microseconds(), ContractionCost::floorOf(best.problem(), best.schedule().shape));
     ASSERT_EQ(best.problem().m.size(), (best.choice().swapsFactors ? problem.n : problem.m).size());
     ASSERT_LE(best.packing().bytes(),
-              2 * problem.elementSize * problem.k.size() * (problem.m.size() + problem.n.size()) + (4 << 20));
+              2 * problem.elementSize() * problem.k.size() * (problem.m.size() + problem.n.size()) + (4 << 20));
     const Index splits = best.schedule().splits;
-    const Index partialBytes = splits > 1 ? splits * problem.results() * std::max<Index>(problem.elementSize, 4) : 0;
+    const Index partialBytes = splits > 1 ? splits * problem.results() * std::max<Index>(problem.elementSize(), 4) : 0;
     ASSERT_LE(best.packing().bytes() + partialBytes,
-              2 * problem.factorBytes() + problem.results() * problem.elementSize);
+              2 * problem.factorBytes() + problem.results() * problem.elementSize());
   }
   EXPECT_GT(changed, 20);
 }
 
 TEST(ProductPlans, AWarpStoresSeveralLinesWhereTheyContinueShortRuns) {
   const auto lineBits = [](const std::string& out, Index a) {
-    const ContractionProblem problem = planOf(4, {out, "abk", "kn"}, {{'a', a}, {'b', 500}, {'n', 300}, {'k', 8}});
+    const ContractionProblem problem = problemOf(4, {out, "abk", "kn"}, {{'a', a}, {'b', 500}, {'n', 300}, {'k', 8}});
     return ContractionTiles(problem, 128, 128, 32, false, RowOrder::Out).storedLineBits(4, 1);
   };
   EXPECT_EQ(lineBits("anb", 2), 4);
@@ -141,7 +130,7 @@ TEST(ProductPlans, OnlySumsThatOutlastTheLaunchesAreSplit) {
 }
 
 bool goesToCublas(Index elementSize, Index m, Index n, Index k, Index alignment) {
-  return PlainProduct{elementSize, 1, m, n, k, alignment, alignment, alignment}.suitsCublas();
+  return PlainSizes{elementSize, 1, m, n, k, alignment, alignment, alignment}.suitsCublas();
 }
 
 TEST(ProductPlans, CublasGetsNoLongSumOfUnalignedFactors) {

@@ -1,21 +1,54 @@
 #pragma once
 
+#include "../../core/fault.h"
 #include "../../core/support/small_vector.h"
 #include "../../device/thread_pool_device.h"
-#include "../../program/program.h"
+#include "../../program/describe.h"
 
 namespace weft::detail {
 
-/// The threads and the temporaries of one assignment on the CPU.
+/// A program for the CPU, with the threads that run it.
 class Host : public Program {
  public:
-  explicit Host(const DefaultDevice&, Plan* report = nullptr) : Program(report) {}
-  explicit Host(const ThreadPoolDevice& pool, Plan* report = nullptr) : Program(report), pool_(&pool) {}
+  template <class T>
+  static constexpr const Lifecycle* kLifecycleOf = lifecycleOf<T>();
+
+  WEFT_OUTLINE explicit Host(const DefaultDevice&, Purpose purpose = Purpose::Run) : Program(purpose) {}
+  WEFT_OUTLINE explicit Host(const ThreadPoolDevice& pool, Purpose purpose = Purpose::Run)
+      : Program(purpose), pool_(&pool) {}
+
   WEFT_OUTLINE ~Host() {
-    for (const Block& block : blocks_) {
-      if (block.destroy != nullptr) block.destroy(block.data, block.count);
-      pool_ != nullptr ? pool_->deallocate(block.data) : freeAligned(block.data);
-    }
+    destroyElements();
+    for (void* workspace : workspaces_) pool_ != nullptr ? pool_->deallocate(workspace) : freeAligned(workspace);
+  }
+
+  Plan report() { return Program::report(kHostAlignment); }
+
+  /// Runs the steps that have been planned. No plan for the CPU asks for memory that it could do without.
+  WEFT_OUTLINE bool tryRun(Sequel sequel = Sequel::None) {
+    runSteps(allocate(link(kHostAlignment, sequel)));
+    return true;
+  }
+
+  template <class T>
+  T* temporaryArray(Index count) {
+    return pointerAt<T>(temporaries().declare(count, sizeof(T), kLifecycleOf<T>));
+  }
+
+  /// Appends a copy out of the program's memory.
+  template <class T>
+  void download(const char* /*operation*/, T* to, const T* from, Index count) {
+    appendCall(*this, [to, count](const Host&, const T* source) { std::copy_n(source, count, to); }, from);
+  }
+
+  /// Where one step reports the errors in its data.
+  WEFT_OUTLINE FaultSink faultSink() {
+    if (faults_ == nullptr) faults_ = &arena().make<FaultRecord>();
+    return {faults_, FaultSink::nextTicket()};
+  }
+
+  WEFT_OUTLINE void raiseFaults() const {
+    if (faults_ != nullptr && faults_->first != 0) faults_->fault.raise();
   }
 
   int threads() const { return pool_ != nullptr ? pool_->numThreads() : 1; }
@@ -34,35 +67,20 @@ class Host : public Program {
     parallelFor(count, kCyclesWorthAThread, [&](Index, Index) { body(); });
   }
 
-  /// Lives until the assignment ends.
-  template <class T>
-  Index allocateElements(Index count) {
-    const std::size_t bytes = bytesFor(count, sizeof(T));
-    if (report() != nullptr) return pretendToAllocate(bytes);
-    logTemporary(bytes);
-    if (std::is_trivially_copyable_v<T> && bytes <= sizeof(arena_) - arenaUsed_)
-      return addressOf(arena_ + std::exchange(arenaUsed_, arenaUsed_ + roundUp(bytes, kHostAlignment)));
-    blocks_.reserve(blocks_.size() + 1);
-    T* data = static_cast<T*>(pool_ != nullptr ? pool_->allocate(bytes) : allocateAligned(bytes));
-    blocks_.push({data, count, nullptr});
-    if constexpr (!std::is_trivially_copyable_v<T>) {
-      std::uninitialized_default_construct_n(data, count);
-      blocks_.back().destroy = [](void* block, Index size) { std::destroy_n(static_cast<T*>(block), size); };
-    }
-    return addressOf(data);
+ private:
+  Index allocate(std::size_t bytes) {
+    if (bytes <= sizeof(inside_) - insideUsed_)
+      return addressOf(inside_ + std::exchange(insideUsed_, insideUsed_ + roundUp(bytes, kHostAlignment)));
+    workspaces_.reserve(workspaces_.size() + 1);
+    workspaces_.push(pool_ != nullptr ? pool_->allocate(bytes) : allocateAligned(bytes));
+    return addressOf(workspaces_.back());
   }
 
- private:
-  struct Block {
-    void* data;
-    Index count;
-    void (*destroy)(void*, Index);
-  };
-
   const ThreadPoolDevice* pool_ = nullptr;
-  SmallVector<Block, 4> blocks_;
-  std::size_t arenaUsed_ = 0;
-  alignas(kHostAlignment) unsigned char arena_[4096];  ///< for small temporaries
+  FaultRecord* faults_ = nullptr;
+  SmallVector<void*, 4> workspaces_;
+  std::size_t insideUsed_ = 0;
+  alignas(kHostAlignment) unsigned char inside_[4096];  ///< a small workspace needs no allocation
 };
 
 }  // namespace weft::detail

@@ -5,6 +5,14 @@
 
 namespace weft::detail {
 
+/// A product with a vector reuses nothing, so it is a reduction. So are many tiny ones.
+WEFT_OUTLINE inline bool suitsBlocking(const ContractionLoops& problem) {
+  constexpr Index kTermsWorthATile = 512;
+  const Index results = problem.m.size() * problem.n.size();
+  return std::min(problem.m.size(), problem.n.size()) > 1 &&
+         (problem.batch.size() == 1 || results >= ceilDiv(kTermsWorthATile, problem.k.size()));
+}
+
 /// The sizes of the micro-kernel, and of the numbers that it takes.
 struct RegisterBlock {
   Index lanes;
@@ -14,21 +22,22 @@ struct RegisterBlock {
 };
 
 /// Chooses the factor whose free indices fill the packets, and orders each group for the operand that moves most.
-WEFT_OUTLINE inline void orient(ContractionProblem& problem, const RegisterBlock& registers, bool commutes) {
-  const auto runsAlong = ContractionProblem::runsAlong;
+WEFT_OUTLINE inline const ContractionLoops& orient(ContractionLoops& problem, const RegisterBlock& registers) {
+  const auto runsAlong = ContractionLoops::runsAlong;
   const auto costOf = [&](const Loops& rows, const Loops& columns) {
     constexpr Index kTermsWorthATransposition = 4;
     const Index terms =
-        problem.k.size() + (runsAlong(rows, columns, ContractionProblem::kOut) ? 0 : kTermsWorthATransposition);
+        problem.k.size() + (runsAlong(rows, columns, ContractionLoops::kOut) ? 0 : kTermsWorthATransposition);
     return static_cast<double>(roundUp(rows.size(), registers.lanes) * roundUp(columns.size(), registers.columns)) *
            static_cast<double>(terms);
   };
-  if (commutes && costOf(problem.n, problem.m) < costOf(problem.m, problem.n)) problem.swapFactors();
+  if (problem.types.areNumbers() && costOf(problem.n, problem.m) < costOf(problem.m, problem.n)) problem.swapFactors();
   if (runsAlong(problem.m, problem.k, problem.lhs) && problem.k.size() > problem.n.size())
     problem.m.optimiseFor(problem.lhs);
   if (runsAlong(problem.n, problem.k, problem.rhs) &&
-      (problem.k.size() > problem.m.size() || runsAlong(problem.m, problem.n, ContractionProblem::kOut)))
+      (problem.k.size() > problem.m.size() || runsAlong(problem.m, problem.n, ContractionLoops::kOut)))
     problem.n.optimiseFor(problem.rhs);
+  return problem;
 }
 
 /// A block of M and one of N, in one product of the batch.
@@ -41,7 +50,7 @@ struct ResultTile {
 
 class Blocking {
  public:
-  Blocking(const ContractionProblem& given, const RegisterBlock& registers, int threads)
+  Blocking(const ContractionLoops& given, const RegisterBlock& registers, int threads)
       : Blocking(given, registers, threads, budgetsFor(given, registers, threads)) {}
 
   Index tiles() const { return problem.batch.size() * m.count() * n.count(); }
@@ -62,7 +71,7 @@ class Blocking {
     return tile;
   }
 
-  const ContractionProblem& problem;
+  const ContractionLoops& problem;
   CacheBlocks m;
   CacheBlocks n;
   CacheBlocks k;
@@ -77,21 +86,20 @@ class Blocking {
     Index depth;
   };
 
-  static Index mostSplits(const ContractionProblem& problem) {
+  static Index mostSplits(const ContractionLoops& problem) {
     constexpr Index kTermsWorthASplit = 1024;
     return std::max<Index>(problem.k.size() / kTermsWorthASplit, 1);
   }
 
   /// The packed factors stay in the second-level cache, and so do the sums of a short product.
-  WEFT_OUTLINE static Budgets budgetsFor(const ContractionProblem& problem, const RegisterBlock& registers,
-                                         int threads) {
+  WEFT_OUTLINE static Budgets budgetsFor(const ContractionLoops& problem, const RegisterBlock& registers, int threads) {
     constexpr Index kBlockBytes = 131072;
     constexpr Index kDeepest = 144;
     constexpr Index kShallowest = 32;
     constexpr Index kWidest = 256;
     constexpr Index kNarrowest = 96;
     // Beside a thin factor, a shallow block leaves more room for the runs of a large one that lies along M.
-    const bool liesAlongM = ContractionProblem::runsAlong(problem.m, problem.k, problem.lhs);
+    const bool liesAlongM = ContractionLoops::runsAlong(problem.m, problem.k, problem.lhs);
     const Index depth =
         std::min({problem.k.size(), kDeepest, liesAlongM ? std::max(2 * problem.n.size(), kShallowest) : kDeepest});
     const bool isShort = problem.k.size() <= kDeepest / 2;
@@ -110,8 +118,7 @@ class Blocking {
     return {rows, columns, depth};
   }
 
-  WEFT_OUTLINE Blocking(const ContractionProblem& given, const RegisterBlock& registers, int threads,
-                        const Budgets& most)
+  WEFT_OUTLINE Blocking(const ContractionLoops& given, const RegisterBlock& registers, int threads, const Budgets& most)
       : problem(given),
         m(problem.m, most.rows, registers.rows),
         n(problem.n, most.columns, registers.columns),
@@ -121,7 +128,7 @@ class Blocking {
       return static_cast<double>(a.size() * b.size()) * static_cast<double>(times);
     };
     const std::array users{
-        BlockedOperand(ContractionProblem::kOut, traffic(problem.m, problem.n, 2), m, n),
+        BlockedOperand(ContractionLoops::kOut, traffic(problem.m, problem.n, 2), m, n),
         BlockedOperand(problem.lhs, traffic(problem.m, problem.k, ceilDiv(problem.n.size(), most.columns)), m, k),
         BlockedOperand(problem.rhs, traffic(problem.n, problem.k, ceilDiv(problem.m.size(), most.rows)), n, k)};
     BlockedOperand::shape(users);

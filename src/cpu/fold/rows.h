@@ -71,21 +71,40 @@ WEFT_OUTLINE inline void storeStrip(const ErasedTree& source, const RowPasses& p
   storeLoops(source, nest.folded, addresses);
 }
 
-/// False if the rows are too few to keep the threads busy.
-WEFT_OUTLINE inline bool tryRows(const Host& host, const ErasedTree& source, const RowPasses& passes, Nest& nest) {
-  constexpr Index kCachedElements = 32768;
-  constexpr Index kNarrowest = 64;
-  constexpr Index kWidest = 512;
+class RowsStep final : public StripStep {
+ public:
+  RowsStep(const Host& host, const ErasedTree& source, const RowPasses& passes, const Nest& nest)
+      : StripStep(nest, source, std::clamp(kCachedElements / nest.folded.size(), kNarrowest, kWidest), host.threads()),
+        passes_(passes) {}
+
+  bool keepsBusy(int threads) const {
+    return strips_.count() >= threads || splits_.rows * strips_.width <= 2 * kCachedElements;
+  }
+
+  void run(Program& owner) override {
+    Index bytesPerPass = 0;
+    for (const RowPass& pass : passes_)
+      bytesPerPass = std::max(bytesPerPass, roundUp(strips_.width * pass.valueSize, kCacheLine));
+    forEachStrip(static_cast<Host&>(owner), nest, strips_, splits_, source_.cyclesPerElement(),
+                 [&](const Strip& strip, Index, Index, Index) { storeStrip(source_, passes_, strip, bytesPerPass); });
+  }
+
+ private:
+  static constexpr Index kCachedElements = 32768;
+  static constexpr Index kNarrowest = 64;
+  static constexpr Index kWidest = 512;
+
+  RowPasses passes_;
+};
+
+/// The program holds the tree. False if the rows are too few to keep the threads busy.
+WEFT_OUTLINE inline bool tryRows(Host& host, const ErasedTree& source, const RowPasses& passes,
+                                 Span<const Access> operands, AxisSet axes) {
+  Nest nest(operands, axes, ColMajor);
   nest.optimiseForReading(false);
-  const Index rows = nest.folded.size();
-  const Strips strips(nest, std::clamp(kCachedElements / rows, kNarrowest, kWidest), host.threads());
-  if (strips.count() < host.threads() && rows * strips.width > 2 * kCachedElements) return false;
-  if (reportKernel(host, "rows", nest.operands, {&nest.kept, &nest.folded}, source.operations)) return true;
-  Index bytesPerPass = 0;
-  for (const RowPass& pass : passes)
-    bytesPerPass = std::max(bytesPerPass, roundUp(strips.width * pass.valueSize, kCacheLine));
-  forEachStrip(host, nest, strips, Splits(strips, rows, 1), source.cyclesPerElement(),
-               [&](const Strip& strip, Index, Index, Index) { storeStrip(source, passes, strip, bytesPerPass); });
+  auto& step = host.arena().make<RowsStep>(host, source, passes, nest);
+  if (!step.keepsBusy(host.threads())) return false;
+  step.appendTo(host, "rows", 0);
   return true;
 }
 

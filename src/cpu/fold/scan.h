@@ -153,39 +153,54 @@ class Scanner {
   Totals<Reducer> older_;
 };
 
-/// The folded group is a single loop. Where threads share a strip, they first find the totals of their parts.
+/// Where threads share a strip, they first find the totals of their parts.
+template <class Reducer>
+class ScanStep final : public StripStep {
+  using Total = typename Reducer::Accumulator;
+
+ public:
+  ScanStep(Host& host, const Reducer& reducer, const ErasedTree& source, const Nest& nest, bool isExclusive)
+      : StripStep(nest, source, kWidestStrip<Reducer>, host.threads(), Scanner<Reducer>::kShortestRun),
+        reducer_(reducer),
+        isExclusive_(isExclusive) {
+    if constexpr (Reducer::kMergeable) {
+      if (strips_.count() < host.threads()) split(host, host.threads(), sizeof(Total), lifecycleOf<Total>());
+    }
+  }
+
+  void run(Program& owner) override {
+    constexpr double kCyclesPerStep = 3;
+    const Host& host = static_cast<Host&>(owner);
+    [[maybe_unused]] auto* parts = static_cast<Total*>(partials_);
+    if constexpr (Reducer::kMergeable) {
+      const auto total = [&](const Strip& strip, Index task, Index first, Index last) {
+        Totals<Reducer> totals;
+        foldStrip(reducer_, source_, strip, first, last, totals);
+        std::copy_n(totals.data(), strip.width, parts + task * strips_.width);
+      };
+      if (parts != nullptr) forEachStrip(host, nest, strips_, splits_, source_.cyclesPerElement(), total);
+    }
+    forEachStrip(host, nest, strips_, splits_, source_.cyclesPerElement() + kCyclesPerStep,
+                 [&](const Strip& strip, Index task, Index first, Index last) {
+                   Scanner<Reducer> scanner(reducer_, strip, isExclusive_);
+                   if constexpr (Reducer::kMergeable) {
+                     for (Index earlier = task - task % splits_.count; earlier < task; ++earlier)
+                       scanner.skip(parts + earlier * strips_.width);
+                   }
+                   scanner.scan(source_, first, last);
+                 });
+  }
+
+ private:
+  Reducer reducer_;
+  bool isExclusive_;
+};
+
+/// The folded group is a single loop, and the program holds the tree.
 template <class Reducer>
 void scan(Host& host, const Reducer& reducer, const ErasedTree& source, Nest& nest, bool isExclusive) {
-  using Total = typename Reducer::Accumulator;
-  constexpr double kCyclesPerStep = 3;
   nest.optimiseForReading(true);
-  const Strips strips(nest, kWidestStrip<Reducer>, host.threads(), Scanner<Reducer>::kShortestRun);
-  const Splits splits(strips, nest.folded.size(),
-                      Reducer::kMergeable && strips.count() < host.threads() ? host.threads() : 1);
-  Total* parts = nullptr;
-  if constexpr (Reducer::kMergeable) {
-    if (splits.count > 1)
-      parts = pointerAt<Total>(host.allocateElements<Total>(strips.count() * splits.count * strips.width));
-  }
-  if (reportKernel(host, "scan", nest.operands, {&nest.kept, &nest.folded}, source.operations + 1)) return;
-
-  if constexpr (Reducer::kMergeable) {
-    const auto total = [&](const Strip& strip, Index task, Index first, Index last) {
-      Totals<Reducer> totals;
-      foldStrip(reducer, source, strip, first, last, totals);
-      std::copy_n(totals.data(), strip.width, parts + task * strips.width);
-    };
-    if (parts != nullptr) forEachStrip(host, nest, strips, splits, source.cyclesPerElement(), total);
-  }
-  forEachStrip(host, nest, strips, splits, source.cyclesPerElement() + kCyclesPerStep,
-               [&](const Strip& strip, Index task, Index first, Index last) {
-                 Scanner<Reducer> scanner(reducer, strip, isExclusive);
-                 if constexpr (Reducer::kMergeable) {
-                   for (Index earlier = task - task % splits.count; earlier < task; ++earlier)
-                     scanner.skip(parts + earlier * strips.width);
-                 }
-                 scanner.scan(source, first, last);
-               });
+  host.arena().make<ScanStep<Reducer>>(host, reducer, source, nest, isExclusive).appendTo(host, "scan", 1);
 }
 
 }  // namespace cpu

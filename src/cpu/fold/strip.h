@@ -95,6 +95,43 @@ WEFT_OUTLINE inline void forEachStrip(const Host& host, const Nest& nest, const 
   });
 }
 
+/// A step that goes through strips.
+class StripStep : public Step {
+ public:
+  WEFT_OUTLINE void listAddresses(AddressList& list) override { list.add(nest.addresses, partials_); }
+
+  /// `operations` are those for each element beyond the source's.
+  WEFT_OUTLINE void appendTo(Host& host, const char* name, int operations) {
+    describe(host, name, nest.operands, {&nest.kept, &nest.folded}, source_.operations + operations);
+    host.append(*this);
+  }
+
+  Nest nest;
+
+ protected:
+  /// The last three are as for `Strips`.
+  WEFT_OUTLINE StripStep(const Nest& given, const ErasedTree& source, Index widest, Index wanted,
+                         Index shortestRun = Strips::kShortRun)
+      : nest(given),
+        source_(source),
+        strips_(nest, widest, wanted, shortestRun),
+        splits_(strips_, nest.folded.size(), 1) {}
+  WEFT_OUTLINE ~StripStep() {}  // NOLINT(modernize-use-equals-default): out of line
+
+  /// Lets so many threads share each strip, with a partial total for each result of each share.
+  WEFT_OUTLINE void split(Host& host, int threads, Index totalSize, const Lifecycle* lifecycle) {
+    splits_ = Splits(strips_, splits_.rows, threads);
+    if (splits_.count == 1) return;
+    partials_ = pointerAt<void>(
+        host.temporaries().declare(strips_.count() * splits_.count * strips_.width, totalSize, lifecycle));
+  }
+
+  ErasedTree source_;
+  Strips strips_;
+  Splits splits_;
+  void* partials_ = nullptr;
+};
+
 /// The values at `count` folded indices, as lines that are `pitch` apart: one for each result, or for each index.
 template <class T>
 struct Block {

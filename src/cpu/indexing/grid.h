@@ -1,7 +1,6 @@
 // Loops over a grid, for operations whose addresses depend on data.
 #pragma once
 
-#include "../../program/grid_report.h"
 #include "../common/host.h"
 
 namespace weft::detail {
@@ -29,22 +28,35 @@ void forEachRun(const Host& host, const Grid& grid, double cycles, const Visit& 
 }
 
 template <class Body>
-void forEach(const Host& host, const char* name, const Grid& grid, const Body& body, double cycles = kCyclesPerVisit) {
-  if (skipsGrid(host, name, grid)) return;
+void visitGrid(const Host& host, const Grid& grid, const Body& body, double cycles) {
   forEachRun(host, grid, cycles, [&body](Index first, Index last, Index j, Index k) {
     const auto row = rowOf(body, j, k);
     for (Index i = first; i < last; ++i) row(i);
   });
+  host.raiseFaults();
 }
 
-template <class T, class Body>
-void generate(const Host& host, const char* name, T* out, const Grid& grid, const Body& body) {
-  if (skipsGrid(host, name, grid)) return;
-  forEachRun(host, grid, kCyclesPerVisit, [&body, out, grid](Index first, Index last, Index j, Index k) {
-    const auto row = rowOf(body, j, k);
-    T* __restrict to = out + grid.at(0, j, k);
-    for (Index i = first; i < last; ++i) to[i] = row(i);
-  });
+template <ListsAddresses Body>
+void forEach(Host& host, const char* name, const Grid& grid, const Body& body, double cycles = kCyclesPerVisit) {
+  if (grid.size() == 0) return;
+  describe(host, name, grid);
+  appendCall(
+      host, [grid, cycles](const Host& threads, const Body& own) { visitGrid(threads, grid, own, cycles); }, body);
+}
+
+template <class T, ListsAddresses Body>
+void generate(Host& host, const char* name, T* out, const Grid& grid, const Body& body) {
+  if (grid.size() == 0) return;
+  describe(host, name, grid);
+  const auto fill = [grid](const Host& threads, T* values, const Body& own) {
+    forEachRun(threads, grid, kCyclesPerVisit, [&own, values, grid](Index first, Index last, Index j, Index k) {
+      const auto row = rowOf(own, j, k);
+      T* __restrict to = values + grid.at(0, j, k);
+      for (Index i = first; i < last; ++i) to[i] = row(i);
+    });
+    threads.raiseFaults();
+  };
+  appendCall(host, fill, out, body);
 }
 
 }  // namespace cpu

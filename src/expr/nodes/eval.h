@@ -25,6 +25,7 @@ struct EvalNode : Branch<NodeKind::Computed, typename Child::Scalar, Child::kRan
     auto wide = castNode<W>(this->first());
     return EvalNode<decltype(wide)>(std::move(wide));
   }
+  bool hasSameParameters(const EvalNode&) const { return !IsSerial; }
 };
 
 template <class N>

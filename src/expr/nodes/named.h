@@ -47,8 +47,7 @@ constexpr int leavesIn() {
 template <Node N>
 auto heldOnce(N node) {
   constexpr int kMostRepeatedLeaves = 4;
-  if constexpr (requires { node.shared; } ||
-                (!N::kHasComputed && !N::kHasOpaque && leavesIn<N>() <= kMostRepeatedLeaves)) {
+  if constexpr (SharesNode<N> || (!N::kHasComputed && !N::kHasOpaque && leavesIn<N>() <= kMostRepeatedLeaves)) {
     return node;
   } else {
     return SharedNode(storingOpaque(node));
@@ -66,19 +65,19 @@ struct NamedNode : Expansion<Formula, Input> {
   using Expanded = Expansion<Formula, Input>;
   static constexpr bool kIsTotal = Formula::kIsTotal;
 
-  NamedNode(const Formula& given, const Input& input)
-      : Expanded(nodeOf(given(input))), formula(given), operands{{input}} {}
+  NamedNode(const Formula& given, const Input& operand)
+      : Expanded(nodeOf(given(operand))), formula(given), input(operand) {}
 
-  EIGEN_DEVICE_FUNC Shape<Expanded::kRank> shape() const { return formula.shape(item<0>(operands).shape().extents); }
+  EIGEN_DEVICE_FUNC Shape<Expanded::kRank> shape() const { return formula.shape(input.shape().extents); }
 
   template <class W>
   auto widened() const {
     using Wide = std::conditional_t<Complex<typename Input::Scalar>, std::complex<RealOf<W>>, RealOf<W>>;
-    return convertNode<W>(namedNode(formula, convertNode<Wide>(item<0>(operands))));
+    return convertNode<W>(namedNode(formula, convertNode<Wide>(input)));
   }
 
   Formula formula;
-  Pack<Input> operands;
+  Input input;
   Identity identity;
 };
 

@@ -49,9 +49,9 @@ concept Opaque = N::kIsOpaque;
 /// The same value, with the results of every user's functor stored.
 template <Node N>
 auto storingOpaque(const N& node) {
-  if constexpr (!N::kHasOpaque || requires { node.operands; } || requires { node.shared; }) {
+  if constexpr (!N::kHasOpaque || ExpandsFormula<N> || SharesNode<N>) {
     return node;  // A named node has done this to its operands.
-  } else if constexpr (requires { node.parts; }) {
+  } else if constexpr (JoinsParts<N>) {
     std::vector<decltype(storingOpaque(node.parts->front()))> parts;
     for (const auto& part : *node.parts) parts.push_back(storingOpaque(part));
     JoinNode joined(node.name, std::move(parts), node.axis);
@@ -91,11 +91,11 @@ template <Node N>
 constexpr auto opaqueFunctorsOf() {
   if constexpr (!N::kHasOpaque) {
     return FunctorList<>{};
-  } else if constexpr (requires { &N::operands; }) {
-    return opaqueFunctorsIn(static_cast<decltype(N::operands)*>(nullptr));
-  } else if constexpr (requires { &N::shared; }) {
+  } else if constexpr (ExpandsFormula<N>) {
+    return opaqueFunctorsOf<decltype(N::input)>();
+  } else if constexpr (SharesNode<N>) {
     return opaqueFunctorsOf<std::remove_cvref_t<decltype(*std::declval<N>().shared)>>();
-  } else if constexpr (requires { &N::parts; }) {
+  } else if constexpr (JoinsParts<N>) {
     using Part = std::remove_cvref_t<decltype(std::declval<N>().parts->front())>;
     return opaqueFunctorsOf<Part>() + opaqueFunctorsOf<Part>();
   } else if constexpr (Opaque<N>) {
@@ -120,8 +120,10 @@ constexpr bool mayHaveStretchyAxis() {
 /// Whether a view or a stretch shows an element of a user's functor several times.
 template <Node N, bool IsRepeated = false>
 constexpr bool stretchesOpaque() {
-  if constexpr (!N::kHasOpaque || N::kChildren == 0 || requires { &N::operands; }) {
+  if constexpr (!N::kHasOpaque || SharesNode<N> || ExpandsFormula<N>) {
     return false;
+  } else if constexpr (JoinsParts<N>) {
+    return stretchesOpaque<std::remove_cvref_t<decltype(std::declval<N>().parts->front())>>();
   } else if constexpr (Opaque<N> && IsRepeated) {
     return true;
   } else {

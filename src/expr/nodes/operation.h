@@ -10,8 +10,8 @@ namespace weft::detail {
 
 template <class T, int Rank, class Operation, Node... Children>
 struct OperationNode : Branch<NodeKind::Computed, T, Rank, Children...> {
-  static constexpr bool kIsOperation = true;
   static constexpr bool kHasAt = false;
+  static constexpr unsigned kNeeds = OperationNode::Branch::kNeeds | kNeedsFaultRecord;
 
   OperationNode(const Operation& given, Children... inputs)
       : OperationNode::Branch(std::move(inputs)...), operation(given) {}
@@ -34,6 +34,8 @@ struct OperationNode : Branch<NodeKind::Computed, T, Rank, Children...> {
   auto with(Others... others) const {
     return OperationNode<T, Rank, Operation, Others...>(operation, std::move(others)...);
   }
+
+  bool hasSameParameters(const OperationNode& other) const { return isSameState(operation, other.operation); }
 
   Operation operation;
 };

@@ -88,6 +88,10 @@ struct ReduceNode : Branch<NodeKind::Computed, typename ReducerType::Output,
     return reduceNode<KeepsDims>(typename Reducer::template For<W>{}, this->first(), axes);
   }
 
+  bool hasSameParameters(const ReduceNode& other) const {
+    return isSameState(reducer, other.reducer) && equal(axes, other.axes);
+  }
+
   [[no_unique_address]] Reducer reducer;
   Extents<Count> axes;
 

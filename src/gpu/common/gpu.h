@@ -1,49 +1,97 @@
 #pragma once
 
-#include "../../device/gpu_device.h"
+#include <map>
+
 #include "../../device/nvtx.h"
-#include "../../layout/nest.h"
+#include "../../program/describe.h"
+#include "dependencies.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail {
 
-struct LaunchOrder {
-  bool awaitsEarlierKernels = false;  ///< it calls ptx::awaitEarlierKernels, so it may start while they finish
-  bool runsTogether = false;          ///< its blocks may wait for each other, so they must all be resident
+enum class LaunchOrder {
+  Serial,
+  Dependent,    ///< programmatic dependent launch: it calls ptx::awaitEarlierKernels, so it may start while they finish
+  Cooperative,  ///< its blocks may wait for each other, so they must all be resident
 };
 
-/// The stream and the temporaries of one assignment on a GPU.
+/// A program for a GPU, with the stream that runs it.
 class Gpu : public Program {
  public:
-  WEFT_OUTLINE explicit Gpu(const GpuDevice& device, Plan* report = nullptr)
-      : Program(report), device_(device), scope_(device.ordinal()) {}
+  template <class T>
+  static constexpr const Lifecycle* kLifecycleOf = nullptr;
+
+  WEFT_OUTLINE explicit Gpu(const GpuDevice& device, Purpose purpose = Purpose::Run)
+      : Program(purpose), device_(device), scope_(device.ordinal()), dependencies_(stream()) {}
+
   WEFT_OUTLINE ~Gpu() {
-    for (void* block : blocks_) stream().free(block);
+    for (void* workspace : workspaces_) stream().free(workspace);
   }
 
   const GpuDevice& device() const { return device_; }
   const GpuStream& stream() const { return GpuAccess::streamOf(device_); }
   const GpuLimits& limits() const { return stream().limits(); }
-  LaunchSettings settings(KernelFamily family) const { return GpuAccess::settingsOf(device_, family); }
+  WEFT_OUTLINE LaunchSettings settings(KernelFamily family) const { return GpuAccess::settingsOf(device_, family); }
+  Dependencies& dependencies() { return dependencies_; }
+  FaultSink faultSink() { return dependencies_.faultSink(); }
 
-  /// Lives until the assignment ends.
-  template <class T>
-  Index allocateElements(Index count) {
-    return allocateBytes(bytesFor(count, sizeof(T)));
+  Plan report() { return Program::report(kAlignment); }
+
+  /// Runs the steps that have been planned. False if memory is short and they must be planned again, with less.
+  WEFT_OUTLINE bool tryRun(Sequel sequel = Sequel::None) {
+    const auto bytes = static_cast<std::size_t>(link(kAlignment, sequel));
+    void* workspace = nullptr;
+    if (bytes != 0) {
+      workspaces_.reserve(workspaces_.size() + 1);
+      workspace = stream().tryAllocate(bytes);
+      if (workspace == nullptr && tryEconomise()) return false;
+      workspaces_.push(stream().fresh(workspace, bytes));
+    }
+    dependencies_.begin();
+    runSteps(addressOf(workspace));
+    return true;
   }
 
-  /// `kernel` takes one parameter, and its blocks loop over `work` pieces of work.
-  template <class Params>
+  template <class T>
+  T* temporaryArray(Index count) {
+    return pointerAt<T>(temporaries().declare(count, sizeof(T)));
+  }
+
+  /// Appends a launch. `kernel` takes one parameter, and its blocks loop over `work` pieces of work.
+  template <ListsAddresses Params>
   void launch(void (*kernel)(Params), const Params& params, const LaunchSettings& settings, Index work, int threads,
-              Index sharedBytes = 0, LaunchOrder order = {}) const {
-    launchErased(reinterpret_cast<const void*>(kernel), &params, settings, work, threads, sharedBytes, order);
+              Index sharedBytes = 0, LaunchOrder order = LaunchOrder::Serial) {
+    appendLaunch(reinterpret_cast<const void*>(kernel), {&params, sizeof(Params), alignof(Params), &listOf<Params>},
+                 settings, work, threads, sharedBytes, order);
+  }
+
+  /// Appends the zeroing of some counters, as a part of the kernel that was described last.
+  WEFT_OUTLINE void clear(void* counters, Index bytes) {
+    if (Plan::Kernel* kernel = lastDescription()) kernel->clearedBytes += bytes;
+    appendCall(*this, [bytes](const Gpu& gpu, void* data) { gpu.device().memset(data, 0, bytes); }, counters);
+  }
+
+  /// Appends a copy of bytes within the GPU.
+  WEFT_OUTLINE void copyBytes(void* to, const void* from, Index bytes) {
+    if (wantsDescriptions()) describe({"copy", {{bytes}}, 2 * bytes, 0});
+    const auto copy = [bytes](const Gpu& gpu, void* target, const void* source) {
+      gpu.device().memcpy(target, source, bytes);
+    };
+    appendCall(*this, copy, to, from);
+  }
+
+  /// Appends a copy to the host, which waits for it.
+  template <class T>
+  void download(const char* operation, T* to, const T* from, Index count) {
+    downloadBytes(operation, to, from, count * Index{sizeof(T)});
   }
 
   /// The most blocks of such a launch that run at once.
   template <class Params>
   Index residentBlocks(void (*kernel)(Params), const LaunchSettings& settings, int threads, Index sharedBytes) const {
     int each = 0;
-    const int shared = allowShared(reinterpret_cast<const void*>(kernel), settings, sharedBytes);
+    const int shared = settings.sharedBytes(sharedBytes);
+    allowShared(reinterpret_cast<const void*>(kernel), shared);
     checkCuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, shared), "kernel launch");
     return std::clamp(each * limits().multiprocessors, 1, settings.maxBlocks(threads));
   }
@@ -60,57 +108,81 @@ class Gpu : public Program {
     });
   }
 
-  /// Lives until the assignment ends. 0 if memory is short.
-  WEFT_OUTLINE Index tryAllocateBytes(std::size_t bytes) {
-    if (report() != nullptr) return pretendToAllocate(bytes);
-    logTemporary(bytes);
-    blocks_.push_back(nullptr);
-    blocks_.back() = stream().tryAllocate(bytes);
-    return addressOf(blocks_.back());
-  }
-
  private:
-  WEFT_OUTLINE Index allocateBytes(std::size_t bytes) {
-    if (report() != nullptr) return pretendToAllocate(bytes);
-    logTemporary(bytes);
-    blocks_.push_back(nullptr);
-    blocks_.back() = stream().allocate(bytes);
-    return addressOf(blocks_.back());
+  static constexpr Index kAlignment = 256;
+
+  /// A kernel's parameter, without its type.
+  struct ErasedParams {
+    const void* bytes;
+    std::size_t size;
+    std::size_t alignment;
+    void (*list)(void* params, AddressList&);
+  };
+
+  template <class Params>
+  static void listOf(void* params, AddressList& list) {
+    static_cast<Params*>(params)->listAddresses(list);
   }
 
-  /// Returns the dynamic shared memory to launch with.
-  WEFT_OUTLINE int allowShared(const void* kernel, const LaunchSettings& settings, Index sharedBytes) const {
-    constexpr int kSharedWithoutAsking = 48 * 1024;
-    const int shared = settings.sharedBytes(sharedBytes);
-    if (shared > kSharedWithoutAsking) {
-      // Always the same value, so that threads launching one kernel cannot undo each other.
-      checkCuda(
-          cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limits().sharedMemoryPerBlock),
-          "cudaFuncSetAttribute");
-    }
-    return shared;
-  }
+  struct Launch {
+    void listAddresses(AddressList& addresses) const { list(params, addresses); }
 
-  WEFT_OUTLINE void launchErased(const void* kernel, const void* params, const LaunchSettings& settings, Index work,
-                                 int threads, Index sharedBytes, LaunchOrder order) const {
-    const int shared = allowShared(kernel, settings, sharedBytes);
+    const void* kernel;
+    void* params;
+    void (*list)(void*, AddressList&);
+    unsigned blocks;
+    unsigned threads;
+    int sharedBytes;
+    LaunchOrder order;
+  };
+
+  WEFT_OUTLINE void appendLaunch(const void* kernel, const ErasedParams& params, const LaunchSettings& settings,
+                                 Index work, int threads, Index sharedBytes, LaunchOrder order) {
+    void* held = std::memcpy(arena().take(params.size, params.alignment), params.bytes, params.size);
     const auto blocks = static_cast<unsigned>(std::min<Index>(work, settings.maxBlocks(threads)));
-    void* arguments[] = {const_cast<void*>(params)};
+    const Launch launch{
+        kernel, held, params.list, blocks, static_cast<unsigned>(threads), settings.sharedBytes(sharedBytes), order};
+    appendCall(*this, [](const Gpu& gpu, const Launch& own) { gpu.start(own); }, launch);
+  }
+
+  WEFT_OUTLINE void downloadBytes(const char* operation, void* to, const void* from, Index bytes) {
+    stream().refuseCapture(operation);
+    const auto copy = [to, bytes](Gpu& gpu, const void* source) {
+      gpu.dependencies().suspect();
+      gpu.device().memcpyDeviceToHost(to, source, bytes);
+      gpu.device().synchronize();
+    };
+    appendCall(*this, copy, from);
+  }
+
+  WEFT_OUTLINE void allowShared(const void* kernel, int bytes) const {
+    constexpr int kSharedWithoutAsking = 48 * 1024;
+    if (bytes <= kSharedWithoutAsking) return;
+    // Always the same value, so that threads launching one kernel cannot undo each other.
+    checkCuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limits().sharedMemoryPerBlock),
+              "cudaFuncSetAttribute");
+  }
+
+  void start(const Launch& launch) const {
+    allowShared(launch.kernel, launch.sharedBytes);
+    void* arguments[] = {launch.params};
     cudaLaunchAttribute attribute{};
-    cudaLaunchConfig_t config{blocks, threads, static_cast<std::size_t>(shared), stream().handle(), &attribute, 0};
-    if (order.runsTogether) {
+    cudaLaunchConfig_t config{launch.blocks,     launch.threads, static_cast<std::size_t>(launch.sharedBytes),
+                              stream().handle(), &attribute,     0};
+    if (launch.order == LaunchOrder::Cooperative) {
       attribute.id = cudaLaunchAttributeCooperative;
       attribute.val.cooperative = config.numAttrs = 1;
-    } else if (order.awaitsEarlierKernels && attributesOf(kernel).ptxVersion >= 90) {
+    } else if (launch.order == LaunchOrder::Dependent && attributesOf(launch.kernel).ptxVersion >= 90) {
       attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
       attribute.val.programmaticStreamSerializationAllowed = config.numAttrs = 1;
     }
-    checkCuda(cudaLaunchKernelExC(&config, kernel, arguments), "kernel launch");
+    checkCuda(cudaLaunchKernelExC(&config, launch.kernel, arguments), "kernel launch");
   }
 
   const GpuDevice& device_;
   GpuScope scope_;
-  std::vector<void*> blocks_;
+  Dependencies dependencies_;
+  SmallVector<void*, 2> workspaces_;
 };
 
 // CUDA allows no such variable in an unnamed namespace.

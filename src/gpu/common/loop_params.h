@@ -14,6 +14,12 @@ struct PerOperand {
     for (std::size_t i = 0; i < given.size() && i < Width; ++i) at[i] = static_cast<T>(given[i]);
   }
 
+  void listAddresses(AddressList& list)
+    requires std::is_same_v<T, Index>
+  {
+    list.addPlaces(at, Width);
+  }
+
   T at[Width];
 };
 

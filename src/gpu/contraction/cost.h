@@ -12,7 +12,7 @@ namespace weft::detail {
 class ContractionCost {
  public:
   WEFT_OUTLINE ContractionCost(const ContractionProblem& problem, const ContractionSchedule& schedule)
-      : shape_(schedule.shape), elementSize_(problem.elementSize), columns_(schedule.tiles.columns) {
+      : shape_(schedule.shape), elementSize_(problem.elementSize()), columns_(schedule.tiles.columns) {
     const ContractionTiles& tiles = schedule.tiles;
     const Index splits = schedule.splits;
     const Index jobs = tiles.tiles() * splits << tiles.subtileBits;
@@ -60,7 +60,7 @@ class ContractionCost {
     const Index tiles =
         problem.batch.size() * ceilDiv(problem.m.size(), shape.rows) * ceilDiv(problem.n.size(), shape.columns);
     const auto steps = static_cast<double>(ceilDiv(problem.k.size(), shape.depth));
-    const double step = std::hypot(multiplying(shape, problem.elementSize, shape.columnsFor(problem.n.size())),
+    const double step = std::hypot(multiplying(shape, problem.elementSize(), shape.columnsFor(problem.n.size())),
                                    shape.isWgmma() ? kCopyingPanels : 0);
     return static_cast<double>(tiles) / static_cast<double>(shape.residentBlocks()) * steps * step;
   }

@@ -32,6 +32,8 @@ struct EpilogueParams {
         n(tiles.n),
         batch(problem.batch) {}
 
+  void listAddresses(AddressList& list) { list.add(origins); }
+
   Tree tree;
   Index splitStride;  ///< if not 0, the sums are partial ones, stored as they are and this far from the next split's
   bool isPacked;      ///< a thread takes kLanes neighbours
@@ -45,6 +47,8 @@ struct EpilogueParams {
 
 template <class Epilogue>
 struct ContractionParams {
+  void listAddresses(AddressList& list) { list.add(mainloop, epilogue); }
+
   MainloopParams mainloop;
   Epilogue epilogue;
 };

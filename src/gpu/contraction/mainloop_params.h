@@ -118,6 +118,8 @@ struct MainloopParams {
     return index < n.size() ? batch.offset(origins, batchIndex).at[1] + n.offset({}, index).at[0] : kBeyondEdge;
   }
 
+  void listAddresses(AddressList& list) { list.add(origins); }
+
   Addresses<2> origins;
   Precision precision;
   bool lhsRunsAlongK;

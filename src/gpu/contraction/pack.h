@@ -3,12 +3,46 @@
 
 #include "../common/evaluate_tree.h"
 #include "../common/ptx_sm90.h"
+#include "config.h"
 #include "mainloop_params.h"
-#include "schedule.h"
 #include "split_float.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
+
+/// Where a factor's panels go.
+struct PackTarget {
+  void listAddresses(AddressList& list) { list.add(packed, bounds, depths); }
+
+  bool isLhs;
+  int rows;  ///< 0 if only the depths are wanted
+  unsigned panels;
+  Index packed;
+  unsigned* bounds;  ///< if not null, floats become a panel of high parts and one of low parts, and these their bounds
+  Index* depths;     ///< if not null, takes the offsets along K of the left factor, and then of the right
+};
+
+class PackableExpression : public FactorExpression {
+ public:
+  virtual void pack(Gpu& gpu, const ContractionProblem& problem, const ContractionTiles& tiles,
+                    const PackTarget& target) const = 0;
+
+ protected:
+  ~PackableExpression() = default;
+};
+
+/// Where the wgmma kernel finds its factors.
+struct WgmmaFactors {
+  void listAddresses(AddressList& list) { list.add(packedLhs, packedRhs, rhsBounds, depths); }
+
+  Index packedLhs;  ///< 0 if it is gathered
+  Index packedRhs;  ///< likewise, and then the left one is too
+  const unsigned* rhsBounds;
+  const Index* depths;  ///< the offsets along K of the left factor, and then of the right
+  int vectorBytes;      ///< of the gather
+  int stages;
+};
+
 namespace {
 
 /// A panel has a row of 128 bytes along K for each row or column of a tile. Its 16-byte chunks are swizzled.
@@ -17,16 +51,6 @@ struct Panel {
   EIGEN_DEVICE_FUNC static constexpr int offsetOf(int row, int byte) {
     return row * kRowBytes + (byte ^ (row % 8 * 16));
   }
-};
-
-/// Where a factor's panels go.
-struct PackTarget {
-  bool isLhs;
-  int rows;  ///< 0 if only the depths are wanted
-  unsigned panels;
-  Index packed;
-  unsigned* bounds;  ///< if not null, floats become a panel of high parts and one of low parts, and these their bounds
-  Index* depths;     ///< if not null, takes the offsets along K of the left factor, and then of the right
 };
 
 /// Slot 0 of the tree has no operand, and only marks the edges.
@@ -58,6 +82,8 @@ struct PackParams {
     if (column >= free.first.size()) base.at[0] = base.at[kWidth - 1] = kBeyondEdge;
     return free.first.offset(base, column);
   }
+
+  void listAddresses(AddressList& list) { list.add(target, origins); }
 
   Tree tree;
   PackTarget target;
@@ -175,24 +201,16 @@ __global__ void __launch_bounds__(kPackThreads) packKernel(const __grid_constant
 }
 
 template <class Tree>
-void pack(const Gpu& gpu, const Tree& tree, const ContractionProblem& problem, const ContractionTiles& tiles,
+void pack(Gpu& gpu, const Tree& tree, const ContractionProblem& problem, const ContractionTiles& tiles,
           const PackTarget& target) {
-  const ContractionProblem::Side& side = problem.sides[target.isLhs ? 0 : 1];
-  if (target.rows == 0
-          ? reportKernel(gpu, "offsets", {}, {&problem.k}, 0)
-          : reportKernel(gpu, "pack", Span(problem.operands).subspan(side.firstLeaf, side.leaves),
-                         {&problem.batch, target.isLhs ? &problem.m : &problem.n, &problem.k}, Tree::kOperations))
-    return;
-  gpu.launch(&packKernel<Tree>, {tree, problem, tiles, target, side.firstLeaf - 1},
+  const int side = target.isLhs ? 0 : 1;
+  target.rows == 0 ? describe(gpu, "offsets", {}, {&problem.k}, 0)
+                   : describe(gpu, "pack", problem.leavesOf(side),
+                              {&problem.batch, target.isLhs ? &problem.m : &problem.n, &problem.k}, Tree::kOperations);
+  gpu.launch(&packKernel<Tree>, {tree, problem, tiles, target, problem.sides[side].firstLeaf - 1},
              gpu.settings(KernelFamily::Contraction), target.panels, kPackThreads, sizeof(PackShared<Tree::kOperands>),
-             {true});
+             LaunchOrder::Dependent);
 }
-
-class PackableExpression : public FactorExpression {
- public:
-  virtual void pack(const Gpu& gpu, const ContractionProblem& problem, const ContractionTiles& tiles,
-                    const PackTarget& target) const = 0;
-};
 
 template <class Tree>
 class PackableTree : public PackableExpression {
@@ -200,14 +218,39 @@ class PackableTree : public PackableExpression {
   explicit PackableTree(const Tree& tree) : tree_(tree) {}
   const Tree& tree() const { return tree_; }
 
-  void pack(const Gpu& gpu, const ContractionProblem& problem, const ContractionTiles& tiles,
+  void pack(Gpu& gpu, const ContractionProblem& problem, const ContractionTiles& tiles,
             const PackTarget& target) const override {
     if constexpr (RealFloat<typename Tree::Scalar>) detail::gpu::pack(gpu, tree_, problem, tiles, target);
   }
 
+ protected:
+  ~PackableTree() = default;
+
  private:
   Tree tree_;
 };
+
+/// Appends the packing that a configuration asks for, of factors whose elements have this size.
+template <int Size>
+WgmmaFactors packFactors(Gpu& gpu, const ContractionConfig& config) {
+  const ContractionProblem& problem = *config.problem;
+  const auto& [choice, schedule, packing, panels] = *config.tiles;
+  const ContractionTiles& tiles = schedule.tiles;
+  const auto packSide = [&](const PackTarget& target) {
+    const auto* expression = static_cast<const PackableExpression*>(problem.sides[target.isLhs ? 0 : 1].expression);
+    expression != nullptr ? expression->pack(gpu, problem, tiles, target)
+                          : pack(gpu, Load<Word<Size>, 1>{}, problem, tiles, target);
+  };
+  auto* bounds = pointerAt<unsigned>(panels + packing.rhsBytes);
+  const Index rest = panels + packing.rhsBytes + packing.boundBytes;
+  const Index packedLhs = packing.lhsPanels != 0 ? rest : 0;
+  Index* depths = packedLhs != 0 ? nullptr : pointerAt<Index>(rest);
+  const bool packsRhs = packing.rhsPanels != 0;
+  packSide({false, packsRhs ? tiles.columns : 0, workCount(packsRhs ? packing.rhsPanels : tiles.k.tiles()), panels,
+            problem.types.lhs.kind == ScalarKind::Float ? bounds : nullptr, depths});
+  if (packedLhs != 0) packSide({true, schedule.shape.rows, workCount(packing.lhsPanels), packedLhs, nullptr, nullptr});
+  return {packedLhs, packsRhs ? panels : 0, bounds, depths, static_cast<int>(schedule.vectorBytes), schedule.stages()};
+}
 
 }  // namespace
 }  // namespace weft::detail::gpu

@@ -1,8 +1,8 @@
-// What a GPU decides about a contraction before it chooses a kernel: whether tiles suit it, and what to copy first.
+// The planner's rules for whether tiles suit a contraction, and what to copy first.
 #pragma once
 
-#include "../../contraction/problem.h"
 #include "../common/footprint.h"
+#include "tiles.h"
 
 namespace weft::detail {
 
@@ -53,7 +53,7 @@ class ContractionRoute {
     constexpr Index kRunBytesByTerms = 1 << 15;
     if (problem_.batch.size() == 1) return false;
     if (problem_.interleavesBatches(operand)) return true;
-    if (problem_.isCached(operand)) return false;
+    if (fitsCache(problem_, operand)) return false;
     const Index run = std::abs(problem_.batch.stride(problem_.batch.fastest(operand), operand));
     if (operand != kOut) return run != 0 && 2 * run <= kSectorBytes && problem_.batch.size() > kFewBatches;
     return run < kLineBytes && run % kSectorBytes != 0 && run * problem_.k.size() <= kRunBytesByTerms;
@@ -64,7 +64,7 @@ class ContractionRoute {
   WEFT_OUTLINE bool reordersForTiles(int operand) const {
     constexpr Index kColumnsPerTerm = 4;
     return operand == larger_ && shorter_ >= kColumnsPerTerm * problem_.k.size() && rows().fastest(larger_) != 0 &&
-           !problem_.isCached(kOut) && !problem_.hasExpression() &&
+           !fitsCache(problem_, kOut) && !problem_.hasExpression() &&
            ContractionProblem::runsAlong(rows(), problem_.k, larger_) &&
            ContractionProblem::runsAlong(rows(), larger_ == problem_.lhs ? problem_.n : problem_.m, kOut);
   }
@@ -74,11 +74,11 @@ class ContractionRoute {
   WEFT_OUTLINE bool reordersForReduction(int operand) const {
     constexpr Index kMuchLonger = 8;
     if (operand != larger_ && (problem_.batch.size() == 1 || longer_ < kMuchLonger * shorter_)) return false;
-    if (problem_.k.size() > 2 * shorter_ || problem_.isCached(kOut)) return false;
+    if (problem_.k.size() > 2 * shorter_ || fitsCache(problem_, kOut)) return false;
     const std::array pair{problem_.operands[kOut], problem_.operands[larger_]};
     Loops shared = loopsOver(pair, pair[0].axes() & pair[1].axes(), ColMajor);
     shared.optimiseFor(0);
-    return isTransposed(shared, 1, problem_.elementSize);
+    return isTransposed(shared, 1, problem_.elementSize());
   }
 
  private:

@@ -5,7 +5,7 @@
 
 namespace weft::detail {
 
-/// The generic kernel, the Hopper kernel's two widths, and the generic one with a small tile.
+/// Named by their instruction and their tile: `mma.sync` with 128 or 32 rows, and `wgmma` with 32 or 128 columns.
 enum class ContractionKernel : std::uint8_t { Mma128, Wgmma32, Wgmma128, Mma32 };
 
 /// What planning must know about a kernel on one GPU.
@@ -62,9 +62,9 @@ struct ContractionSchedule {
 
   /// A gather that is repeated for many tiles must keep up with the tensor cores.
   bool usuallyPacksLhs(const ContractionProblem& problem) const {
-    const Index repeatsWorthPacking = problem.elementSize == 2     ? vectorBytes / 2
-                                      : vectorBytes < kPackedBytes ? 16
-                                                                   : 1024;
+    const Index repeatsWorthPacking = problem.types.lhs.is16BitFloat() ? vectorBytes / 2
+                                      : vectorBytes < kPackedBytes     ? 16
+                                                                       : 1024;
     return vectorBytes < 4 || tiles.columnTiles() > repeatsWorthPacking;
   }
 
@@ -78,12 +78,13 @@ struct ContractionSchedule {
     const Index steps = tiles.batches * tiles.k.tiles();
     const Index rhsPanels = gathersRhs ? 0 : steps * tiles.columnTiles();
     const Index lhsPanels = packsLhs ? steps * tiles.m.tiles() << tiles.subtileBits : 0;
-    return {rhsPanels,
-            rhsPanels * tiles.columns * shape.rhsColumnBytes,
-            packsLhs ? 0 : 2 * tiles.k.tiles() * shape.depth * Index{sizeof(Index)},
-            problem.elementSize == 4 ? roundUp<Index>(rhsPanels * 4, KernelShape::kPanelRowBytes) : 0,
-            lhsPanels,
-            lhsPanels * shape.rows * KernelShape::kPanelRowBytes};
+    return {
+        rhsPanels,
+        rhsPanels * tiles.columns * shape.rhsColumnBytes,
+        packsLhs ? 0 : 2 * tiles.k.tiles() * shape.depth * Index{sizeof(Index)},
+        problem.types.lhs.kind == ScalarKind::Float ? roundUp<Index>(rhsPanels * 4, KernelShape::kPanelRowBytes) : 0,
+        lhsPanels,
+        lhsPanels * shape.rows * KernelShape::kPanelRowBytes};
   }
 
   /// The temporary, the partial sums and the factors' copies are at most twice the operands. Copies, and padding the
@@ -91,7 +92,7 @@ struct ContractionSchedule {
   WEFT_OUTLINE bool fits(const ContractionProblem& problem, const Packing& temporary) const {
     constexpr Index kPaddingBytes = 4 << 20;
     const Index room = 2 * problem.factorBytes() +
-                       std::min(problem.elementSize * problem.results(), kPaddingBytes + problem.copiedBytes);
+                       std::min(problem.elementSize() * problem.results(), kPaddingBytes + problem.copiedBytes);
     const Index partialBytes = splits > 1 ? splits * sumBytes(problem) : 0;
     return !shape.isWgmma() || (stages() >= 2 && problem.copiedBytes + partialBytes + temporary.bytes() <= room);
   }
@@ -104,15 +105,14 @@ struct ContractionSchedule {
   Index splits;       ///< the partial sums of each result
 
  private:
-  /// Sums of 16-bit factors are floats.
   static Index sumBytes(const ContractionProblem& problem) {
-    return problem.results() * std::max<Index>(problem.elementSize, 4);
+    return problem.results() * std::max<Index>(problem.types.accumulator.size, 4);
   }
 
   /// Partial sums take no more memory than the factors do.
   Index splitsFor(const ContractionProblem& problem) const {
     const Index resident = shape.residentBlocks();
-    if (shape.isWgmma() && tiles.hasShortSums(problem.elementSize, resident)) return 1;
+    if (shape.isWgmma() && tiles.hasShortSums(problem.elementSize(), resident)) return 1;
     return tiles.splits(resident, problem.factorBytes() / sumBytes(problem));
   }
 };

@@ -1,4 +1,4 @@
-// Chooses how a GPU runs a contraction: by rule, and for a long one by comparing estimates.
+// Chooses a tiled contraction's schedule: by rule, and for a long one by comparing estimates.
 #pragma once
 
 #include <optional>
@@ -16,26 +16,26 @@ struct ContractionChoice {
   bool packsLhs = false;
 };
 
-class ContractionPlanner {
- public:
-  /// The two generic shapes are the same where there is no wider one. The Hopper kernel has a narrow and a wide one.
-  struct Shapes {
-    KernelShape generic;
-    KernelShape wideGeneric;
-    std::optional<std::array<KernelShape, 2>> hopper;
-    std::optional<KernelShape> small;
-  };
+/// The kernels that a GPU has for one type and one epilogue.
+struct KernelShapes {
+  KernelShape mma128;
+  KernelShape mma128Wide;                           ///< the same as `mma128` where there is no wider one
+  std::optional<std::array<KernelShape, 2>> wgmma;  ///< with 32 columns, and with up to 128
+  std::optional<KernelShape> mma32;
+};
 
+class ScheduleSearch {
+ public:
   /// Without an `earlier` choice for a product of the same factors, the rules choose.
-  WEFT_OUTLINE ContractionPlanner(const ContractionProblem& problem, const Shapes& shapes, bool commutes,
-                                  const std::optional<ContractionChoice>& earlier = std::nullopt)
+  WEFT_OUTLINE ScheduleSearch(const ContractionProblem& problem, const KernelShapes& shapes,
+                              const std::optional<ContractionChoice>& earlier = std::nullopt)
       : problem_(problem), shapes_(shapes) {
-    ContractionChoice choice = earlier.value_or(ContractionChoice{commutes && usuallySwaps(problem)});
-    if (!earlier && shapes.small && !problem.hasExpression() &&
-        std::max(problem.m.size(), problem.n.size()) <= 2 * shapes.small->rows) {
+    ContractionChoice choice = earlier.value_or(ContractionChoice{problem.types.areNumbers() && usuallySwaps(problem)});
+    if (!earlier && shapes.mma32 && !problem.hasExpression() &&
+        std::max(problem.m.size(), problem.n.size()) <= 2 * shapes.mma32->rows) {
       choice.kernel = ContractionKernel::Mma32;
-    } else if (!earlier && shapes.hopper) {
-      const bool isWide = (choice.swapsFactors ? problem.m : problem.n).size() > 2 * shapes.hopper->front().columns;
+    } else if (!earlier && shapes.wgmma) {
+      const bool isWide = (choice.swapsFactors ? problem.m : problem.n).size() > 2 * shapes.wgmma->front().columns;
       choice.kernel = isWide ? ContractionKernel::Wgmma128 : ContractionKernel::Wgmma32;
     }
     take(choice);
@@ -56,7 +56,7 @@ class ContractionPlanner {
   WEFT_OUTLINE void search() {
     constexpr double kMicrosecondsWorthASearch = 80;
     constexpr double kClearGain = 0.9;
-    if (!shapes_.hopper || isSurelyShort()) return;
+    if (!shapes_.wgmma || isSurelyShort()) return;
     const double usual = microseconds();
     if (usual < kMicrosecondsWorthASearch) return;
     Best best{choice_, kClearGain * usual};
@@ -75,8 +75,8 @@ class ContractionPlanner {
   /// times, and would otherwise be read in short runs.
   bool wantsOneOrderOfK() const {
     const KernelShape& shape = schedule_->shape;
-    return shape.isWgmma() && problem_.elementSize != 4 && !problem_.hasExpression() &&
-           problem_.m.size() <= ContractionSchedule::kFewRowTiles * shape.rows && problem_.hasTwoOrdersOfLongK() &&
+    return shape.isWgmma() && problem_.types.lhs.kind != ScalarKind::Float && !problem_.hasExpression() &&
+           problem_.m.size() <= ContractionSchedule::kFewRowTiles * shape.rows && hasTwoOrdersOfLongK(problem_) &&
            !ContractionProblem::runsAlong(problem_.m, problem_.k, problem_.lhs) &&
            !ContractionProblem::runsAlong(problem_.n, problem_.k, problem_.rhs);
   }
@@ -99,10 +99,10 @@ class ContractionPlanner {
   }
 
   const KernelShape& shapeOf(ContractionKernel kernel) const {
-    if (kernel == ContractionKernel::Mma32 && shapes_.small) return *shapes_.small;
-    if ((kernel == ContractionKernel::Wgmma32 || kernel == ContractionKernel::Wgmma128) && shapes_.hopper)
-      return kernel == ContractionKernel::Wgmma32 ? shapes_.hopper->front() : shapes_.hopper->back();
-    return 2 * problem_.n.size() > shapes_.wideGeneric.columns ? shapes_.wideGeneric : shapes_.generic;
+    if (kernel == ContractionKernel::Mma32 && shapes_.mma32) return *shapes_.mma32;
+    if ((kernel == ContractionKernel::Wgmma32 || kernel == ContractionKernel::Wgmma128) && shapes_.wgmma)
+      return kernel == ContractionKernel::Wgmma32 ? shapes_.wgmma->front() : shapes_.wgmma->back();
+    return 2 * problem_.n.size() > shapes_.mma128Wide.columns ? shapes_.mma128Wide : shapes_.mma128;
   }
 
   WEFT_OUTLINE void take(const ContractionChoice& choice) {
@@ -116,7 +116,7 @@ class ContractionPlanner {
     constexpr Index kFewSteps = 2048;
     constexpr Index kFewStepsInTurn = 16;
     const ContractionTiles& tiles = schedule_->tiles;
-    return tiles.tiles() * tiles.k.tiles() < kFewSteps && problem_.isCached(ContractionProblem::kOut) &&
+    return tiles.tiles() * tiles.k.tiles() < kFewSteps && fitsCache(problem_, ContractionProblem::kOut) &&
            tiles.k.tiles() < kFewStepsInTurn * schedule_->splits;
   }
 
@@ -131,8 +131,8 @@ class ContractionPlanner {
     const Index n = problem_.n.size();
     const Index k = problem_.k.size();
     if (kernel == ContractionKernel::Mma32)
-      return shapes_.small && !problem_.hasExpression() &&
-             (std::max(m, n) <= kLong || std::min(m, n) <= 2 * shapes_.small->rows);
+      return shapes_.mma32 && !problem_.hasExpression() &&
+             (std::max(m, n) <= kLong || std::min(m, n) <= 2 * shapes_.mma32->rows);
     if (m < kFewRows && n > 4 * m) return false;
     if (kernel == ContractionKernel::Wgmma128) return n > kFewColumns;
     if (kernel == ContractionKernel::Wgmma32) return std::min(n, k) <= kLong;
@@ -155,7 +155,7 @@ class ContractionPlanner {
   }
 
   ContractionProblem problem_;
-  Shapes shapes_;
+  KernelShapes shapes_;
   ContractionChoice choice_;
   std::optional<ContractionSchedule> schedule_;
 };

@@ -5,6 +5,17 @@
 
 namespace weft::detail {
 
+/// Whether an operand is so small that the L2 cache makes up for a bad order of access.
+inline bool fitsCache(const ContractionProblem& problem, int operand) {
+  constexpr Index kForgivenBytes = 16 << 20;
+  return problem.bytesOf(operand) < kForgivenBytes;
+}
+
+inline bool hasTwoOrdersOfLongK(const ContractionProblem& problem) {
+  constexpr Index kLongSum = 1 << 14;
+  return problem.k.size() >= kLongSum && problem.k.fastest(problem.lhs) != problem.k.fastest(problem.rhs);
+}
+
 /// One of the two operands that have an index group.
 struct GroupUser {
   /// The time to move an element that comes in runs of so many.
@@ -84,7 +95,7 @@ struct ContractionTiles {
         batches(problem.batch.size()),
         n(problem.n) {
     constexpr Index kTilesWorthDoubling = 1024;
-    const Index size = problem.elementSize;
+    const Index size = problem.elementSize();
     const auto depths = static_cast<double>(problem.k.size());
     const GroupUser out{ContractionProblem::kOut, outRunsAlongM, size,
                         static_cast<double>(std::min<Index>(columns, n.size())), true};
@@ -141,16 +152,17 @@ struct ContractionTiles {
   WEFT_OUTLINE Index lhsVectorBytes(const ContractionProblem& problem) const {
     const Loops& fastest = lhsRunsAlongK ? k.first : m.secondBits > 0 ? m.second : m.first;
     const int bits = lhsRunsAlongK ? k.firstBits : m.secondBits > 0 ? m.secondBits : m.firstBits;
-    if (fastest.stride(0, problem.lhs) != problem.elementSize) return problem.elementSize;
+    if (fastest.stride(0, problem.lhs) != problem.elementSize()) return problem.elementSize();
     const Index all = otherOffsets(problem, fastest, problem.lhs) | kPackedBytes |
-                      (fastest.extent(0) | Index{1} << bits) * problem.elementSize;
+                      (fastest.extent(0) | Index{1} << bits) * problem.elementSize();
     return all & -all;
   }
 
   /// Whether the right factor comes in aligned 16-byte vectors along K.
   WEFT_OUTLINE bool hasRhsVectors(const ContractionProblem& problem) const {
-    return k.secondBits == 0 && k.first.stride(0, problem.rhs) == problem.elementSize &&
-           (otherOffsets(problem, k.first, problem.rhs) | k.first.extent(0) * problem.elementSize) % kPackedBytes == 0;
+    return k.secondBits == 0 && k.first.stride(0, problem.rhs) == problem.elementSize() &&
+           (otherOffsets(problem, k.first, problem.rhs) | k.first.extent(0) * problem.elementSize()) % kPackedBytes ==
+               0;
   }
 
   const Loops& outFastest() const { return outRunsAlongM ? m.first : n; }
@@ -162,7 +174,7 @@ struct ContractionTiles {
   WEFT_OUTLINE bool storesVectors(const ContractionProblem& problem, int lanes) const {
     const Loops& fastest = outFastest();
     bool all = fastest.extent(0) % lanes == 0 && (!outRunsAlongM || (1 << m.firstBits) >= lanes) && isNear(fastest, 0);
-    for (int operand = 0; operand < problem.storeOperands; ++operand) {
+    for (int operand = 0; operand < problem.epilogueOperands; ++operand) {
       const Index size = problem.operands[operand].type->size;
       if (size == 0 || fastest.stride(0, operand) == 0) continue;
       all = all && fastest.stride(0, operand) == size && otherOffsets(problem, fastest, operand) % (size * lanes) == 0;

@@ -30,17 +30,10 @@ struct WgmmaShape {
   static constexpr int kMostStages = 6;
 };
 
-struct WgmmaFactors {
-  Index packedLhs;  ///< 0 if it is gathered
-  Index packedRhs;  ///< likewise, and then the left one is too
-  const unsigned* rhsBounds;
-  const Index* depths;  ///< the offsets along K of the left factor, and then of the right
-  int vectorBytes;      ///< of the gather
-  int stages;
-};
-
 template <class Epilogue>
 struct WgmmaParams : ContractionParams<Epilogue> {
+  void listAddresses(AddressList& list) { list.add(this->mainloop, this->epilogue, factors); }
+
   WgmmaFactors factors;
 };
 

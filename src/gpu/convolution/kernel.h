@@ -41,6 +41,8 @@ struct ConvolutionParams {
     return ((limits - coordinates) & spareBits) == spareBits;
   }
 
+  void listAddresses(AddressList& list) { list.add(origins); }
+
   ConvolutionTiles::Edge edges[kRank];
   Divisor boxesAlong[kRank];
   int fields[kRank + 1];  ///< the last one is set in a place beyond the box
@@ -174,9 +176,13 @@ __global__ void __launch_bounds__(kMaxBlock) convolutionKernel(const __grid_cons
   }
 }
 
+}  // namespace
+
+inline namespace WEFT_ENTRY_ABI {
+
 /// False if the kernel has too many dimensions, or a box does not fit in shared memory or in 32-bit offsets.
 template <class T>
-bool tryConvolve(const Gpu& gpu, Span<const Access> operands) {
+bool tryConvolve(Gpu& gpu, Span<const Access> operands) {
   constexpr Index kWaves = 8;
   const LaunchSettings settings = gpu.settings(KernelFamily::Convolution);
   const auto tiles = ConvolutionTiles::plan(operands, floorLog2(Index{settings.threads()} * ConvolutionParams::kItems));
@@ -187,7 +193,7 @@ bool tryConvolve(const Gpu& gpu, Span<const Access> operands) {
       ConvolutionBox<T>::placesAt(tiles->taps(), tiles->inputs()) + tiles->inputs() * Index{sizeof(BoxPlace)};
   if (shared > gpu.limits().sharedMemoryPerBlock) return false;
   const Nest nest(operands, ~operands[0].axes(), ColMajor);
-  if (reportKernel(gpu, "convolution", operands, {&nest.kept, &nest.folded}, 2)) return true;
+  describe(gpu, "convolution", operands, {&nest.kept, &nest.folded}, 2);
 
   ConvolutionParams params{{},
                            {},
@@ -215,6 +221,6 @@ bool tryConvolve(const Gpu& gpu, Span<const Access> operands) {
   return true;
 }
 
-}  // namespace
+}  // namespace WEFT_ENTRY_ABI
 }  // namespace weft::detail::gpu
 #endif

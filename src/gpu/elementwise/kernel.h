@@ -12,6 +12,8 @@ struct ElementwiseParams {
   static constexpr int kWidth = Tree::kOperands + 1;
   static constexpr int kLanes = lanesFor(std::max<Index>(Tree::kWidestLoad, sizeof(typename Tree::Scalar)));
 
+  void listAddresses(AddressList& list) { list.add(origins); }
+
   Tree tree;
   Addresses<kWidth> origins;
   Lanes<kWidth> lanes;
@@ -53,7 +55,7 @@ __global__ void __launch_bounds__(kMaxBlock)
 }
 
 template <class Tree, int MaxLoops>
-void launchElementwise(const Gpu& gpu, const ElementwiseParams<Tree, MaxLoops>& params) {
+void launchElementwise(Gpu& gpu, const ElementwiseParams<Tree, MaxLoops>& params) {
   constexpr int kLanes = ElementwiseParams<Tree>::kLanes;
   const LaunchSettings settings = gpu.settings(KernelFamily::Elementwise);
   const Index items = settings.itemsPerThread != LaunchSettings::kUnset ? settings.itemsPerThread : kLanes;
@@ -62,9 +64,9 @@ void launchElementwise(const Gpu& gpu, const ElementwiseParams<Tree, MaxLoops>& 
 }
 
 template <class Tree>
-void elementwise(const Gpu& gpu, const Tree& tree, Nest& nest) {
+void storeStrided(Gpu& gpu, const Tree& tree, Nest& nest) {
   constexpr int kWidth = ElementwiseParams<Tree>::kWidth;
-  if (reportKernel(gpu, "elementwise", nest.operands, {&nest.kept}, Tree::kOperations)) return;
+  describe(gpu, "elementwise", nest.operands, {&nest.kept}, Tree::kOperations);
   const LanePlan lanes = takeElementwiseLanes(nest, ElementwiseParams<Tree>::kLanes);
   launchElementwise<Tree, kMaxLoops>(
       gpu, {tree, Addresses<kWidth>(nest.addresses), Lanes<kWidth>(lanes), LoopParams<kWidth>(nest.kept)});
@@ -76,7 +78,7 @@ inline bool areAligned(IndexSpan addresses) {
 
 /// The same for dense operands, with no planning and few parameters, both of which small assignments would feel.
 template <class Tree>
-void storeDense(const Gpu& gpu, const Tree& tree, IndexSpan addresses, IndexSpan sizes, Index count) {
+void storeDense(Gpu& gpu, const Tree& tree, IndexSpan addresses, IndexSpan sizes, Index count) {
   constexpr int kWidth = ElementwiseParams<Tree>::kWidth;
   constexpr int kLanes = ElementwiseParams<Tree>::kLanes;
   constexpr Index kMostAtOnce = Index{1} << 30 >> ceilLog2(sizeof(typename Tree::Scalar) + Tree::kWidestLoad)

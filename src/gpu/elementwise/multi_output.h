@@ -31,6 +31,8 @@ struct MultiOutputParams<Apply<T, F, Outputs...>> {
     if constexpr (I + 1 < sizeof...(Outputs)) store<I + 1>(fetched, addresses, count);
   }
 
+  void listAddresses(AddressList& list) { list.add(origins); }
+
   Tree tree;
   Addresses<kWidth> origins;
   Lanes<kWidth> lanes;
@@ -58,9 +60,9 @@ __global__ void __launch_bounds__(kDefaultBlock)
 }
 
 template <class Tree>
-void multiOutput(const Gpu& gpu, const Tree& tree, Nest& nest) {
+void multiOutput(Gpu& gpu, const Tree& tree, Nest& nest) {
   constexpr int kWidth = MultiOutputParams<Tree>::kWidth;
-  if (reportKernel(gpu, "elementwise", nest.operands, {&nest.kept}, Tree::kOperations - 1)) return;
+  describe(gpu, "elementwise", nest.operands, {&nest.kept}, Tree::kOperations - 1);
   const LanePlan lanes = takeElementwiseLanes(nest, MultiOutputParams<Tree>::kLanes);
   const LaunchSettings settings = gpu.settings(KernelFamily::Elementwise);
   const int threads = std::min(settings.threads(), kDefaultBlock);  // Many operands need many registers.

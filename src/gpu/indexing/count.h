@@ -12,6 +12,8 @@ inline constexpr int kCountedItems = 4;
 
 template <class Binner>
 struct CountParams {
+  void listAddresses(AddressList& list) { list.add(binner, counts); }
+
   Binner binner;
   Index* counts;
   Index size;
@@ -48,9 +50,10 @@ __global__ void __launch_bounds__(kMaxBlock) countKernel(const __grid_constant__
 
 /// `binner.binOf(binner.load(i), i)` is element i's bin, or negative for none.
 template <class Binner>
-void countInto(const Gpu& gpu, const char* name, Index* counts, Index bins, Index size, const Binner& binner) {
-  if (gpu.report() == nullptr) gpu.device().memset(counts, 0, bins * sizeof(Index));
-  if (skipsGrid(gpu, name, flatGrid(size))) return;
+void countInto(Gpu& gpu, const char* name, Index* counts, Index bins, Index size, const Binner& binner) {
+  describe(gpu, name, flatGrid(size));
+  gpu.clear(counts, bins * Index{sizeof(Index)});
+  if (size == 0) return;
   const LaunchSettings settings = gridSettings(gpu);
   const Index tableBytes = bins * Index{sizeof(unsigned)};
   const bool fits = tableBytes <= settings.sharedBudget();
@@ -64,6 +67,8 @@ void countInto(const Gpu& gpu, const char* name, Index* counts, Index bins, Inde
 
 template <class Test>
 struct MarkParams {
+  void listAddresses(AddressList& list) { list.add(test, words, totals); }
+
   Test test;
   MarkedWord* words;
   Index* totals;
@@ -102,8 +107,9 @@ __global__ void __launch_bounds__(kDefaultBlock) markKernel(const __grid_constan
 
 /// Fills the words and the total of each group.
 template <class Test>
-void mark(const Gpu& gpu, MarkedWord* words, Index* totals, Index size, const Test& test) {
-  if (skipsGrid(gpu, "mark", flatGrid(size))) return;
+void mark(Gpu& gpu, MarkedWord* words, Index* totals, Index size, const Test& test) {
+  if (size == 0) return;
+  describe(gpu, "mark", flatGrid(size));
   gpu.launch(&markKernel<Test>, {test, words, totals, size}, gridSettings(gpu),
              ceilDiv(size, MarkedWord::kGroupElements * (kDefaultBlock / kWarpSize)), kDefaultBlock);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "../../core/support/divisor.h"
-#include "../../program/grid_report.h"
 #include "../common/gpu.h"
 
 #if WEFT_HAS_CUDA
@@ -12,7 +11,7 @@ namespace {
 inline constexpr unsigned kWholeWarp = ~0U;
 
 /// These kernels share the element-wise family's limit on blocks, but choose their own shared memory.
-inline LaunchSettings gridSettings(const Gpu& gpu) {
+inline LaunchSettings gridSettings(Gpu& gpu) {
   LaunchSettings settings = gpu.settings(KernelFamily::Elementwise);
   settings.sharedMemory = LaunchSettings::kUnset;
   return settings;
@@ -34,6 +33,8 @@ struct GridParams {
     return {rowOf(body, j, flat), i};
   }
 
+  void listAddresses(AddressList& list) { list.add(body, out); }
+
   Body body;
   T* out;
   Index size;
@@ -52,8 +53,9 @@ __global__ void __launch_bounds__(kDefaultBlock) forEachKernel(const __grid_cons
 }
 
 template <class Body>
-void forEach(const Gpu& gpu, const char* name, const Grid& grid, const Body& body, double /*cycles*/ = 0) {
-  if (skipsGrid(gpu, name, grid)) return;
+void forEach(Gpu& gpu, const char* name, const Grid& grid, const Body& body, double /*cycles*/ = 0) {
+  if (grid.size() == 0) return;
+  describe(gpu, name, grid);
   gpu.launch(&forEachKernel<Body>, {grid, body}, gridSettings(gpu), ceilDiv(grid.size(), kDefaultBlock), kDefaultBlock);
 }
 
@@ -78,15 +80,11 @@ __global__ void __launch_bounds__(kDefaultBlock) generateKernel(const __grid_con
 }
 
 template <class T, class Body>
-void generate(const Gpu& gpu, const char* name, T* out, const Grid& grid, const Body& body) {
-  if (skipsGrid(gpu, name, grid)) return;
+void generate(Gpu& gpu, const char* name, T* out, const Grid& grid, const Body& body) {
+  if (grid.size() == 0) return;
+  describe(gpu, name, grid);
   gpu.launch(&generateKernel<Body, T>, {grid, body, out}, gridSettings(gpu),
              ceilDiv(grid.size(), kGeneratedItems * kDefaultBlock), kDefaultBlock);
-}
-
-template <class T>
-T* temporary(Gpu& gpu, Index count) {
-  return pointerAt<T>(gpu.allocateElements<T>(count));
 }
 
 }  // namespace

@@ -59,6 +59,8 @@ class IndexedRows {
     if (!areInRange) reportFaults(first);
   }
 
+  void listAddresses(AddressList& list) { list.add(indices_); }
+
  private:
   struct Place {
     Offset i;
@@ -106,6 +108,7 @@ class IndexedRows {
 template <class Move, class Offset>
 struct IndexedRowsParams {
   using Rows = IndexedRows<Move::kItems, Offset>;
+  void listAddresses(AddressList& list) { list.add(rows, move); }
   Rows rows;
   Move move;
 };
@@ -121,8 +124,9 @@ __global__ void __launch_bounds__(kDefaultBlock, 4)
 
 /// Calls `move(rows, first)` for each thread's items.
 template <class Move>
-void moveRows(const Gpu& gpu, const char* name, const Grid& grid, const CheckedIndices& indices, const Move& move) {
-  if (skipsGrid(gpu, name, grid)) return;
+void moveRows(Gpu& gpu, const char* name, const Grid& grid, const CheckedIndices& indices, const Move& move) {
+  if (grid.size() == 0) return;
+  describe(gpu, name, grid);
   const auto launch = [&]<class Offset>(Offset) {
     using Params = IndexedRowsParams<Move, Offset>;
     const Params params{typename Params::Rows(grid, indices), move};
@@ -150,6 +154,7 @@ struct GatherItems {
       if (rows.has(first, n)) (out + first)[n * kDefaultBlock] = values[n];
     }
   }
+  void listAddresses(AddressList& list) { list.add(out, in); }
   Element* out;
   const Element* in;
 };

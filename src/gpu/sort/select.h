@@ -24,6 +24,8 @@ __device__ WEFT_INLINE unsigned warpSum(unsigned value) {
 
 template <class T>
 struct SelectParams {
+  void listAddresses(AddressList& list) { list.add(job); }
+
   RowSort<T> job;  ///< its `keep` is the length of a row of results
   int wanted;      ///< of each piece
   Index pieces;    ///< of each row
@@ -111,12 +113,11 @@ RowSort<T> selectCandidates(Gpu& gpu, RowSort<T> job) {
   const Index pieces = ceilDiv(job.length, piece);
   RowSort<T> selection = job;
   selection.keep = (pieces - 1) * job.keep + std::min(job.keep, job.length - (pieces - 1) * piece);
-  selection.values = temporary<T>(gpu, selection.keep * job.rows);
-  selection.order = job.order != nullptr ? temporary<Index>(gpu, selection.keep * job.rows) : nullptr;
-  if (!skipsGrid(gpu, "select", {job.length, job.rows, 1})) {
-    gpu.launch(&selectKernel<T>, {selection, static_cast<int>(job.keep), pieces}, gridSettings(gpu), job.rows * pieces,
-               static_cast<int>(piece / kSelectedItems));
-  }
+  selection.values = gpu.temporaryArray<T>(selection.keep * job.rows);
+  selection.order = job.order != nullptr ? gpu.temporaryArray<Index>(selection.keep * job.rows) : nullptr;
+  describe(gpu, "select", Grid{job.length, job.rows, 1});
+  gpu.launch(&selectKernel<T>, {selection, static_cast<int>(job.keep), pieces}, gridSettings(gpu), job.rows * pieces,
+             static_cast<int>(piece / kSelectedItems));
   job.in = selection.values;
   job.origins = selection.order;
   job.length = selection.keep;

@@ -24,6 +24,7 @@ struct PlaceByCounting {
     }
     if (rank < job.keep) job.place(row, rank, j);
   }
+  void listAddresses(AddressList& list) { list.add(job); }
   RowSort<T> job;
 };
 
@@ -59,47 +60,85 @@ __global__ void __launch_bounds__(Threads) blockSortKernel(const __grid_constant
 }
 
 template <int Threads, int Items, class T>
-bool trySortInBlocks(const Gpu& gpu, const RowSort<T>& job) {
+bool trySortInBlocks(Gpu& gpu, const RowSort<T>& job) {
   if (job.length > Threads * Items) return false;
-  if (skipsGrid(gpu, "sort", {job.length, job.rows, 1})) return true;
+  describe(gpu, "sort", Grid{job.length, job.rows, 1});
   gpu.launch(&blockSortKernel<T, Threads, Items>, job, gridSettings(gpu), job.rows, Threads);
   return true;
 }
 
-/// `call(scratch, bytes)` is a CUB algorithm, which runs `times` times.
-template <class Call>
-void runCub(Gpu& gpu, Index count, Index times, const Call& call) {
-  std::size_t bytes = 0;
-  checkCuda(call(nullptr, bytes, 0), "sort");
-  char* scratch = temporary<char>(gpu, static_cast<Index>(bytes));
-  if (skipsGrid(gpu, "radix sort", {count, times, 1})) return;
-  for (Index turn = 0; turn < times; ++turn) checkCuda(call(scratch, bytes, turn), "sort");
+/// Two arrays, one of which holds the values.
+template <class T>
+struct DoubleBuffer {
+  void listAddresses(AddressList& list) { list.add(current, spare); }
+
+  T* current;
+  T* spare;
+};
+
+/// Appends a CUB algorithm, `call(stream, scratch, bytes, fields...)`, which only gives its size if `scratch` is null.
+template <class Call, class... Fields>
+void appendCub(Gpu& gpu, const Call& call, const Fields&... fields) {
+  std::size_t needed = 0;
+  checkCuda(call(gpu.stream().handle(), nullptr, needed, fields...), "sort");
+  const auto run = [call, needed](Gpu& owner, char* scratch, const Fields&... own) {
+    std::size_t bytes = needed;
+    checkCuda(call(owner.stream().handle(), scratch, bytes, own...), "sort");
+  };
+  appendCall(gpu, run, gpu.temporaryArray<char>(static_cast<Index>(needed)), fields...);
 }
 
+/// Later steps must be told now where the results will be. A short sort is asked for them in the spare arrays, for
+/// which CUB takes a third pair. A long one goes back and forth once for each byte, and is copied if CUB ends
+/// elsewhere.
 template <class Key>
-void sortPairs(Gpu& gpu, cub::DoubleBuffer<Key>& keys, cub::DoubleBuffer<Index>& order, Index count, int bits) {
-  runCub(gpu, count, 1, [&](void* scratch, std::size_t& bytes, Index) {
-    return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, order, count, 0, bits, gpu.stream().handle());
-  });
+void sortPairs(Gpu& gpu, DoubleBuffer<Key>& keys, DoubleBuffer<Index>& order, Index count, int bits) {
+  constexpr Index kShortSort = 1 << 16;
+  if (count == 0) return;
+  const bool endsInSpare = count <= kShortSort || ceilDiv(bits, 8) % 2 != 0;
+  const auto sort = [=](cudaStream_t stream, void* scratch, std::size_t& bytes, const DoubleBuffer<Key>& givenKeys,
+                        const DoubleBuffer<Index>& givenOrder) {
+    if (count <= kShortSort) {
+      return cub::DeviceRadixSort::SortPairs(scratch, bytes, givenKeys.current, givenKeys.spare, givenOrder.current,
+                                             givenOrder.spare, count, 0, bits, stream);
+    }
+    cub::DoubleBuffer<Key> ownKeys(givenKeys.current, givenKeys.spare);
+    cub::DoubleBuffer<Index> ownOrder(givenOrder.current, givenOrder.spare);
+    const cudaError_t status =
+        cub::DeviceRadixSort::SortPairs(scratch, bytes, ownKeys, ownOrder, count, 0, bits, stream);
+    if (status != cudaSuccess || scratch == nullptr || (ownKeys.selector != 0) == endsInSpare) return status;
+    checkCuda(
+        cudaMemcpyAsync(ownKeys.Alternate(), ownKeys.Current(), count * sizeof(Key), cudaMemcpyDeviceToDevice, stream),
+        "sort");
+    return cudaMemcpyAsync(ownOrder.Alternate(), ownOrder.Current(), count * sizeof(Index), cudaMemcpyDeviceToDevice,
+                           stream);
+  };
+  describe(gpu, "radix sort", Grid{count, 1, 1});
+  appendCub(gpu, sort, keys, order);
+  if (!endsInSpare) return;
+  std::swap(keys.current, keys.spare);
+  std::swap(order.current, order.spare);
 }
 
 struct OwnPosition {
   EIGEN_DEVICE_FUNC Index operator()(Index, Index j, Index) const { return j; }
+  void listAddresses(AddressList&) {}
 };
 
 /// Sorts by the lowest `bits` bits, and may overwrite the keys.
 template <class Key>
 SortedKeys<Key> sortKeys(Gpu& gpu, Key* given, Index count, int bits) {
-  cub::DoubleBuffer<Key> keys(given, temporary<Key>(gpu, count));
-  cub::DoubleBuffer<Index> order(temporary<Index>(gpu, count), temporary<Index>(gpu, count));
-  generate(gpu, "positions", order.Current(), flatGrid(count), OwnPosition{});
+  DoubleBuffer<Key> keys{given, gpu.temporaryArray<Key>(count)};
+  DoubleBuffer<Index> order{gpu.temporaryArray<Index>(count), gpu.temporaryArray<Index>(count)};
+  generate(gpu, "positions", order.current, flatGrid(count), OwnPosition{});
   sortPairs(gpu, keys, order, count, bits);
-  return {keys.Current(), order.Current()};
+  return {keys.current, order.current};
 }
 
 template <class T>
 struct KeyOfElement {
   EIGEN_DEVICE_FUNC OrderKey<T> operator()(Index, Index j, Index) const { return job.keyAt(0, j); }
+  void listAddresses(AddressList& list) { list.add(job); }
   RowSort<T> job;
 };
 
@@ -110,6 +149,7 @@ struct RowOfPosition {
     length.takeDigit(position);
     return static_cast<Key>(position);
   }
+  void listAddresses(AddressList& list) { list.add(order); }
   const Index* order;
   IndexDivisor length;
 };
@@ -119,6 +159,7 @@ struct PlaceInOrder {
   EIGEN_DEVICE_FUNC void operator()(Index rank, Index row, Index) const {
     job.place(row, rank, order[row * job.length + rank] - row * job.length);
   }
+  void listAddresses(AddressList& list) { list.add(job, order); }
   RowSort<T> job;
   const Index* order;
 };
@@ -129,17 +170,18 @@ void sortLongRows(Gpu& gpu, const RowSort<T>& job) {
   using Key = OrderKey<T>;
   const Index size = job.length * job.rows;
   const bool sortsIntoOrder = job.order != nullptr && job.rows == 1 && job.keep == size && job.origins == nullptr;
-  cub::DoubleBuffer<Key> keys(temporary<Key>(gpu, size), temporary<Key>(gpu, size));
-  cub::DoubleBuffer<Index> order(sortsIntoOrder ? job.order : temporary<Index>(gpu, size), temporary<Index>(gpu, size));
-  generate(gpu, "keys", keys.Current(), flatGrid(size), KeyOfElement<T>{job});
-  generate(gpu, "positions", order.Current(), flatGrid(size), OwnPosition{});
+  DoubleBuffer<Key> keys{gpu.temporaryArray<Key>(size), gpu.temporaryArray<Key>(size)};
+  Index* first = sortsIntoOrder ? job.order : gpu.temporaryArray<Index>(size);
+  DoubleBuffer<Index> order{first, gpu.temporaryArray<Index>(size)};
+  generate(gpu, "keys", keys.current, flatGrid(size), KeyOfElement<T>{job});
+  generate(gpu, "positions", order.current, flatGrid(size), OwnPosition{});
   sortPairs(gpu, keys, order, size, job.kBits);
   if (job.rows > 1) {
-    generate(gpu, "keys", keys.Current(), flatGrid(size), RowOfPosition<Key>{order.Current(), {job.length, size}});
+    generate(gpu, "keys", keys.current, flatGrid(size), RowOfPosition<Key>{order.current, {job.length, size}});
     sortPairs(gpu, keys, order, size, ceilLog2(job.rows));
   }
-  if (order.Current() == job.order && job.values == nullptr) return;
-  forEach(gpu, "place", {job.keep, job.rows, 1}, PlaceInOrder<T>{job, order.Current()});
+  if (order.current == job.order && job.values == nullptr) return;
+  forEach(gpu, "place", {job.keep, job.rows, 1}, PlaceInOrder<T>{job, order.current});
 }
 
 /// Gives NaN the sign that puts it last, and mirrors the order if it descends. Doing so again restores the values.
@@ -158,6 +200,7 @@ struct AscendingValue {
       return nan;
     }
   }
+  void listAddresses(AddressList& list) { list.add(in); }
   const T* in;
   bool isDescending;
   bool putsNanFirst;
@@ -169,13 +212,19 @@ bool trySortValues(Gpu& gpu, const RowSort<T>& job) {
   constexpr Index kFillsTheGpu = 1 << 20;
   if (job.order != nullptr || job.keep != job.length || (job.rows > 1 && job.length < kFillsTheGpu)) return false;
   const Index size = job.length * job.rows;
-  T* keys = temporary<T>(gpu, size);
-  T* sorted = job.isDescending ? temporary<T>(gpu, size) : job.values;
+  T* keys = gpu.temporaryArray<T>(size);
+  T* sorted = job.isDescending ? gpu.temporaryArray<T>(size) : job.values;
   generate(gpu, "keys", keys, flatGrid(size), AscendingValue<T>{job.in, job.isDescending, job.isDescending});
-  runCub(gpu, job.length, job.rows, [&](void* scratch, std::size_t& bytes, Index row) {
-    return cub::DeviceRadixSort::SortKeys(scratch, bytes, keys + row * job.length, sorted + row * job.length,
-                                          job.length, 0, job.kBits, gpu.stream().handle());
-  });
+  const auto sortEach = [length = job.length, rows = job.rows](cudaStream_t stream, void* scratch, std::size_t& bytes,
+                                                               const T* in, T* out) {
+    cudaError_t status = cudaSuccess;
+    for (Index row = 0; row < rows && status == cudaSuccess; ++row)
+      status = cub::DeviceRadixSort::SortKeys(scratch, bytes, in + row * length, out + row * length, length, 0,
+                                              RowSort<T>::kBits, stream);
+    return status;
+  };
+  describe(gpu, "radix sort", Grid{job.length, job.rows, 1});
+  appendCub(gpu, sortEach, keys, sorted);
   if (job.isDescending) generate(gpu, "keys", job.values, flatGrid(size), AscendingValue<T>{sorted, true, false});
   return true;
 }
@@ -183,6 +232,7 @@ bool trySortValues(Gpu& gpu, const RowSort<T>& job) {
 template <class T>
 void sortRows(Gpu& gpu, RowSort<T> job) {
   constexpr Index kTinyRow = 64;
+  if (job.length * job.rows == 0) return;
   while (job.length > kTinyRow && gainsBySelecting(job)) job = selectCandidates(gpu, job);
   if (job.length <= kTinyRow) return forEach(gpu, "sort", {job.length, job.rows, 1}, PlaceByCounting<T>{job});
   if (trySortInBlocks<32, 8>(gpu, job) || trySortInBlocks<64, 16>(gpu, job) || trySortInBlocks<128, 16>(gpu, job) ||

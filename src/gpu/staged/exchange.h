@@ -147,8 +147,8 @@ class Mailbox {
 
 template <int Words>
 Mailbox<Words>* emptyMailboxes(Gpu& gpu, Index count) {
-  auto* mailboxes = pointerAt<Mailbox<Words>>(gpu.allocateElements<Mailbox<Words>>(count));
-  if (gpu.report() == nullptr) gpu.device().memset(mailboxes, 0, count * sizeof(Mailbox<Words>));
+  auto* mailboxes = gpu.temporaryArray<Mailbox<Words>>(count);
+  gpu.clear(mailboxes, count * Index{sizeof(Mailbox<Words>)});
   return mailboxes;
 }
 

@@ -35,6 +35,8 @@ struct LongRowsParams : RowsParams<Tree> {
     }
   }
 
+  void listAddresses(AddressList& list) { list.add(this->space, mailboxes); }
+
   int tiles;  ///< along a row
   int steps;
   int reductions;
@@ -109,8 +111,9 @@ bool tryLongRows(Gpu& gpu, const Tree& tree, const Nest& nest, const StagedPlan&
   const RowTeam team = rowTeamFor(plan, reductions, resident);
   const Index rowTiles = plan.groups[0].tiles();
   const Index messages = rowTiles * reductions * team.messages() * plan.groups[0].size();
+  describe(gpu, "rows", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations);
   auto* mailboxes = messages == 0 ? nullptr : emptyMailboxes<LongRowsParams<Tree>::kWords>(gpu, messages);
-  if (reportKernel(gpu, "rows", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations)) return true;
+
   const Index blocks = team.members > 1 ? std::min(rowTiles, resident / team.members) * team.members : rowTiles;
   const LongRowsParams<Tree> params{RowsParams<Tree>(tree, nest, plan, team.members, originals),
                                     static_cast<int>(workCount(plan.groups[1].tiles())),
@@ -120,7 +123,8 @@ bool tryLongRows(Gpu& gpu, const Tree& tree, const Nest& nest, const StagedPlan&
                                     static_cast<int>(team.messages()),
                                     staggerFor(team, rowTiles, blocks),
                                     mailboxes};
-  gpu.launch(&longRowsKernel<Tree>, params, settings, blocks, plan.threads, plan.sharedBytes, {true, team.members > 1});
+  gpu.launch(&longRowsKernel<Tree>, params, settings, blocks, plan.threads, plan.sharedBytes,
+             team.members > 1 ? LaunchOrder::Cooperative : LaunchOrder::Dependent);
   return true;
 }
 

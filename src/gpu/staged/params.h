@@ -62,6 +62,11 @@ struct StagedParams {
     std::copy(plan.inputs.begin(), plan.inputs.end(), inputs);
   }
 
+  void listAddresses(AddressList& list) {
+    list.add(origins, output);
+    for (int i = 0; i < inputCount; ++i) list.add(inputs[i]);
+  }
+
   ThreadMap sharing;
   bool lineIsCut;
   int lineLength;

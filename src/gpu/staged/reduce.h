@@ -12,6 +12,8 @@ namespace {
 
 template <class Reducer, class Tree>
 struct ReduceParams {
+  void listAddresses(AddressList& list) { list.add(space); }
+
   Reducer reducer;
   Tree tree;
   unsigned work;
@@ -95,7 +97,7 @@ inline std::array<Access, 2> mergeOperands(const Nest& nest, const ElementType* 
 
 /// `count` is the number of the user's elements that go into each result.
 template <class Reducer, class Tree>
-void reduce(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest, Index count) {
+void reduceSubnest(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest, Index count) {
   using Total = typename Reducer::Accumulator;
   const LaunchSettings settings = gpu.settings(KernelFamily::Reduce);
   const StagedWork work{
@@ -106,21 +108,22 @@ void reduce(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest, Inde
   const Index splits = Reducer::kMergeable ? splitsFor(plan, gpu.limits()) : 1;
 
   const auto launch = [&](const Nest& loops, Index splitStride) {
-    if (reportKernel(gpu, "reduce", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations + 1)) return;
+    describe(gpu, "reduce", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations + 1);
     const Index rowTiles = plan.groups[0].tiles();
     const Index steps = std::max<Index>(plan.groups[1].tiles(), 1);
     const ReduceParams<Reducer, Tree> params{
         reducer,      tree,  workCount(rowTiles * splits), Divisor(workCount(rowTiles)),
         count,        steps, ceilDiv(steps, splits),       splitStride,
         {loops, plan}};
-    gpu.launch(&reduceKernel<Reducer, Tree>, params, settings, params.work, plan.threads, plan.sharedBytes, {true});
+    gpu.launch(&reduceKernel<Reducer, Tree>, params, settings, params.work, plan.threads, plan.sharedBytes,
+               LaunchOrder::Dependent);
   };
   if (splits == 1) return launch(nest, 0);
 
   if constexpr (Reducer::kMergeable) {
-    static constexpr ElementType kTotalType{sizeof(Total), nullptr, nullptr};
+    static constexpr ElementType kTotalType{sizeof(Total)};
     std::array<Access, 2> operands = mergeOperands(nest, &kTotalType, splits);
-    operands[1].address = gpu.allocateElements<Total>(nest.kept.size() * splits);
+    operands[1].address = gpu.temporaries().declare(&kTotalType, nest.kept.size() * splits);
     Nest partial = nest;
     partial.addresses[0] = operands[1].address;
     for (int loop = 0; loop < nest.kept.count(); ++loop) partial.kept.stride(loop, 0) = operands[1].offsetAt(loop, 1);
@@ -129,10 +132,22 @@ void reduce(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest, Inde
 
     Nest merge(operands, axisBit(nest.kept.count()), ColMajor);
     merge.optimiseForReading(false);
-    reduce(gpu, mergerOf(reducer), Load<Total, 1>{}, merge, count);
+    reduceSubnest(gpu, mergerOf(reducer), Load<Total, 1>{}, merge, count);
   }
 }
 
 }  // namespace
+
+inline namespace WEFT_ENTRY_ABI {
+
+template <class Reducer, class Tree>
+void reduce(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest) {
+  nest.optimiseForReading(!Reducer::kMergeable);
+  forEachNearSubnest(nest, [&](Nest& near) {
+    forEachSubnest(near, [&](Nest& part) { reduceSubnest(gpu, reducer, tree, part, part.folded.size()); });
+  });
+}
+
+}  // namespace WEFT_ENTRY_ABI
 }  // namespace weft::detail::gpu
 #endif

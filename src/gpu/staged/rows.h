@@ -22,6 +22,8 @@ struct RowsParams {
     std::copy(givenOriginals.begin(), givenOriginals.end(), originals);
   }
 
+  void listAddresses(AddressList& list) { list.add(space); }
+
   Tree tree;
   unsigned work;
   Divisor members;  ///< the blocks that share a tile of rows
@@ -59,7 +61,7 @@ __global__ void __launch_bounds__(kMaxBlock) rowsKernel(const __grid_constant__ 
 
 /// None if no tile fits.
 template <class Tree>
-std::optional<StagedPlan> planRows(const Gpu& gpu, Nest& nest) {
+std::optional<StagedPlan> planRows(Gpu& gpu, Nest& nest) {
   nest.optimiseForReading(false);
   if (std::max(nest.kept.count(), nest.folded.count()) > kMaxLoops) return std::nullopt;
   return StagedPlanner(nest, gpu.settings(KernelFamily::Rows), {.scratchBytes = Tree::kWidestTotal}).forRows();
@@ -68,10 +70,10 @@ std::optional<StagedPlan> planRows(const Gpu& gpu, Nest& nest) {
 /// For a plan whose tiles hold whole rows.
 template <class Tree>
 void rows(Gpu& gpu, const Tree& tree, const Nest& nest, const StagedPlan& plan, Span<const int> originals) {
-  if (reportKernel(gpu, "rows", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations)) return;
+  describe(gpu, "rows", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations);
   const RowsParams<Tree> params(tree, nest, plan, 1, originals);
   gpu.launch(&rowsKernel<Tree>, params, gpu.settings(KernelFamily::Rows), params.work, plan.threads, plan.sharedBytes,
-             {true});
+             LaunchOrder::Dependent);
 }
 
 }  // namespace

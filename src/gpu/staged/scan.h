@@ -59,6 +59,8 @@ struct CarryTree {
     return carry;
   }
 
+  void listAddresses(AddressList& list) { list.add(mailboxes); }
+
   Index leaves;
   int rows;
   int radixBits;
@@ -68,6 +70,8 @@ struct CarryTree {
 
 template <class Reducer, class Tree>
 struct ScanParams {
+  void listAddresses(AddressList& list) { list.add(carries, space); }
+
   Reducer reducer;
   Tree tree;
   bool isExclusive;
@@ -113,11 +117,10 @@ __global__ void __launch_bounds__(kMaxBlock) scanKernel(const __grid_constant__ 
   }
 }
 
-/// The folded group is a single loop.
 template <class Reducer, class Tree>
-void scan(Gpu& gpu, const Reducer& reducer, const Tree& tree, const Nest& nest, bool isExclusive) {
+void scanSubnest(Gpu& gpu, const Reducer& reducer, const Tree& tree, const Nest& nest, bool isExclusive) {
   const LaunchSettings settings = gpu.settings(KernelFamily::Scan);
-  const bool isReported = reportKernel(gpu, "scan", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations + 1);
+  describe(gpu, "scan", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations + 1);
   if constexpr (Reducer::kMergeable) {
     using Total = typename Reducer::Accumulator;
     const StagedPlan plan =
@@ -125,13 +128,24 @@ void scan(Gpu& gpu, const Reducer& reducer, const Tree& tree, const Nest& nest, 
     const ScanParams<Reducer, Tree> params{
         reducer,     tree,        isExclusive, workCount(plan.tiles()), Divisor(workCount(plan.groups[0].tiles())),
         {gpu, plan}, {nest, plan}};
-    if (!isReported)
-      gpu.launch(&scanKernel<Reducer, Tree>, params, settings, params.tiles, plan.threads, plan.sharedBytes, {true});
-  } else if (!isReported) {
+    gpu.launch(&scanKernel<Reducer, Tree>, params, settings, params.tiles, plan.threads, plan.sharedBytes,
+               LaunchOrder::Dependent);
+  } else {
     scanSerially(gpu, reducer, tree, nest, isExclusive);
   }
 }
 
 }  // namespace
+
+inline namespace WEFT_ENTRY_ABI {
+
+/// The folded group is a single loop.
+template <class Reducer, class Tree>
+void scan(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest, bool isExclusive) {
+  nest.optimiseForReading(true);
+  forEachSubnest(nest, [&](Nest& part) { scanSubnest(gpu, reducer, tree, part, isExclusive); });
+}
+
+}  // namespace WEFT_ENTRY_ABI
 }  // namespace weft::detail::gpu
 #endif

@@ -9,6 +9,8 @@ namespace {
 
 template <class Reducer, class Tree>
 struct SerialScanParams {
+  void listAddresses(AddressList& list) { list.add(origins); }
+
   Reducer reducer;
   Tree tree;
   bool isExclusive;
@@ -40,7 +42,7 @@ __global__ void __launch_bounds__(kMaxBlock)
 }
 
 template <class Reducer, class Tree>
-void scanSerially(const Gpu& gpu, const Reducer& reducer, const Tree& tree, const Nest& nest, bool isExclusive) {
+void scanSerially(Gpu& gpu, const Reducer& reducer, const Tree& tree, const Nest& nest, bool isExclusive) {
   constexpr int kWidth = Tree::kOperands;
   const LaunchSettings settings = gpu.settings(KernelFamily::Scan);
   const SerialScanParams<Reducer, Tree> params{reducer,

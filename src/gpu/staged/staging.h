@@ -96,6 +96,8 @@ struct Staging {
   int loopCount = 0;
   Loop loops[2 * kMaxTileLoops] = {};
 
+  void listAddresses(AddressList& list) { list.add(end); }
+
  private:
   struct Run {
     Index global;

@@ -9,15 +9,15 @@ namespace weft::detail::gpu {
 namespace {
 
 template <class Tree>
-void storeByTiles(const Gpu& gpu, const Tree& tree, const Nest& nest, const StagedPlan& plan,
+void storeByTiles(Gpu& gpu, const Tree& tree, const Nest& nest, const StagedPlan& plan,
                   const LaunchSettings& settings) {
   const RowsParams<Tree> params(tree, nest, plan, plan.groups[1].tiles());
-  gpu.launch(&rowsKernel<Tree>, params, settings, params.work, plan.threads, plan.sharedBytes, {true});
+  gpu.launch(&rowsKernel<Tree>, params, settings, params.work, plan.threads, plan.sharedBytes, LaunchOrder::Dependent);
 }
 
 /// False unless an input disagrees with the destination on the fastest axis.
 template <class Tree>
-bool tryTranspose(const Gpu& gpu, const Tree& tree, const Nest& nest) {
+bool tryTranspose(Gpu& gpu, const Tree& tree, const Nest& nest) {
   int lead = 1;
   while (lead < nest.count() && !isTransposed(nest.kept, lead, nest.elementSize(lead))) ++lead;
   if (lead == nest.count()) return false;
@@ -26,7 +26,7 @@ bool tryTranspose(const Gpu& gpu, const Tree& tree, const Nest& nest) {
   Nest turned = nest;
   turned.kept = std::move(tiling.first);
   turned.folded = std::move(tiling.second);
-  if (reportKernel(gpu, "transpose", nest.operands, {&turned.kept, &turned.folded}, Tree::kOperations)) return true;
+  describe(gpu, "transpose", nest.operands, {&turned.kept, &turned.folded}, Tree::kOperations);
   const LaunchSettings settings = gpu.settings(KernelFamily::Transpose);
   storeByTiles(gpu, tree, turned, StagedPlanner(turned, settings, {.mergesRows = false}).forTransposing(), settings);
   return true;
@@ -40,11 +40,11 @@ inline constexpr bool kMayRealign = Tree::kLoads > 0 && Tree::kLoads <= 4 && Tre
 
 /// False unless the work is large and contiguous, and yet has no aligned vectors.
 template <class Tree>
-bool tryRealign(const Gpu& gpu, const Tree& tree, const Nest& nest, int lanes) {
+bool tryRealign(Gpu& gpu, const Tree& tree, const Nest& nest, int lanes) {
   const Index size = nest.elementSize(0);
   if (nest.kept.size() * size < kCachedBytes || arePacked(nest, lanes)) return false;
   if (Footprint(0, size).add(nest.kept, nest.kept.size()).runs(1).bytes < 16 * kSectorBytes) return false;
-  if (reportKernel(gpu, "transpose", nest.operands, {&nest.kept}, Tree::kOperations)) return true;
+  describe(gpu, "transpose", nest.operands, {&nest.kept}, Tree::kOperations);
   Nest flat = nest;
   flat.folded.merge();
   std::swap(flat.kept, flat.folded);

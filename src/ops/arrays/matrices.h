@@ -55,6 +55,7 @@ struct CrossComponent {
     };
     return convert<T>(math::subtract(term(next, last), term(last, next)));
   }
+  void listAddresses(AddressList& list) { list.add(a, b); }
   const T* a;
   const T* b;
   Grid grid;

@@ -34,6 +34,8 @@ struct MirroredElement {
     return [this, row = in + offset](Index i) { return row[mirrored(i, 0)]; };
   }
 
+  void listAddresses(AddressList& list) { list.add(in); }
+
   const T* in;
   bool isSymmetric;
   Extents<Rank> extents{};

@@ -21,6 +21,7 @@ struct MixChannels {
     for (int from = 0; from < 3; ++from) total += weights[j][from] * convert<Wide>(in[grid.at(i, from, k)]);
     return convert<T>(total);
   }
+  void listAddresses(AddressList& list) { list.add(in); }
   const T* in;
   Grid grid;
   Wide weights[3][3]{};

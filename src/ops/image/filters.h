@@ -100,6 +100,8 @@ struct PoolWindow {
     };
   }
 
+  void listAddresses(AddressList& list) { list.add(in); }
+
   const T* in;
   Extents<4> extents;
   std::array<Window, 2> windows;

@@ -69,6 +69,8 @@ struct AddSortedRuns {
     gpu::ptx::addToGlobal(out + key, total);
   }
 
+  void listAddresses(AddressList& list) { list.add(in, ids, out); }
+
   const T* in;
   CheckedIndices ids;
   T* out;
@@ -99,6 +101,8 @@ struct AddAtomically {
       for (int lane = 0; lane < Lanes; ++lane) gpu::ptx::addToGlobal(target + lane, values.lane[lane]);
     }
   }
+
+  void listAddresses(AddressList& list) { list.add(in, out); }
 
   const Element* in;
   Element* out;

@@ -14,6 +14,7 @@ struct GatherRows {
       return index == CheckedIndices::kSkipped ? Bundle<T, Lanes>{} : in[grid.at(i, index, k)];
     };
   }
+  void listAddresses(AddressList& list) { list.add(in, indices); }
   const Bundle<T, Lanes>* in;
   Grid grid;
   CheckedIndices indices;
@@ -72,6 +73,7 @@ struct FlattenCoordinates {
     if (isSkipped) return CheckedIndices::kSkipped;
     return layout == ColMajor ? flatten<ColMajor>(coords, extents) : flatten<RowMajor>(coords, extents);
   }
+  void listAddresses(AddressList& list) { list.add(given); }
   CheckedIndices given;
   Index count;
   Extents<Depth> extents;
@@ -126,6 +128,7 @@ struct TakeElement {
     const Index index = indices[out.at(i, j, k)];
     return index == CheckedIndices::kSkipped ? T() : in[out.withLength(indices.limit).at(i, index, k)];
   }
+  void listAddresses(AddressList& list) { list.add(in, indices); }
   const T* in;
   Grid out;
   CheckedIndices indices;

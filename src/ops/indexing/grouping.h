@@ -9,6 +9,8 @@ namespace weft::detail {
 
 /// Indices in rising order. Those outside the target are skipped.
 struct Runs {
+  void listAddresses(AddressList& list) { list.add(keys, order); }
+
   IndexValues keys;
   const Index* order = nullptr;  ///< the slice of each key, if that is not its own position
 };
@@ -18,6 +20,7 @@ struct KeyOfIndex {
     const Index index = indices[j];
     return static_cast<std::uint32_t>(index == CheckedIndices::kSkipped ? indices.limit : index);
   }
+  void listAddresses(AddressList& list) { list.add(indices); }
   CheckedIndices indices;
 };
 
@@ -36,6 +39,8 @@ Runs sortedRuns(const OperationContext<Device>& context, const CheckedIndices& i
 struct Groups {
   EIGEN_DEVICE_FUNC bool areTargets() const { return targets <= keys; }
   EIGEN_DEVICE_FUNC Index count() const { return areTargets() ? targets : keys; }
+
+  void listAddresses(AddressList& list) { list.add(runs, bounds); }
 
   Runs runs;
   Index keys;
@@ -56,6 +61,8 @@ struct FindGroup {
     const Index below = groups.areTargets() ? j - 1 : before;
     groups.bounds[j] = startsRun ? j : partitionPoint(groups.keys, [&](Index other) { return keys[other] <= below; });
   }
+
+  void listAddresses(AddressList& list) { list.add(groups, given); }
 
   Groups groups;
   CheckedIndices given;
@@ -149,6 +156,8 @@ struct RunFolder {
     }
   }
 
+  void listAddresses(AddressList& list) { list.add(in, groups, totals); }
+
   const Bundle<T, Lanes>* in;
   Grid grid;
   Groups groups;
@@ -166,6 +175,8 @@ struct FoldBlock {
     folder.add(total, i, k, level, LevelRange{block * FoldLevel::kBlock, (block + 1) * FoldLevel::kBlock});
     folder.totalAt(i, level.next().origin + block, k) = total;
   }
+
+  void listAddresses(AddressList& list) { list.add(folder); }
 
   RunFolder<T, Lanes> folder;
   FoldLevel level;
@@ -238,6 +249,8 @@ struct FoldGroup {
     }
     return total;
   }
+
+  void listAddresses(AddressList& list) { list.add(folder, out); }
 
   RunFolder<T, Lanes> folder;
   Bundle<T, Lanes>* out;

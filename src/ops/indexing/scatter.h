@@ -26,6 +26,7 @@ struct AssignLastOfRun {
       if (wins) to[i] = from[i];
     };
   }
+  void listAddresses(AddressList& list) { list.add(in, runs, out); }
   const T* in;
   Grid grid;
   Runs runs;
@@ -117,6 +118,7 @@ struct InverseOfSorted {
       indices.reporter.report(Fault::Kind::Repeated, runs.order[j], key);
     return static_cast<T>(runs.order[j]);
   }
+  void listAddresses(AddressList& list) { list.add(runs, indices); }
   Runs runs;
   CheckedIndices indices;
 };
@@ -200,6 +202,7 @@ auto dynamicStitch(const Device& device, const IndexList& indices, const PartLis
   detail::scatterRows(context, result, detail::ConstantNode(detail::nodeOf(stitched), detail::zero<T>()),
                       detail::gridAround(extents, N::kLayout, axis),
                       context.indices(given, ColMajor, extents[axis], detail::NegativeIndex::IsRefused), allParts, {});
+  context.finish();
   return stitched;
 }
 

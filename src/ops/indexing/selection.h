@@ -27,6 +27,8 @@ struct Marks {
     return groups == 0 ? 0 : context.download(ends + groups - 1, 1)[0];
   }
 
+  void listAddresses(AddressList& list) { list.add(words, ends); }
+
   Index groups;
   const MarkedWord* words = nullptr;
   const Index* ends = nullptr;  ///< the rank after each group's last
@@ -55,6 +57,8 @@ struct VisitMarked {
 #endif
   }
 
+  void listAddresses(AddressList& list) { list.add(marks, visit); }
+
   Marks marks;
   Visit visit;
 };
@@ -75,11 +79,13 @@ void forEachMarked(const OperationContext<Device>& context, const Marks& marks, 
 template <class T>
 struct IsNonZero {
   EIGEN_DEVICE_FUNC bool operator()(Index position) const { return isTrue(in[position]); }
+  void listAddresses(AddressList& list) { list.add(in); }
   const T* in;
 };
 
 struct HasIndex {
   EIGEN_DEVICE_FUNC bool operator()(Index position) const { return values[position] == index; }
+  void listAddresses(AddressList& list) { list.add(values); }
   IndexValues values;
   Index index;
 };
@@ -92,6 +98,7 @@ struct WriteCoordinates {
           axis == 0 ? position : extents[axis].takeDigit(position);
     }
   }
+  void listAddresses(AddressList& list) { list.add(out); }
   Index* out;
   Index count;
   std::array<IndexDivisor, std::max(Rank, 1)> extents{};
@@ -100,6 +107,7 @@ struct WriteCoordinates {
 template <class T>
 struct CopyElement {
   EIGEN_DEVICE_FUNC void operator()(Index rank, Index position) const { out[rank] = in[position]; }
+  void listAddresses(AddressList& list) { list.add(out, in); }
   T* out;
   const T* in;
 };
@@ -126,6 +134,7 @@ struct StartOfRun {
   EIGEN_DEVICE_FUNC Index operator()(Index, Index key, Index) const {
     return partitionPoint(count, [&](Index j) { return keys[j] < key; });
   }
+  void listAddresses(AddressList& list) { list.add(keys); }
   IndexValues keys;
   Index count;
 };
@@ -150,6 +159,7 @@ auto where(const Device& device, const Condition& condition) {
   for (int axis = 0; axis < Given::kRank; ++axis)
     write.extents[axis] = detail::IndexDivisor(in[axis], detail::product(in));
   detail::forEachMarked(context, marks, count, write);
+  context.finish();
   return coordinates;
 }
 
@@ -174,6 +184,7 @@ auto compress(const Device& device, const Condition& condition, const X& x, Inde
   auto kept = detail::tensorOn<typename N::Scalar, N::kLayout>(device, detail::withExtent(in, axis, count));
   context.writes(kept);
   detail::copyMarked(context, kept.data(), slices, detail::gridAround(in, N::kLayout, axis), marks, count);
+  context.finish();
   return kept;
 }
 
@@ -216,10 +227,12 @@ auto dynamicPartition(const Device& device, const X& x, const Parts& parts, Inde
     if (std::accumulate(lengths.begin(), lengths.end(), Index{0}) != numbers.count) {
       // Some number names no part. The wait raises it.
       context.forEach("check indices", detail::flatGrid(numbers.count), detail::VisitIndex{numbers});
+      context.runSoFar();
       device.synchronize();
     }
     for (Index part = 0; part < count; ++part)
       detail::copyMarked(context, nextResult(lengths[part]), slices, grid, marks[part], lengths[part]);
+    context.finish();
     return results;
   }
   const detail::Runs runs = detail::sortedRuns(context, numbers);
@@ -230,6 +243,7 @@ auto dynamicPartition(const Device& device, const X& x, const Parts& parts, Inde
     const Index length = starts[part + 1] - starts[part];
     detail::gatherAt(context, nextResult(length), slices, grid, runs.order + starts[part], length);
   }
+  context.finish();
   return results;
 }
 

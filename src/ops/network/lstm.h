@@ -89,6 +89,7 @@ struct ElementOfEither {
     return j < seam ? left[grid.withLength(seam).at(i, j, k)]
                     : right[grid.withLength(grid.length - seam).at(i, j - seam, k)];
   }
+  void listAddresses(AddressList& list) { list.add(left, right); }
   const T* left;
   const T* right;
   Grid grid;

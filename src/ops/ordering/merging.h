@@ -35,6 +35,7 @@ struct InsertionPoint {
       return isRight ? other <= key : other < key;
     });
   }
+  void listAddresses(AddressList& list) { list.add(sorted, values); }
   const Sorted* sorted;
   Grid in;
   const T* values;
@@ -75,6 +76,7 @@ struct CheckAscending {
   EIGEN_DEVICE_FUNC void operator()(Index, Index j, Index) const {
     if (j > 0 && orderKey(keys[j]) < orderKey(keys[j - 1])) reporter.report(Fault::Kind::OutOfOrder, j);
   }
+  void listAddresses(AddressList& list) { list.add(keys); }
   const T* keys;
   FaultReporter reporter;
 };
@@ -100,6 +102,8 @@ struct MergePiece {
       if (mergedValues != nullptr) mergedValues[to] = values[takesSecond][from];
     }
   }
+
+  void listAddresses(AddressList& list) { list.add(keys, values, mergedKeys, mergedValues); }
 
   const T* keys[2];
   Extents<2> sizes;
@@ -203,6 +207,7 @@ auto mergeByKey(const Device& device, const A& aKeys, const AValues& aValues, co
   job.mergedKeys = merged.keys.data();
   job.mergedValues = merged.values.data();
   detail::mergePieces(context, job);
+  context.finish();
   return merged;
 }
 

@@ -63,6 +63,7 @@ struct Sort {
 template <class T>
 struct LastOfRow {
   EIGEN_DEVICE_FUNC T operator()(Index, Index row, Index) const { return rows[(row + 1) * length - 1]; }
+  void listAddresses(AddressList& list) { list.add(rows); }
   const T* rows;
   Index length;
 };
@@ -104,6 +105,7 @@ struct BetweenElements {
     const double gap = high - low;
     return convert<FractionalOf<T>>(std::isfinite(gap) ? low + gap * share : low * (1 - share) + high * share);
   }
+  void listAddresses(AddressList& list) { list.add(rows); }
   const T* rows;
   Index length;
   Index lower;
@@ -211,6 +213,7 @@ auto topK(const Device& device, const X& x, Index k, Index axis = detail::kLastA
   context.sortRows(job);
   values.close();
   indices.close();
+  context.finish();
   return top;
 }
 

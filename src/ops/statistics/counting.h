@@ -22,6 +22,8 @@ struct EvenBins {
     return bin;
   }
 
+  void listAddresses(AddressList& list) { list.add(in); }
+
   const T* in;
   Spacing edges;
   double binsPerUnit;
@@ -53,6 +55,7 @@ struct Histogram {
 struct IndexBins {
   EIGEN_DEVICE_FUNC Index load(Index position) const { return indices.values[position]; }
   EIGEN_DEVICE_FUNC Index binOf(Index value, Index position) const { return indices.resolve(value, position); }
+  void listAddresses(AddressList& list) { list.add(indices); }
   CheckedIndices indices;
 };
 
@@ -78,6 +81,7 @@ struct PairBins {
     if (row == CheckedIndices::kSkipped || column == CheckedIndices::kSkipped) return -1;
     return layout == ColMajor ? row + rows.limit * column : row * rows.limit + column;
   }
+  void listAddresses(AddressList& list) { list.add(rows, columns); }
   CheckedIndices rows;
   CheckedIndices columns;
   int layout;

@@ -1,0 +1,179 @@
+// The ways that an assignment can go. `=` and `explain` make the same choice among them.
+#pragma once
+
+#include "compute_dense.h"
+#include "compute_operation.h"
+#include "dense_path.h"
+#include "gpu_backend.h"
+#include "gpu_flat_path.h"
+#include "multi_output.h"
+#include "small_path.h"
+
+namespace weft::detail {
+inline namespace WEFT_ABI {
+
+/// `Planner` is an `Evaluator`, or the one for flat work on a GPU. The nodes are copies, so that those of a caller that
+/// may need no plan stay in registers.
+template <class Planner, class Device, Node Destination, Node Source>
+WEFT_OUTLINE void runPlanned(const Device& device, Destination destination, Source source) {
+  Planner planner(device, Purpose::Run);
+  planner.admit(source);
+  planner.backend().admitOutput(destination);
+  planner.backend().template provide<Source::kNeeds>();
+  do {
+    planner.plan(destination, source);
+  } while (!planner.tryRun());
+}
+
+/// Does an assignment.
+struct Running {
+  template <class Planner, class Device, Node Destination, Node Source>
+  WEFT_INLINE static void planned(const Device& device, const Destination& destination, const Source& source) {
+    runPlanned<Planner>(device, destination, source);
+  }
+
+  template <class Device, Node Destination, Node Source>
+  WEFT_INLINE static void dense(const Device& device, const Destination& destination, const Source& source) {
+    runDensePath(device, destination, source);
+  }
+
+  template <Node Destination, Node Source>
+  WEFT_INLINE static void fixed(const Destination& destination, const Source& source) {
+    runFixedPath(destination, source);
+  }
+
+  template <Node Destination, Node Source>
+  WEFT_INLINE static void smallProduct(const Destination& destination, const Source& source) {
+    runSmallProduct(destination, source);
+  }
+
+  template <Node Destination, Node Source>
+  WEFT_INLINE static bool oneRun(const Destination& destination, const Source& source) {
+    return tryOneRun(destination, source);
+  }
+};
+
+/// Describes one.
+struct Explaining {
+  template <class Planner, class Device, Node Destination, Node Source>
+  void planned(const Device& device, const Destination& destination, const Source& source) {
+    Planner planner(device, Purpose::Explain);
+    planner.admit(source);
+    planner.backend().admitOutput(destination);
+    planner.plan(destination, source);
+    plan = planner.backend().report();
+  }
+
+  template <class Device, Node Destination, Node Source>
+  void dense(const Device&, const Destination& destination, const Source& source) {
+    const FlatOperands operands(destination, source);
+    direct("elementwise", operands.count, operands.count * decltype(treeOf(source))::kOperations, destination, source);
+    if (!mayOverlapInPart<Destination, Source>() || !operands.hasHazard) return;
+    plan.temporaries = 1;
+    plan.temporaryBytes = plan.workspaceBytes = operands.count * operands.row.strides[0];
+    addKernel(plan, {"copy", {{operands.count}}, 2 * plan.temporaryBytes, 0, 0, true});
+  }
+
+  template <Node Destination, Node Source>
+  void fixed(const Destination& destination, const Source& source) {
+    if constexpr (kIsReduce<Source>) {
+      reduction(destination, source);
+    } else {
+      constexpr Index kCount = Destination::kFixedSize;
+      direct("elementwise", kCount, kCount * decltype(treeOf(source))::kOperations, destination, source);
+    }
+  }
+
+  template <Node Destination, Node Source>
+  void smallProduct(const Destination& destination, const Source& source) {
+    direct("contraction", product(destination.shape().extents), 2 * product(source.jointExtents()), destination,
+           source);
+  }
+
+  template <Node Destination, Node Source>
+  bool oneRun(const Destination& destination, const Source& source) {
+    reduction(destination, source);
+    return true;
+  }
+
+  Plan plan;
+
+ private:
+  template <Node Destination, Node Source>
+  void reduction(const Destination& destination, const Source& source) {
+    const Index count = product(source.first().shape().extents);
+    direct("reduce", count, count * (1 + decltype(treeOf(source.first()))::kOperations), destination, source);
+  }
+
+  template <Node Destination, Node Source>
+  void direct(const char* name, Index count, Index flops, const Destination& destination, const Source& source) {
+    if (product(destination.shape().extents) == 0) return;
+    std::vector<AddressRange> read;
+    Index bytes = destination.range().end - destination.range().begin;
+    forEachMemory(source, [&](const auto& memory) {
+      const AddressRange range = memory.range();
+      const auto isSame = [&](const AddressRange& other) {
+        return other.begin == range.begin && other.end == range.end;
+      };
+      if (std::any_of(read.begin(), read.end(), isSame)) return;
+      read.push_back(range);
+      bytes += range.end - range.begin;
+    });
+    addKernel(plan, {name, {{count}}, bytes, flops, 0, true});
+  }
+};
+
+/// `Mode` is `Running` or `Explaining`.
+template <class Mode, class Device, Node Destination, Node Source>
+WEFT_INLINE void takePath(Mode& mode, const Device& device, const Destination& destination, const Source& source) {
+  if constexpr (BackendOf<Device>::type::kIsGpu) {
+    if constexpr (kAreFlat<Destination, Source>) {
+      using Flat = FlatPlanner<Device>;
+      if (Flat::takes(destination, source)) return mode.template planned<Flat>(device, destination, source);
+      if constexpr (Flat::template kMayDecline<Source>)
+        mode.template planned<Evaluator<Device>>(device, destination, source);
+    } else {
+      mode.template planned<Evaluator<Device>>(device, destination, source);
+    }
+  } else {
+    refuseGpuMemory(destination);
+    refuseGpuMemory(source);
+    if constexpr (kTakesDensePath<Destination, Source>) {
+      mode.dense(device, destination, source);
+    } else if constexpr (takesFixedPath<Destination, Source>()) {
+      mode.fixed(destination, source);
+    } else {
+      if constexpr (MayBeSmallProduct<Destination, Source>) {
+        if (isSmallProduct(source)) return mode.smallProduct(destination, source);
+      } else if constexpr (MayBeOneRun<Destination, Source>) {
+        if (isOneRun(source, device.numThreads()) && mode.oneRun(destination, source)) return;
+      }
+      mode.template planned<Evaluator<Device>>(device, destination, source);
+    }
+  }
+}
+
+template <class Mode, class Device, Node Destination, Node Source>
+WEFT_INLINE void dispatch(Mode& mode, const Device& device, const Destination& destination, const Source& source) {
+  if constexpr (kMayRepeatOpaque<Source>) {
+    withoutRepeatedCalls(source, [&](const auto& once) { takePath(mode, device, destination, once); });
+  } else {
+    takePath(mode, device, destination, source);
+  }
+}
+
+template <class Device, Node Destination, Node Source>
+WEFT_INLINE void runAssignment(const Device& device, const Destination& destination, const Source& source) {
+  Running running;
+  dispatch(running, device, destination, source);
+}
+
+template <class Device, Node Destination, Node Source>
+Plan explainAssignment(const Device& device, const Destination& destination, const Source& source) {
+  Explaining explaining;
+  dispatch(explaining, device, destination, source);
+  return std::move(explaining.plan);
+}
+
+}  // namespace WEFT_ABI
+}  // namespace weft::detail

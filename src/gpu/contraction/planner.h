@@ -1,0 +1,211 @@
+// The one decision for a contraction on a GPU. It declares temporaries, and appends no step.
+#pragma once
+
+#include "config.h"
+#include "route.h"
+
+namespace weft::detail {
+
+class ContractionPlanner {
+ public:
+  WEFT_OUTLINE static ContractionConfig configure(const ContractionProblem& problem, const ContractionTarget& target,
+                                                  Temporaries& temporaries) {
+    ContractionConfig config;
+    config.method = ContractionPlanner(problem, target, temporaries, config).decide();
+    return config;
+  }
+
+ private:
+  static constexpr int kOut = ContractionProblem::kOut;
+
+  ContractionPlanner(const ContractionProblem& problem, const ContractionTarget& target, Temporaries& temporaries,
+                     ContractionConfig& config)
+      : given_(problem),
+        route_(problem),
+        target_(target),
+        temporaries_(temporaries),
+        config_(config),
+        factors_{problem.factor(0), problem.factor(1)} {}
+
+  ContractionMethod decide() {
+    if (target_.choice) {
+      ScheduleSearch forced(given_, shapes(), target_.choice);
+      return tryTiles(forced) ? ContractionMethod::Tiles : ContractionMethod::SeparateEpilogue;
+    }
+    if (target_.hasEpilogue) return tryWithEpilogue() ? ContractionMethod::Tiles : ContractionMethod::SeparateEpilogue;
+    const ScalarType type = given_.types.lhs;
+    if (!target_.kernels || !(route_.suitsTiles() || (type.suitsTensorCores() && route_.suitsSmallTiles()))) {
+      arrangeForReduction();
+      return ContractionMethod::Reduction;
+    }
+    if (type.kind == ScalarKind::Complex) return ContractionMethod::RealForm;
+    return arrangeForTiles() ? chooseKernel(problemFor(config_.staged.value_or(output()))) : chooseKernel(given_);
+  }
+
+  const Access& output() const { return given_.operands[kOut]; }
+
+  /// With the factors as they are by now.
+  WEFT_OUTLINE ContractionProblem problemFor(const Access& sums) const {
+    ContractionProblem problem(given_.types, storingSums(sums), factors_);
+    problem.copiedBytes = copiedBytes_;
+    return problem;
+  }
+
+  /// An epilogue runs only in a product that is one kernel and its packing.
+  bool tryWithEpilogue() {
+    if (!target_.kernels || !route_.suitsTiles() || route_.separatesBatches(kOut) ||
+        route_.separatesBatches(given_.lhs) || route_.separatesBatches(given_.rhs))
+      return false;
+    ScheduleSearch search(given_, shapes());
+    search.search();
+    return splitsOf(search) == 1 && tryTiles(search);
+  }
+
+  /// Long factors that are each read several times had better agree on their order.
+  void arrangeForReduction() {
+    constexpr Index kResultsWorthACopy = 4;
+    for (int side = 0; side < 2; ++side) {
+      if (route_.reordersForReduction(given_.lhs + side)) tryReorder(side, output(), ~output().axes());
+    }
+    storeFactors();
+    if (hasTwoOrdersOfLongK(given_) && given_.m.size() * given_.n.size() >= kResultsWorthACopy &&
+        !given_.interleavesBatches(given_.lhs) && !given_.interleavesBatches(given_.rhs))
+      tryOneOrderOfK(given_);
+    config_.copies.empty() ? config_.problem.emplace(given_) : config_.problem.emplace(problemFor(output()));
+  }
+
+  /// True if an operand has moved.
+  bool arrangeForTiles() {
+    const AxisSet batchAxes = output().axes() & given_.operands[given_.lhs].axes() & given_.operands[given_.rhs].axes();
+    for (int side = 0; side < 2; ++side) {
+      if (route_.reordersForTiles(given_.lhs + side)) {
+        tryReorder(side, output(), batchAxes | ~output().axes());
+      } else if (route_.separatesBatches(given_.lhs + side)) {
+        tryReorder(side, store(side), batchAxes);
+      }
+    }
+    if (route_.separatesBatches(kOut)) config_.staged = tryTemporary(output(), output().type, batchAxes);
+    return !config_.copies.empty() || config_.staged;
+  }
+
+  WEFT_OUTLINE ContractionMethod chooseKernel(const ContractionProblem& problem) {
+    if (tryLibrary(problem)) return ContractionMethod::Library;
+    const Access& sums = problem.operands[kOut];
+    ScheduleSearch search(problem, shapes());
+    if (search.wantsOneOrderOfK() && tryOneOrderOfK(problem)) search = ScheduleSearch(problemFor(sums), shapes());
+    search.search();
+    if ((search.schedule().shape.isWgmma() || !problem.hasExpression()) && tryWholeOrSplit(search, sums))
+      return ContractionMethod::Tiles;
+    // Only packing can evaluate an expression.
+    storeFactors();
+    return chooseKernel(problemFor(sums));
+  }
+
+  bool tryLibrary(const ContractionProblem& problem) {
+    if (target_.library == nullptr) return false;
+    std::optional<PlainProduct> product = PlainProduct::of(problem);
+    if (!product || !target_.library->chooseAlgorithm(*product)) return false;
+    if (product->workspaceBytes != 0 && (product->workspace = temporaries_.tryDeclare(product->workspaceBytes)) == 0)
+      return false;
+    config_.problem.emplace(problem);
+    config_.product = product;
+    return true;
+  }
+
+  bool tryWholeOrSplit(ScheduleSearch& search, const Access& sums) {
+    static constexpr std::array<ElementType, 5> kTypesByLog2{{{1}, {2}, {4}, {8}, {16}}};
+    const Index splits = splitsOf(search);
+    const auto partials =
+        splits > 1 ? tryTemporary(sums, &kTypesByLog2.at(floorLog2(given_.types.accumulator.size)), 0, splits)
+                   : std::nullopt;
+    if (!partials) return tryTiles(search);
+    ScheduleSearch split(problemFor(*partials), shapes(), search.choice());
+    if (!tryTiles(split)) return false;
+    config_.splitK = {splits, partials->distinctBytes(), sums};
+    return true;
+  }
+
+  /// False if a factor is an expression that cannot be packed.
+  WEFT_OUTLINE bool tryTiles(ScheduleSearch& search) {
+    Index panels = 0;
+    if (search.schedule().shape.isWgmma() && (panels = temporaries_.tryDeclare(search.packing().bytes())) == 0)
+      search.packNothing();
+    if (panels == 0 && search.problem().hasExpression()) return false;
+    config_.problem.emplace(search.problem());
+    config_.tiles = {search.choice(), search.schedule(), search.packing(), panels};
+    return true;
+  }
+
+  KernelShapes shapes() const {
+    constexpr double kFlopsWorthPacking = 1 << 24;
+    KernelShapes all = *target_.kernels;
+    if (given_.flops() < kFlopsWorthPacking) all.wgmma.reset();
+    return all;
+  }
+
+  Index splitsOf(const ScheduleSearch& search) const {
+    return given_.types.areNumbers() ? search.schedule().splits : 1;
+  }
+
+  /// Turns an expression into memory.
+  WEFT_OUTLINE const Access& store(int side) {
+    if (factors_[side].expression != nullptr) move(side, factors_[side].storageIn(temporaries_));
+    return factors_[side].leaves[0];
+  }
+
+  void storeFactors() {
+    store(0);
+    store(1);
+  }
+
+  WEFT_OUTLINE void move(int side, const Access& to) {
+    config_.copies.push_back({factors_[side], to});
+    factors_[side] = Factor(to);
+  }
+
+  /// Dense memory with the axes of `model` in their order there, but for `slowest`. None if memory is short.
+  WEFT_OUTLINE std::optional<Access> tryTemporary(const Access& model, const ElementType* type, AxisSet slowest,
+                                                  Index copies = 1) {
+    Modes modes = model.modes;
+    std::sort(modes.begin(), modes.end(), [&](const Mode& a, const Mode& b) {
+      return std::pair(contains(slowest, a.axis), std::abs(a.stride)) <
+             std::pair(contains(slowest, b.axis), std::abs(b.stride));
+    });
+    Access dense;
+    dense.type = type;
+    for (const Mode& mode : modes) {
+      if (!contains(dense.axes(), mode.axis)) dense.add(mode.axis, model.extent(mode.axis), dense.distinctBytes());
+    }
+    dense.address = temporaries_.tryDeclare(static_cast<Index>(bytesFor(dense.distinct() * copies, type->size)));
+    return dense.address != 0 ? std::optional(dense) : std::nullopt;
+  }
+
+  /// Copies a factor so that the axes it shares with `model` are in their order there. False if memory is short.
+  WEFT_OUTLINE bool tryReorder(int side, const Access& model, AxisSet slowest) {
+    Access wanted = store(side);
+    for (Mode& mode : wanted.modes) {
+      if (contains(model.axes(), mode.axis)) mode.stride = model.offsetAt(mode.axis, 1);
+    }
+    const auto ordered = tryTemporary(wanted, factors_[side].type, slowest);
+    if (!ordered) return false;
+    move(side, *ordered);
+    copiedBytes_ += ordered->distinctBytes();
+    return true;
+  }
+
+  /// Copies the smaller factor into the other's order of K.
+  bool tryOneOrderOfK(const ContractionProblem& problem) {
+    const int smaller = problem.m.size() < problem.n.size() ? 0 : 1;
+    return tryReorder(smaller, factors_[1 - smaller].leaves[0], output().axes());
+  }
+
+  const ContractionProblem& given_;
+  ContractionRoute route_;
+  const ContractionTarget& target_;
+  Temporaries& temporaries_;
+  ContractionConfig& config_;
+  std::array<Factor, 2> factors_;
+  Index copiedBytes_ = 0;
+};
+
+}  // namespace weft::detail
