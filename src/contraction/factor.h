@@ -17,25 +17,25 @@ class FactorExpression {
 
 /// Strided memory, or an expression over several such leaves.
 struct Factor {
-  WEFT_OUTLINE Factor(const ElementType* givenType, Span<const Access> givenLeaves, const FactorExpression* work)
+  WEFT_LIBRARY Factor(const ElementType* givenType, Span<const Access> givenLeaves, const FactorExpression* work)
       : type(givenType), leaves(givenLeaves), expression(work) {}
   explicit Factor(const Access& memory) : Factor(memory.type, {&memory, 1}, nullptr) {}
 
   /// The leaf that most bytes come from.
-  WEFT_OUTLINE const Access& lead() const {
+  WEFT_LIBRARY const Access& lead() const {
     return *std::max_element(leaves.begin(), leaves.end(),
                              [](const Access& a, const Access& b) { return a.distinctBytes() < b.distinctBytes(); });
   }
 
   /// Room for its values, in about the order of its leaves.
-  WEFT_OUTLINE Access storageIn(Temporaries& temporaries) const {
+  WEFT_LIBRARY Access storageIn(Temporaries& temporaries) const {
     Access model = lead();
     model.type = type;
     return temporaries.like(model, layoutOf(model));
   }
 
   /// Appends the steps that write its values.
-  WEFT_OUTLINE void storeInto(Program& program, const Access& target) const {
+  WEFT_LIBRARY void storeInto(Program& program, const Access& target) const {
     if (expression == nullptr) return program.copy(target, leaves[0]);
     SmallVector<Access, 4> operands(1, target);
     operands.append(leaves);
@@ -43,7 +43,7 @@ struct Factor {
   }
 
   /// Turns an expression into memory.
-  WEFT_OUTLINE const Access& store(Program& program) {
+  WEFT_LIBRARY const Access& store(Program& program) {
     if (expression == nullptr) return leaves[0];
     const Access storage = storageIn(program.temporaries());
     storeInto(program, storage);
@@ -59,7 +59,7 @@ struct Factor {
 /// Two factors whose axes are numbered alike: the result's first, and then the summed ones.
 using FactorPair = Span<Factor>;
 
-WEFT_OUTLINE inline bool readsFrom(FactorPair factors, const Access& target) {
+WEFT_LIBRARY bool readsFrom(FactorPair factors, const Access& target) {
   for (const Factor& factor : factors) {
     for (const Access& leaf : factor.leaves) {
       if (mayOverlap(target, leaf)) return true;
@@ -69,7 +69,7 @@ WEFT_OUTLINE inline bool readsFrom(FactorPair factors, const Access& target) {
 }
 
 /// Reconciles the operands of an epilogue and the factors' leaves with each other.
-WEFT_OUTLINE inline void reconcile(Span<Access> stored, FactorPair factors, Program& program) {
+WEFT_LIBRARY void reconcile(Span<Access> stored, FactorPair factors, Program& program) {
   const std::array<Span<Access>, 3> groups{stored, factors[0].leaves, factors[1].leaves};
   SmallVector<Access, 8> all;
   for (const Span<Access> group : groups) all.append(group);

@@ -9,7 +9,7 @@ namespace weft::detail {
 using Factors = SmallVector<Factor, 2>;
 
 /// Adds a factor, with the diagonals of its repeated indices taken, and its axes numbered by their indices.
-WEFT_OUTLINE inline void addFactor(Program& program, Factors& factors, const Factor& factor, IndexSpan indices) {
+WEFT_LIBRARY void addFactor(Program& program, Factors& factors, const Factor& factor, IndexSpan indices) {
   factors.append({&factor, 1});
   StrideEditor strides(factors.back().leaves, program);
   for (int axis = 1; axis < std::ssize(indices); ++axis) {
@@ -20,7 +20,7 @@ WEFT_OUTLINE inline void addFactor(Program& program, Factors& factors, const Fac
 }
 
 /// A dense temporary with some axes of two factors, which keeps the order that they have in memory there.
-WEFT_OUTLINE inline Access temporaryFrom(Program& program, const Factor& left, const Factor& right, AxisSet axes) {
+WEFT_LIBRARY Access temporaryFrom(Program& program, const Factor& left, const Factor& right, AxisSet axes) {
   const Access& first = left.lead();
   const Access& second = right.lead();
   Access result;
@@ -39,7 +39,7 @@ WEFT_OUTLINE inline Access temporaryFrom(Program& program, const Factor& left, c
 }
 
 /// Sums the indices that only one factor has, and multiplies factors in the cheapest order, until two are left.
-WEFT_OUTLINE inline void reduceToPair(Program& program, Factors& factors, AxisSet output, IndexSpan extents,
+WEFT_LIBRARY void reduceToPair(Program& program, Factors& factors, AxisSet output, IndexSpan extents,
                                       FunctionRef<const Access&, const Access&> sumInto,
                                       FunctionRef<const Access&, FactorPair> multiplyInto) {
   SmallVector<AxisSet, 8> axes;

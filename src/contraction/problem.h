@@ -24,7 +24,7 @@ struct ContractionLoops {
   };
 
   /// Exchanges the factors, which transposes the product.
-  WEFT_OUTLINE void swapFactors() {
+  WEFT_LIBRARY void swapFactors() {
     std::swap(m, n);
     std::swap(types.lhs, types.rhs);
     std::swap(sides[0], sides[1]);
@@ -76,7 +76,7 @@ struct ContractionLoops {
 /// The loops with the accesses that they come from, which planning may still want to copy.
 struct ContractionProblem : ContractionLoops {
   /// The operands are reconciled. All share one numbering of axes, and which of them has an axis decides its group.
-  WEFT_OUTLINE ContractionProblem(const ContractionTypes& given, Span<const Access> stored, Span<const Factor> factors)
+  WEFT_LIBRARY ContractionProblem(const ContractionTypes& given, Span<const Access> stored, Span<const Factor> factors)
       : operands(stored) {
     types = given;
     epilogueOperands = static_cast<int>(stored.size());
@@ -124,7 +124,7 @@ struct ContractionProblem : ContractionLoops {
 };
 
 /// The operands of an epilogue that only copies the sums, as its operand 1.
-WEFT_OUTLINE inline std::array<Access, 2> storingSums(const Access& target) {
+WEFT_LIBRARY std::array<Access, 2> storingSums(const Access& target) {
   std::array<Access, 2> operands{target, {}};
   operands[1].type = &kUnreadType;
   return operands;
@@ -133,7 +133,7 @@ WEFT_OUTLINE inline std::array<Access, 2> storingSums(const Access& target) {
 /// Renumbers the operands of an expression by the axes of a product inside it, so that it can be that product's
 /// epilogue. Operand `slot` holds the product's column-major index. False unless the expression uses each result
 /// exactly once.
-WEFT_OUTLINE inline bool followContraction(Span<Access> operands, int slot, IndexSpan extents) {
+WEFT_LIBRARY bool followContraction(Span<Access> operands, int slot, IndexSpan extents) {
   Loops loops = loopsOver(operands, ~AxisSet{0}, ColMajor);
   loops.sortBy(slot);
   Index expected = 1;

@@ -40,6 +40,26 @@ static_assert(std::is_same_v<Eigen::Index, std::ptrdiff_t> && sizeof(std::ptrdif
 #define WEFT_OUTLINE __attribute__((noinline))
 #define WEFT_COLD __attribute__((noinline, cold))
 
+// For functions that are not templates. With weft::compiled, only its own files emit them; gnu_inline makes every other
+// file call that copy. The definitions stay in one place, where header-only builds need them.
+#if defined(WEFT_COMPILING)
+#define WEFT_LIBRARY __attribute__((noinline, used)) inline
+#elif defined(WEFT_COMPILED) && defined(__clang__)
+#define WEFT_LIBRARY __attribute__((noinline, gnu_inline)) inline
+#elif defined(WEFT_COMPILED)
+// GCC refuses noinline here, but neither inlines nor keeps a body that is not to be optimised.
+#define WEFT_LIBRARY __attribute__((optimize("O0"), gnu_inline)) inline
+#else
+#define WEFT_LIBRARY __attribute__((noinline)) inline
+#endif
+#define WEFT_LIBRARY_COLD __attribute__((cold)) WEFT_LIBRARY
+// The same in WEFT_ABI, of which every CUDA file has its own.
+#if WEFT_HAS_CUDA
+#define WEFT_DRIVER __attribute__((noinline)) inline
+#else
+#define WEFT_DRIVER WEFT_LIBRARY
+#endif
+
 #if defined(__CUDA_ARCH__)
 #define WEFT_UNROLL _Pragma("unroll")
 #define WEFT_NO_UNROLL _Pragma("unroll 1")

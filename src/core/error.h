@@ -82,7 +82,7 @@ class MessagePart {
   };
 };
 
-WEFT_COLD inline std::string join(std::initializer_list<MessagePart> parts) {
+WEFT_LIBRARY_COLD std::string join(std::initializer_list<MessagePart> parts) {
   std::string message;
   for (const MessagePart& part : parts) {
     part.write([&message](const char* format, auto value) {

@@ -11,7 +11,7 @@ struct Fault {
   enum class Kind { OutOfRange, OutOfOrder, Repeated, DivisionByZero, ChangedState };
   static constexpr int kMostAxes = 12;  ///< in a tensor with more, a position is flat
 
-  [[noreturn]] WEFT_COLD void raise() const {
+  [[noreturn]] WEFT_LIBRARY_COLD void raise() const {
     if (kind == Kind::DivisionByZero) fail<Error>("operator/ or operator%: an integer is divided by zero");
     if (kind == Kind::ChangedState) {
       fail<Error>(

@@ -21,12 +21,12 @@ inline const bool hasReadLogSetting = [] {
   return true;
 }();
 
-WEFT_COLD inline void logStep(const std::string& step) {
+WEFT_LIBRARY_COLD void logStep(const std::string& step) {
   if (listeners.wantLog) std::fprintf(stderr, "weft: %s\n", step.c_str());
 }
 
 /// For work that is too small or too plain to have a plan.
-WEFT_COLD inline void logDirectPath(const char* name, Index count) { logStep(join({name, " [", count, "]: direct"})); }
+WEFT_LIBRARY_COLD void logDirectPath(const char* name, Index count) { logStep(join({name, " [", count, "]: direct"})); }
 
 /// A profiler's range, which lasts until the next one begins.
 class TraceRange {
@@ -37,7 +37,7 @@ class TraceRange {
     if (isOpen_) listeners.endRange();
   }
 
-  WEFT_COLD void begin(const std::string& name) {
+  WEFT_LIBRARY_COLD void begin(const std::string& name) {
     if (listeners.beginRange == nullptr) return;
     if (isOpen_) listeners.endRange();
     listeners.beginRange(("weft: " + name).c_str());

@@ -10,14 +10,14 @@
 
 namespace weft::detail {
 
-WEFT_OUTLINE inline void checkCuda(cudaError_t status, const char* operation) {
+WEFT_LIBRARY void checkCuda(cudaError_t status, const char* operation) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // The exception reports it, so it must not surface again in the user's next check.
   fail<DeviceError>(operation, ": ", cudaGetErrorString(status), " (", cudaGetErrorName(status), ")");
 }
 
 /// For destructors, which cannot throw. At exit the runtime may be gone before them, which loses nothing.
-WEFT_OUTLINE inline void warnCuda(cudaError_t status, const char* operation) {
+WEFT_LIBRARY void warnCuda(cudaError_t status, const char* operation) {
   if (status == cudaSuccess || status == cudaErrorCudartUnloading) return;
   cudaGetLastError();
   std::fprintf(stderr, "weft: %s: %s\n", operation, cudaGetErrorString(status));

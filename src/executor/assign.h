@@ -5,7 +5,7 @@
 #include "../expr/nodes/opaque.h"
 #include "detached.h"
 #include "in_kernel.h"
-#include "paths.h"
+#include "instantiations.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {

@@ -3,7 +3,7 @@
 
 #include "../layout/aliasing.h"
 #include "../lower/epilogue_fusion.h"
-#include "../lower/repeats.h"
+#include "../lower/stored_nodes.h"
 #include "host_backend.h"
 
 namespace weft::detail {
@@ -28,11 +28,6 @@ struct Lowered {
   std::array<Access, 1 + leafCount<N, RowRank>()> operands;
 };
 
-struct StoredNode {
-  KnownNode node;
-  Access access;
-};
-
 template <class Device>
 class Evaluator {
  public:
@@ -46,7 +41,7 @@ class Evaluator {
   template <Node N>
   void admit(const N& node) {
     backend_.admit(node);
-    if constexpr (computedCount<N>() > 1) repeats_.note(node);
+    if constexpr (computedCount<N>() > 1) stored_.repeats.note(node);
   }
 
   template <Node Destination, Node Source>
@@ -64,7 +59,7 @@ class Evaluator {
   /// Runs what has been planned. False if memory is short, and it must be planned again.
   bool tryRun(Sequel sequel = Sequel::None) {
     const bool hasRun = backend_.tryRun(sequel);
-    hasRun ? void(computed_ = stored_.size()) : stored_.shrink(computed_);
+    stored_.settle(hasRun);
     return hasRun;
   }
 
@@ -73,7 +68,7 @@ class Evaluator {
   template <bool Transposes = false, Node N>
   void store(const Access& target, const N& node) {
     if constexpr (N::kKind == NodeKind::Computed) {
-      repeats_.isRepeated(KnownNode(node)) ? backend_.copy(target, stored(node)) : compute(*this, target, node);
+      stored_.repeats.isRepeated(KnownNode(node)) ? backend_.copy(target, stored(node)) : compute(*this, target, node);
     } else if constexpr (endsInKernel<N>()) {
       writeThroughView(
           backend_, target, [&](StrideEditor& strides) { node.view.invert(strides, node.childExtents()); },
@@ -131,20 +126,19 @@ class Evaluator {
     if constexpr (SharesNode<N>) {
       return strided(*node.shared);
     } else {
-      if (const Access* earlier = findStored(KnownNode(node))) return *earlier;
+      if (const Access* earlier = stored_.find(KnownNode(node))) return *earlier;
       Access temporary = temporaryFor(node);
       if constexpr (N::kKind == NodeKind::Computed) {
         compute(*this, temporary, node);
       } else {
         store(temporary, node);
       }
-      stored_.push({KnownNode(node), temporary});
+      stored_.add(KnownNode(node), temporary);
       return temporary;
     }
   }
 
-  /// Whether a computed node may run inside the kernel that is being planned, and not be stored.
-  bool mayFuse(const KnownNode& node) const { return findStored(node) == nullptr && !repeats_.spansKernels(node); }
+  bool mayFuse(const KnownNode& node) const { return stored_.mayFuse(node); }
 
   /// A node as strided memory: its own if it is only views, or else a copy.
   template <Node N>
@@ -173,13 +167,6 @@ class Evaluator {
   const Device& device() const { return device_; }
 
  private:
-  WEFT_OUTLINE const Access* findStored(const KnownNode& node) const {
-    for (const StoredNode& earlier : stored_) {
-      if (earlier.node.matches(node)) return &earlier.access;
-    }
-    return nullptr;
-  }
-
   template <Node N>
   static constexpr bool mayFuseRows() {
     if constexpr (N::kKind == NodeKind::Map && hasRowReduction<N, N::kRank>()) {
@@ -211,7 +198,7 @@ class Evaluator {
   bool tryAsEpilogue(const Access& target, const N& node) {
     constexpr int kSlot = 1 + contractionLeaf<N>();
     const auto& inner = contractionIn(node);
-    if (repeats_.isRepeated(KnownNode(inner)) || !mayFuse(KnownNode(inner))) return false;
+    if (stored_.repeats.isRepeated(KnownNode(inner)) || !mayFuse(KnownNode(inner))) return false;
     EpilogueFusion fusion(*this, inner);
     Lowered<N> lowered(target, node, fusion);
     reconcile(lowered.operands, backend_);
@@ -239,9 +226,7 @@ class Evaluator {
 
   const Device& device_;
   Backend backend_;
-  SmallVector<StoredNode, 2> stored_;
-  Index computed_ = 0;  ///< of those, by steps that have run
-  Repeats repeats_;
+  StoredNodes stored_;
 };
 
 }  // namespace WEFT_ABI

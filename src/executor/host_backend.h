@@ -66,7 +66,7 @@ class HostBackend : public Host {
     const auto hoistedTree = hoisted(given);
     const auto& tree = hold(hoistedTree);
     cpu::RowPasses passes;
-    cpu::addPasses(tree, originals, passes);
+    cpu::addPasses(*this, tree, originals, passes);
     return cpu::tryRows(*this, cpu::ErasedTree(tree), passes, operands, axes);
   }
 

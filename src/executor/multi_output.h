@@ -9,7 +9,7 @@ inline namespace WEFT_ABI {
 
 /// Plans `kernel` after replacing each output that it cannot safely write with a temporary, and then copies those in
 /// order. The outputs are operand 0 and those from `firstOther` on.
-WEFT_OUTLINE inline void planMultiOutputGuarded(Program& program, Span<Access> operands, std::size_t firstOther,
+WEFT_DRIVER void planMultiOutputGuarded(Program& program, Span<Access> operands, std::size_t firstOther,
                                                 bool loadsFirst, FunctionRef<> kernel) {
   const std::vector<Access> given(operands.begin(), operands.end());
   reconcile(operands, program);

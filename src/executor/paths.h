@@ -12,24 +12,34 @@
 namespace weft::detail {
 inline namespace WEFT_ABI {
 
-/// `Planner` is an `Evaluator`, or the one for flat work on a GPU. The nodes are copies, so that those of a caller that
-/// may need no plan stay in registers.
-template <class Planner, class Device, Node Destination, Node Source>
-WEFT_OUTLINE void runPlanned(const Device& device, Destination destination, Source source) {
+/// `Planner` is an `Evaluator`, or the one for flat work on a GPU. `plan` is told whether it is the first try.
+template <class Planner, class Device>
+WEFT_OUTLINE void planAndRun(const Device& device, FunctionRef<Planner&, bool> plan) {
   Planner planner(device, Purpose::Run);
-  planner.admit(source);
-  planner.backend().admitOutput(destination);
-  planner.backend().template provide<Source::kNeeds>();
-  do {
-    planner.plan(destination, source);
-  } while (!planner.tryRun());
+  for (plan(planner, true); !planner.tryRun();) plan(planner, false);
 }
+
+template <class Planner, Node Destination, Node Source>
+struct Assignment {
+  void operator()(Planner& planner, bool isFirstTry) const {
+    if (isFirstTry) {
+      planner.admit(source);
+      planner.backend().admitOutput(destination);
+      planner.backend().template provide<Source::kNeeds>();
+    }
+    planner.plan(destination, source);
+  }
+
+  // Copies, so that the nodes of a caller that may need no plan stay in registers.
+  Destination destination;
+  Source source;
+};
 
 /// Does an assignment.
 struct Running {
   template <class Planner, class Device, Node Destination, Node Source>
   WEFT_INLINE static void planned(const Device& device, const Destination& destination, const Source& source) {
-    runPlanned<Planner>(device, destination, source);
+    planAndRun<Planner>(device, Assignment<Planner, Destination, Source>{destination, source});
   }
 
   template <class Device, Node Destination, Node Source>

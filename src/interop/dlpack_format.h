@@ -31,7 +31,7 @@ struct Place {
   int ordinal = 0;
 };
 
-WEFT_OUTLINE inline void checkType(NumberFormat wanted, int code, int bits, int lanes) {
+WEFT_LIBRARY void checkType(NumberFormat wanted, int code, int bits, int lanes) {
   const auto kind = std::find(kTypeCodes.begin(), kTypeCodes.end(), code) - kTypeCodes.begin();
   if (kind == std::ssize(kTypeCodes) || bits % 8 != 0 || lanes != 1) {
     fail<Error>("DLPack: the elements have type code ", code, ", ", bits, " bits and ", lanes, " lanes, which is not ",
@@ -41,7 +41,7 @@ WEFT_OUTLINE inline void checkType(NumberFormat wanted, int code, int bits, int 
   if (given != wanted) fail<Error>("DLPack: the elements are ", given.name().c_str(), ", not ", wanted.name().c_str());
 }
 
-WEFT_OUTLINE inline void checkPlace(Place wanted, Place given) {
+WEFT_LIBRARY void checkPlace(Place wanted, Place given) {
   if (given.type == kCudaHost || given.type == kCudaManaged) return;
   if (given.type == wanted.type && (given.type == kCpu || given.ordinal == wanted.ordinal)) return;
   if (given.type == kCuda)

@@ -58,7 +58,7 @@ struct Mode {
 using Modes = InlineVector<Mode, kMaxRank>;
 
 /// Puts the fastest first.
-WEFT_OUTLINE inline Modes sortedByStride(const Modes& modes) {
+WEFT_LIBRARY Modes sortedByStride(const Modes& modes) {
   Modes sorted;
   for (const Mode& mode : modes) {
     int place = sorted.size();
@@ -70,23 +70,23 @@ WEFT_OUTLINE inline Modes sortedByStride(const Modes& modes) {
 
 /// An affine map from coordinates to addresses. The modes of an axis come fastest first; extent 1 needs none.
 struct Access {
-  WEFT_OUTLINE void add(int axis, Index extent, Index stride) {
+  WEFT_LIBRARY void add(int axis, Index extent, Index stride) {
     if (extent != 1) modes.push({extent, stride, axis});
   }
 
-  WEFT_OUTLINE AxisSet axes() const {
+  WEFT_LIBRARY AxisSet axes() const {
     AxisSet used = 0;
     for (const Mode& mode : modes) used |= axisBit(mode.axis);
     return used;
   }
 
-  WEFT_OUTLINE Index extent(int axis) const {
+  WEFT_LIBRARY Index extent(int axis) const {
     Index all = 1;
     for (const Mode& mode : modes) all *= mode.axis == axis ? mode.extent : 1;
     return all;
   }
 
-  WEFT_OUTLINE Index offsetAt(int axis, Index coordinate) const {
+  WEFT_LIBRARY Index offsetAt(int axis, Index coordinate) const {
     Index offset = 0;
     for (const Mode& mode : modes) {
       if (mode.axis != axis || coordinate == 0) continue;
@@ -98,7 +98,7 @@ struct Access {
   }
 
   /// The number of elements, not counting repeats.
-  WEFT_OUTLINE Index distinct() const {
+  WEFT_LIBRARY Index distinct() const {
     Index count = 1;
     for (const Mode& mode : modes) count *= mode.stride != 0 ? mode.extent : 1;
     return count;
@@ -112,7 +112,7 @@ struct Access {
 };
 
 /// Makes `access` dense, and returns the number of elements.
-WEFT_OUTLINE inline Index setDense(Access& access, IndexSpan extents, int layout) {
+WEFT_LIBRARY Index setDense(Access& access, IndexSpan extents, int layout) {
   const int rank = static_cast<int>(extents.size());
   const Index unit = std::max<Index>(access.type->size, 1);
   Index count = 1;
@@ -126,7 +126,7 @@ WEFT_OUTLINE inline Index setDense(Access& access, IndexSpan extents, int layout
 }
 
 /// The axes of a set, fastest first.
-WEFT_OUTLINE inline InlineVector<int, kMaxRank> axesInLayout(AxisSet axes, int layout) {
+WEFT_LIBRARY InlineVector<int, kMaxRank> axesInLayout(AxisSet axes, int layout) {
   InlineVector<int, kMaxRank> ordered;
   for (; axes != 0; axes &= axes - 1) ordered.insert(layout == ColMajor ? ordered.size() : 0, std::countr_zero(axes));
   return ordered;

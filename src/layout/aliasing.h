@@ -15,7 +15,7 @@ inline AddressRange rangeOf(const Access& access) {
 }
 
 /// Whether two accesses keep apart modulo the common divisor of their strides from `least` up.
-WEFT_OUTLINE inline bool areInterleaved(const Access& a, const Access& b, Index least) {
+WEFT_LIBRARY bool areInterleaved(const Access& a, const Access& b, Index least) {
   Index period = 0;
   const auto rangeInPeriod = [&](const Access& access) {
     AddressRange range{access.address, access.address + access.type->size};
@@ -36,7 +36,7 @@ WEFT_OUTLINE inline bool areInterleaved(const Access& a, const Access& b, Index 
 }
 
 /// False only if the two share no byte.
-WEFT_OUTLINE inline bool mayOverlap(const Access& a, const Access& b) {
+WEFT_LIBRARY bool mayOverlap(const Access& a, const Access& b) {
   if (a.type->size == 0 || b.type->size == 0) return false;
   const AddressRange first = rangeOf(a);
   const AddressRange second = rangeOf(b);
@@ -55,7 +55,7 @@ inline bool hasHazard(Span<const Access> operands, bool readsInPlace) {
 }
 
 /// Plans a kernel on operands that are reconciled and safe: after a hazard it writes a temporary, which is then copied.
-WEFT_OUTLINE inline void planGuarded(Program& program, Span<Access> operands, bool readsInPlace, FunctionRef<> kernel) {
+WEFT_LIBRARY void planGuarded(Program& program, Span<Access> operands, bool readsInPlace, FunctionRef<> kernel) {
   reconcile(operands, program);
   if (!hasHazard(operands, readsInPlace)) return kernel();
   const Access target = operands[0];
@@ -66,7 +66,7 @@ WEFT_OUTLINE inline void planGuarded(Program& program, Span<Access> operands, bo
 }
 
 /// Whether two coordinates have one address.
-WEFT_OUTLINE inline bool overlapsItself(const Access& access) {
+WEFT_LIBRARY bool overlapsItself(const Access& access) {
   Modes modes = sortedByStride(access.modes);
   for (Mode& mode : modes) mode.stride = std::abs(mode.stride);
   Index span = 0;

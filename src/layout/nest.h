@@ -9,7 +9,7 @@ namespace weft::detail {
 using Cuts = InlineVector<Index, kMaxRank>;
 
 /// Adds the coordinates at which an access's modes of `axis` wrap. False, with no change, if they do not nest.
-WEFT_OUTLINE inline bool addCuts(Cuts& cuts, const Access& access, int axis) {
+WEFT_LIBRARY bool addCuts(Cuts& cuts, const Access& access, int axis) {
   Cuts joined = cuts;
   Index cut = 1;
   for (const Mode& mode : access.modes) {
@@ -31,7 +31,7 @@ inline AxisSet axesOf(Span<const Access> operands) {
 }
 
 /// Flattens the operands that split an axis in a way that clashes with an earlier one's, as (2, 3) does with (3, 2).
-WEFT_OUTLINE inline void reconcile(Span<Access> operands, Program& program) {
+WEFT_LIBRARY void reconcile(Span<Access> operands, Program& program) {
   const auto splitsAnAxis = [](const Access& access) { return std::popcount(access.axes()) != access.modes.size(); };
   if (std::count_if(operands.begin(), operands.end(), splitsAnAxis) < 2) return;
   for (const int axis : axesInLayout(axesOf(operands), ColMajor)) {
@@ -43,7 +43,7 @@ WEFT_OUTLINE inline void reconcile(Span<Access> operands, Program& program) {
 }
 
 /// The loops over some axes of reconciled operands, in layout order. An operand without an axis repeats along it.
-WEFT_OUTLINE inline Loops loopsOver(Span<const Access> operands, AxisSet axes, int layout) {
+WEFT_LIBRARY Loops loopsOver(Span<const Access> operands, AxisSet axes, int layout) {
   Loops loops(static_cast<int>(operands.size()));
   for (const int axis : axesInLayout(axes & axesOf(operands), layout)) {
     Cuts cuts;
@@ -61,7 +61,7 @@ WEFT_OUTLINE inline Loops loopsOver(Span<const Access> operands, AxisSet axes, i
 /// A kernel's operands and loops. Operand 0 is the destination.
 struct Nest {
   /// `foldedAxes` are those that the kernel reduces or scans.
-  WEFT_OUTLINE Nest(Span<const Access> accesses, AxisSet foldedAxes, int layout)
+  WEFT_LIBRARY Nest(Span<const Access> accesses, AxisSet foldedAxes, int layout)
       : operands(accesses),
         kept(loopsOver(accesses, ~foldedAxes, layout)),
         folded(loopsOver(accesses, foldedAxes, layout)) {
@@ -72,7 +72,7 @@ struct Nest {
   Index elementSize(int operand) const { return operands[operand].type->size; }
 
   /// The input that most bytes come from, or the destination if no input is in memory.
-  WEFT_OUTLINE int lead() const {
+  WEFT_LIBRARY int lead() const {
     int best = 0;
     Index most = 0;
     for (int operand = 1; operand < count(); ++operand) {
@@ -84,13 +84,13 @@ struct Nest {
   }
 
   /// Orders both groups for reading. A reducer that cannot merge must meet its inputs in their logical order.
-  WEFT_OUTLINE void optimiseForReading(bool keepsOrder) {
+  WEFT_LIBRARY void optimiseForReading(bool keepsOrder) {
     kept.optimiseFor(lead());
     keepsOrder ? folded.merge() : folded.optimiseFor(lead());
   }
 
   /// Moves inwards some kept loops along which the lead input repeats, and returns their size.
-  WEFT_OUTLINE Index shareLead() {
+  WEFT_LIBRARY Index shareLead() {
     constexpr Index kMostSharing = 64;
     Index sharing = 1;
     for (int loop = 0, moved = 0, slot = lead(); slot != 0 && loop < kept.count(); ++loop) {
@@ -111,7 +111,7 @@ struct Nest {
 };
 
 /// Calls `launch` on parts of a nest whose results each lie within 2^31 bytes, as a tile's must for it to be large.
-WEFT_OUTLINE inline void forEachNearSubnest(Nest& nest, FunctionRef<Nest&> launch) {
+WEFT_LIBRARY void forEachNearSubnest(Nest& nest, FunctionRef<Nest&> launch) {
   Index span = 0;
   int widest = 0;
   Index widestStride = 0;
@@ -131,7 +131,7 @@ WEFT_OUTLINE inline void forEachNearSubnest(Nest& nest, FunctionRef<Nest&> launc
 }
 
 /// Whether two accesses give the same address for all coordinates.
-WEFT_OUTLINE inline bool isSameMapping(const Access& a, const Access& b) {
+WEFT_LIBRARY bool isSameMapping(const Access& a, const Access& b) {
   if (a.address != b.address || a.type->size != b.type->size) return false;
   for (const int axis : axesInLayout(a.axes() | b.axes(), ColMajor)) {
     Cuts cuts;

@@ -7,7 +7,7 @@ namespace weft::detail {
 
 /// Evenly spaced elements along each axis.
 struct StridedSlice {
-  WEFT_OUTLINE explicit StridedSlice(IndexSpan extents)
+  WEFT_LIBRARY explicit StridedSlice(IndexSpan extents)
       : starts(std::ssize(extents), 0), counts(extents), steps(std::ssize(extents), 1) {}
 
   int rank() const { return static_cast<int>(starts.size()); }
@@ -23,7 +23,7 @@ struct StridedSlice {
 };
 
 /// Visits slices that cover all of `extents` that is not in `inner`. They may cover `inner` too.
-WEFT_OUTLINE inline void forEachBorder(IndexSpan extents, const StridedSlice& inner,
+WEFT_LIBRARY void forEachBorder(IndexSpan extents, const StridedSlice& inner,
                                        FunctionRef<const StridedSlice&> visit) {
   StridedSlice rest(extents);
   if (inner.isEmpty() || !std::equal(inner.steps.begin(), inner.steps.end(), rest.steps.begin())) return visit(rest);
@@ -39,7 +39,7 @@ WEFT_OUTLINE inline void forEachBorder(IndexSpan extents, const StridedSlice& in
 }
 
 /// Visits each slice of a rolled tensor with the slice that it comes from. `first` is the source of element 0.
-WEFT_OUTLINE inline void forEachRolledSlice(IndexSpan extents, IndexSpan first,
+WEFT_LIBRARY void forEachRolledSlice(IndexSpan extents, IndexSpan first,
                                             FunctionRef<const StridedSlice&, const StridedSlice&> visit) {
   AxisSet rolled = 0;
   for (int axis = 0; const Index shift : first) rolled |= AxisSet{shift != 0} << axis++;

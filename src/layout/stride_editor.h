@@ -7,7 +7,7 @@
 namespace weft::detail {
 
 /// The layout that an access is closer to.
-WEFT_OUTLINE inline int layoutOf(const Access& access) {
+WEFT_LIBRARY int layoutOf(const Access& access) {
   const Mode* fastest = nullptr;
   for (const Mode& mode : access.modes) {
     if (mode.stride != 0 && (fastest == nullptr || std::abs(mode.stride) < std::abs(fastest->stride))) fastest = &mode;
@@ -30,23 +30,23 @@ class StrideEditor {
       : leaves_(leaves), program_(program), writeBacks_(writeBacks) {}
 
   /// Axis i becomes axis `newAxis[i]`.
-  WEFT_OUTLINE void renumber(IndexSpan newAxis) {
+  WEFT_LIBRARY void renumber(IndexSpan newAxis) {
     forEachLeaf([&](Access& leaf) {
       for (Mode& mode : leaf.modes) mode.axis = static_cast<int>(newAxis[mode.axis]);
     });
   }
 
-  WEFT_OUTLINE void repeat(int axis, Index times) {
+  WEFT_LIBRARY void repeat(int axis, Index times) {
     forEachLeaf([&](Access& leaf) { leaf.add(axis, times, 0); });
   }
 
-  WEFT_OUTLINE void reshape(IndexSpan extents, int layout) {
+  WEFT_LIBRARY void reshape(IndexSpan extents, int layout) {
     forEachLeaf([&](Access& leaf) {
       while (!tryReshape(leaf, extents, layout)) flatten(leaf, layout, ~AxisSet{0});
     });
   }
 
-  WEFT_OUTLINE void slice(int axis, Index start, Index count, Index step) {
+  WEFT_LIBRARY void slice(int axis, Index start, Index count, Index step) {
     forEachLeaf([&](Access& leaf) {
       Index first = start;
       if (trySlice(leaf, axis, first, count, step)) return;
@@ -57,7 +57,7 @@ class StrideEditor {
   }
 
   /// The diagonal of two axes, in place of the first.
-  WEFT_OUTLINE void diagonal(int axis, int other) {
+  WEFT_LIBRARY void diagonal(int axis, int other) {
     forEachLeaf([&](Access& leaf) {
       const Mode first = takeOnlyMode(leaf, axis);
       leaf.add(axis, first.extent, first.stride);
@@ -67,7 +67,7 @@ class StrideEditor {
   }
 
   /// Transposes `axis` into the taps of a window, and adds the window's positions to `patchAxis` as its slowest digit.
-  WEFT_OUTLINE void slide(int axis, Index margin, Index taps, Index dilation, int patchAxis, Index positions,
+  WEFT_LIBRARY void slide(int axis, Index margin, Index taps, Index dilation, int patchAxis, Index positions,
                           Index step) {
     forEachLeaf([&](Access& leaf) {
       const Index stride = takeOnlyMode(leaf, axis).stride;
@@ -78,14 +78,14 @@ class StrideEditor {
   }
 
   /// Gives every axis of a leaf one mode, by copying it.
-  WEFT_OUTLINE void flatten(Access& leaf) {
+  WEFT_LIBRARY void flatten(Access& leaf) {
     AxisSet varying = 0;
     for (const Mode& mode : leaf.modes) varying |= mode.stride != 0 ? axisBit(mode.axis) : 0;
     flatten(leaf, layoutOf(leaf), varying);
   }
 
   /// Leaves `axis` with at most one mode in every leaf.
-  WEFT_OUTLINE void straighten(int axis) {
+  WEFT_LIBRARY void straighten(int axis) {
     forEachLeaf([&](Access& leaf) {
       const Mode mode = takeOnlyMode(leaf, axis);
       leaf.add(axis, mode.extent, mode.stride);
@@ -122,7 +122,7 @@ class StrideEditor {
   }
 
   /// Appends the modes of an axis to `run`, joining those that continue each other.
-  WEFT_OUTLINE static void gather(const Access& leaf, int axis, Modes& run) {
+  WEFT_LIBRARY static void gather(const Access& leaf, int axis, Modes& run) {
     for (const Mode& mode : leaf.modes) {
       if (mode.axis != axis) continue;
       if (!run.empty() && run.end()[-1].extent * run.end()[-1].stride == mode.stride) {
@@ -133,13 +133,13 @@ class StrideEditor {
     }
   }
 
-  WEFT_OUTLINE static void remove(Access& leaf, AxisSet axes) {
+  WEFT_LIBRARY static void remove(Access& leaf, AxisSet axes) {
     for (int i = leaf.modes.size() - 1; i >= 0; --i) {
       if (contains(axes, leaf.modes[i].axis)) leaf.modes.erase(i);
     }
   }
 
-  WEFT_OUTLINE Mode takeOnlyMode(Access& leaf, int axis) {
+  WEFT_LIBRARY Mode takeOnlyMode(Access& leaf, int axis) {
     for (;; flatten(leaf)) {
       Modes run;
       gather(leaf, axis, run);
@@ -149,7 +149,7 @@ class StrideEditor {
     }
   }
 
-  WEFT_OUTLINE void flatten(Access& leaf, int layout, AxisSet stored) {
+  WEFT_LIBRARY void flatten(Access& leaf, int layout, AxisSet stored) {
     const Access flat = program_.temporaries().like(leaf, layout, stored);
     Access to = flat;
     Access from = leaf;
@@ -206,7 +206,7 @@ class StrideEditor {
 };
 
 /// Calls `write` with a view of a destination. If the view has no strides, it writes a copy that is then put back.
-WEFT_OUTLINE inline void writeThroughView(Program& program, Access target, FunctionRef<StrideEditor&> view,
+WEFT_LIBRARY void writeThroughView(Program& program, Access target, FunctionRef<StrideEditor&> view,
                                           FunctionRef<const Access&> write) {
   WriteBacks writeBacks;
   StrideEditor strides({&target, 1}, program, &writeBacks);

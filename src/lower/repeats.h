@@ -27,13 +27,7 @@ class Repeats {
   template <Node N>
   void note(const N& node, const void* kernel = nullptr) {
     if constexpr (N::kKind == NodeKind::Computed) {
-      const Index earlier = find(KnownNode(node));
-      if (earlier >= 0) {
-        uses_[earlier].isRepeated = true;
-        uses_[earlier].spansKernels |= uses_[earlier].kernel != kernel;
-        return;
-      }
-      uses_.push({KnownNode(node), kernel, false, false});
+      if (!isFirstUse(KnownNode(node), kernel)) return;
     }
     if constexpr (JoinsParts<N>) {
       // Comparing all pairs of very many parts would cost more than computing equal ones again.
@@ -47,7 +41,7 @@ class Repeats {
     }
   }
 
-  bool isRepeated(const KnownNode& node) const {
+  WEFT_LIBRARY bool isRepeated(const KnownNode& node) const {
     const Index use = find(node);
     return use >= 0 && uses_[use].isRepeated;
   }
@@ -66,7 +60,18 @@ class Repeats {
     bool spansKernels;
   };
 
-  WEFT_OUTLINE Index find(const KnownNode& node) const {
+  WEFT_LIBRARY bool isFirstUse(const KnownNode& node, const void* kernel) {
+    const Index earlier = find(node);
+    if (earlier < 0) {
+      uses_.push({node, kernel, false, false});
+    } else {
+      uses_[earlier].isRepeated = true;
+      uses_[earlier].spansKernels |= uses_[earlier].kernel != kernel;
+    }
+    return earlier < 0;
+  }
+
+  WEFT_LIBRARY Index find(const KnownNode& node) const {
     for (Index i = 0; i < uses_.size(); ++i) {
       if (uses_[i].node.matches(node)) return i;
     }

@@ -7,7 +7,7 @@
 
 namespace weft::detail {
 
-WEFT_COLD inline Plan::Kernel descriptionOf(const char* name, Span<const Access> operands,
+WEFT_LIBRARY_COLD Plan::Kernel descriptionOf(const char* name, Span<const Access> operands,
                                             std::initializer_list<const Loops*> groups, Index flopsPerIndex) {
   Plan::Kernel kernel{name, {}, 0, flopsPerIndex};
   for (const Loops* group : groups) {
@@ -24,18 +24,18 @@ WEFT_COLD inline Plan::Kernel descriptionOf(const char* name, Span<const Access>
 }
 
 /// A kernel over groups of loops.
-WEFT_OUTLINE inline void describe(Program& program, const char* name, Span<const Access> operands,
+WEFT_LIBRARY void describe(Program& program, const char* name, Span<const Access> operands,
                                   std::initializer_list<const Loops*> groups, Index flopsPerIndex) {
   if (program.wantsDescriptions()) program.describe(descriptionOf(name, operands, groups, flopsPerIndex));
 }
 
 /// A kernel over a grid.
-WEFT_OUTLINE inline void describe(Program& program, const char* name, const Grid& grid) {
+WEFT_LIBRARY void describe(Program& program, const char* name, const Grid& grid) {
   if (program.wantsDescriptions()) program.describe({name, {{grid.inner, grid.length, grid.outer}}, 0, grid.size()});
 }
 
 /// A kernel over dense operands, whose elements have these sizes.
-WEFT_OUTLINE inline void describeDense(Program& program, const char* name, Index count, IndexSpan addresses,
+WEFT_LIBRARY void describeDense(Program& program, const char* name, Index count, IndexSpan addresses,
                                        IndexSpan sizes, Index flopsPerIndex) {
   if (!program.wantsDescriptions()) return;
   Index bytes = count * sizes[0];
@@ -45,7 +45,7 @@ WEFT_OUTLINE inline void describeDense(Program& program, const char* name, Index
 }
 
 /// Work on some data that the library does not look into.
-WEFT_OUTLINE inline void describe(Program& program, const char* name, const Access& data) {
+WEFT_LIBRARY void describe(Program& program, const char* name, const Access& data) {
   if (!program.wantsDescriptions()) return;
   Nest nest({&data, 1}, 0, ColMajor);
   nest.kept.optimiseFor(0);

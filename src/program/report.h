@@ -29,19 +29,19 @@ struct Plan {
 
 namespace detail {
 
-WEFT_COLD inline void addKernel(Plan& plan, const Plan::Kernel& kernel) {
+WEFT_LIBRARY_COLD void addKernel(Plan& plan, const Plan::Kernel& kernel) {
   plan.kernels.push_back(kernel);
   plan.bytes += kernel.bytes;
   plan.flops += kernel.flops;
 }
 
-WEFT_COLD inline std::string titleOf(const Plan::Kernel& kernel) {
+WEFT_LIBRARY_COLD std::string titleOf(const Plan::Kernel& kernel) {
   std::string title = kernel.name;
   for (const std::vector<Index>& group : kernel.extents) title += join({" ", Span(group)});
   return title;
 }
 
-WEFT_COLD inline std::string lineOf(const Plan::Kernel& kernel) {
+WEFT_LIBRARY_COLD std::string lineOf(const Plan::Kernel& kernel) {
   if (kernel.isDirect) return titleOf(kernel) + ": direct";
   return titleOf(kernel) + join({": ", kernel.bytes, " bytes, ", kernel.flops, " flops"}) +
          (kernel.clearedBytes != 0 ? join({", after clearing ", kernel.clearedBytes, " bytes"}) : "");
@@ -49,7 +49,7 @@ WEFT_COLD inline std::string lineOf(const Plan::Kernel& kernel) {
 
 }  // namespace detail
 
-WEFT_COLD inline std::ostream& operator<<(std::ostream& out, const Plan& plan) {
+WEFT_LIBRARY_COLD std::ostream& operator<<(std::ostream& out, const Plan& plan) {
   for (const Plan::Kernel& kernel : plan.kernels) out << detail::lineOf(kernel) << '\n';
   return out << "temporaries: " << plan.temporaries << " (" << plan.temporaryBytes << " bytes, in a workspace of "
              << plan.workspaceBytes << ")\n";

@@ -11,7 +11,7 @@ namespace weft::detail {
 
 inline constexpr std::size_t kHostAlignment = 64;
 
-WEFT_OUTLINE inline void* allocateAligned(std::size_t bytes) {
+WEFT_LIBRARY void* allocateAligned(std::size_t bytes) {
   // malloc is several times quicker than aligned_alloc for small blocks. The byte before the block holds the padding.
   auto* raw =
       static_cast<unsigned char*>(bytes + kHostAlignment < bytes ? nullptr : std::malloc(bytes + kHostAlignment));

@@ -1,10 +1,18 @@
 #pragma once
 
+#include <cstring>
 #include <algorithm>
 
 #include "host_array.h"
 
 namespace weft::detail {
+
+/// Moves plain elements to a larger block, and frees the old one if it is such a block too.
+WEFT_LIBRARY void* regrown(void* elements, Index count, Index capacity, Index elementSize, bool isAllocated) {
+  void* larger = std::memcpy(allocateAligned(bytesFor(capacity, elementSize)), elements, count * elementSize);
+  if (isAllocated) freeAligned(elements);
+  return larger;
+}
 
 /// A vector that holds its first elements inside itself, so that small problems do not allocate.
 template <class T, std::size_t Inside>
@@ -42,7 +50,14 @@ class SmallVector {
   const T& operator[](Index i) const { return data_[i]; }
 
   void reserve(Index count) {
-    if (count > capacity_) grow(std::max(count, 2 * capacity_));
+    if (count <= capacity_) return;
+    const Index capacity = std::max(count, 2 * capacity_);
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      data_ = static_cast<T*>(regrown(data_, size_, capacity, sizeof(T), capacity_ > Index{Inside}));
+      capacity_ = capacity;
+    } else {
+      grow(capacity);
+    }
   }
   /// Adds elements that are not initialised, and returns the first.
   T* extend(Index count)

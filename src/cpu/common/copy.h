@@ -159,6 +159,11 @@ class Copier {
   }
 };
 
+template <Index Size>
+void copyPlane(Plane to, Plane from, Index count, Index rows) {
+  Copier<Size>::copy(to, from, count, rows);
+}
+
 }  // namespace cpu
 }  // namespace WEFT_ABI
 }  // namespace weft::detail

@@ -6,7 +6,7 @@
 namespace weft::detail {
 
 /// A product with a vector reuses nothing, so it is a reduction. So are many tiny ones.
-WEFT_OUTLINE inline bool suitsBlocking(const ContractionLoops& problem) {
+WEFT_LIBRARY bool suitsBlocking(const ContractionLoops& problem) {
   constexpr Index kTermsWorthATile = 512;
   const Index results = problem.m.size() * problem.n.size();
   return std::min(problem.m.size(), problem.n.size()) > 1 &&
@@ -22,7 +22,7 @@ struct RegisterBlock {
 };
 
 /// Chooses the factor whose free indices fill the packets, and orders each group for the operand that moves most.
-WEFT_OUTLINE inline const ContractionLoops& orient(ContractionLoops& problem, const RegisterBlock& registers) {
+WEFT_LIBRARY const ContractionLoops& orient(ContractionLoops& problem, const RegisterBlock& registers) {
   const auto runsAlong = ContractionLoops::runsAlong;
   const auto costOf = [&](const Loops& rows, const Loops& columns) {
     constexpr Index kTermsWorthATransposition = 4;
@@ -56,7 +56,7 @@ class Blocking {
   Index tiles() const { return problem.batch.size() * m.count() * n.count(); }
 
   /// The blocks of the smaller factor come round first, so that each of the larger one is packed once.
-  WEFT_OUTLINE ResultTile tileAt(Index index) const {
+  WEFT_LIBRARY ResultTile tileAt(Index index) const {
     const int inner = problem.m.size() < problem.n.size() ? 0 : 1;
     const std::array groups{&m, &n};
     ResultTile tile{index, problem.addresses, {}, {}};
@@ -92,7 +92,7 @@ class Blocking {
   }
 
   /// The packed factors stay in the second-level cache, and so do the sums of a short product.
-  WEFT_OUTLINE static Budgets budgetsFor(const ContractionLoops& problem, const RegisterBlock& registers, int threads) {
+  WEFT_LIBRARY static Budgets budgetsFor(const ContractionLoops& problem, const RegisterBlock& registers, int threads) {
     constexpr Index kBlockBytes = 131072;
     constexpr Index kDeepest = 144;
     constexpr Index kShallowest = 32;
@@ -118,7 +118,7 @@ class Blocking {
     return {rows, columns, depth};
   }
 
-  WEFT_OUTLINE Blocking(const ContractionLoops& given, const RegisterBlock& registers, int threads, const Budgets& most)
+  WEFT_LIBRARY Blocking(const ContractionLoops& given, const RegisterBlock& registers, int threads, const Budgets& most)
       : problem(given),
         m(problem.m, most.rows, registers.rows),
         n(problem.n, most.columns, registers.columns),

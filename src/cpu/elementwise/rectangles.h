@@ -12,7 +12,7 @@ namespace cpu {
 class Rectangles {
  public:
   /// Brings the two loops that a tile spans to the front. The others keep their order.
-  WEFT_OUTLINE Rectangles(const ErasedTree& source, Loops& loops) : loops_(loops) {
+  WEFT_DRIVER Rectangles(const ErasedTree& source, Loops& loops) : loops_(loops) {
     constexpr Index kShortRow = 8;
     constexpr Index kBeyondCache = Index{1} << 22;
     if (loops.count() == 1) loops.push(1);
@@ -40,7 +40,7 @@ class Rectangles {
 
   Index count() const { return columns_ * rows_ * planes_; }
 
-  WEFT_OUTLINE void forEach(const PerSlot& origins, Index first, Index last,
+  WEFT_DRIVER void forEach(const PerSlot& origins, Index first, Index last,
                             FunctionRef<const Rectangle&> visit) const {
     const Index* inner = loops_.strides(0);
     const Index* outer = loops_.strides(1);

@@ -15,38 +15,37 @@ struct RowPass {
   Index valueSize;
   ErasedTree source;
   int original;
-  const void* reduction = nullptr;
+  const void* reducer = nullptr;
   void (*fold)(const RowPass&, const Strip&, Index results) = nullptr;
 };
 using RowPasses = SmallVector<RowPass, 8>;
 
-template <class Tree>
+template <class Reducer>
 void foldRows(const RowPass& pass, const Strip& strip, Index results) {
-  const Tree& tree = *static_cast<const Tree*>(pass.reduction);
-  const auto folding = foldingOf(tree.reducer, tree.input);
-  Totals<decltype(folding.reducer)> totals;
-  foldStrip(folding.reducer, folding.source, strip, 0, strip.nest.folded.size(), totals);
-  finishStrip(folding.reducer, totals.data(), strip.width, strip.nest.folded.size(), results, pass.valueSize);
+  const Reducer& reducer = *static_cast<const Reducer*>(pass.reducer);
+  Totals<Reducer> totals;
+  foldStrip(reducer, pass.source, strip, 0, strip.nest.folded.size(), totals);
+  finishStrip(reducer, totals.data(), strip.width, strip.nest.folded.size(), results, pass.valueSize);
 }
 
 /// Lists a tree's passes, each after those that it needs.
 template <std::size_t Argument = 0, class Tree>
-void addPasses(const Tree& tree, Span<const int> originals, RowPasses& passes) {
+void addPasses(Program& program, const Tree& tree, Span<const int> originals, RowPasses& passes) {
   constexpr Index kSize = sizeof(typename Tree::Scalar);
   if constexpr (Tree::kTreeKind == TreeKind::RowReduce) {
-    if (originals[Tree::kSlot] == Tree::kSlot) addPasses(tree.input, originals, passes);
-    const ErasedTree source = foldingOf(tree.reducer, tree.input).source;
-    passes.push(RowPass{Tree::kSlot, kSize, source, originals[Tree::kSlot], &tree, &foldRows<Tree>});
+    if (originals[Tree::kSlot] == Tree::kSlot) addPasses(program, tree.input, originals, passes);
+    const auto folding = foldingOf(tree.reducer, tree.input);
+    passes.push(RowPass{Tree::kSlot, kSize, folding.source, originals[Tree::kSlot], &program.hold(folding.reducer), &foldRows<decltype(folding.reducer)>});
   } else if constexpr (Tree::kTreeKind == TreeKind::RowValue) {
-    addPasses(tree.input, originals, passes);
+    addPasses(program, tree.input, originals, passes);
     passes.push(RowPass{slotOf<Tree>(), kSize, ErasedTree(tree.input), slotOf<Tree>()});
   } else if constexpr (Tree::kWidestTotal != 0) {
-    addPasses(item<Argument>(tree.args), originals, passes);
-    if constexpr (Argument + 1 < Tree::Indices::size()) addPasses<Argument + 1>(tree, originals, passes);
+    addPasses(program, item<Argument>(tree.args), originals, passes);
+    if constexpr (Argument + 1 < Tree::Indices::size()) addPasses<Argument + 1>(program, tree, originals, passes);
   }
 }
 
-WEFT_OUTLINE inline void storeStrip(const ErasedTree& source, const RowPasses& passes, const Strip& given,
+WEFT_DRIVER void storeStrip(const ErasedTree& source, const RowPasses& passes, const Strip& given,
                                     Index bytesPerPass) {
   Nest nest = given.nest;
   PerSlot addresses = given.addresses;
@@ -98,7 +97,7 @@ class RowsStep final : public StripStep {
 };
 
 /// The program holds the tree. False if the rows are too few to keep the threads busy.
-WEFT_OUTLINE inline bool tryRows(Host& host, const ErasedTree& source, const RowPasses& passes,
+WEFT_DRIVER bool tryRows(Host& host, const ErasedTree& source, const RowPasses& passes,
                                  Span<const Access> operands, AxisSet axes) {
   Nest nest(operands, axes, ColMajor);
   nest.optimiseForReading(false);

@@ -62,7 +62,7 @@ class Scanner {
         for (Index i = 0; i < block.count; ++i) scanLine(block.values + i * block.pitch, out.from(0, i), row + i);
       }
       if constexpr (kHasPackets) {
-        if (scatters) Copier<kSize>::copy(destination, out, strip_.width, block.count);
+        if (scatters) copyPlane<kSize>(destination, out, strip_.width, block.count);
       }
       row += block.count;
       if constexpr (Reducer::kMergeable) {

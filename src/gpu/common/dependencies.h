@@ -13,7 +13,7 @@ class Dependencies {
   Dependencies(const Dependencies&) = delete;
 
   /// If anything has run, its outputs carry its errors, and later work on the operands' streams waits for it.
-  WEFT_OUTLINE ~Dependencies() {
+  WEFT_LIBRARY ~Dependencies() {
     if (!hasBegun_) return;
     for (const auto& [range, isWhole] : outputs_) stream_.faults().mark(range, suspicion_, isWhole);
     stream_.suspect(suspicion_);
@@ -24,7 +24,7 @@ class Dependencies {
   }
 
   /// Checks that this GPU can reach a GpuTensor.
-  WEFT_OUTLINE void addOwner(const GpuStream& owner, IndexSpan extents) {
+  WEFT_LIBRARY void addOwner(const GpuStream& owner, IndexSpan extents) {
     if (owner.ordinal() != stream_.ordinal()) {
       fail<DeviceError>("assign: GPU ", stream_.ordinal(), " cannot reach the GpuTensor ", extents, " on GPU ",
                         owner.ordinal());
@@ -34,7 +34,7 @@ class Dependencies {
   }
 
   /// The same for the memory of a map.
-  WEFT_OUTLINE void checkPointer(const void* pointer, IndexSpan extents) const {
+  WEFT_LIBRARY void checkPointer(const void* pointer, IndexSpan extents) const {
     cudaPointerAttributes attributes{};
     checkCuda(cudaPointerGetAttributes(&attributes, pointer), "cudaPointerGetAttributes");
     // Some GPUs can read any host memory, but nothing would keep that alive until they have.
@@ -44,14 +44,14 @@ class Dependencies {
                       " memory; copy it into a GpuTensor");
   }
 
-  WEFT_OUTLINE void addInput(AddressRange range) { suspicion_ |= stream_.faults().suspicionOf(range); }
-  WEFT_OUTLINE void addOutput(AddressRange range, bool isWhole) { outputs_.push({range, isWhole}); }
+  WEFT_LIBRARY void addInput(AddressRange range) { suspicion_ |= stream_.faults().suspicionOf(range); }
+  WEFT_LIBRARY void addOutput(AddressRange range, bool isWhole) { outputs_.push({range, isWhole}); }
 
   /// Lets steps report errors, to the stream's record.
-  WEFT_OUTLINE void claimRecord(FaultLedger::Drain drain) { record_ = stream_.faultRecord(drain); }
+  WEFT_LIBRARY void claimRecord(FaultLedger::Drain drain) { record_ = stream_.faultRecord(drain); }
 
   /// Where one step reports the errors in its data. Without a record, it leads nowhere.
-  WEFT_OUTLINE FaultSink faultSink() {
+  WEFT_LIBRARY FaultSink faultSink() {
     if (record_ < 0) return {};
     const FaultSink sink{stream_.faults().recordAt(record_), FaultSink::nextTicket()};
     suspicion_ |= {sink.ticket, sink.ticket, std::uint64_t{1} << record_};
@@ -59,7 +59,7 @@ class Dependencies {
   }
 
   /// Call it before steps run.
-  WEFT_OUTLINE void begin() {
+  WEFT_LIBRARY void begin() {
     hasBegun_ = true;
     for (; awaited_ < otherStreams_.size(); ++awaited_) stream_.waitFor(*otherStreams_[awaited_]);
   }

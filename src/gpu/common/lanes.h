@@ -44,7 +44,7 @@ inline double laneUse(Index extent, int lanes) {
 }
 
 /// Whether every operand's lanes along loop 0 are always an aligned vector, or one element.
-WEFT_OUTLINE inline bool arePacked(const Nest& nest, int lanes) {
+WEFT_LIBRARY bool arePacked(const Nest& nest, int lanes) {
   const Loops& loops = nest.kept;
   bool all = loops.extent(0) % lanes == 0 || loops.extent(0) >= Index{8} * lanes;
   for (int operand = 0; all && operand < nest.count(); ++operand) {
@@ -58,7 +58,7 @@ WEFT_OUTLINE inline bool arePacked(const Nest& nest, int lanes) {
 }
 
 /// Whether `steps` iterations of a loop move every operand by an offset that fits 32 bits.
-WEFT_OUTLINE inline bool isNear(const Loops& group, int loop, Index steps = 1) {
+WEFT_LIBRARY bool isNear(const Loops& group, int loop, Index steps = 1) {
   const auto fits = [steps](Index stride) {
     return !productOverflows(std::abs(stride), steps, std::numeric_limits<int>::max());
   };
@@ -66,7 +66,7 @@ WEFT_OUTLINE inline bool isNear(const Loops& group, int loop, Index steps = 1) {
 }
 
 /// Takes lanes that are neighbours in a loop, or only one if they are far apart.
-WEFT_OUTLINE inline LanePlan takeNeighbours(Loops& group, int loop, int lanes) {
+WEFT_LIBRARY LanePlan takeNeighbours(Loops& group, int loop, int lanes) {
   const Index extent = group.extent(loop);
   const int column = group.operands();
   const int count = isNear(group, loop) ? lanes : 1;
@@ -78,7 +78,7 @@ WEFT_OUTLINE inline LanePlan takeNeighbours(Loops& group, int loop, int lanes) {
 }
 
 /// Takes lanes that are far apart, which leaves neighbours to neighbouring threads.
-WEFT_OUTLINE inline LanePlan takeSpread(Loops& group, int loop, int lanes) {
+WEFT_LIBRARY LanePlan takeSpread(Loops& group, int loop, int lanes) {
   const Index extent = group.extent(loop);
   const Index distance = ceilDiv(extent, lanes);
   if (!isNear(group, loop, distance)) return takeNeighbours(group, loop, lanes);
@@ -92,7 +92,7 @@ WEFT_OUTLINE inline LanePlan takeSpread(Loops& group, int loop, int lanes) {
 }
 
 /// Takes lanes so that each of a warp's scalar accesses still falls on neighbours in memory.
-WEFT_OUTLINE inline LanePlan takeScalarLanes(const Nest& nest, Loops& group, int lanes) {
+WEFT_LIBRARY LanePlan takeScalarLanes(const Nest& nest, Loops& group, int lanes) {
   constexpr double kGoodUse = 0.85;
   // The input's next fastest loop comes first, as lanes along it share cache lines.
   const int lead = nest.lead();
@@ -108,7 +108,7 @@ WEFT_OUTLINE inline LanePlan takeScalarLanes(const Nest& nest, Loops& group, int
   return inside >= kWarpSize ? takeNeighbours(group, best, lanes) : takeSpread(group, best, lanes);
 }
 
-WEFT_OUTLINE inline LanePlan takeElementwiseLanes(Nest& nest, int lanes) {
+WEFT_LIBRARY LanePlan takeElementwiseLanes(Nest& nest, int lanes) {
   if (!arePacked(nest, lanes)) return takeScalarLanes(nest, nest.kept, lanes);
   LanePlan plan = takeNeighbours(nest.kept, 0, lanes);
   plan.isPacked = true;

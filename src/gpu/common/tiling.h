@@ -18,7 +18,7 @@ struct Tiling {
 };
 
 /// Deals loops out so that the first index runs through one operand's neighbours, and the second through another's.
-WEFT_OUTLINE inline Tiling tilingBetween(Loops loops, int firstOperand, int secondOperand) {
+WEFT_LIBRARY Tiling tilingBetween(Loops loops, int firstOperand, int secondOperand) {
   Tiling tiling{Loops(loops.operands()), Loops(loops.operands())};
   while (loops.count() > 0) {
     const bool goesFirst = tiling.first.size() <= tiling.second.size();

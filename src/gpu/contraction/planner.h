@@ -8,7 +8,7 @@ namespace weft::detail {
 
 class ContractionPlanner {
  public:
-  WEFT_OUTLINE static ContractionConfig configure(const ContractionProblem& problem, const ContractionTarget& target,
+  WEFT_LIBRARY static ContractionConfig configure(const ContractionProblem& problem, const ContractionTarget& target,
                                                   Temporaries& temporaries) {
     ContractionConfig config;
     config.method = ContractionPlanner(problem, target, temporaries, config).decide();
@@ -45,7 +45,7 @@ class ContractionPlanner {
   const Access& output() const { return given_.operands[kOut]; }
 
   /// With the factors as they are by now.
-  WEFT_OUTLINE ContractionProblem problemFor(const Access& sums) const {
+  WEFT_LIBRARY ContractionProblem problemFor(const Access& sums) const {
     ContractionProblem problem(given_.types, storingSums(sums), factors_);
     problem.copiedBytes = copiedBytes_;
     return problem;
@@ -88,7 +88,7 @@ class ContractionPlanner {
     return !config_.copies.empty() || config_.staged;
   }
 
-  WEFT_OUTLINE ContractionMethod chooseKernel(const ContractionProblem& problem) {
+  WEFT_LIBRARY ContractionMethod chooseKernel(const ContractionProblem& problem) {
     if (tryLibrary(problem)) return ContractionMethod::Library;
     const Access& sums = problem.operands[kOut];
     ScheduleSearch search(problem, shapes());
@@ -126,7 +126,7 @@ class ContractionPlanner {
   }
 
   /// False if a factor is an expression that cannot be packed.
-  WEFT_OUTLINE bool tryTiles(ScheduleSearch& search) {
+  WEFT_LIBRARY bool tryTiles(ScheduleSearch& search) {
     Index panels = 0;
     if (search.schedule().shape.isWgmma() && (panels = temporaries_.tryDeclare(search.packing().bytes())) == 0)
       search.packNothing();
@@ -148,7 +148,7 @@ class ContractionPlanner {
   }
 
   /// Turns an expression into memory.
-  WEFT_OUTLINE const Access& store(int side) {
+  WEFT_LIBRARY const Access& store(int side) {
     if (factors_[side].expression != nullptr) move(side, factors_[side].storageIn(temporaries_));
     return factors_[side].leaves[0];
   }
@@ -158,13 +158,13 @@ class ContractionPlanner {
     store(1);
   }
 
-  WEFT_OUTLINE void move(int side, const Access& to) {
+  WEFT_LIBRARY void move(int side, const Access& to) {
     config_.copies.push_back({factors_[side], to});
     factors_[side] = Factor(to);
   }
 
   /// Dense memory with the axes of `model` in their order there, but for `slowest`. None if memory is short.
-  WEFT_OUTLINE std::optional<Access> tryTemporary(const Access& model, const ElementType* type, AxisSet slowest,
+  WEFT_LIBRARY std::optional<Access> tryTemporary(const Access& model, const ElementType* type, AxisSet slowest,
                                                   Index copies = 1) {
     Modes modes = model.modes;
     std::sort(modes.begin(), modes.end(), [&](const Mode& a, const Mode& b) {
@@ -181,7 +181,7 @@ class ContractionPlanner {
   }
 
   /// Copies a factor so that the axes it shares with `model` are in their order there. False if memory is short.
-  WEFT_OUTLINE bool tryReorder(int side, const Access& model, AxisSet slowest) {
+  WEFT_LIBRARY bool tryReorder(int side, const Access& model, AxisSet slowest) {
     Access wanted = store(side);
     for (Mode& mode : wanted.modes) {
       if (contains(model.axes(), mode.axis)) mode.stride = model.offsetAt(mode.axis, 1);

@@ -35,7 +35,7 @@ inline bool suitsOneTeam(const StagedPlan& plan, Index resident) {
 }
 
 /// The team that ends soonest, if `resident` blocks run at once. A larger team reads less again, but waits more.
-WEFT_OUTLINE inline RowTeam rowTeamFor(const StagedPlan& plan, Index reductions, Index resident) {
+WEFT_LIBRARY RowTeam rowTeamFor(const StagedPlan& plan, Index reductions, Index resident) {
   const Index tiles = plan.groups[1].tiles();
   const auto teamOf = [tiles](Index most) {
     return RowTeam{ceilDiv(tiles, ceilDiv(tiles, most)), ceilDiv(tiles, most)};
