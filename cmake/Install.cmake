@@ -13,7 +13,7 @@ configure_package_config_file(cmake/weftConfig.cmake.in ${generated}/weftConfig.
                               NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
 write_basic_package_version_file(${generated}/weftConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${generated}/weftConfig.cmake ${generated}/weftConfigVersion.cmake cmake/Targets.cmake
-        DESTINATION ${package_folder})
+              cmake/Compiled.cmake cmake/ReadBuild.cmake DESTINATION ${package_folder})
 
 file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/weft.pc.in ${generated}/weft.pc @ONLY)

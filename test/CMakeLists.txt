@@ -8,7 +8,7 @@ target_link_libraries(test_support PUBLIC weft_development GTest::gtest_main)
 target_compile_options(test_support PRIVATE -O2)
 
 # Tests that need many gigabytes get the label "large".
-function(weft_add_tests name label)
+function(weft_add_header_only_tests name label)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_support)
   gtest_discover_tests(${name} TEST_PREFIX ${label}. TEST_FILTER -Large* DISCOVERY_TIMEOUT 60
@@ -17,13 +17,18 @@ function(weft_add_tests name label)
                        PROPERTIES LABELS large TIMEOUT 900 RUN_SERIAL ON)
 endfunction()
 
+function(weft_add_tests name)
+  weft_add_header_only_tests(${ARGV})
+  target_link_libraries(${name} PRIVATE weft::compiled)
+endfunction()
+
 # For GPU tests that take minutes to compile. Without a GPU to run them, they are built only when they are named.
 function(weft_add_long_gpu_tests name)
   if(WEFT_HAS_GPU)
     weft_add_tests(${name} gpu ${ARGN})
   else()
     add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
-    target_link_libraries(${name} PRIVATE test_support)
+    target_link_libraries(${name} PRIVATE test_support weft::compiled)
     weft_skip_test(gpu.${name} "there is no GPU")
   endif()
   target_link_libraries(${name} PRIVATE weft::cufft)
@@ -41,7 +46,7 @@ set(every_device
   executor/reduce_test.cpp
   executor/safety_test.cpp
   executor/chains_test.cpp
-  executor/trace_test.cpp
+  program/explain_test.cpp
   executor/elementwise_test.cpp)
 # These hold every operation to the guarantees.
 set(guarantees records/shared_test.cpp expr/identity_test.cpp expr/types_test.cpp ops/numerics_test.cpp)
@@ -86,7 +91,7 @@ if(WEFT_HAS_NVCC)
   weft_bundle(bundled gpu_guarantees cu ${guarantees} gpu/lifetimes_test.cu gpu/user_code_test.cu link/architectures_test.cu)
   weft_add_long_gpu_tests(gpu_guarantee_tests $<TARGET_OBJECTS:any_gpu> $<TARGET_OBJECTS:hopper> ${records} ${bundled})
 
-  weft_add_tests(cublas_tests gpu gpu/cublas_test.cu)
+  weft_add_header_only_tests(cublas_tests gpu gpu/cublas_test.cu)
   target_link_libraries(cublas_tests PRIVATE weft::cublas)
 
   add_library(host_file OBJECT link/link_test.cpp)
@@ -99,7 +104,7 @@ if(WEFT_HAS_NVCC)
   add_library(nvtx_tool MODULE gpu/nvtx_tool.cpp)
   target_link_libraries(nvtx_tool PRIVATE weft_development weft::cuda)
   if(WEFT_HAS_GPU)
-    add_test(NAME gpu.ProfilersSeeThePlan COMMAND gpu_tests --gtest_filter=Trace*)
+    add_test(NAME gpu.ProfilersSeeThePlan COMMAND gpu_tests --gtest_filter=Explain*TheLogHasTheKernels*)
     set_tests_properties(gpu.ProfilersSeeThePlan PROPERTIES ENVIRONMENT NVTX_INJECTION64_PATH=$<TARGET_FILE:nvtx_tool>
       PASS_REGULAR_EXPRESSION "begin weft: reduce .20. .30.\nend\n")
   endif()
@@ -112,15 +117,19 @@ weft_bundle(on_cpu cpu cpp ${every_device}
   cpu/kernels_test.cpp
   device/thread_pool_test.cpp
   interop/memory_test.cpp
-  plan/gpu_plans_test.cpp
+  program/program_test.cpp
   interop/npy_test.cpp
-  plan/product_plans_test.cpp
-  plan/contraction_route_test.cpp
+  compile/privacy_test.cpp
   expr/host_identity_test.cpp
   device/suspicion_test.cpp
   ${dlpack_on_cpu})
 weft_add_tests(cpu_tests cpu ${on_cpu})
 target_link_libraries(cpu_tests PRIVATE eigen_oracle)
+
+# The GPU's planners are plain C++.
+weft_add_header_only_tests(planner_tests cpu planners/staged_test.cpp planners/contraction_schedule_test.cpp
+                           planners/contraction_route_test.cpp planners/contraction_config_test.cpp)
+set_target_properties(planner_tests PROPERTIES UNITY_BUILD ON)
 
 # A program of their own, as they would double the time that the sanitizers' build takes.
 weft_record_parts(records cpp)
@@ -134,7 +143,7 @@ target_link_libraries(thread_tests PRIVATE test_support)
 weft_fetch_numpy(python)
 if(python AND TARGET dlpack::dlpack)
   add_library(numpy_bridge MODULE interop/numpy_bridge.cpp)
-  target_link_libraries(numpy_bridge PRIVATE weft_development dlpack::dlpack)
+  target_link_libraries(numpy_bridge PRIVATE weft_development weft::compiled dlpack::dlpack)
   add_test(NAME cpu.AgainstNumPy
            COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/interop/against_numpy.py $<TARGET_FILE:numpy_bridge>)
 else()
@@ -170,19 +179,23 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(allocation_tests PRIVATE LINKER:--wrap=malloc,--wrap=_Znwm)
 endif()
 
-weft_add_tests(no_exceptions_tests cpu compile/no_exceptions.cpp)
+weft_add_header_only_tests(no_exceptions_tests cpu compile/no_exceptions.cpp)
 target_compile_options(no_exceptions_tests PRIVATE -fno-exceptions)
 
-weft_add_tests(fast_math_tests cpu compile/fast_math.cpp)
+weft_add_header_only_tests(fast_math_tests cpu compile/fast_math.cpp)
 target_compile_options(fast_math_tests PRIVATE -O1 -ffast-math)
 
 add_test(NAME cpu.MistakesFailWithOneSentence
   COMMAND ${CMAKE_COMMAND} "-DCOMMAND=${CMAKE_CXX_COMPILER};-std=c++20;-fsyntax-only;-I${PROJECT_BINARY_DIR}/include;${eigen_flags}"
           -DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/compile/mistakes.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/compile/ExpectErrors.cmake)
 
-weft_add_tests(bench_tests cpu bench/problem_test.cpp ${PROJECT_SOURCE_DIR}/bench/contraction/problem.cpp)
+add_test(NAME cpu.NoMacroStaysDefined COMMAND_EXPAND_LISTS
+  COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -x c++ -E -dM "${eigen_flags}" ${PROJECT_SOURCE_DIR}/Tensor)
+set_tests_properties(cpu.NoMacroStaysDefined PROPERTIES FAIL_REGULAR_EXPRESSION "#define WEFT")
 
-weft_add_tests(large_cpu_tests cpu executor/large_test.cpp)
+weft_add_header_only_tests(bench_tests cpu bench/problem_test.cpp ${PROJECT_SOURCE_DIR}/bench/contraction/problem.cpp)
+
+weft_add_header_only_tests(large_cpu_tests cpu executor/large_test.cpp)
 target_compile_options(large_cpu_tests PRIVATE -O2)
 
 # Not built by default: every header alone, and the contraction kernels for older GPUs.

@@ -2,7 +2,7 @@
 add_custom_target(gpu_examples)
 
 function(weft_add_gpu_example target)
-  target_link_libraries(${target} PRIVATE weft_development)
+  target_link_libraries(${target} PRIVATE weft_development weft::compiled)
   add_dependencies(gpu_examples ${target})
   if(WEFT_HAS_GPU)
     add_test(NAME example.${target} COMMAND ${ARGN})
@@ -15,7 +15,7 @@ endfunction()
 
 function(weft_add_example name)
   add_executable(${name} ${name}.cpp)
-  target_link_libraries(${name} PRIVATE weft_development)
+  target_link_libraries(${name} PRIVATE weft_development weft::compiled)
   add_test(NAME example.${name} COMMAND ${name} ${ARGN})
   if(WEFT_HAS_NVCC)
     weft_bundle(source ${name} cu ${name}.cpp)

@@ -9,7 +9,7 @@ namespace weft::internal {
 template <class X>
 struct traits : detail::eigen::traits<X> {};
 
-template <detail::TensorLike X>
+template <TensorLike X>
 struct traits<X> {
   using Scalar = typename detail::Traits<detail::DerivedOf<X>>::Scalar;
   using Index = typename detail::Traits<detail::DerivedOf<X>>::Index;

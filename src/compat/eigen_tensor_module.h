@@ -31,7 +31,7 @@ EIGEN_DEVICE_FUNC constexpr auto divup(A dividend, B divisor) {
 }
 
 /// An expression's extents, and the address of its elements if they are contiguous. It evaluates nothing.
-template <detail::TensorLike Expression, class Device>
+template <TensorLike Expression, class Device>
 class TensorEvaluator {
   using Node = detail::NodeOf<Expression&>;
 

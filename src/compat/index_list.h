@@ -20,6 +20,8 @@ struct type2indexpair {
 
 namespace detail {
 
+namespace sealed {
+
 template <class Value, class... Entries>
 class MixedList {
  public:
@@ -64,16 +66,18 @@ class MixedList {
   array<Value, count> values_;
 };
 
+}  // namespace sealed
+
 }  // namespace detail
 
 template <detail::IndexLike First, detail::IndexLike... Others>
-struct IndexList : detail::MixedList<Index, First, Others...> {
-  using detail::MixedList<Index, First, Others...>::MixedList;
+struct IndexList : detail::sealed::MixedList<Index, First, Others...> {
+  using detail::sealed::MixedList<Index, First, Others...>::MixedList;
 };
 
 template <detail::PairLike First, detail::PairLike... Others>
-struct IndexPairList : detail::MixedList<IndexPair<Index>, First, Others...> {
-  using detail::MixedList<IndexPair<Index>, First, Others...>::MixedList;
+struct IndexPairList : detail::sealed::MixedList<IndexPair<Index>, First, Others...> {
+  using detail::sealed::MixedList<IndexPair<Index>, First, Others...>::MixedList;
 };
 
 template <detail::IndexLike First, detail::IndexLike... Others>

@@ -32,6 +32,8 @@ EIGEN_DEVICE_FUNC WEFT_INLINE Index flatIndexOf(const std::array<Index, Rank>& e
 template <class... Args>
 concept ElementName = (IndexLike<Args> && ...) || (sizeof...(Args) == 1 && (IndexArray<Args> && ...));
 
+namespace sealed {
+
 /// `Derived` has `data()` and `dimensions()`.
 template <class Derived, class Base>
 class DenseElements : public Base {
@@ -67,5 +69,7 @@ class DenseElements : public Base {
     return flatIndexOf<Layout>(toIndices<NumDimensions>(this->derived().dimensions()), args...);
   }
 };
+
+}  // namespace sealed
 
 }  // namespace weft::detail

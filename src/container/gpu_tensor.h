@@ -13,8 +13,8 @@ struct detail::Traits<GpuTensor<T, Rank, Layout>> : TraitsOf<T, Rank, Layout, In
 
 /// Owns dense memory on a GPU, in the order of its device's stream. New elements are uninitialised.
 template <class T, int Rank, int MemoryLayout>
-class GpuTensor : public detail::OwnerBase<GpuTensor<T, Rank, MemoryLayout>> {
-  using Base = detail::OwnerBase<GpuTensor>;
+class GpuTensor : public detail::sealed::OwnerBase<GpuTensor<T, Rank, MemoryLayout>> {
+  using Base = detail::sealed::OwnerBase<GpuTensor>;
 
  public:
   WEFT_TENSOR_TYPES(GpuTensor);
@@ -30,7 +30,7 @@ class GpuTensor : public detail::OwnerBase<GpuTensor<T, Rank, MemoryLayout>> {
   GpuTensor(const GpuDevice& device, I... extents) : GpuTensor(device, detail::PerAxis<Rank>(extents...)) {}
 
   /// Uploads a host tensor or expression, or evaluates one that is already on a GPU.
-  template <detail::TensorLike Source>
+  template <TensorLike Source>
   WEFT_INLINE GpuTensor(const GpuDevice& device, Source&& source) : GpuTensor(device) {
     if constexpr (detail::NodeOf<Source>::kOnGpu) {
       *this = std::forward<Source>(source);
@@ -40,7 +40,7 @@ class GpuTensor : public detail::OwnerBase<GpuTensor<T, Rank, MemoryLayout>> {
   }
 
   /// Evaluates an expression on the device of its leftmost GpuTensor.
-  template <detail::TensorLike Source>
+  template <TensorLike Source>
     requires(!std::is_same_v<std::remove_cvref_t<Source>, GpuTensor> && detail::NodeOf<Source>::kOnGpu)
   WEFT_INLINE GpuTensor(Source&& source) : GpuTensor(GpuDevice(detail::ownerOf(detail::nodeOf(source))), source) {}
 
@@ -54,13 +54,13 @@ class GpuTensor : public detail::OwnerBase<GpuTensor<T, Rank, MemoryLayout>> {
     swap(other);
     return *this;
   }
-  template <detail::TensorLike Source>
+  template <TensorLike Source>
   WEFT_INLINE GpuTensor& operator=(Source&& source) {
     return assignNode(detail::nodeOf(std::forward<Source>(source)));
   }
 
   /// Takes the shape and the elements of a host tensor or expression, which may change as soon as this returns.
-  template <detail::TensorLike Source>
+  template <TensorLike Source>
   GpuTensor& fromHost(const Source& source) {
     using N = detail::NodeOf<const Source&>;
     if constexpr (N::kKind == detail::NodeKind::Memory && !N::kOnGpu && detail::isFlat<N, Rank, Layout>() &&

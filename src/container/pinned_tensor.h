@@ -13,8 +13,9 @@ struct detail::Traits<PinnedTensor<T, Rank, Layout>> : TraitsOf<T, Rank, Layout,
 /// Owns page-locked host memory, which a GPU copies while other work goes on. New elements are uninitialised.
 /// Assignment never resizes it, since pinning is slow.
 template <class T, int Rank, int MemoryLayout>
-class PinnedTensor : public detail::DenseElements<PinnedTensor<T, Rank, MemoryLayout>,
-                                                  detail::OwnerBase<PinnedTensor<T, Rank, MemoryLayout>>> {
+class PinnedTensor
+    : public detail::sealed::DenseElements<PinnedTensor<T, Rank, MemoryLayout>,
+                                           detail::sealed::OwnerBase<PinnedTensor<T, Rank, MemoryLayout>>> {
   static_assert(std::is_trivially_destructible_v<T>, "weft: pinned elements must be plain data");
 
  public:
@@ -44,7 +45,7 @@ class PinnedTensor : public detail::DenseElements<PinnedTensor<T, Rank, MemoryLa
     std::swap(dimensions_, other.dimensions_);
     return *this;
   }
-  template <detail::TensorLike Source>
+  template <TensorLike Source>
   PinnedTensor& operator=(Source&& source) {
     return this->store(detail::nodeOf(std::forward<Source>(source)));
   }

@@ -36,7 +36,7 @@ class StridedMap : public TensorBase<StridedMap<T, Rank, FlatLayout>> {
   EIGEN_DEVICE_FUNC WEFT_INLINE StridedMap& operator=(const StridedMap& other) {
     return this->operator= <const StridedMap&>(other);
   }
-  template <detail::TensorLike Source>
+  template <TensorLike Source>
   EIGEN_DEVICE_FUNC WEFT_INLINE StridedMap& operator=(Source&& source) {
     detail::assign(DefaultDevice{}, detail::nodeOf(*this), detail::nodeOf(std::forward<Source>(source)));
     return *this;

@@ -35,8 +35,9 @@ struct detail::Traits<Tensor<T, Rank, Options, IndexType>> : TraitsOf<T, Rank, O
 
 /// Owns dense host memory. New numbers are uninitialised.
 template <class T, int Rank, int StorageOptions, class IndexType>
-class Tensor : public detail::DenseElements<Tensor<T, Rank, StorageOptions, IndexType>,
-                                            detail::OwnerBase<Tensor<T, Rank, StorageOptions, IndexType>>> {
+class Tensor
+    : public detail::sealed::DenseElements<Tensor<T, Rank, StorageOptions, IndexType>,
+                                           detail::sealed::OwnerBase<Tensor<T, Rank, StorageOptions, IndexType>>> {
  public:
   WEFT_TENSOR_TYPES(Tensor);
   using Self = Tensor;
@@ -52,7 +53,7 @@ class Tensor : public detail::DenseElements<Tensor<T, Rank, StorageOptions, Inde
   }
 
   template <detail::IndexArray A>
-    requires(!detail::TensorLike<A>)
+    requires(!TensorLike<A>)
   explicit Tensor(const A& extents) {
     resize(extents);
   }
@@ -60,7 +61,7 @@ class Tensor : public detail::DenseElements<Tensor<T, Rank, StorageOptions, Inde
   WEFT_INLINE Tensor(const Tensor& other) : Tensor() { initialise(detail::nodeOf(other)); }
   Tensor(Tensor&& other) noexcept(Rank > 0) : Tensor() { swap(other); }
 
-  template <detail::TensorLike Source>
+  template <TensorLike Source>
     requires(!std::is_same_v<std::remove_cvref_t<Source>, Tensor>)
   WEFT_INLINE Tensor(Source&& source) : Tensor() {
     initialise(detail::nodeOf(std::forward<Source>(source)));
@@ -71,7 +72,7 @@ class Tensor : public detail::DenseElements<Tensor<T, Rank, StorageOptions, Inde
     swap(other);
     return *this;
   }
-  template <detail::TensorLike Source>
+  template <TensorLike Source>
   WEFT_INLINE Tensor& operator=(Source&& source) {
     return assignNode(detail::nodeOf(std::forward<Source>(source)));
   }

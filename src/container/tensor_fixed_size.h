@@ -12,9 +12,9 @@ struct detail::Traits<TensorFixedSize<T, Dimensions, Options, IndexType>>
 
 /// Holds its elements inside itself. `FixedDimensions` is a `Sizes<...>`.
 template <class T, class FixedDimensions, int StorageOptions, class IndexType>
-class TensorFixedSize
-    : public detail::DenseElements<TensorFixedSize<T, FixedDimensions, StorageOptions, IndexType>,
-                                   detail::OwnerBase<TensorFixedSize<T, FixedDimensions, StorageOptions, IndexType>>> {
+class TensorFixedSize : public detail::sealed::DenseElements<
+                            TensorFixedSize<T, FixedDimensions, StorageOptions, IndexType>,
+                            detail::sealed::OwnerBase<TensorFixedSize<T, FixedDimensions, StorageOptions, IndexType>>> {
  public:
   WEFT_TENSOR_TYPES(TensorFixedSize);
   using Self = TensorFixedSize;
@@ -23,13 +23,13 @@ class TensorFixedSize
 
   TensorFixedSize() = default;
 
-  template <detail::TensorLike Source>
+  template <TensorLike Source>
     requires(!std::is_same_v<std::remove_cvref_t<Source>, TensorFixedSize>)
   EIGEN_DEVICE_FUNC WEFT_INLINE TensorFixedSize(Source&& source) {
     *this = std::forward<Source>(source);
   }
 
-  template <detail::TensorLike Source>
+  template <TensorLike Source>
     requires(!std::is_same_v<std::remove_cvref_t<Source>, TensorFixedSize>)
   EIGEN_DEVICE_FUNC WEFT_INLINE TensorFixedSize& operator=(Source&& source) {
     return this->store(detail::nodeOf(std::forward<Source>(source)));

@@ -12,7 +12,8 @@ struct detail::Traits<TensorMap<Plain, Options>> : Traits<std::remove_const_t<Pl
 
 /// Dense memory that belongs to someone else, on the host or on a GPU. Kernels find its alignment for themselves.
 template <class Plain, int MapOptions>
-class TensorMap : public detail::DenseElements<TensorMap<Plain, MapOptions>, TensorBase<TensorMap<Plain, MapOptions>>> {
+class TensorMap
+    : public detail::sealed::DenseElements<TensorMap<Plain, MapOptions>, TensorBase<TensorMap<Plain, MapOptions>>> {
   template <class>
   struct DimensionsOf
       : std::type_identity<
@@ -47,7 +48,7 @@ class TensorMap : public detail::DenseElements<TensorMap<Plain, MapOptions>, Ten
   EIGEN_DEVICE_FUNC WEFT_INLINE TensorMap& operator=(const TensorMap& other) {
     return this->operator= <const TensorMap&>(other);
   }
-  template <detail::TensorLike Source>
+  template <TensorLike Source>
   EIGEN_DEVICE_FUNC WEFT_INLINE TensorMap& operator=(Source&& source) {
     detail::assign(DefaultDevice{}, detail::nodeOf(*this), detail::nodeOf(std::forward<Source>(source)));
     return *this;

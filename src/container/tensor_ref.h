@@ -180,7 +180,7 @@ class TensorRef : public TensorBase<TensorRef<Plain>> {
 
   TensorRef() = default;
 
-  template <detail::TensorLike Source>
+  template <TensorLike Source>
     requires(!std::is_same_v<std::remove_cvref_t<Source>, TensorRef>)
   WEFT_INLINE TensorRef(Source&& source) {
     bind(detail::storableNode<Scalar, NumDimensions>(detail::nodeOf(std::forward<Source>(source))));

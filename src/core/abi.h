@@ -1,6 +1,5 @@
 // Code whose body depends on how a file is built lives in the inline namespace WEFT_ABI, and the members that call it
-// are WEFT_INLINE. Files built in different ways then never share such a symbol.
-#pragma once
+// are WEFT_INLINE. Files built in different ways then never share such a symbol. Only macros.h includes this file.
 
 #include <Eigen/Core>
 
@@ -22,7 +21,6 @@
 #define WEFT_ABI_PASTE(a, b, c, d, e, f, g, h, i, j, ...) abi_cuda_##a##_##b##c##d##e##f##g##h##i##j
 #define WEFT_ABI_JOIN(...) WEFT_ABI_PASTE(__VA_ARGS__, , , , , , , , , )
 #define WEFT_PUBLIC_ABI WEFT_ABI_JOIN(WEFT_ABI_LIBRARIES, __CUDA_ARCH_LIST__)
-#define WEFT_ENTRY_ABI WEFT_ABI
 #else
 
 #if defined(EIGEN_VECTORIZE_AVX512)
@@ -67,4 +65,35 @@
 #define WEFT_ABI_JOIN(...) WEFT_ABI_PASTE(__VA_ARGS__)
 #define WEFT_ABI WEFT_ABI_JOIN(WEFT_ABI_VECTORS, WEFT_ABI_FMA, WEFT_ABI_MATH, WEFT_ABI_ERRORS, WEFT_ABI_COMPILER)
 #define WEFT_PUBLIC_ABI WEFT_ABI
+#endif
+
+// How this file is built, as far as it must agree with weft::compiled to use it.
+#if defined(__OPTIMIZE__)
+#define WEFT_BUILD_SPEED _optimised
+#else
+#define WEFT_BUILD_SPEED
+#endif
+#if defined(_GLIBCXX_DEBUG)
+#define WEFT_BUILD_CONTAINERS _checked
+#else
+#define WEFT_BUILD_CONTAINERS
+#endif
+#define WEFT_BUILD_PASTE(a, b, c) WEFT_BUILT_##a##b##c
+#define WEFT_BUILD_JOIN(...) WEFT_BUILD_PASTE(__VA_ARGS__)
+#define WEFT_BUILD WEFT_BUILD_JOIN(WEFT_PUBLIC_ABI, WEFT_BUILD_SPEED, WEFT_BUILD_CONTAINERS)
+
+// CMake writes a header that says how the library was built. A file that is built otherwise compiles its own copy.
+#if defined(WEFT_COMPILED_BUILD)
+#include WEFT_COMPILED_BUILD
+#elif defined(WEFT_COMPILED) || defined(WEFT_COMPILING)
+#define WEFT_HAS_LIBRARY 1
+#else
+#define WEFT_HAS_LIBRARY 0
+#endif
+
+// Where a GPU's families of kernels are entered. Those that the library holds need a name that other files can link to.
+#if WEFT_HAS_LIBRARY
+#define WEFT_ENTRY_ABI WEFT_PUBLIC_ABI
+#else
+#define WEFT_ENTRY_ABI WEFT_ABI
 #endif

@@ -13,6 +13,10 @@
 
 namespace weft::detail {
 
+/// For a value inside a small struct. Where a complex float straddles two registers, GCC prints a note on its own ABI.
+template <class T>
+inline constexpr std::size_t kMemberAlignment = std::is_same_v<T, std::complex<float>> ? sizeof(T) : alignof(T);
+
 template <class T>
 inline constexpr bool kIsComplex = false;
 template <class T>

@@ -9,6 +9,8 @@
 namespace weft {
 namespace detail {
 
+namespace sealed {
+
 /// The members that both host devices have.
 class HostDevice {
  public:
@@ -35,10 +37,12 @@ class HostDevice {
   int majorDeviceVersion() const { return 1; }
 };
 
+}  // namespace sealed
+
 }  // namespace detail
 
 /// The calling thread, on the host or inside a kernel.
-class DefaultDevice : public detail::HostDevice {
+class DefaultDevice : public detail::sealed::HostDevice {
  public:
   void* allocate(std::size_t bytes) const { return detail::allocateAligned(bytes); }
   void deallocate(void* block) const { detail::freeAligned(block); }

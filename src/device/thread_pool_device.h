@@ -25,7 +25,7 @@ class Allocator {
 };
 
 /// The calling thread and those of a pool, `threads` at a time. The pool must outlive the device.
-class ThreadPoolDevice : public detail::HostDevice {
+class ThreadPoolDevice : public detail::sealed::HostDevice {
  public:
   ThreadPoolDevice(ThreadPoolInterface* pool, int threads, Allocator* allocator = nullptr)
       : pool_(pool), threads_(threads), allocator_(allocator) {

@@ -73,13 +73,13 @@ ResultOn<Device, X> joinParts(const Communicator<Device>& group, const char* ope
 inline namespace WEFT_PUBLIC_ABI {
 
 /// Combines the ranks' elements at each position.
-template <class Device, detail::TensorLike X>
+template <class Device, TensorLike X>
 auto allReduce(const Communicator<Device>& group, const X& x, CollectiveOptions options = {}) {
   return detail::reduceTo(group, "allReduce", x, options.reduction, std::nullopt);
 }
 
 /// The same, but only the root's optional has a value.
-template <class Device, detail::TensorLike X>
+template <class Device, TensorLike X>
 auto reduce(const Communicator<Device>& group, const X& x, int root, CollectiveOptions options = {}) {
   std::optional result(detail::reduceTo(group, "reduce", x, options.reduction, root));
   if (group.rank() != root) result.reset();
@@ -87,7 +87,7 @@ auto reduce(const Communicator<Device>& group, const X& x, int root, CollectiveO
 }
 
 /// The root's elements. The others' have the same extents, and are not read.
-template <class Device, detail::TensorLike X>
+template <class Device, TensorLike X>
 auto broadcast(const Communicator<Device>& group, const X& x, int root) {
   std::optional<detail::ResultOn<Device, X>> result;
   detail::agree(group, "broadcast", [&](detail::Statement& statement) {
@@ -100,24 +100,24 @@ auto broadcast(const Communicator<Device>& group, const X& x, int root) {
 }
 
 /// The ranks' tensors joined along an axis, on which their extents may differ.
-template <class Device, detail::TensorLike X>
+template <class Device, TensorLike X>
 auto allGather(const Communicator<Device>& group, const X& x, Index axis) {
   detail::Extents<X::NumDimensions> extents{};
   detail::Split split;
   const auto own = detail::joinParts(group, "allGather", x, axis, extents, split);
   std::optional<detail::ResultOn<Device, X>> result;
   detail::agree(group, "allGather", [&](detail::Statement&) {
-    result.emplace(detail::tensorOn<detail::ScalarOf<X>, X::Layout>(group.device(), extents));
+    result.emplace(detail::tensorOn<ScalarOf<X>, X::Layout>(group.device(), extents));
   });
   detail::redistribute<X::Layout>(group, "allGather", extents, result->data(), {}, own.data(), split);
   return *std::move(result);
 }
 
 /// This rank's part of what allReduce would give, cut along an axis. The first ranks take what does not divide.
-template <class Device, detail::TensorLike X>
+template <class Device, TensorLike X>
 auto reduceScatter(const Communicator<Device>& group, const X& x, Index axis, CollectiveOptions options = {}) {
   constexpr const char* kName = "reduceScatter";
-  using T = detail::ScalarOf<X>;
+  using T = ScalarOf<X>;
   using Part = detail::Piece<T, X::NumDimensions, X::Layout>;
   std::optional<detail::ResultOn<Device, X>> packed;
   std::optional<detail::ResultOn<Device, X>> result;

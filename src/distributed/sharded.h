@@ -26,7 +26,7 @@ std::shared_ptr<S> makeAndDescribe(const Communicator<typename S::Device>& group
 
 /// A tensor that is split along one axis among the ranks of a group. All ranks make the same calls on it.
 template <class T, int Rank, int Layout, class Device>
-class Sharded : public detail::ShardedBase<Sharded<T, Rank, Layout, Device>, T, Rank> {
+class Sharded : public detail::sealed::ShardedBase<Sharded<T, Rank, Layout, Device>, T, Rank> {
   using Shards = detail::Shards<T, Rank, Layout, Device>;
 
  public:
@@ -97,16 +97,17 @@ class Sharded : public detail::ShardedBase<Sharded<T, Rank, Layout, Device>, T, 
   std::shared_ptr<Shards> shards_;
 };
 
-template <detail::ShardedNode X>
-Sharded(detail::ShardedExpr<X>) -> Sharded<typename detail::OutlineOf<X>::Scalar, detail::OutlineOf<X>::kRank,
-                                           detail::OutlineOf<X>::kLayout, detail::DeviceOf<X>>;
+template <class HiddenNode, class X = typename HiddenNode::type>
+Sharded(detail::sealed::ShardedExpression<HiddenNode>)
+    -> Sharded<typename detail::OutlineOf<X>::Scalar, detail::OutlineOf<X>::kRank, detail::OutlineOf<X>::kLayout,
+               detail::DeviceOf<X>>;
 
 inline namespace WEFT_PUBLIC_ABI {
 
 /// Each rank computes its own part of an expression that is the same on all.
-template <class Device, detail::TensorLike X>
+template <class Device, TensorLike X>
 auto shard(const Communicator<Device>& group, const X& whole, Index axis, const ShardOptions& options = {}) {
-  using Shards = detail::Shards<detail::ScalarOf<X>, X::NumDimensions, X::Layout, Device>;
+  using Shards = detail::Shards<ScalarOf<X>, X::NumDimensions, X::Layout, Device>;
   std::shared_ptr<Shards> shards;
   detail::agree(group, "shard", [&](detail::Statement& statement) {
     const auto extents = detail::nodeOf(whole).shape().extents;
@@ -117,9 +118,9 @@ auto shard(const Communicator<Device>& group, const X& whole, Index axis, const 
 }
 
 /// The tensor whose parts along an axis are the ranks' own.
-template <class Device, detail::TensorLike X>
+template <class Device, TensorLike X>
 auto fromShards(const Communicator<Device>& group, const X& part, Index axis) {
-  using Shards = detail::Shards<detail::ScalarOf<X>, X::NumDimensions, X::Layout, Device>;
+  using Shards = detail::Shards<ScalarOf<X>, X::NumDimensions, X::Layout, Device>;
   detail::Shape<X::NumDimensions> shape;
   detail::Split split;
   auto own = detail::joinParts(group, "fromShards", part, axis, shape.extents, split);

@@ -10,13 +10,20 @@ class Sharded;
 
 namespace detail {
 
+namespace sealed {
+
 struct ShardedTag {};
 
+template <class HiddenNode>
+class ShardedExpression;
+
+}  // namespace sealed
+
 template <class X>
-concept ShardedLike = std::derived_from<std::remove_cvref_t<X>, ShardedTag>;
+concept ShardedLike = std::derived_from<std::remove_cvref_t<X>, sealed::ShardedTag>;
 
 template <ShardedNode X>
-class ShardedExpr;
+using ShardedExpr = sealed::ShardedExpression<typename sealed::Hidden<X>::Tag>;
 
 struct ShardedAccess {
   /// What a node holds for an operand.
@@ -66,6 +73,8 @@ auto mapSharded(F function, Operands&&... operands) {
     return ShardedAccess::adopt(reduceShards<__VA_ARGS__, kKeeps>(ShardedAccess::operandOf(self()), toIndices(axes))); \
   }
 
+namespace sealed {
+
 template <class Derived, class T, int Rank>
 class ShardedBase : public ShardedTag {
  public:
@@ -113,22 +122,32 @@ class ShardedBase : public ShardedTag {
   auto outline() const { return outlineOf(ShardedAccess::operandOf(self())); }
 };
 
+}  // namespace sealed
+
 #undef WEFT_SHARDED_MEMBER
 #undef WEFT_SHARDED_REDUCTION
 
+namespace sealed {
+
 /// Programs name it with `auto`. It keeps its sharded operands alive.
-template <ShardedNode X>
-class ShardedExpr : public ShardedBase<ShardedExpr<X>, typename OutlineOf<X>::Scalar, OutlineOf<X>::kRank> {
+template <class HiddenNode>
+class ShardedExpression
+    : public ShardedBase<ShardedExpression<HiddenNode>, typename OutlineOf<typename HiddenNode::type>::Scalar,
+                         OutlineOf<typename HiddenNode::type>::kRank> {
+  using X = typename HiddenNode::type;
+
  public:
-  explicit ShardedExpr(X given) : node_(std::move(given)) {}
-  ShardedExpr(const ShardedExpr&) = default;
-  ShardedExpr& operator=(const ShardedExpr&) = delete;
+  explicit ShardedExpression(X given) : node_(std::move(given)) {}
+  ShardedExpression(const ShardedExpression&) = default;
+  ShardedExpression& operator=(const ShardedExpression&) = delete;
 
  private:
   friend ShardedAccess;
   const X& node() const { return node_; }
   X node_;
 };
+
+}  // namespace sealed
 
 template <class X>
 concept ShardedOperand = ShardedLike<X> || TensorLike<X> || Number<std::remove_cvref_t<X>>;

@@ -36,7 +36,7 @@ concept Backend =
       { backend.tryRows(tree, operands, axes, originals) } -> std::same_as<bool>;
       { backend.template tryContract<float>(target, factors) } -> std::same_as<bool>;  // false asks for the real form
       { backend.template tryContract<float, 1>(tree, operands, factors) } -> std::same_as<bool>;  // with an epilogue
-      { backend.template tryConvolve<float>(operands) } -> std::same_as<bool>;
+      backend.template convolve<float>(operands);
       backend.fft(signal, count, count, flag);
       backend.template outputKernel<Index>(NoOpOutputKernel{}, TensorContractionParams{}, data, count, count);
       backend.download("", data, data, count);

@@ -153,11 +153,7 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const ConvolveN
     input.slide(axis, 0, target.extent(axis), 1, Input::kRank + i, operands[2].extent(i), 1);
   }
   for (Mode& mode : operands[2].modes) mode.axis += Input::kRank;
-  planGuarded(evaluator.program(), operands, false, [&] {
-    if (evaluator.backend().template tryConvolve<T>(operands)) return;
-    Nest nest(operands, ~operands[0].axes(), ColMajor);
-    evaluator.backend().reduce(SumOfTerms<T>{}, productTree<T>(), nest);
-  });
+  planGuarded(evaluator.program(), operands, false, [&] { evaluator.backend().template convolve<T>(operands); });
 }
 
 }  // namespace WEFT_ABI

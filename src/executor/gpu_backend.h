@@ -128,8 +128,8 @@ class GpuBackend : public Gpu {
   }
 
   template <class T>
-  bool tryConvolve(Span<const Access> operands) {
-    return gpu::tryConvolve<T>(*this, operands);
+  void convolve(Span<const Access> operands) {
+    gpu::convolve<T>(*this, operands);
   }
 
   template <class R>

@@ -74,9 +74,7 @@ class HostBackend : public Host {
   bool tryContract(const Access& target, FactorPair factors) {
     const ContractionProblem problem(kContractionTypes<T>, storingSums(target), factors);
     if (!suitsBlocking(problem)) {
-      const std::array operands{target, factors[0].store(*this), factors[1].store(*this)};
-      Nest nest(operands, ~target.axes(), ColMajor);
-      reduce(SumOfTerms<T>{}, productTree<T>(), nest);
+      sumTerms<T>(std::array{target, factors[0].store(*this), factors[1].store(*this)});
     } else if constexpr (Complex<T>) {
       return false;
     } else {
@@ -94,8 +92,8 @@ class HostBackend : public Host {
   }
 
   template <class T>
-  bool tryConvolve(Span<const Access>) {
-    return false;
+  void convolve(Span<const Access> operands) {
+    sumTerms<T>(operands);
   }
 
   template <class R>
@@ -117,6 +115,13 @@ class HostBackend : public Host {
   }
 
  private:
+  /// Sums the products of operands 1 and 2 over the axes that operand 0 lacks.
+  template <class T>
+  void sumTerms(Span<const Access> operands) {
+    Nest nest(operands, ~operands[0].axes(), ColMajor);
+    reduce(SumOfTerms<T>{}, productTree<T>(), nest);
+  }
+
   template <class Tree>
   cpu::ErasedTree held(const Tree& tree) {
     return cpu::ErasedTree(hold(tree));

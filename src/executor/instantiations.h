@@ -4,42 +4,76 @@
 
 #include "paths.h"
 
+#if WEFT_HAS_LIBRARY
 #if defined(WEFT_COMPILING)
-#define WEFT_INSTANTIATE template
+#define WEFT_HELD template
 #else
-#define WEFT_INSTANTIATE extern template
+#define WEFT_HELD extern template
 #endif
 
-#if defined(WEFT_COMPILED) && !WEFT_HAS_CUDA
+#if WEFT_HAS_CUDA
+namespace weft::detail::gpu {
+inline namespace WEFT_ENTRY_ABI {
+
+#define WEFT_COPY(Size) WEFT_HELD void elementwise<true>(Gpu&, const Load<Word<Size>, 1>&, Span<const Access>);
+#define WEFT_FOLD(T, ...) WEFT_HELD void reduce(Gpu&, const __VA_ARGS__&, const Load<T, 1>&, Nest&);
+#define WEFT_NUMBER(T)                                                                                \
+  WEFT_FOLD(T, Sum<T>)                                                                                \
+  WEFT_FOLD(T, MeanOf<T>)                                                                             \
+  WEFT_FOLD(T, Extreme<T, true, PropagateFast>)                                                       \
+  WEFT_FOLD(T, Extreme<T, false, PropagateFast>)                                                      \
+  WEFT_HELD void reduce(Gpu&, const BestIndex<Index, T, true>&, const PositionsAndValues<T>&, Nest&); \
+  WEFT_HELD void scan(Gpu&, const Sum<T>&, const Load<T, 1>&, Nest&, bool);                           \
+  WEFT_HELD void elementwise<false>(Gpu&, const Constant<T>&, Span<const Access>);                    \
+  WEFT_HELD void convolve<T>(Gpu&, Span<const Access>);                                               \
+  WEFT_HELD bool contract<T>(Gpu&, const ContractionProblem&);
+
+template <class T>
+using PositionsAndValues = Apply<Pair<Index, T>, MakePair<Index>, Position<1, false>, Load<T, 2>>;
+
+WEFT_COPY(2)
+WEFT_COPY(4)
+WEFT_COPY(8)
+WEFT_NUMBER(float)
+WEFT_NUMBER(double)
+WEFT_HELD bool contract<half>(Gpu&, const ContractionProblem&);
+
+}  // namespace WEFT_ENTRY_ABI
+}  // namespace weft::detail::gpu
+#else
 namespace weft::detail {
 inline namespace WEFT_ABI {
 
-#define WEFT_FOLD(...) \
-  WEFT_INSTANTIATE void cpu::reduce(Host&, const cpu::Folding<__VA_ARGS__>&, Nest&); \
-  WEFT_INSTANTIATE void cpu::foldRows<__VA_ARGS__>(const cpu::RowPass&, const cpu::Strip&, Index);
+#define WEFT_COPY(Size) WEFT_HELD void cpu::copyPlane<Size>(cpu::Plane, cpu::Plane, Index, Index);
+#define WEFT_FOLD(...)                                                        \
+  WEFT_HELD void cpu::reduce(Host&, const cpu::Folding<__VA_ARGS__>&, Nest&); \
+  WEFT_HELD void cpu::foldRows<__VA_ARGS__>(const cpu::RowPass&, const cpu::Strip&, Index);
+#define WEFT_NUMBER(T)                                                                            \
+  WEFT_FOLD(Sum<T>)                                                                               \
+  WEFT_FOLD(MeanOf<T>)                                                                            \
+  WEFT_FOLD(Extreme<T, true, PropagateFast>)                                                      \
+  WEFT_FOLD(Extreme<T, false, PropagateFast>)                                                     \
+  WEFT_FOLD(cpu::BestOfValues<Index, T, true>)                                                    \
+  WEFT_HELD void cpu::scan(Host&, const Sum<T>&, const cpu::ErasedTree&, Nest&, bool);            \
+  WEFT_HELD void cpu::contract<T>(Host&, const ContractionProblem&, const cpu::ErasedTree&, int); \
+  WEFT_HELD void multiply<T>(HostBackend&, const Access&, FactorPair);
 
-#define WEFT_NUMBER(T) \
-  WEFT_FOLD(Sum<T>) \
-  WEFT_FOLD(MeanOf<T>) \
-  WEFT_FOLD(Extreme<T, true, PropagateFast>) \
-  WEFT_FOLD(Extreme<T, false, PropagateFast>) \
-  WEFT_FOLD(cpu::BestOfValues<Index, T, true>) \
-  WEFT_FOLD(cpu::BestOfValues<Index, T, false>) \
-  WEFT_INSTANTIATE void cpu::scan(Host&, const Sum<T>&, const cpu::ErasedTree&, Nest&, bool); \
-  WEFT_INSTANTIATE void cpu::contract<T>(Host&, const ContractionProblem&, const cpu::ErasedTree&, int); \
-  WEFT_INSTANTIATE void multiply<T>(HostBackend&, const Access&, FactorPair);
-
+WEFT_COPY(1)
+WEFT_COPY(2)
+WEFT_COPY(4)
+WEFT_COPY(8)
 WEFT_NUMBER(float)
 WEFT_NUMBER(double)
-
-WEFT_INSTANTIATE void planAndRun(const DefaultDevice&, FunctionRef<Evaluator<DefaultDevice>&, bool>);
-WEFT_INSTANTIATE void planAndRun(const ThreadPoolDevice&, FunctionRef<Evaluator<ThreadPoolDevice>&, bool>);
-
-WEFT_INSTANTIATE void cpu::copyPlane<4>(cpu::Plane, cpu::Plane, Index, Index);
-WEFT_INSTANTIATE void cpu::copyPlane<8>(cpu::Plane, cpu::Plane, Index, Index);
-
+WEFT_NUMBER(int)
+WEFT_HELD void planAndRun(const DefaultDevice&, FunctionRef<Evaluator<DefaultDevice>&, bool>);
+WEFT_HELD void planAndRun(const ThreadPoolDevice&, FunctionRef<Evaluator<ThreadPoolDevice>&, bool>);
 
 }  // namespace WEFT_ABI
 }  // namespace weft::detail
 #endif
-#undef WEFT_INSTANTIATE
+
+#undef WEFT_NUMBER
+#undef WEFT_FOLD
+#undef WEFT_COPY
+#undef WEFT_HELD
+#endif

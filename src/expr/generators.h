@@ -71,7 +71,7 @@ template <bool IsRandom = false, Node N, class Generator>
 EIGEN_DEVICE_FUNC auto nullaryNode(N like, Generator generator) {
   Generate<Generator, typename N::Scalar, typename N::IndexType, false> functor{std::move(generator)};
   PositionNode<N> positions(std::move(like));
-  if constexpr (std::is_base_of_v<CounterBased, Generator> && isPure<Generator>()) {
+  if constexpr (std::is_base_of_v<sealed::CounterBased, Generator> && isPure<Generator>()) {
     return MapNode(std::move(functor), std::move(positions));
   } else if constexpr (IsRandom || !isPure<Generator>() || !std::is_invocable_v<Generator&, typename N::IndexType>) {
     return statefulNode(std::move(functor), std::move(positions));

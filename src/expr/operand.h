@@ -3,13 +3,19 @@
 
 #include <memory>
 
+#include "../core/sealed.h"
 #include "nodes/binary.h"
 
 namespace weft {
 namespace detail {
 
+namespace sealed {
+template <class HiddenNode>
+class Expression;
+}  // namespace sealed
+
 template <Node N>
-class Expr;
+using Expr = sealed::Expression<typename sealed::Hidden<N>::Tag>;
 
 /// Scalar, Index, NumDimensions, Layout and kWritable of a class derived from TensorBase, while it is incomplete.
 template <class Derived>
@@ -24,8 +30,10 @@ struct TraitsOf {
   static constexpr bool kWritable = Writable;
 };
 
-template <Node N>
-struct Traits<Expr<N>> : TraitsOf<typename N::Scalar, N::kRank, N::kLayout, typename N::IndexType, N::kWritable> {};
+template <class HiddenNode>
+struct Traits<sealed::Expression<HiddenNode>>
+    : TraitsOf<typename HiddenNode::type::Scalar, HiddenNode::type::kRank, HiddenNode::type::kLayout,
+               typename HiddenNode::type::IndexType, HiddenNode::type::kWritable> {};
 
 }  // namespace detail
 
@@ -37,11 +45,28 @@ namespace detail {
 template <class Derived>
 Derived* derivedFrom(const TensorBase<Derived, ReadOnlyAccessors>*);
 
+}  // namespace detail
+
+/// A tensor, a map or an expression, with any qualifiers.
 template <class X>
 concept TensorLike = requires(std::remove_cvref_t<X>* pointer) { detail::derivedFrom(pointer); };
 
+namespace detail {
+
 template <TensorLike X>
 using DerivedOf = std::remove_pointer_t<decltype(detail::derivedFrom(std::declval<std::remove_cvref_t<X>*>()))>;
+
+}  // namespace detail
+
+template <TensorLike X>
+using ScalarOf = std::remove_const_t<typename detail::Traits<detail::DerivedOf<X>>::Scalar>;
+
+/// One with this scalar type, and with this rank if one is given.
+template <class X, class Scalar, int Rank = Dynamic>
+concept TensorOf = TensorLike<X> && std::is_same_v<ScalarOf<X>, Scalar> &&
+                   (Rank == Dynamic || detail::Traits<detail::DerivedOf<X>>::NumDimensions == Rank);
+
+namespace detail {
 
 /// How a node keeps a container alive.
 enum class Holding {
@@ -83,6 +108,14 @@ EIGEN_DEVICE_FUNC auto nodeOf(X&& x) {
 template <TensorLike X>
 using NodeOf = decltype(nodeOf(std::declval<X>()));
 
+}  // namespace detail
+
+/// One that may stand on the left of an assignment.
+template <class X>
+concept WritableTensor = TensorLike<X> && detail::NodeOf<X&>::kWritable;
+
+namespace detail {
+
 template <Node N>
 EIGEN_DEVICE_FUNC Expr<N> wrap(N node) {
   return Expr<N>(std::move(node));
@@ -96,9 +129,6 @@ concept ScalarFor =
 
 template <class X, class T>
 concept OperandFor = TensorLike<X> || ScalarFor<X, T>;
-
-template <TensorLike X>
-using ScalarOf = std::remove_const_t<typename Traits<DerivedOf<X>>::Scalar>;
 
 template <class A, class B>
 concept Operands = (TensorLike<A> && OperandFor<B, ScalarOf<A>>) || (TensorLike<B> && ScalarFor<A, ScalarOf<B>>);

@@ -73,7 +73,7 @@ EIGEN_DEVICE_FUNC auto unaryExpr(const Functor& functor) WEFT_REF {
   return detail::wrap(detail::usersNode(detail::storable(functor), WEFT_SELF));
 }
 
-template <detail::TensorLike Other, class Functor>
+template <TensorLike Other, class Functor>
 EIGEN_DEVICE_FUNC auto binaryExpr(Other&& other, const Functor& functor) WEFT_REF {
   return detail::wrap(
       detail::usersNode(detail::storable(functor), WEFT_SELF, detail::nodeOf(std::forward<Other>(other))));
@@ -159,24 +159,24 @@ EIGEN_DEVICE_FUNC auto scan(Eigen::Index axis, const Reducer& reducer, bool excl
 
 // Products and transforms.
 
-template <detail::TensorLike Other, detail::PairArray Pairs, class Kernel = NoOpOutputKernel>
+template <TensorLike Other, detail::PairArray Pairs, class Kernel = NoOpOutputKernel>
 EIGEN_DEVICE_FUNC auto contract(Other&& other, const Pairs& pairs, const Kernel& kernel = {}) WEFT_REF {
   return detail::wrap(detail::withOutputKernel(
       kernel, detail::contractNode(WEFT_SELF, detail::nodeOf(std::forward<Other>(other)), detail::toPairs(pairs))));
 }
-template <detail::TensorLike Other, std::size_t N, class Kernel = NoOpOutputKernel>
+template <TensorLike Other, std::size_t N, class Kernel = NoOpOutputKernel>
 EIGEN_DEVICE_FUNC auto contract(Other&& other, const detail::BracedPair (&pairs)[N], const Kernel& kernel = {})
     WEFT_REF {
   return detail::wrap(detail::withOutputKernel(
       kernel, detail::contractNode(WEFT_SELF, detail::nodeOf(std::forward<Other>(other)), detail::toPairs(pairs))));
 }
 
-template <detail::TensorLike Kernel, detail::IndexArray Axes>
+template <TensorLike Kernel, detail::IndexArray Axes>
 EIGEN_DEVICE_FUNC auto convolve(Kernel&& kernel, const Axes& axes) WEFT_REF {
   return detail::wrap(
       detail::convolveNode(WEFT_SELF, detail::nodeOf(std::forward<Kernel>(kernel)), detail::toIndices(axes)));
 }
-template <detail::TensorLike Kernel, std::size_t N>
+template <TensorLike Kernel, std::size_t N>
 EIGEN_DEVICE_FUNC auto convolve(Kernel&& kernel, const detail::BracedIndex (&axes)[N]) WEFT_REF {
   return detail::wrap(WEFT_SELF).convolve(std::forward<Kernel>(kernel), detail::toIndices(axes));
 }
@@ -194,7 +194,7 @@ template <class Operation>
 auto customOp(const Operation& operation) WEFT_REF {
   return detail::wrap(detail::CustomNode(operation, WEFT_SELF));
 }
-template <detail::TensorLike Other, class Operation>
+template <TensorLike Other, class Operation>
 auto customOp(Other&& other, const Operation& operation) WEFT_REF {
   return detail::wrap(detail::CustomNode(operation, WEFT_SELF, detail::nodeOf(std::forward<Other>(other))));
 }

@@ -15,12 +15,11 @@ namespace weft {
 #include "operators.inc"
 #undef WEFT_OPERATOR
 
-#define WEFT_FREE_FUNCTION(name, Functor)                                                      \
-  template <detail::TensorLike X>                                                              \
-  EIGEN_DEVICE_FUNC auto name(X&& x) {                                                         \
-    static_assert(!std::is_integral_v<detail::ScalarOf<X>>,                                    \
-                  "weft: " #name " needs floating-point numbers; use cast<T>()");              \
-    return detail::wrap(detail::mapNode<detail::Functor>(detail::nodeOf(std::forward<X>(x)))); \
+#define WEFT_FREE_FUNCTION(name, Functor)                                                                           \
+  template <TensorLike X>                                                                                           \
+  EIGEN_DEVICE_FUNC auto name(X&& x) {                                                                              \
+    static_assert(!std::is_integral_v<ScalarOf<X>>, "weft: " #name " needs floating-point numbers; use cast<T>()"); \
+    return detail::wrap(detail::mapNode<detail::Functor>(detail::nodeOf(std::forward<X>(x))));                      \
   }
 WEFT_FREE_FUNCTION(sin, Sin)
 WEFT_FREE_FUNCTION(cos, Cos)
@@ -28,9 +27,9 @@ WEFT_FREE_FUNCTION(tan, Tan)
 #undef WEFT_FREE_FUNCTION
 
 /// The regularised incomplete beta function.
-template <detail::TensorLike A, detail::TensorLike B, detail::TensorLike X>
+template <TensorLike A, TensorLike B, TensorLike X>
 EIGEN_DEVICE_FUNC auto betainc(A&& a, B&& b, X&& x) {
-  using T = detail::CommonScalar<detail::CommonScalar<detail::ScalarOf<A>, detail::ScalarOf<B>>, detail::ScalarOf<X>>;
+  using T = detail::CommonScalar<detail::CommonScalar<ScalarOf<A>, ScalarOf<B>>, ScalarOf<X>>;
   return detail::wrap(detail::MapNode(detail::Betainc<T>{}, detail::castNode<T>(detail::nodeOf(std::forward<A>(a))),
                                       detail::castNode<T>(detail::nodeOf(std::forward<B>(b))),
                                       detail::castNode<T>(detail::nodeOf(std::forward<X>(x)))));

@@ -173,21 +173,27 @@ class TensorBase : public TensorBase<Derived, ReadOnlyAccessors> {
 
 namespace detail {
 
+namespace sealed {
+
 /// A lazy expression. Programs name it with `auto`.
-template <Node N>
-class Expr : public TensorBase<Expr<N>> {
+template <class HiddenNode>
+class Expression : public TensorBase<Expression<HiddenNode>> {
+  using N = typename HiddenNode::type;
+
  public:
   static constexpr int NumIndices = N::kRank;
   using Dimensions = DSizes<typename N::IndexType, N::kRank>;
 
-  EIGEN_DEVICE_FUNC explicit Expr(N node) : node_(std::move(node)) {}
-  Expr(const Expr&) = default;
-  Expr(Expr&&) = default;
+  EIGEN_DEVICE_FUNC explicit Expression(N node) : node_(std::move(node)) {}
+  Expression(const Expression&) = default;
+  Expression(Expression&&) = default;
 
   // Assigning to an expression writes elements; it never rebinds.
-  EIGEN_DEVICE_FUNC WEFT_INLINE Expr& operator=(const Expr& source) { return this->operator= <const Expr&>(source); }
+  EIGEN_DEVICE_FUNC WEFT_INLINE Expression& operator=(const Expression& source) {
+    return this->operator= <const Expression&>(source);
+  }
   template <TensorLike Source>
-  EIGEN_DEVICE_FUNC WEFT_INLINE Expr& operator=(Source&& source) {
+  EIGEN_DEVICE_FUNC WEFT_INLINE Expression& operator=(Source&& source) {
     assign(homeDevice(node_), node_, nodeOf(std::forward<Source>(source)));
     return *this;
   }
@@ -234,6 +240,8 @@ class OwnerBase : public TensorBase<Derived, WriteAccessors> {
 #undef WEFT_REF
 #undef WEFT_SELF
 };
+
+}  // namespace sealed
 
 }  // namespace detail
 }  // namespace weft

@@ -50,7 +50,7 @@ EIGEN_DEVICE_FUNC auto roll(const detail::PerAxis<NumDimensions>& shifts) WEFT_R
   return detail::wrap(detail::RollNode(WEFT_SELF, shifts.values));
 }
 
-template <detail::TensorLike Other>
+template <TensorLike Other>
 EIGEN_DEVICE_FUNC auto concatenate(Other&& other, Eigen::Index axis) WEFT_REF {
   return detail::wrap(detail::concatenateNode(WEFT_SELF, detail::nodeOf(std::forward<Other>(other)), axis));
 }

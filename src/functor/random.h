@@ -84,6 +84,8 @@ class RandomStream {
   std::uint64_t isSeeded_;  ///< as wide as the rest, so that equal streams have equal bytes
 };
 
+namespace sealed {
+
 /// The base of the generators whose values depend on the index alone.
 class CounterBased {
  public:
@@ -98,13 +100,15 @@ class CounterBased {
   RandomStream stream_;
 };
 
+}  // namespace sealed
+
 }  // namespace weft::detail
 
 namespace weft::internal {
 
 /// Floating types in [0, 1), both parts of a complex number likewise, integers over their whole range.
 template <class T>
-class UniformRandomGenerator : public detail::CounterBased {
+class UniformRandomGenerator : public detail::sealed::CounterBased {
  public:
   UniformRandomGenerator() = default;
   EIGEN_DEVICE_FUNC UniformRandomGenerator(std::uint64_t seed) : CounterBased(seed) {}
@@ -127,7 +131,7 @@ class UniformRandomGenerator : public detail::CounterBased {
 
 /// Mean 0 and variance 1; each part of a complex number is such a value.
 template <class T>
-class NormalRandomGenerator : public detail::CounterBased {
+class NormalRandomGenerator : public detail::sealed::CounterBased {
  public:
   NormalRandomGenerator() = default;
   EIGEN_DEVICE_FUNC NormalRandomGenerator(std::uint64_t seed) : CounterBased(seed) {}

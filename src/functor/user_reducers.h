@@ -3,13 +3,19 @@
 
 #include <new>
 
+#include "../core/sealed.h"
 #include "reducers.h"
 
 namespace weft::detail {
 
+namespace sealed {
+
 /// Gives one of weft's reducers Eigen's members, for code that calls them itself or derives from it.
-template <class Reducer>
-struct EigenProtocol {
+template <class HiddenReducer>
+class EigenMembers {
+  using Reducer = typename HiddenReducer::type;
+
+ public:
   using T = typename Reducer::Input;
 
   EIGEN_DEVICE_FUNC T initialize() const { return narrow(Reducer{}.start()); }
@@ -24,6 +30,11 @@ struct EigenProtocol {
  private:
   EIGEN_DEVICE_FUNC static T narrow(const typename Reducer::Accumulator& wide) { return Reducer{}.finish(wide, 1); }
 };
+
+}  // namespace sealed
+
+template <class Reducer>
+using EigenProtocol = sealed::EigenMembers<typename sealed::Hidden<Reducer>::Tag>;
 
 }  // namespace weft::detail
 

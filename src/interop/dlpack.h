@@ -69,7 +69,7 @@ class DLPackTensor : public TensorBase<DLPackTensor<T, Rank, FlatLayout, Device>
   DLPackTensor(const DLPackTensor&) = default;
 
   WEFT_INLINE DLPackTensor& operator=(const DLPackTensor& other) { return this->store(detail::nodeOf(other)); }
-  template <detail::TensorLike Source>
+  template <TensorLike Source>
   WEFT_INLINE DLPackTensor& operator=(Source&& source) {
     detail::assign(device_, detail::nodeOf(*this), detail::nodeOf(std::forward<Source>(source)));
     return *this;
@@ -122,7 +122,7 @@ Managed* toDLPack(X&& tensor) {
   static_assert(detail::DLManagedLike<Managed>, "weft: toDLPack needs the structs of a dlpack.h; include one");
   static_assert(kIsWritable || detail::DLVersioned<Managed>,
                 "weft: only toDLPack<DLManagedTensorVersioned> can say that a tensor is read-only");
-  static_assert(sizeof(detail::RealOf<detail::ScalarOf<X>>) <= sizeof(double), "weft: DLPack has no long double");
+  static_assert(sizeof(detail::RealOf<ScalarOf<X>>) <= sizeof(double), "weft: DLPack has no long double");
   const detail::dlpack::Place place = detail::placeOfMemory(detail::nodeOf(tensor));
   auto* made = new detail::dlpack::Export<Managed, detail::NodeOf<X>>(detail::nodeOf(std::forward<X>(tensor)), place);
   if constexpr (!kIsWritable) made->managed.flags = detail::dlpack::kReadOnly;

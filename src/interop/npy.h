@@ -72,7 +72,7 @@ Tensor<T, Rank, Layout> loadNpy(const std::string& path) {
 }
 
 /// Writes a tensor or an expression in its own layout. A failure leaves an earlier file as it was.
-template <detail::TensorLike Source>
+template <TensorLike Source>
 void saveNpy(const std::string& path, const Source& source) {
   using N = detail::NodeOf<const Source&>;
   static_assert(detail::NpyScalar<typename N::Scalar>, "weft: NumPy has no such type; use cast<T>()");

@@ -46,7 +46,7 @@ struct Position : TreeTraits<TreeKind::Position, Index, Slot + 1> {
 
 template <class T>
 struct Constant : TreeTraits<TreeKind::Constant, T> {
-  T value;
+  alignas(kMemberAlignment<T>) T value;
 };
 
 template <class F, class... Args>

@@ -102,7 +102,7 @@ void checkSubscripts(const Subscripts<Axes>& subscripts, std::string_view text, 
 }  // namespace detail
 
 /// A sum of products in NumPy's notation, as in `einsum<"bij,bjk->bik">(a, b)`.
-template <detail::FixedText Text, detail::TensorLike... Operands>
+template <detail::FixedText Text, TensorLike... Operands>
   requires(sizeof...(Operands) > 0)
 EIGEN_DEVICE_FUNC auto einsum(Operands&&... operands) {
   using Error = detail::SubscriptsError;
@@ -124,7 +124,7 @@ EIGEN_DEVICE_FUNC auto einsum(Operands&&... operands) {
 }
 
 /// The same with a text that is known at run time, and gives a result of this rank.
-template <int Rank, detail::TensorLike... Operands>
+template <int Rank, TensorLike... Operands>
   requires(sizeof...(Operands) > 0 && Rank >= 0)
 auto einsum(std::string_view text, Operands&&... operands) {
   const auto subscripts = detail::subscriptsOf<Operands...>(text);

@@ -4,14 +4,16 @@
 #include "../container/tensor.h"
 
 namespace weft {
-namespace detail {
 
+/// A `DefaultDevice`, a `ThreadPoolDevice` or, under nvcc, a `GpuDevice`.
 template <class D>
 concept AnyDevice = std::derived_from<D, DefaultDevice> || std::derived_from<D, ThreadPoolDevice>
 #if WEFT_HAS_CUDA
                     || std::derived_from<D, GpuDevice>
 #endif
     ;
+
+namespace detail {
 
 /// An uninitialised tensor in a device's memory.
 template <class T, int Layout, class IndexType = Index, AnyDevice Device, std::size_t Rank>
@@ -27,7 +29,7 @@ auto tensorOn(const Device& device, const std::array<Index, Rank>& extents) {
 inline namespace WEFT_PUBLIC_ABI {
 
 /// Computes an expression now, into a new GpuTensor on a GpuDevice and a new Tensor on any other.
-template <detail::AnyDevice Device, detail::TensorLike Source>
+template <AnyDevice Device, TensorLike Source>
 auto evaluate(const Device& device, Source&& source) {
   auto node = detail::nodeOf(std::forward<Source>(source));
   using N = decltype(node);
@@ -37,7 +39,7 @@ auto evaluate(const Device& device, Source&& source) {
 }
 
 /// The same on the device of the expression's leftmost GpuTensor, or else on the calling thread.
-template <detail::TensorLike Source>
+template <TensorLike Source>
 auto evaluate(Source&& source) {
   auto node = detail::nodeOf(std::forward<Source>(source));
   const auto device = detail::homeDevice(node);

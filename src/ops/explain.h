@@ -6,7 +6,7 @@ namespace weft {
 inline namespace WEFT_PUBLIC_ABI {
 
 /// What `destination.device(device) = source` would run. Nothing is computed or allocated.
-template <class Device, detail::TensorLike Destination, detail::TensorLike Source>
+template <class Device, TensorLike Destination, TensorLike Source>
 Plan explain(const Device& device, Destination&& destination, Source&& source) {
   const auto to = detail::nodeOf(destination);
   using To = decltype(to);

@@ -63,13 +63,13 @@ class Tie {
 
 }  // namespace detail
 
-template <detail::TensorLike... Destinations>
+template <TensorLike... Destinations>
   requires(sizeof...(Destinations) > 0)
 EIGEN_DEVICE_FUNC auto tie(Destinations&&... destinations) {
   return detail::Tie(detail::TieNode<detail::NodeOf<Destinations>...>(WEFT_NODE(destinations)...));
 }
 
-template <detail::TensorLike... Sources>
+template <TensorLike... Sources>
   requires(sizeof...(Sources) > 0)
 EIGEN_DEVICE_FUNC auto tuple(Sources&&... sources) {
   return detail::Tuple<detail::NodeOf<Sources>...>{{{WEFT_NODE(sources)}...}};

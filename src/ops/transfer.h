@@ -6,14 +6,14 @@
 namespace weft {
 
 /// The tensor that owns memory on this kind of device: a GpuTensor or a Tensor.
-template <detail::AnyDevice Device, class T, int Rank, int Layout = ColMajor>
+template <AnyDevice Device, class T, int Rank, int Layout = ColMajor>
 using TensorOn =
     std::conditional_t<detail::BackendOf<Device>::type::kIsGpu, GpuTensor<T, Rank, Layout>, Tensor<T, Rank, Layout>>;
 
 inline namespace WEFT_PUBLIC_ABI {
 
 /// A copy of a host tensor or expression in a device's memory.
-template <detail::AnyDevice Device, detail::TensorLike Source>
+template <AnyDevice Device, TensorLike Source>
 auto toDevice(const Device& device, const Source& source) {
   using N = detail::NodeOf<const Source&>;
   using Result = TensorOn<Device, typename N::Scalar, N::kRank, N::kLayout>;
@@ -27,7 +27,7 @@ auto toDevice(const Device& device, const Source& source) {
 }
 
 /// Computes an expression on a device, waits for it, and returns a Tensor.
-template <detail::AnyDevice Device, detail::TensorLike Source>
+template <AnyDevice Device, TensorLike Source>
 auto toHost(const Device& device, const Source& source) {
   if constexpr (!detail::BackendOf<Device>::type::kIsGpu) {
     return weft::evaluate(device, source);
@@ -40,7 +40,7 @@ auto toHost(const Device& device, const Source& source) {
 
 #if WEFT_HAS_CUDA
 /// Copies between dense tensors in the order of the device's stream. It does not wait if the host's side is pinned.
-template <detail::TensorLike Destination, detail::TensorLike Source>
+template <TensorLike Destination, TensorLike Source>
 void copyAsync(const GpuDevice& device, Destination&& destination, const Source& source) {
   const auto to = detail::nodeOf(destination);
   const auto from = detail::nodeOf(source);

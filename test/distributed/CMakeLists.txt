@@ -8,14 +8,14 @@ set(permissions OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_M
                 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
 
 add_executable(failing_rank failing_rank.cpp)
-target_link_libraries(failing_rank PRIVATE weft_development weft::mpi)
+target_link_libraries(failing_rank PRIVATE weft_development weft::compiled weft::mpi)
 add_test(NAME distributed.AFailingRankEndsTheJob COMMAND ${MPIEXEC_EXECUTABLE} -n 2 $<TARGET_FILE:failing_rank>)
 set_tests_properties(distributed.AFailingRankEndsTheJob PROPERTIES TIMEOUT 60 PASS_REGULAR_EXPRESSION "rank 0 fails"
                      ENVIRONMENT "${permissions}")
 
 function(weft_add_rank_tests device)
   add_executable(${device}_rank_tests ${ARGN})
-  target_link_libraries(${device}_rank_tests PRIVATE test_support weft::mpi)
+  target_link_libraries(${device}_rank_tests PRIVATE test_support weft::compiled weft::mpi)
   foreach(ranks 1 2 3 4)
     add_test(NAME distributed.${device}.${ranks}
              COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:${device}_rank_tests> --gtest_brief=1)

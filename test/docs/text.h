@@ -11,7 +11,7 @@ template <class Value>
 std::string textOf(const Value& value) {
   std::ostringstream out;
   out.precision(3);
-  if constexpr (weft::detail::TensorLike<Value>) {
+  if constexpr (weft::TensorLike<Value>) {
     out << value.format(weft::TensorIOFormat::Numpy());
   } else {
     out << value;

@@ -1,7 +1,7 @@
 // Only long contractions are searched for their best schedule, so here small ones are made to take each.
 #include <set>
 
-#include "test/plan/kernel_shapes.h"
+#include "test/planners/kernel_shapes.h"
 #include "test/support/devices.h"
 
 namespace test {

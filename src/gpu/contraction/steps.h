@@ -47,9 +47,7 @@ bool contract(Gpu& gpu, const ContractionProblem& problem) {
 
   for (const auto& [from, to] : config.copies) from.storeInto(gpu, to);
   if (config.method == ContractionMethod::Reduction) {
-    const std::array operands = config.problem->termOperands();
-    Nest nest(operands, ~operands[0].axes(), ColMajor);
-    reduce(gpu, SumOfTerms<T>{}, productTree<T>(), nest);
+    sumTerms<T>(gpu, config.problem->termOperands());
   } else if (config.method == ContractionMethod::Library) {
     config.problem->describe(gpu, "cuBLASLt contraction");
     target.library->append(*config.product);

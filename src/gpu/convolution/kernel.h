@@ -3,6 +3,7 @@
 
 #include "../common/evaluate_tree.h"
 #include "../common/ptx.h"
+#include "../staged/reduce.h"
 #include "plan.h"
 
 #if WEFT_HAS_CUDA
@@ -176,10 +177,6 @@ __global__ void __launch_bounds__(kMaxBlock) convolutionKernel(const __grid_cons
   }
 }
 
-}  // namespace
-
-inline namespace WEFT_ENTRY_ABI {
-
 /// False if the kernel has too many dimensions, or a box does not fit in shared memory or in 32-bit offsets.
 template <class T>
 bool tryConvolve(Gpu& gpu, Span<const Access> operands) {
@@ -219,6 +216,15 @@ bool tryConvolve(Gpu& gpu, Span<const Access> operands) {
       std::min<Index>(params.boxes, std::clamp<Index>(params.boxes / 32, resident / 2, kWaves * resident));
   gpu.launch(&convolutionKernel<T>, params, settings, blocks, settings.threads(), shared);
   return true;
+}
+
+}  // namespace
+
+inline namespace WEFT_ENTRY_ABI {
+
+template <class T>
+void convolve(Gpu& gpu, Span<const Access> operands) {
+  if (!tryConvolve<T>(gpu, operands)) sumTerms<T>(gpu, operands);
 }
 
 }  // namespace WEFT_ENTRY_ABI

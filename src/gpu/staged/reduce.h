@@ -148,6 +148,13 @@ void reduce(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest) {
   });
 }
 
+/// Sums the products of operands 1 and 2 over the axes that operand 0 lacks.
+template <class T>
+void sumTerms(Gpu& gpu, Span<const Access> operands) {
+  Nest nest(operands, ~operands[0].axes(), ColMajor);
+  reduce(gpu, SumOfTerms<T>{}, productTree<T>(), nest);
+}
+
 }  // namespace WEFT_ENTRY_ABI
 }  // namespace weft::detail::gpu
 #endif

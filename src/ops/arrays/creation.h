@@ -253,14 +253,14 @@ auto eye(Index size) {
 }
 
 /// A std::tuple with each vector repeated along the others' axes.
-template <GridIndexing Indexing = GridIndexing::Cartesian, detail::TensorLike... Vectors>
+template <GridIndexing Indexing = GridIndexing::Cartesian, TensorLike... Vectors>
   requires(sizeof...(Vectors) > 0)
 auto meshgrid(Vectors&&... vectors) {
   return detail::gridOf(Indexing, std::index_sequence_for<Vectors...>{}, WEFT_NODE(vectors)...);
 }
 
 /// Adds an axis of extent `depth`, by default the last, with one `on` in each line. An index outside it gives none.
-template <class T = float, detail::TensorLike Indices>
+template <class T = float, TensorLike Indices>
 auto oneHot(Indices&& indices, Index depth, Index axis = detail::NodeOf<Indices>::kRank,
             OneHotOptions<T> options = {}) {
   return detail::wrap(detail::mapAlongNewAxis("oneHot", detail::OneHot<T>{options},
@@ -268,7 +268,7 @@ auto oneHot(Indices&& indices, Index depth, Index axis = detail::NodeOf<Indices>
 }
 
 /// Adds a last axis of extent `longest`, along which the first `lengths` elements are true.
-template <detail::TensorLike Lengths>
+template <TensorLike Lengths>
 auto sequenceMask(Lengths&& lengths, Index longest) {
   return detail::wrap(detail::mapAlongNewAxis("sequenceMask", detail::IsWithinLength{},
                                               detail::indexNode(WEFT_NODE(lengths)), detail::NodeOf<Lengths>::kRank,

@@ -86,7 +86,7 @@ struct Cross {
 }  // namespace detail
 
 /// A writable view in which a diagonal of two axes replaces them, as the last axis.
-template <detail::TensorLike X>
+template <TensorLike X>
 auto diagonal(X&& x, Index rowAxis = 0, Index columnAxis = 1, DiagonalOptions options = {}) {
   constexpr int kRank = detail::NodeOf<X>::kRank;
   const detail::Extents<2> axes{rowAxis, columnAxis};
@@ -95,25 +95,25 @@ auto diagonal(X&& x, Index rowAxis = 0, Index columnAxis = 1, DiagonalOptions op
 }
 
 /// Keeps so many diagonals of the last two axes below and above the main one, or all if negative. The rest is zero.
-template <detail::TensorLike X>
+template <TensorLike X>
 auto bandPart(X&& x, Index below, Index above) {
   return detail::bandOf(WEFT_NODE(x), below < 0 ? -detail::kNoBound : -below, above < 0 ? detail::kNoBound : above);
 }
 
 /// Keeps the diagonal at `offset`, and those above it.
-template <detail::TensorLike X>
+template <TensorLike X>
 auto triu(X&& x, Index offset = 0) {
   return detail::bandOf(WEFT_NODE(x), offset, detail::kNoBound);
 }
 
 /// Keeps the diagonal at `offset`, and those below it.
-template <detail::TensorLike X>
+template <TensorLike X>
 auto tril(X&& x, Index offset = 0) {
   return detail::bandOf(WEFT_NODE(x), -detail::kNoBound, offset);
 }
 
 /// The cross products of the 3-vectors along an axis, by default the last.
-template <detail::TensorLike A, detail::TensorLike B>
+template <TensorLike A, TensorLike B>
 auto cross(A&& a, B&& b, Index axis = detail::kLastAxis<A>) {
   using T = detail::CommonScalarOf<detail::NodeOf<A>, detail::NodeOf<B>>;
   return detail::wrap(detail::operationNode<T>(detail::Cross{axis}, detail::castNode<T>(WEFT_NODE(a)),

@@ -129,24 +129,24 @@ N imageNode(N node) {
 }  // namespace detail
 
 /// Pads each axis by (before, after) with the tensor's mirror image.
-template <detail::TensorLike X, detail::PairArray Padding>
+template <TensorLike X, detail::PairArray Padding>
 auto mirrorPad(X&& x, const Padding& padding, MirrorPadOptions options = {}) {
   constexpr int kRank = detail::NodeOf<X>::kRank;
-  return detail::wrap(detail::operationNode<detail::ScalarOf<X>>(
+  return detail::wrap(detail::operationNode<ScalarOf<X>>(
       detail::MirrorPad<kRank>{detail::toPairs<kRank>(padding), options}, WEFT_NODE(x)));
 }
-template <detail::TensorLike X, std::size_t N>
+template <TensorLike X, std::size_t N>
 auto mirrorPad(X&& x, const detail::BracedPair (&padding)[N], MirrorPadOptions options = {}) {
   return weft::mirrorPad(std::forward<X>(x), std::span(padding), options);
 }
 
 /// A writable view in which each square of pixels becomes the channels of one.
-template <detail::TensorLike X>
+template <TensorLike X>
 auto spaceToDepth(X&& images, Index block) {
   return detail::wrap(detail::ViewNode(detail::BlocksOfPixels<true>(block), detail::imageNode(WEFT_NODE(images))));
 }
 
-template <detail::TensorLike X>
+template <TensorLike X>
 auto depthToSpace(X&& images, Index block) {
   return detail::wrap(detail::ViewNode(detail::BlocksOfPixels<false>(block), detail::imageNode(WEFT_NODE(images))));
 }

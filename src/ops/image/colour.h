@@ -69,10 +69,10 @@ struct AdjustHsvInYiq {
 }  // namespace detail
 
 /// Rotates and scales the chroma of the RGB pixels along the last axis, in YIQ space, and scales all by `value`.
-template <detail::TensorLike X>
+template <TensorLike X>
 auto adjustHsvInYiq(X&& image, const HsvAdjustment& by) {
-  static_assert(detail::RealFloat<detail::ScalarOf<X>>, "weft: adjustHsvInYiq needs floating-point pixels");
-  return detail::wrap(detail::operationNode<detail::ScalarOf<X>>(detail::AdjustHsvInYiq{by}, WEFT_NODE(image)));
+  static_assert(detail::RealFloat<ScalarOf<X>>, "weft: adjustHsvInYiq needs floating-point pixels");
+  return detail::wrap(detail::operationNode<ScalarOf<X>>(detail::AdjustHsvInYiq{by}, WEFT_NODE(image)));
 }
 
 }  // namespace weft

@@ -146,7 +146,7 @@ auto poolOf(const char* name, N images, const Extents<2>& window, const PoolOpti
 }  // namespace detail
 
 /// The filter has the axes (row, column, input channel, output channel), and is not mirrored.
-template <detail::TensorLike X, detail::TensorLike Filter>
+template <TensorLike X, TensorLike Filter>
 auto conv2d(X&& images, Filter&& filter, const Conv2dOptions& options = {}) {
   auto in = detail::imageNode(WEFT_NODE(images));
   auto weights = WEFT_NODE(filter);
@@ -159,22 +159,22 @@ auto conv2d(X&& images, Filter&& filter, const Conv2dOptions& options = {}) {
   }
   detail::ImageWindows sliding{"conv2d", {}, options.padding, options.pads};
   for (int i = 0; i < 2; ++i) sliding.windows[i] = {taps[i], options.strides[i], options.dilations[i]};
-  detail::EmbedNode padded(sliding.name, sliding, std::move(in), detail::zero<detail::ScalarOf<X>>());
+  detail::EmbedNode padded(sliding.name, sliding, std::move(in), detail::zero<ScalarOf<X>>());
   return detail::wrap(detail::contractNode(detail::ViewNode(detail::WindowsView(sliding), std::move(padded)),
                                            std::move(weights), detail::IndexPairs<3>{{3, 4, 5}, {0, 1, 2}}));
 }
 
 /// NaN propagates, and padding takes no part.
-template <detail::TensorLike X>
+template <TensorLike X>
 auto maxPool(X&& images, const detail::PerAxis<2>& window, const PoolOptions& options = {}) {
-  return detail::poolOf<detail::Extreme<detail::ScalarOf<X>, true, PropagateNaN>>("maxPool", WEFT_NODE(images),
-                                                                                  window.values, options);
+  return detail::poolOf<detail::Extreme<ScalarOf<X>, true, PropagateNaN>>("maxPool", WEFT_NODE(images), window.values,
+                                                                          options);
 }
 
 /// Padding is not counted.
-template <detail::TensorLike X>
+template <TensorLike X>
 auto avgPool(X&& images, const detail::PerAxis<2>& window, const PoolOptions& options = {}) {
-  return detail::poolOf<detail::MeanOf<detail::ScalarOf<X>>>("avgPool", WEFT_NODE(images), window.values, options);
+  return detail::poolOf<detail::MeanOf<ScalarOf<X>>>("avgPool", WEFT_NODE(images), window.values, options);
 }
 
 }  // namespace weft

@@ -163,25 +163,25 @@ struct TakeAlongAxis {
 }  // namespace detail
 
 /// The slices of `x` along an axis that `indices` name. The indices' axes take the place of that axis.
-template <detail::TensorLike X, detail::TensorLike Indices>
+template <TensorLike X, TensorLike Indices>
 auto gather(X&& x, Indices&& indices, Index axis = 0) {
-  return detail::wrap(detail::operationNode<detail::ScalarOf<X>>(detail::Gather{axis}, WEFT_NODE(x),
-                                                                 detail::indexNode(WEFT_NODE(indices))));
+  return detail::wrap(
+      detail::operationNode<ScalarOf<X>>(detail::Gather{axis}, WEFT_NODE(x), detail::indexNode(WEFT_NODE(indices))));
 }
 
 /// The last axis of `indices` holds coordinates along the first Depth axes of `x`, by default all of them.
-template <int Depth = Dynamic, detail::TensorLike X, detail::TensorLike Indices>
+template <int Depth = Dynamic, TensorLike X, TensorLike Indices>
 auto gatherNd(X&& x, Indices&& indices) {
-  return detail::wrap(detail::operationNode<detail::ScalarOf<X>>(
-      detail::GatherNd < Depth == Dynamic ? detail::NodeOf<X>::kRank : Depth > {}, WEFT_NODE(x),
-      detail::indexNode(WEFT_NODE(indices))));
+  return detail::wrap(
+      detail::operationNode<ScalarOf<X>>(detail::GatherNd < Depth == Dynamic ? detail::NodeOf<X>::kRank : Depth > {},
+                                         WEFT_NODE(x), detail::indexNode(WEFT_NODE(indices))));
 }
 
 /// Each line of `x` along an axis, read at its own indices.
-template <detail::TensorLike X, detail::TensorLike Indices>
+template <TensorLike X, TensorLike Indices>
 auto takeAlongAxis(X&& x, Indices&& indices, Index axis) {
-  return detail::wrap(detail::operationNode<detail::ScalarOf<X>>(detail::TakeAlongAxis{axis}, WEFT_NODE(x),
-                                                                 detail::indexNode(WEFT_NODE(indices))));
+  return detail::wrap(detail::operationNode<ScalarOf<X>>(detail::TakeAlongAxis{axis}, WEFT_NODE(x),
+                                                         detail::indexNode(WEFT_NODE(indices))));
 }
 
 }  // namespace weft

@@ -146,14 +146,14 @@ struct InvertPermutation {
 }  // namespace detail
 
 /// `x` with the slices that `gather(x, indices, axis)` reads updated. Assigned to `x` itself, it touches only those.
-template <detail::TensorLike X, detail::TensorLike Indices, detail::TensorLike Updates>
+template <TensorLike X, TensorLike Indices, TensorLike Updates>
 auto scatter(X&& x, Indices&& indices, Updates&& updates, Index axis = 0, ScatterOptions options = {}) {
   return detail::wrap(
       detail::scatterNode(detail::Scatter{axis, options}, WEFT_NODE(x), WEFT_NODE(indices), WEFT_NODE(updates)));
 }
 
 /// The same for the slices that `gatherNd` reads. The ranks tell how many coordinates an index has.
-template <detail::TensorLike X, detail::TensorLike Indices, detail::TensorLike Updates>
+template <TensorLike X, TensorLike Indices, TensorLike Updates>
 auto scatterNd(X&& x, Indices&& indices, Updates&& updates, ScatterOptions options = {}) {
   constexpr int kDepth = detail::NodeOf<X>::kRank + detail::NodeOf<Indices>::kRank - 1 - detail::NodeOf<Updates>::kRank;
   return detail::wrap(
@@ -161,18 +161,18 @@ auto scatterNd(X&& x, Indices&& indices, Updates&& updates, ScatterOptions optio
 }
 
 /// The position of each of 0 to n - 1 in a permutation of them.
-template <detail::TensorLike Permutation>
+template <TensorLike Permutation>
 auto invertPermutation(Permutation&& permutation) {
   auto indices = detail::indexNode(WEFT_NODE(permutation));
   using T = typename decltype(indices)::Scalar;
   return detail::wrap(detail::operationNode<T>(detail::InvertPermutation{}, std::move(indices)))
-      .template cast<detail::ScalarOf<Permutation>>();
+      .template cast<ScalarOf<Permutation>>();
 }
 
 inline namespace WEFT_PUBLIC_ABI {
 
 /// Puts slice j of `parts[p]` at `indices[p](j)` along an axis. The last of equal indices wins, and gaps are zero.
-template <detail::AnyDevice Device, detail::TensorList IndexList, detail::TensorList PartList>
+template <AnyDevice Device, detail::TensorList IndexList, detail::TensorList PartList>
 auto dynamicStitch(const Device& device, const IndexList& indices, const PartList& parts, Index axis = 0) {
   constexpr const char* kName = "dynamicStitch";
   const auto allIndices =

@@ -99,9 +99,9 @@ auto segmentNode(const SegmentReduce<T>& operation, X x, Ids ids) {
 
 /// Reduces the slices of `x` along an axis that have the same id, from 0 up to `segments`. Unsorted ids may be
 /// negative, which drops the slice.
-template <detail::TensorLike X, detail::TensorLike Ids>
+template <TensorLike X, TensorLike Ids>
 auto segmentReduce(X&& x, Ids&& ids, Index segments, Index axis = 0, SegmentOptions options = {}) {
-  using T = detail::ScalarOf<X>;
+  using T = ScalarOf<X>;
   static_assert(detail::Number<T>, "weft: segmentReduce needs a built-in number type");
   const detail::SegmentReduce<T> operation{segments, axis, options};
   detail::checkCombine<T>(operation.name, operation.how());

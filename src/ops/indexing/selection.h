@@ -143,7 +143,7 @@ struct StartOfRun {
 inline namespace WEFT_PUBLIC_ABI {
 
 /// A matrix whose rows are the coordinates of the elements that are not zero, ordered with the last axis fastest.
-template <detail::AnyDevice Device, detail::TensorLike Condition>
+template <AnyDevice Device, TensorLike Condition>
 auto where(const Device& device, const Condition& condition) {
   using Given = detail::NodeOf<const Condition&>;
   // Only memory is worth reading in its own type.
@@ -163,13 +163,13 @@ auto where(const Device& device, const Condition& condition) {
   return coordinates;
 }
 
-template <detail::TensorLike Condition>
+template <TensorLike Condition>
 auto where(const Condition& condition) {
   return weft::where(detail::homeOf(condition), condition);
 }
 
 /// The slices of `x` along an axis for which a vector of conditions holds.
-template <detail::AnyDevice Device, detail::TensorLike Condition, detail::TensorLike X>
+template <AnyDevice Device, TensorLike Condition, TensorLike X>
 auto compress(const Device& device, const Condition& condition, const X& x, Index axis = 0) {
   const auto keeps = detail::convertNode<bool>(detail::calledOnce(detail::nodeOf(condition)));
   const auto node = detail::calledOnce(detail::nodeOf(x));
@@ -188,13 +188,13 @@ auto compress(const Device& device, const Condition& condition, const X& x, Inde
   return kept;
 }
 
-template <detail::TensorLike Condition, detail::TensorLike X>
+template <TensorLike Condition, TensorLike X>
 auto compress(const Condition& condition, const X& x, Index axis = 0) {
   return weft::compress(detail::homeOf(x), condition, x, axis);
 }
 
 /// A std::vector of `count` tensors. Slice j of `x` along an axis goes to tensor `parts(j)`, and order is kept.
-template <detail::AnyDevice Device, detail::TensorLike X, detail::TensorLike Parts>
+template <AnyDevice Device, TensorLike X, TensorLike Parts>
 auto dynamicPartition(const Device& device, const X& x, const Parts& parts, Index count, Index axis = 0) {
   constexpr const char* kName = "dynamicPartition";
   constexpr Index kFewerThanASort = 3;
@@ -247,7 +247,7 @@ auto dynamicPartition(const Device& device, const X& x, const Parts& parts, Inde
   return results;
 }
 
-template <detail::TensorLike X, detail::TensorLike Parts>
+template <TensorLike X, TensorLike Parts>
 auto dynamicPartition(const X& x, const Parts& parts, Index count, Index axis = 0) {
   return weft::dynamicPartition(detail::homeOf(x), x, parts, count, axis);
 }

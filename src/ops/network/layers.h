@@ -132,12 +132,12 @@ struct Dropout {
 
 }  // namespace detail
 
-template <detail::TensorLike X>
+template <TensorLike X>
 auto softmax(X&& x, Index axis = detail::kLastAxis<X>) {
   return detail::layer(detail::SoftmaxFormula{{"softmax", {axis}}}, WEFT_NODE(x));
 }
 
-template <detail::TensorLike X>
+template <TensorLike X>
 auto logSoftmax(X&& x, Index axis = detail::kLastAxis<X>) {
   return detail::layer(detail::LogSoftmaxFormula{{"logSoftmax", {axis}}}, WEFT_NODE(x));
 }
@@ -145,24 +145,24 @@ auto logSoftmax(X&& x, Index axis = detail::kLastAxis<X>) {
 inline namespace WEFT_PUBLIC_ABI {
 
 /// Gives each line along the axis mean 0 and variance 1.
-template <detail::TensorLike X>
+template <TensorLike X>
 auto layerNorm(X&& x, Index axis = detail::kLastAxis<X>, NormalizationOptions options = {}) {
   return detail::layer(detail::StandardiseFormula<1>{{"layerNorm", {axis}}, options.epsilon}, WEFT_NODE(x))
-      .template cast<detail::ScalarOf<X>>();
+      .template cast<ScalarOf<X>>();
 }
 
 /// The same, times a vector and plus a vector along that axis.
-template <detail::TensorLike X, detail::TensorLike Scale, detail::TensorLike Offset>
+template <TensorLike X, TensorLike Scale, TensorLike Offset>
 auto layerNorm(X&& x, Scale&& scale, Offset&& offset, Index axis = detail::kLastAxis<X>,
                NormalizationOptions options = {}) {
   const auto in = detail::layer(detail::StandardiseFormula<1>{{"layerNorm", {axis}}, options.epsilon}, WEFT_NODE(x));
   return (in * detail::parametersFor("layerNorm", "scales", in, WEFT_NODE(scale), axis) +
           detail::parametersFor("layerNorm", "offsets", in, WEFT_NODE(offset), axis))
-      .template cast<detail::ScalarOf<X>>();
+      .template cast<ScalarOf<X>>();
 }
 
 /// For training: normalises each channel along the axis by its own mean and variance over all other axes.
-template <detail::TensorLike X, detail::TensorLike Scale, detail::TensorLike Offset>
+template <TensorLike X, TensorLike Scale, TensorLike Offset>
 auto batchNorm(X&& x, Scale&& scale, Offset&& offset, Index axis = detail::kLastAxis<X>,
                NormalizationOptions options = {}) {
   auto node = WEFT_NODE(x);
@@ -173,12 +173,11 @@ auto batchNorm(X&& x, Scale&& scale, Offset&& offset, Index axis = detail::kLast
       detail::layer(detail::StandardiseFormula<kRank - 1>{{"batchNorm", others}, options.epsilon}, std::move(node));
   return (in * detail::parametersFor("batchNorm", "scales", in, WEFT_NODE(scale), axis) +
           detail::parametersFor("batchNorm", "offsets", in, WEFT_NODE(offset), axis))
-      .template cast<detail::ScalarOf<X>>();
+      .template cast<ScalarOf<X>>();
 }
 
 /// For inference: by a given mean and variance.
-template <detail::TensorLike X, detail::TensorLike Scale, detail::TensorLike Offset, detail::TensorLike Mean,
-          detail::TensorLike Variance>
+template <TensorLike X, TensorLike Scale, TensorLike Offset, TensorLike Mean, TensorLike Variance>
 auto batchNorm(X&& x, Scale&& scale, Offset&& offset, Mean&& mean, Variance&& variance,
                Index axis = detail::kLastAxis<X>, NormalizationOptions options = {}) {
   const auto in = detail::layerInput("batchNorm", WEFT_NODE(x), axis);
@@ -188,15 +187,15 @@ auto batchNorm(X&& x, Scale&& scale, Offset&& offset, Mean&& mean, Variance&& va
   const auto factor =
       (along("variances", WEFT_NODE(variance)) + options.epsilon).rsqrt() * along("scales", WEFT_NODE(scale));
   return ((in - along("means", WEFT_NODE(mean))) * factor.eval() + along("offsets", WEFT_NODE(offset)))
-      .template cast<detail::ScalarOf<X>>();
+      .template cast<ScalarOf<X>>();
 }
 
 }  // namespace WEFT_PUBLIC_ABI
 
 /// Zeroes each element with probability `rate`, and divides the others by 1 - rate.
-template <detail::TensorLike X>
+template <TensorLike X>
 auto dropout(X&& x, double rate, DropoutOptions options = {}) {
-  using T = detail::ScalarOf<X>;
+  using T = ScalarOf<X>;
   static_assert(detail::RealFloat<T>, "weft: this layer needs floating-point numbers");
   if (!(rate >= 0 && rate < 1)) detail::fail<Error>("dropout: the rate ", rate, " must be at least 0 and less than 1");
   // A branch of its own keeps the mask independent of data that was drawn with the same seed.

@@ -120,11 +120,11 @@ T cellBound(const LstmOptions& options) {
 }  // namespace detail
 inline namespace WEFT_PUBLIC_ABI {
 
-template <detail::AnyDevice Device, detail::TensorLike Input, detail::TensorLike Hidden, detail::TensorLike Cell,
-          detail::TensorLike Weights, detail::TensorLike Bias, detail::PeepholesOrNone Peepholes>
+template <AnyDevice Device, TensorLike Input, TensorLike Hidden, TensorLike Cell, TensorLike Weights, TensorLike Bias,
+          detail::PeepholesOrNone Peepholes>
 auto lstmCell(const Device& device, const Input& input, const Hidden& hidden, const Cell& cell, const Weights& weights,
               const Bias& bias, const Peepholes& peepholes, const LstmOptions& options = {}) {
-  using T = detail::ScalarOf<Input>;
+  using T = ScalarOf<Input>;
   static_assert(detail::RealFloat<T>, "weft: an LSTM needs floating-point numbers");
   const detail::LstmSizes sizes("lstmCell", input, hidden, cell, weights, peepholes);
   sizes.expect("bias", bias, detail::Extents<1>{4 * sizes.cells});
@@ -151,35 +151,32 @@ auto lstmCell(const Device& device, const Input& input, const Hidden& hidden, co
   return step;
 }
 
-template <detail::AnyDevice Device, detail::TensorLike Input, detail::TensorLike Hidden, detail::TensorLike Cell,
-          detail::TensorLike Weights, detail::TensorLike Bias>
+template <AnyDevice Device, TensorLike Input, TensorLike Hidden, TensorLike Cell, TensorLike Weights, TensorLike Bias>
 auto lstmCell(const Device& device, const Input& input, const Hidden& hidden, const Cell& cell, const Weights& weights,
               const Bias& bias, const LstmOptions& options = {}) {
   return weft::lstmCell(device, input, hidden, cell, weights, bias, detail::NoPeepholes{}, options);
 }
 
-template <detail::TensorLike Input, detail::TensorLike Hidden, detail::TensorLike Cell, detail::TensorLike Weights,
-          detail::TensorLike Bias, detail::TensorLike Peepholes>
+template <TensorLike Input, TensorLike Hidden, TensorLike Cell, TensorLike Weights, TensorLike Bias,
+          TensorLike Peepholes>
 auto lstmCell(const Input& input, const Hidden& hidden, const Cell& cell, const Weights& weights, const Bias& bias,
               const Peepholes& peepholes, const LstmOptions& options = {}) {
   return weft::lstmCell(detail::homeOf(input), input, hidden, cell, weights, bias, peepholes, options);
 }
 
-template <detail::TensorLike Input, detail::TensorLike Hidden, detail::TensorLike Cell, detail::TensorLike Weights,
-          detail::TensorLike Bias>
+template <TensorLike Input, TensorLike Hidden, TensorLike Cell, TensorLike Weights, TensorLike Bias>
 auto lstmCell(const Input& input, const Hidden& hidden, const Cell& cell, const Weights& weights, const Bias& bias,
               const LstmOptions& options = {}) {
   return weft::lstmCell(detail::homeOf(input), input, hidden, cell, weights, bias, options);
 }
 
 /// Takes the step's own arguments but for the bias, its result, and the gradients of its new hidden and cell states.
-template <detail::AnyDevice Device, detail::TensorLike Input, detail::TensorLike Hidden, detail::TensorLike Cell,
-          detail::TensorLike Weights, detail::PeepholesOrNone Peepholes, class Matrix, detail::TensorLike ByHidden,
-          detail::TensorLike ByCell>
+template <AnyDevice Device, TensorLike Input, TensorLike Hidden, TensorLike Cell, TensorLike Weights,
+          detail::PeepholesOrNone Peepholes, class Matrix, TensorLike ByHidden, TensorLike ByCell>
 auto lstmCellGradient(const Device& device, const Input& input, const Hidden& hidden, const Cell& cell,
                       const Weights& weights, const Peepholes& peepholes, const LstmStep<Matrix>& step,
                       const ByHidden& byHidden, const ByCell& byCell, const LstmOptions& options = {}) {
-  using T = detail::ScalarOf<Input>;
+  using T = ScalarOf<Input>;
   const detail::LstmSizes sizes("lstmCellGradient", input, hidden, cell, weights, peepholes);
   sizes.expect("step", step.cell, sizes.state());
   sizes.expect("hidden state's gradient", byHidden, sizes.state());
@@ -193,7 +190,7 @@ auto lstmCellGradient(const Device& device, const Input& input, const Hidden& hi
   LstmGradient<decltype(tensor(batch, cells)), decltype(tensor(cells))> by{
       tensor(batch, inputs), tensor(batch, cells),
       tensor(batch, cells),  tensor(inputs + cells, 4 * cells),
-      tensor(4 * cells),     tensor(Index{detail::TensorLike<Peepholes> ? 3 : 0}, cells)};
+      tensor(4 * cells),     tensor(Index{TensorLike<Peepholes> ? 3 : 0}, cells)};
 
   auto bySums = tensor(batch, 4 * cells);
   auto byUnclipped = tensor(batch, cells);
@@ -214,7 +211,7 @@ auto lstmCellGradient(const Device& device, const Input& input, const Hidden& hi
   by.weights.slice({0, 0}, {inputs, 4 * cells}).device(device) = input.contract(bySums, {{0, 0}});
   by.weights.slice({inputs, 0}, {cells, 4 * cells}).device(device) = hidden.contract(bySums, {{0, 0}});
   by.bias.device(device) = bySums.sum({0});
-  if constexpr (detail::TensorLike<Peepholes>) {
+  if constexpr (TensorLike<Peepholes>) {
     by.peepholes.chip(0, 0).device(device) = (sizes.gate(bySums, 0) * cell).sum({0});
     by.peepholes.chip(1, 0).device(device) = (sizes.gate(bySums, 2) * cell).sum({0});
     by.peepholes.chip(2, 0).device(device) = (sizes.gate(bySums, 3) * step.cell).sum({0});
@@ -222,8 +219,8 @@ auto lstmCellGradient(const Device& device, const Input& input, const Hidden& hi
   return by;
 }
 
-template <detail::AnyDevice Device, detail::TensorLike Input, detail::TensorLike Hidden, detail::TensorLike Cell,
-          detail::TensorLike Weights, class Matrix, detail::TensorLike ByHidden, detail::TensorLike ByCell>
+template <AnyDevice Device, TensorLike Input, TensorLike Hidden, TensorLike Cell, TensorLike Weights, class Matrix,
+          TensorLike ByHidden, TensorLike ByCell>
 auto lstmCellGradient(const Device& device, const Input& input, const Hidden& hidden, const Cell& cell,
                       const Weights& weights, const LstmStep<Matrix>& step, const ByHidden& byHidden,
                       const ByCell& byCell, const LstmOptions& options = {}) {
@@ -231,8 +228,8 @@ auto lstmCellGradient(const Device& device, const Input& input, const Hidden& hi
                                 options);
 }
 
-template <detail::TensorLike Input, detail::TensorLike Hidden, detail::TensorLike Cell, detail::TensorLike Weights,
-          detail::TensorLike Peepholes, class Matrix, detail::TensorLike ByHidden, detail::TensorLike ByCell>
+template <TensorLike Input, TensorLike Hidden, TensorLike Cell, TensorLike Weights, TensorLike Peepholes, class Matrix,
+          TensorLike ByHidden, TensorLike ByCell>
 auto lstmCellGradient(const Input& input, const Hidden& hidden, const Cell& cell, const Weights& weights,
                       const Peepholes& peepholes, const LstmStep<Matrix>& step, const ByHidden& byHidden,
                       const ByCell& byCell, const LstmOptions& options = {}) {
@@ -240,8 +237,8 @@ auto lstmCellGradient(const Input& input, const Hidden& hidden, const Cell& cell
                                 options);
 }
 
-template <detail::TensorLike Input, detail::TensorLike Hidden, detail::TensorLike Cell, detail::TensorLike Weights,
-          class Matrix, detail::TensorLike ByHidden, detail::TensorLike ByCell>
+template <TensorLike Input, TensorLike Hidden, TensorLike Cell, TensorLike Weights, class Matrix, TensorLike ByHidden,
+          TensorLike ByCell>
 auto lstmCellGradient(const Input& input, const Hidden& hidden, const Cell& cell, const Weights& weights,
                       const LstmStep<Matrix>& step, const ByHidden& byHidden, const ByCell& byCell,
                       const LstmOptions& options = {}) {

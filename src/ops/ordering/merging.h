@@ -155,14 +155,14 @@ using CommonScalarIn = CommonScalarOf<NodeOf<A>, NodeOf<B>>;
 
 /// Where each value would be inserted to keep the order, which is not checked. `sorted` is one vector, or has one along
 /// its last axis for each such line of `values`.
-template <detail::TensorLike Sorted, detail::TensorLike Values>
+template <TensorLike Sorted, TensorLike Values>
 auto searchSorted(Sorted&& sorted, Values&& values, SearchOptions options = {}) {
   const auto search = [&](auto sought, auto among) {
     detail::requireOrdered<decltype(sought)>();
     return detail::wrap(
         detail::operationNode<Index>(detail::SearchSorted{options}, std::move(sought), std::move(among)));
   };
-  if constexpr (detail::MixedSigns<detail::ScalarOf<Sorted>, detail::ScalarOf<Values>>) {
+  if constexpr (detail::MixedSigns<ScalarOf<Sorted>, ScalarOf<Values>>) {
     return search(WEFT_NODE(values), WEFT_NODE(sorted));
   } else {
     using T = detail::CommonScalarIn<Sorted, Values>;
@@ -171,7 +171,7 @@ auto searchSorted(Sorted&& sorted, Values&& values, SearchOptions options = {}) 
 }
 
 /// Two sorted vectors as one. Of equal elements, those of `a` come first.
-template <detail::TensorLike A, detail::TensorLike B>
+template <TensorLike A, TensorLike B>
 auto merge(A&& a, B&& b) {
   using T = detail::CommonScalarIn<A, B>;
   return detail::wrap(
@@ -181,8 +181,7 @@ auto merge(A&& a, B&& b) {
 inline namespace WEFT_PUBLIC_ABI {
 
 /// The same, with a value that follows each key.
-template <detail::AnyDevice Device, detail::TensorLike A, detail::TensorLike AValues, detail::TensorLike B,
-          detail::TensorLike BValues>
+template <AnyDevice Device, TensorLike A, TensorLike AValues, TensorLike B, TensorLike BValues>
 auto mergeByKey(const Device& device, const A& aKeys, const AValues& aValues, const B& bKeys, const BValues& bValues) {
   constexpr const char* kName = "mergeByKey";
   using T = detail::CommonScalarIn<const A&, const B&>;
@@ -211,7 +210,7 @@ auto mergeByKey(const Device& device, const A& aKeys, const AValues& aValues, co
   return merged;
 }
 
-template <detail::TensorLike A, detail::TensorLike AValues, detail::TensorLike B, detail::TensorLike BValues>
+template <TensorLike A, TensorLike AValues, TensorLike B, TensorLike BValues>
 auto mergeByKey(const A& aKeys, const AValues& aValues, const B& bKeys, const BValues& bValues) {
   return weft::mergeByKey(detail::homeOf(aKeys), aKeys, aValues, bKeys, bValues);
 }

@@ -161,34 +161,34 @@ auto orderedExpression(const Operation& operation, X x) {
 
 }  // namespace detail
 
-template <detail::TensorLike X>
+template <TensorLike X>
 auto sort(X&& x, Index axis = detail::kLastAxis<X>, SortOptions options = {}) {
-  return detail::orderedExpression<detail::ScalarOf<X>>(detail::Sort<false>{axis, options}, WEFT_NODE(x));
+  return detail::orderedExpression<ScalarOf<X>>(detail::Sort<false>{axis, options}, WEFT_NODE(x));
 }
 
 /// The coordinates along the axis in sorted order. Those of equal elements rise, in either direction.
-template <detail::TensorLike X>
+template <TensorLike X>
 auto argsort(X&& x, Index axis = detail::kLastAxis<X>, SortOptions options = {}) {
   return detail::orderedExpression<Index>(detail::Sort<true>{axis, options}, WEFT_NODE(x));
 }
 
 /// `sort(x, axis, options).chip(n, axis)`, with less work.
-template <detail::TensorLike X>
+template <TensorLike X>
 auto nthElement(X&& x, Index n, Index axis = detail::kLastAxis<X>, SortOptions options = {}) {
-  return detail::orderedExpression<detail::ScalarOf<X>>(detail::NthElement{n, axis, options}, WEFT_NODE(x));
+  return detail::orderedExpression<ScalarOf<X>>(detail::NthElement{n, axis, options}, WEFT_NODE(x));
 }
 
 /// For `percent` from 0 to 100. It is NaN if any element is, and a double for integers.
-template <detail::TensorLike X>
+template <TensorLike X>
 auto percentile(X&& x, double percent, Index axis = detail::kLastAxis<X>, PercentileOptions options = {}) {
-  return detail::orderedExpression<detail::FractionalOf<detail::ScalarOf<X>>>(
-      detail::Percentile{percent, axis, options}, WEFT_NODE(x));
+  return detail::orderedExpression<detail::FractionalOf<ScalarOf<X>>>(detail::Percentile{percent, axis, options},
+                                                                      WEFT_NODE(x));
 }
 
 inline namespace WEFT_PUBLIC_ABI {
 
 /// The first k of `sort` and `argsort`, by default descending.
-template <detail::AnyDevice Device, detail::TensorLike X>
+template <AnyDevice Device, TensorLike X>
 auto topK(const Device& device, const X& x, Index k, Index axis = detail::kLastAxis<X>, TopKOptions options = {}) {
   const auto node = detail::calledOnce(detail::nodeOf(x));
   using N = decltype(node);
@@ -217,7 +217,7 @@ auto topK(const Device& device, const X& x, Index k, Index axis = detail::kLastA
   return top;
 }
 
-template <detail::TensorLike X>
+template <TensorLike X>
 auto topK(const X& x, Index k, Index axis = detail::kLastAxis<X>, TopKOptions options = {}) {
   return weft::topK(detail::homeOf(x), x, k, axis, options);
 }

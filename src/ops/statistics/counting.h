@@ -113,29 +113,28 @@ struct ConfusionMatrix {
 }  // namespace detail
 
 /// Counts the elements in equal bins from `low` to `high`. Only the last bin holds its upper edge.
-template <detail::TensorLike X>
+template <TensorLike X>
 auto histogram(X&& x, Index bins, double low, double high) {
   detail::requireOrdered<detail::NodeOf<X>>();
   return detail::wrap(detail::operationNode<Index>(detail::Histogram{bins, low, high}, WEFT_NODE(x)));
 }
 
 /// How often each of 0 to `bins - 1` occurs.
-template <detail::TensorLike X>
+template <TensorLike X>
 auto bincount(X&& x, Index bins) {
   return detail::wrap(detail::operationNode<Index>(detail::Bincount{bins}, detail::indexNode(WEFT_NODE(x))));
 }
 
 /// The sum of the weights of each, for vectors.
-template <detail::TensorLike X, detail::TensorLike Weights>
+template <TensorLike X, TensorLike Weights>
 auto bincount(X&& x, Weights&& weights, Index bins) {
   static_assert(detail::NodeOf<Weights>::kRank == 1, "weft: weights have rank 1");
-  const detail::SegmentReduce<detail::ScalarOf<Weights>> sums{
-      bins, 0, {}, "bincount", detail::NegativeIndex::IsRefused};
+  const detail::SegmentReduce<ScalarOf<Weights>> sums{bins, 0, {}, "bincount", detail::NegativeIndex::IsRefused};
   return detail::wrap(detail::segmentNode(sums, WEFT_NODE(weights), detail::indexNode(WEFT_NODE(x))));
 }
 
 /// Element (i, j) counts the places with label i and prediction j.
-template <detail::TensorLike Labels, detail::TensorLike Predictions>
+template <TensorLike Labels, TensorLike Predictions>
 auto confusionMatrix(Labels&& labels, Predictions&& predictions, Index classes) {
   return detail::wrap(detail::operationNode<Index>(detail::ConfusionMatrix{classes},
                                                    detail::indexNode(WEFT_NODE(labels)),

@@ -198,16 +198,16 @@ struct IsClose {
 
 // Each takes (x), (x, axes) or (x, axes, keepDims), and then any options. Axes are braced or an array.
 #define WEFT_OVER_AXES(name, Parameter, Axes, ...)                                               \
-  template <detail::TensorLike X, Parameter>                                                     \
+  template <TensorLike X, Parameter>                                                             \
   auto name(X&& x, Axes __VA_OPT__(, const __VA_ARGS__& options)) {                              \
     return detail::name##Of<false>(WEFT_NODE(x), detail::toIndices(axes) __VA_OPT__(, options)); \
   }                                                                                              \
-  template <detail::TensorLike X, Parameter, std::same_as<KeepDims> Keep>                        \
+  template <TensorLike X, Parameter, std::same_as<KeepDims> Keep>                                \
   auto name(X&& x, Axes, Keep __VA_OPT__(, const __VA_ARGS__& options)) {                        \
     return detail::name##Of<true>(WEFT_NODE(x), detail::toIndices(axes) __VA_OPT__(, options));  \
   }
 #define WEFT_STATISTIC(name, ...)                                                                                 \
-  template <detail::TensorLike X>                                                                                 \
+  template <TensorLike X>                                                                                         \
   auto name(X&& x __VA_OPT__(, const __VA_ARGS__& options)) {                                                     \
     return detail::name##Of<false>(WEFT_NODE(x), detail::iota<detail::NodeOf<X>::kRank>() __VA_OPT__(, options)); \
   }                                                                                                               \
@@ -225,11 +225,11 @@ WEFT_STATISTIC(logSumExp, )
 #undef WEFT_OVER_AXES
 
 /// A bool of rank 0: whether |a - b| <= absolute + relative |b| everywhere. Equal infinities are close.
-template <detail::TensorLike A, detail::TensorLike B>
+template <TensorLike A, TensorLike B>
 auto allClose(A&& a, B&& b, const CloseOptions& options = {}) {
-  using T = std::conditional_t<
-      detail::MixedSigns<detail::ScalarOf<A>, detail::ScalarOf<B>>, double,
-      detail::AccumulatorOf<detail::FractionalOf<detail::CommonScalar<detail::ScalarOf<A>, detail::ScalarOf<B>>>>>;
+  using T =
+      std::conditional_t<detail::MixedSigns<ScalarOf<A>, ScalarOf<B>>, double,
+                         detail::AccumulatorOf<detail::FractionalOf<detail::CommonScalar<ScalarOf<A>, ScalarOf<B>>>>>;
   return detail::wrap(detail::MapNode(detail::IsClose<T>{options}, detail::convertNode<T>(WEFT_NODE(a)),
                                       detail::convertNode<T>(WEFT_NODE(b))))
       .all();

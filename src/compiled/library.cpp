@@ -1,0 +1,3 @@
+// What weft::compiled holds for C++ files.
+#define WEFT_COMPILING
+#include "../../Tensor"

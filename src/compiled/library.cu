@@ -1,0 +1,3 @@
+// What weft::compiled holds for CUDA files.
+#define WEFT_COMPILING
+#include "../../Tensor"

@@ -1,0 +1,75 @@
+// Compiler differences, in one place. The public header ends by removing every macro, so a test that includes a private
+// header after it includes this one again.
+#if !defined(WEFT_INLINE)
+
+#include "abi.h"
+
+#if defined(__CUDACC__)
+#define WEFT_HAS_CUDA 1
+// Shared templates are also instantiated for host-only scalars and functors. Kernels call a user's functor straight
+// from __device__ code, where a host-only one is still an error.
+#pragma nv_diag_suppress 20011, 20013, 20014, 20015
+// Some of those warnings have no source position, and escape that pragma. This stands before what causes them.
+#define WEFT_MAY_CALL_HOST _Pragma("nv_exec_check_disable")
+#else
+#define WEFT_HAS_CUDA 0
+#define WEFT_MAY_CALL_HOST
+#endif
+
+#define WEFT_INLINE inline __attribute__((always_inline))
+// For the insides of CPU kernels, where inlining an unoptimised build would only slow its compilation.
+#if defined(__OPTIMIZE__)
+#define WEFT_OPTIMISED 1
+#define WEFT_HOT WEFT_INLINE
+#else
+#define WEFT_OPTIMISED 0
+#define WEFT_HOT inline
+#endif
+// For templates that every caller would otherwise compile again.
+#define WEFT_OUTLINE __attribute__((noinline))
+#define WEFT_COLD __attribute__((noinline, cold))
+
+#if defined(__CUDA_ARCH__)
+#define WEFT_UNROLL _Pragma("unroll")
+#define WEFT_NO_UNROLL _Pragma("unroll 1")
+#else
+#define WEFT_UNROLL
+#define WEFT_NO_UNROLL
+#endif
+
+// nvcc's front end does not know the host compiler's pragma.
+#if WEFT_HAS_CUDA
+#define WEFT_UNROLL_HOST
+#else
+#define WEFT_UNROLL_HOST _Pragma("GCC unroll 16")
+#endif
+
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+#define WEFT_FINITE_MATH 1
+#else
+#define WEFT_FINITE_MATH 0
+#endif
+
+// For functions that are not templates. With weft::compiled, only its own files emit them, and gnu_inline makes all
+// others call that copy. So each definition stands once, where header-only builds need it.
+#if defined(WEFT_COMPILING)
+#define WEFT_LIBRARY __attribute__((noinline, used)) inline
+#elif !WEFT_HAS_LIBRARY
+#define WEFT_LIBRARY __attribute__((noinline)) inline
+#elif defined(__clang__)
+#pragma clang diagnostic ignored "-Wgnu-inline-cpp-without-extern"
+#define WEFT_LIBRARY __attribute__((noinline, gnu_inline)) inline
+#else
+// GCC refuses noinline here, but neither inlines nor keeps a body that is not to be optimised.
+#define WEFT_LIBRARY __attribute__((optimize("O0"), gnu_inline)) inline
+#endif
+#define WEFT_LIBRARY_COLD __attribute__((cold)) WEFT_LIBRARY
+
+// The same in WEFT_ABI, of which every CUDA file has its own.
+#if WEFT_HAS_CUDA
+#define WEFT_DRIVER __attribute__((noinline)) inline
+#else
+#define WEFT_DRIVER WEFT_LIBRARY
+#endif
+
+#endif
