@@ -2,7 +2,7 @@
 #pragma once
 
 #include <mutex>
-#include <variant>
+
 
 #include "snapshot.h"
 #include "tensor.h"
@@ -105,6 +105,7 @@ class ElementsOf final : public ErasedElements<typename N::Scalar, N::kRank> {
   /// Such elements cannot be computed one by one. All are, whenever what they come from has changed.
   static constexpr bool kIsCached = !N::kHasAt || N::kHasState || kMayRepeatOpaque<N>;
 
+  struct NoCache {};
   struct Cache {
     std::mutex mutex;
     Snapshot inputs;
@@ -120,7 +121,7 @@ class ElementsOf final : public ErasedElements<typename N::Scalar, N::kRank> {
   }
 
   N node_;
-  [[no_unique_address]] mutable std::conditional_t<kIsCached, Cache, std::monostate> cache_;
+  [[no_unique_address]] mutable std::conditional_t<kIsCached, Cache, NoCache> cache_;
 };
 
 }  // namespace WEFT_ABI

@@ -19,7 +19,7 @@ class FactorExpression {
 struct Factor {
   WEFT_LIBRARY Factor(const ElementType* givenType, Span<const Access> givenLeaves, const FactorExpression* work)
       : type(givenType), leaves(givenLeaves), expression(work) {}
-  explicit Factor(const Access& memory) : Factor(memory.type, {&memory, 1}, nullptr) {}
+  WEFT_LIBRARY explicit Factor(const Access& memory) : Factor(memory.type, {&memory, 1}, nullptr) {}
 
   /// The leaf that most bytes come from.
   WEFT_LIBRARY const Access& lead() const {

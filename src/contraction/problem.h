@@ -101,6 +101,9 @@ struct ContractionProblem : ContractionLoops {
     for (Loops* group : {&batch, &m, &n}) group->optimiseFor(kOut);
     k.optimiseFor(m.size() >= n.size() ? lhs : rhs);
   }
+  ContractionProblem(const ContractionProblem&) = default;
+  ContractionProblem& operator=(const ContractionProblem&) = default;
+  WEFT_LIBRARY ~ContractionProblem() {}  // NOLINT(modernize-use-equals-default): out of line
 
   Span<const Access> leavesOf(int side) const {
     return Span(operands).subspan(sides[side].firstLeaf, sides[side].leaves);

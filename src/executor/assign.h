@@ -10,11 +10,32 @@
 namespace weft::detail {
 inline namespace WEFT_ABI {
 
+template <Node Destination, Node Source>
+WEFT_OUTLINE void checkOutOfLine(const Destination& destination, const Source& source) {
+  checkSameShape(destination.shape().extents, source.shape().extents);
+}
+
+/// Only the direct paths gain from checks that are inlined, and every statement would pay for them in compile time.
+template <Node Destination, Node Source>
+EIGEN_DEVICE_FUNC WEFT_INLINE void checkAssignment(const Destination& destination, const Source& source) {
+#if !defined(__CUDA_ARCH__)
+  if constexpr (kTakesDensePath<Destination, Source> && !isFixed<Destination>()) {
+    // Passing copies lets the originals stay in registers.
+    if (!operandsHave(destination.shape().extents, source)) checkOutOfLine(Destination(destination), Source(source));
+  } else if constexpr (!kMayGoDirectly<Destination, Source>) {
+    checkOutOfLine(destination, source);
+  } else
+#endif
+  {
+    checkSameShape(destination.shape().extents, source.shape().extents);
+  }
+}
+
 template <class Device>
 struct Assigner {
   template <Node Destination, Node Source>
   WEFT_INLINE static void store(const Device& device, const Destination& destination, const Source& source) {
-    runAssignment(device, destination, source);
+    takePath<kMayRepeatOpaque<Source>>(Running{}, device, destination, source);
   }
 
   template <Node N>
@@ -48,7 +69,7 @@ struct Assigner<DefaultDevice> {
           "one");
     }
 #else
-    runAssignment(device, destination, source);
+    takePath<kMayRepeatOpaque<Source>>(Running{}, device, destination, source);
 #endif
   }
 

@@ -215,9 +215,9 @@ class Evaluator {
     RowFusion fusion(*this, extents);
     if (!fusion.template foldsRows<N::kRank>(node)) return false;
     Lowered<N, N::kRank> lowered(target, node, fusion);
-    if (!fusion.restoresRows()) return false;
+    if (!fusion.reductions.restoresRows()) return false;
     planGuarded(backend_, lowered.operands, true, [&] {
-      const auto originals = fusion.originals(lowered.operands);
+      const auto originals = fusion.reductions.originals(lowered.operands);
       if (!backend_.tryRows(lowered.tree, lowered.operands, fusion.axes(), originals))
         storeLowered<Transposes>(lowered.operands[0], node);
     });

@@ -12,6 +12,10 @@
 namespace weft::detail {
 inline namespace WEFT_ABI {
 
+template <Node Destination, Node Source>
+inline constexpr bool kMayGoDirectly = kTakesDensePath<Destination, Source> || takesFixedPath<Destination, Source>() ||
+                                       MayBeSmallProduct<Destination, Source> || MayBeOneRun<Destination, Source>;
+
 /// `Planner` is an `Evaluator`, or the one for flat work on a GPU. `plan` is told whether it is the first try.
 template <class Planner, class Device>
 WEFT_OUTLINE void planAndRun(const Device& device, FunctionRef<Planner&, bool> plan) {
@@ -30,16 +34,21 @@ struct Assignment {
     planner.plan(destination, source);
   }
 
-  // Copies, so that the nodes of a caller that may need no plan stay in registers.
-  Destination destination;
-  Source source;
+  const Destination& destination;
+  const Source& source;
 };
 
 /// Does an assignment.
 struct Running {
   template <class Planner, class Device, Node Destination, Node Source>
   WEFT_INLINE static void planned(const Device& device, const Destination& destination, const Source& source) {
-    planAndRun<Planner>(device, Assignment<Planner, Destination, Source>{destination, source});
+    using Work = Assignment<Planner, Destination, Source>;
+    if constexpr (kMayGoDirectly<Destination, Source>) {
+      // Passing copies lets the originals stay in registers.
+      planAndRun<Planner>(device, Work{Destination(destination), Source(source)});
+    } else {
+      planAndRun<Planner>(device, Work{destination, source});
+    }
   }
 
   template <class Device, Node Destination, Node Source>
@@ -134,9 +143,11 @@ struct Explaining {
 };
 
 /// `Mode` is `Running` or `Explaining`.
-template <class Mode, class Device, Node Destination, Node Source>
-WEFT_INLINE void takePath(Mode& mode, const Device& device, const Destination& destination, const Source& source) {
-  if constexpr (BackendOf<Device>::type::kIsGpu) {
+template <bool MayRepeatCalls, class Mode, class Device, Node Destination, Node Source>
+WEFT_INLINE void takePath(Mode&& mode, const Device& device, const Destination& destination, const Source& source) {
+  if constexpr (MayRepeatCalls) {
+    withoutRepeatedCalls(source, [&](const auto& once) { takePath<false>(mode, device, destination, once); });
+  } else if constexpr (BackendOf<Device>::type::kIsGpu) {
     if constexpr (kAreFlat<Destination, Source>) {
       using Flat = FlatPlanner<Device>;
       if (Flat::takes(destination, source)) return mode.template planned<Flat>(device, destination, source);
@@ -163,25 +174,10 @@ WEFT_INLINE void takePath(Mode& mode, const Device& device, const Destination& d
   }
 }
 
-template <class Mode, class Device, Node Destination, Node Source>
-WEFT_INLINE void dispatch(Mode& mode, const Device& device, const Destination& destination, const Source& source) {
-  if constexpr (kMayRepeatOpaque<Source>) {
-    withoutRepeatedCalls(source, [&](const auto& once) { takePath(mode, device, destination, once); });
-  } else {
-    takePath(mode, device, destination, source);
-  }
-}
-
-template <class Device, Node Destination, Node Source>
-WEFT_INLINE void runAssignment(const Device& device, const Destination& destination, const Source& source) {
-  Running running;
-  dispatch(running, device, destination, source);
-}
-
 template <class Device, Node Destination, Node Source>
 Plan explainAssignment(const Device& device, const Destination& destination, const Source& source) {
   Explaining explaining;
-  dispatch(explaining, device, destination, source);
+  takePath<kMayRepeatOpaque<Source>>(explaining, device, destination, source);
   return std::move(explaining.plan);
 }
 

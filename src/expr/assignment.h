@@ -7,9 +7,14 @@ namespace weft::detail {
 
 inline namespace WEFT_ABI {
 
-/// The one link from expressions to the executor: see executor/assign.h.
+// The links from expressions to the executor: see executor/assign.h.
+
 template <class Device>
 struct Assigner;
+
+/// Checks both shapes, and that they are equal.
+template <Node Destination, Node Source>
+EIGEN_DEVICE_FUNC WEFT_INLINE void checkAssignment(const Destination& destination, const Source& source);
 
 }  // namespace WEFT_ABI
 
@@ -44,7 +49,7 @@ EIGEN_DEVICE_FUNC WEFT_INLINE void assign(const Device& device, const Destinatio
   static_assert(Destination::kWritable, "weft: this tensor or view is read-only");
   if constexpr (Destination::kWritable) {
     const auto source = storableNode<typename Destination::Scalar, Destination::kRank>(std::move(given));
-    checkSameShape(destination.shape().extents, source.shape().extents);
+    checkAssignment(destination, source);
     Assigner<Device>::store(device, destination, source);
   }
 }

@@ -70,6 +70,16 @@ WEFT_LIBRARY Modes sortedByStride(const Modes& modes) {
 
 /// An affine map from coordinates to addresses. The modes of an axis come fastest first; extent 1 needs none.
 struct Access {
+  Access() {}  // NOLINT(modernize-use-equals-default): `= default` would let `{}` zero all the modes.
+  WEFT_LIBRARY Access(const Access& other) : address(other.address), type(other.type), isPinned(other.isPinned), modes(other.modes) {}
+  WEFT_LIBRARY Access& operator=(const Access& other) {
+    address = other.address;
+    type = other.type;
+    isPinned = other.isPinned;
+    modes = other.modes;
+    return *this;
+  }
+
   WEFT_LIBRARY void add(int axis, Index extent, Index stride) {
     if (extent != 1) modes.push({extent, stride, axis});
   }

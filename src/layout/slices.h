@@ -9,11 +9,13 @@ namespace weft::detail {
 struct StridedSlice {
   WEFT_LIBRARY explicit StridedSlice(IndexSpan extents)
       : starts(std::ssize(extents), 0), counts(extents), steps(std::ssize(extents), 1) {}
+  StridedSlice(const StridedSlice&) = delete;
+  WEFT_LIBRARY ~StridedSlice() {}  // NOLINT(modernize-use-equals-default): out of line
 
   int rank() const { return static_cast<int>(starts.size()); }
-  bool isEmpty() const { return product(counts) == 0; }
+  WEFT_LIBRARY bool isEmpty() const { return product(counts) == 0; }
 
-  void operator()(StrideEditor& strides) const {
+  WEFT_LIBRARY void operator()(StrideEditor& strides) const {
     for (int axis = 0; axis < rank(); ++axis) strides.slice(axis, starts[axis], counts[axis], steps[axis]);
   }
 

@@ -40,6 +40,13 @@ class StrideEditor {
     forEachLeaf([&](Access& leaf) { leaf.add(axis, times, 0); });
   }
 
+  /// Repeats along each of these axes, up to its extent.
+  WEFT_LIBRARY void stretch(AxisSet axes, IndexSpan extents) {
+    for (int axis = 0; axis < std::ssize(extents); ++axis) {
+      if (contains(axes, axis)) repeat(axis, extents[axis]);
+    }
+  }
+
   WEFT_LIBRARY void reshape(IndexSpan extents, int layout) {
     forEachLeaf([&](Access& leaf) {
       while (!tryReshape(leaf, extents, layout)) flatten(leaf, layout, ~AxisSet{0});

@@ -103,7 +103,7 @@ void setMemoryAccess(Access& access, const N& node, const ElementType* type) {
   }
 }
 
-inline void setPositionAccess(Access& access, const ElementType* type, IndexSpan extents, int layout, Index axis) {
+WEFT_LIBRARY void setPositionAccess(Access& access, const ElementType* type, IndexSpan extents, int layout, Index axis) {
   access.type = type;
   setDense(access, extents, layout);
   for (Mode& mode : access.modes) mode.stride = axis < 0 ? mode.stride : Index{mode.axis == axis};
@@ -124,13 +124,8 @@ void collectOperand(const N& node, Access* leaves, Context& context) {
     if constexpr (Child::kMayStretch || Child::kRank < N::kRank) {
       AxisSet stretched = ~AxisSet{0};
       if constexpr (Child::kRank == N::kRank) stretched = item<I>(node.children).shape().stretchy;
-      StrideEditor strides({own, kCount}, context.program());
-      for (int axis = 0; const Index extent : node.shape().extents) {
-        if (contains(stretched, axis)) strides.repeat(axis, extent);
-        ++axis;
-      }
-    }
-  }
+      StrideEditor({own, kCount}, context.program()).stretch(stretched, node.shape().extents);
+ } }
 }
 
 template <int RowRank, bool IsUnderView, Node N, class Context>

@@ -34,8 +34,47 @@ class ForwardingContext {
   Evaluator& evaluator_;
 };
 
-/// A lowering context that leaves reductions in the tree. Each gets a leaf that numbers its results; the views above
-/// it show, through that leaf's strides, whether every element ends up with the result of its own row.
+/// The reductions that are left in a tree. Each gets a leaf that numbers its results; the views above it show, through
+/// that leaf's strides, whether every element ends up with the result of its own row.
+class FusedReductions {
+ public:
+  WEFT_LIBRARY FusedReductions() {}   // NOLINT(modernize-use-equals-default): out of line
+  WEFT_LIBRARY ~FusedReductions() {}  // NOLINT(modernize-use-equals-default): out of line
+
+  WEFT_LIBRARY void add(Program& program, const KnownNode& reduction, IndexSpan extents, IndexSpan keptAxes, Access& numbering) {
+    setPositionAccess(numbering, &kNumberingType, extents, ColMajor, -1);
+    Access expected = numbering;
+    StrideEditor({&expected, 1}, program).renumber(keptAxes);
+    const auto isSame = [&](const Fused& earlier) { return earlier.node.matches(reduction); };
+    const auto original = std::find_if(fused_.begin(), fused_.end(), isSame);
+    fused_.push({reduction, &numbering, original == fused_.end() ? &numbering : original->numbering, expected});
+  }
+
+  WEFT_LIBRARY bool restoresRows() const {
+    return std::all_of(fused_.begin(), fused_.end(),
+                       [](const Fused& fused) { return isSameMapping(*fused.numbering, fused.expected); });
+  }
+
+  /// For each reduction's slot, the slot of the first reduction that has the same value.
+  WEFT_LIBRARY SmallVector<int, kMostStagedOperands> originals(Span<const Access> operands) const {
+    SmallVector<int, kMostStagedOperands> slots(std::ssize(operands), 0);
+    for (const Fused& fused : fused_)
+      slots[fused.numbering - operands.data()] = static_cast<int>(fused.original - operands.data());
+    return slots;
+  }
+
+ private:
+  struct Fused {
+    KnownNode node;
+    const Access* numbering;
+    const Access* original;
+    Access expected;
+  };
+
+  SmallVector<Fused, 4> fused_;
+};
+
+/// A lowering context that leaves reductions in the tree.
 template <class Evaluator>
 class RowFusion : public ForwardingContext<Evaluator> {
  public:
@@ -43,13 +82,7 @@ class RowFusion : public ForwardingContext<Evaluator> {
 
   template <Node N>
   void fuse(const N& reduction, Access& numbering) {
-    setPositionAccess(numbering, &kNumberingType, reduction.shape().extents, ColMajor, -1);
-    Access expected = numbering;
-    StrideEditor({&expected, 1}, this->program()).renumber(reduction.keptAxes());
-    const auto isSame = [&](const Fused& earlier) { return earlier.node.matches(reduction); };
-    const auto original = std::find_if(fused_.begin(), fused_.end(), isSame);
-    fused_.push(
-        {KnownNode(reduction), &numbering, original == fused_.end() ? &numbering : original->numbering, expected});
+    reductions.add(this->program(), KnownNode(reduction), reduction.shape().extents, reduction.keptAxes(), numbering);
   }
 
   /// Whether all reductions fold the same axes of inputs that have the result's extents.
@@ -71,32 +104,13 @@ class RowFusion : public ForwardingContext<Evaluator> {
     return fits;
   }
 
-  bool restoresRows() const {
-    return std::all_of(fused_.begin(), fused_.end(),
-                       [](const Fused& fused) { return isSameMapping(*fused.numbering, fused.expected); });
-  }
-
   AxisSet axes() const { return axes_; }
 
-  /// For each reduction's slot, the slot of the first reduction that has the same value.
-  SmallVector<int, kMostStagedOperands> originals(Span<const Access> operands) const {
-    SmallVector<int, kMostStagedOperands> slots(std::ssize(operands), 0);
-    for (const Fused& fused : fused_)
-      slots[fused.numbering - operands.data()] = static_cast<int>(fused.original - operands.data());
-    return slots;
-  }
+  FusedReductions reductions;
 
  private:
-  struct Fused {
-    KnownNode node;
-    const Access* numbering;
-    const Access* original;
-    Access expected;
-  };
-
   IndexSpan extents_;
   AxisSet axes_ = 0;
-  SmallVector<Fused, 4> fused_;
 };
 
 }  // namespace weft::detail

@@ -1,3 +1,5 @@
+#include "src/core/macros.h"
+
 #include "src/device/suspicion.h"
 
 #include "test/support/naive.h"

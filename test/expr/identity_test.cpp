@@ -95,6 +95,7 @@ TYPED_TEST(Identity, AFunctorIsCalledOnceForEachElement) {
   EXPECT_EQ(counter.callsFor(counted - counted), 48);
   EXPECT_EQ(counter.callsFor(counted / counted.sum()), 48);
   EXPECT_EQ(counter.callsFor(counted.broadcast({3, 1})), 48);
+  EXPECT_EQ(counter.callsFor(weft::concatenate(std::vector{counted.broadcast({3, 1})}, 0)), 48);
   EXPECT_EQ(counter.callsFor(counter.operand() - counter.operand()), 96);
   EXPECT_EQ(kernelsFor(*this, counter.operand() - counter.operand()), 1);
 }
