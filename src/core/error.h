@@ -47,10 +47,9 @@ class MessagePart {
       : kind_(std::is_signed_v<I> ? Kind::Signed : Kind::Unsigned), integer_(static_cast<long long>(value)) {}
   EIGEN_DEVICE_FUNC MessagePart(double value) : kind_(Kind::Real), real_(value) {}
   template <std::size_t N>
-  EIGEN_DEVICE_FUNC MessagePart(const std::array<Index, N>& list)
-      : kind_(Kind::List), integer_(N), list_(list.data()) {}
+  EIGEN_DEVICE_FUNC MessagePart(const std::array<Index, N>& list) : kind_(Kind::List), size_(N), list_(list.data()) {}
   EIGEN_DEVICE_FUNC MessagePart(Span<const Index> list)
-      : kind_(Kind::List), integer_(static_cast<long long>(list.size())), list_(list.data()) {}
+      : kind_(Kind::List), size_(static_cast<int>(list.size())), list_(list.data()) {}
 
   /// Calls `print(format, value)` with printf arguments.
   template <class Print>
@@ -66,7 +65,7 @@ class MessagePart {
         return print("%.15g", real_);
       case Kind::List:
         print("%s", "[");
-        for (long long i = 0; i < integer_; ++i) print(i == 0 ? "%lld" : ", %lld", static_cast<long long>(list_[i]));
+        for (int i = 0; i < size_; ++i) print(i == 0 ? "%lld" : ", %lld", static_cast<long long>(list_[i]));
         return print("%s", "]");
     }
   }
@@ -74,11 +73,12 @@ class MessagePart {
  private:
   enum class Kind { Text, Signed, Unsigned, Real, List };
   Kind kind_;
-  long long integer_ = 0;
+  int size_ = 0;  ///< of a list
   union {
+    long long integer_;
     const char* text_;
     const Index* list_;
-    double real_ = 0;
+    double real_;
   };
 };
 

@@ -44,6 +44,9 @@ EIGEN_DEVICE_FUNC auto rowOf(const Body& body, Index j, Index k) {
   }
 }
 
+/// The widest load or store of a GPU thread.
+inline constexpr Index kPackedBytes = 16;
+
 /// Neighbouring elements that are loaded and stored as one.
 template <class T, int Lanes>
 // NOLINTNEXTLINE(bugprone-reserved-identifier): clang's own name in the implicit assignment

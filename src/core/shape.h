@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <limits>
 
@@ -57,6 +58,11 @@ EIGEN_DEVICE_FUNC constexpr bool equal(const std::array<Index, Rank>& a, const s
   }
   return true;
 }
+
+constexpr int floorLog2(Index n) {
+  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::max<Index>(n, 1)))) - 1;
+}
+constexpr int ceilLog2(Index n) { return n <= 1 ? 0 : floorLog2(n - 1) + 1; }
 
 EIGEN_DEVICE_FUNC constexpr bool productOverflows(Index a, Index b, Index limit = std::numeric_limits<Index>::max()) {
   constexpr Index kSafe = Index{1} << (std::numeric_limits<Index>::digits / 2);

@@ -26,7 +26,9 @@ WEFT_LIBRARY_COLD void logStep(const std::string& step) {
 }
 
 /// For work that is too small or too plain to have a plan.
-WEFT_LIBRARY_COLD void logDirectPath(const char* name, Index count) { logStep(join({name, " [", count, "]: direct"})); }
+WEFT_LIBRARY_COLD void logDirectPath(const char* name, Index count) {
+  if (count != 0) logStep(join({name, " [", count, "]: direct"}));
+}
 
 /// A profiler's range, which lasts until the next one begins.
 class TraceRange {

@@ -32,12 +32,12 @@ template <Node Destination, Node Source>
 inline constexpr bool kTakesDensePath = kAreFlat<Destination, Source> && !Destination::kOnGpu && !Source::kOnGpu;
 
 /// Whether each tensor in a flat node has these extents. The node then has them too, and no error to report.
-template <std::size_t Rank, Node N>
+template <std::size_t Child = 0, std::size_t Rank, Node N>
 WEFT_HOT bool operandsHave(const std::array<Index, Rank>& extents, const N& node) {
-  if constexpr (N::kKind == NodeKind::Map) {
-    bool all = true;
-    forEachChild(node, [&](const auto& child) { all = all && operandsHave(extents, child); });
-    return all;
+  if constexpr (N::kKind == NodeKind::Map && Child + 1 < N::kChildren) {
+    return operandsHave(extents, item<Child>(node.children)) && operandsHave<Child + 1>(extents, node);
+  } else if constexpr (N::kKind == NodeKind::Map) {
+    return operandsHave(extents, item<Child>(node.children));
   } else if constexpr (N::kRank == int{Rank}) {
     const auto shape = node.shape();
     return shape.stretchy == 0 && equal(shape.extents, extents);
@@ -81,28 +81,51 @@ WEFT_INLINE void refuseGpuMemory([[maybe_unused]] const N& node) {
 #endif
 }
 
+template <int Slot, Node N, int Operands>
+WEFT_HOT void locateFlat(const N& node, cpu::Row<Operands>& row);
+
+template <int Slot, Node N, int Operands, std::size_t... I>
+WEFT_HOT void locateFlat(const N& node, cpu::Row<Operands>& row, std::index_sequence<I...>) {
+  (locateFlat<Slot + kLeavesBefore<N, kNoRows, I>>(item<I>(node.children), row), ...);
+}
+
+template <int Slot, Node N, int Operands>
+WEFT_HOT void locateFlat([[maybe_unused]] const N& node, [[maybe_unused]] cpu::Row<Operands>& row) {
+  if constexpr (N::kKind == NodeKind::Memory) {
+    row.addresses[Slot] = addressOf(node.data());
+    row.strides[Slot] = sizeof(typename N::Scalar);
+  } else if constexpr (N::kKind == NodeKind::Map) {
+    locateFlat<Slot>(node, row, ChildIndices<N>{});
+  }
+}
+
 /// The operands of an assignment between flat nodes.
-template <Node Destination, Node Source>
+template <int Count>
 struct FlatOperands {
+  template <Node Destination, Node Source>
   WEFT_HOT FlatOperands(const Destination& destination, const Source& source)
-      : count(product(destination.shape().extents)),
-        row{{addressOf(destination.data())}, {sizeof(typename Destination::Scalar)}} {
-    const Index target = row.addresses[0];
-    int slot = 1;
-    forEachMemory(source, [&]<class Memory>(const Memory& memory) {
-      constexpr Index kSize = sizeof(typename Memory::Scalar);
-      const Index input = addressOf(memory.data());
-      const bool overlaps = input < target + count * row.strides[0] && target < input + count * kSize;
-      hasHazard = hasHazard || (overlaps && (input != target || kSize != row.strides[0]));
-      row.addresses[slot] = input;
-      row.strides[slot++] = kSize;
-    });
+      : count(product(destination.shape().extents)) {
+    locateFlat<0>(destination, row);
+    locateFlat<1>(source, row);
+  }
+
+  /// Whether writing the destination could change an input before it is read.
+  WEFT_HOT bool hasHazard() const {
+    bool any = false;
+    for (int slot = 1; slot < Count; ++slot) {
+      const Index offset = row.addresses[slot] - row.addresses[0];
+      const bool overlaps = offset < count * row.strides[0] && -offset < count * row.strides[slot];
+      any = any || (overlaps && (offset != 0 || row.strides[slot] != row.strides[0]));
+    }
+    return any;
   }
 
   Index count;
-  cpu::Row<1 + leafCount<Source, kNoRows>()> row;
-  bool hasHazard = false;
+  cpu::Row<Count> row;
 };
+
+template <Node Destination, Node Source>
+FlatOperands(const Destination&, const Source&) -> FlatOperands<1 + leafCount<Source, kNoRows>()>;
 
 inline constexpr Index kFlatBlock = 1024;
 
@@ -141,21 +164,30 @@ class Detour {
   HostArray<T> values_;
 };
 
+/// For operands that may overlap in part. Statements with equal trees share it.
+template <class Device, class Tree>
+WEFT_OUTLINE void storeFlatGuarded(const Device& device, const Tree& tree, FlatOperands<Tree::kOperands>& operands) {
+  const Index target = operands.row.addresses[0];
+  const bool hasHazard = operands.hasHazard();
+  Detour<typename Tree::Scalar> detour;
+  if (hasHazard) operands.row.addresses[0] = detour.begin(operands.count);
+  storeFlat(device, tree, operands.row, operands.count);
+  if (hasHazard) detour.end(pointerAt<typename Tree::Scalar>(target));
+}
+
 template <class Device, Node Destination, Node Source>
 WEFT_HOT void runDensePath(const Device& device, const Destination& destination, const Source& source) {
-  auto [count, row, overlaps] = FlatOperands(destination, source);
-  const bool hasHazard = mayOverlapInPart<Destination, Source>() && overlaps;
+  FlatOperands operands(destination, source);
   if constexpr (Destination::kFixedSize < 0) {
-    if (listeners.wantLog && count != 0) logDirectPath("elementwise", count);
+    if (listeners.wantLog) logDirectPath("elementwise", operands.count);
   }
-  Detour<typename Destination::Scalar> detour;
-  if (hasHazard) row.addresses[0] = detour.begin(count);
-  if constexpr (Destination::kFixedSize >= 0 && Destination::kFixedSize <= kFlatBlock) {
-    storeFlat(DefaultDevice(), treeOf(source), row, count);
+  if constexpr (mayOverlapInPart<Destination, Source>()) {
+    storeFlatGuarded(device, treeOf(source), operands);
+  } else if constexpr (Destination::kFixedSize >= 0 && Destination::kFixedSize <= kFlatBlock) {
+    storeFlat(DefaultDevice(), treeOf(source), operands.row, operands.count);
   } else {
-    storeFlat(device, treeOf(source), row, count);
+    storeFlat(device, treeOf(source), operands.row, operands.count);
   }
-  if (hasHazard) detour.end(destination.data());
 }
 
 /// The common case, with no call to log, fail or resize: small tensors would feel the registers that a call saves.

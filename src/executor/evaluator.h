@@ -40,7 +40,7 @@ class Evaluator {
   /// Call it once with each whole expression that is read, before storing any part of it.
   template <Node N>
   void admit(const N& node) {
-    backend_.admit(node);
+    if constexpr (Backend::kIsGpu || N::kOnGpu) backend_.admit(node);
     if constexpr (computedCount<N>() > 1) stored_.repeats.note(node);
   }
 
@@ -52,7 +52,11 @@ class Evaluator {
     } else {
       constexpr bool kTransposes =
           Source::kRank > 1 && (Destination::kMayTranspose || Destination::kLayout != Source::kLayout);
-      withTarget(destination, [&](const Access& target) { store<kTransposes>(target, source); });
+      if constexpr (Destination::kKind == NodeKind::Memory) {
+        storeWhole<kTransposes>(targetOf(destination), source);
+      } else {
+        withTarget(destination, [&](const Access& target) { storeWhole<kTransposes>(target, source); });
+      }
     }
   }
 
@@ -93,14 +97,7 @@ class Evaluator {
   template <Node N>
   void withTarget(const N& node, FunctionRef<const Access&> write) {
     if constexpr (N::kKind == NodeKind::Memory) {
-      Access target;
-      setMemoryAccess(target, node, elementType<typename N::Scalar>());
-      if constexpr (!N::kIsDense) {
-        if (overlapsItself(target)) {
-          fail("assign: the destination ", node.shape().extents, " with strides ", node.strides(), " overlaps itself");
-        }
-      }
-      write(target);
+      write(targetOf(node));
     } else if constexpr (N::kKind == NodeKind::View) {
       withTarget(node.first(), [&](const Access& whole) {
         writeThroughView(
@@ -167,6 +164,28 @@ class Evaluator {
   const Device& device() const { return device_; }
 
  private:
+  template <Node N>
+  Access targetOf(const N& memory) const {
+    Access target;
+    setMemoryAccess(target, memory, elementType<typename N::Scalar>());
+    if constexpr (!N::kIsDense) {
+      if (overlapsItself(target))
+        fail("assign: the destination ", memory.shape().extents, " with strides ", memory.strides(),
+             " overlaps itself");
+    }
+    return target;
+  }
+
+  /// A whole expression occurs only once, so it need not be compared with others.
+  template <bool Transposes, Node N>
+  WEFT_INLINE void storeWhole(const Access& target, const N& node) {
+    if constexpr (N::kKind == NodeKind::Computed) {
+      compute(*this, target, node);
+    } else {
+      store<Transposes>(target, node);
+    }
+  }
+
   template <Node N>
   static constexpr bool mayFuseRows() {
     if constexpr (N::kKind == NodeKind::Map && hasRowReduction<N, N::kRank>()) {

@@ -35,7 +35,9 @@ class FlatPlanner {
   template <Node Destination, Node Source>
   void plan(const Destination& destination, const Source& source) {
     using T = typename Destination::Scalar;
-    auto [count, row, hasHazard] = FlatOperands(destination, source);
+    FlatOperands operands(destination, source);
+    const bool hasHazard = operands.hasHazard();
+    auto& [count, row] = operands;
     if (count == 0) return;
     const auto tree = treeOf(source);
     if (hasHazard) row.addresses[0] = addressOf(backend_.template temporaryArray<T>(count));

@@ -22,19 +22,17 @@ class HostBackend : public Host {
 
   template <Node N>
   static void admit(const N& node) {
-    if constexpr (N::kOnGpu) {
-      forEachMemory(node, []<class Memory>(const Memory& memory) {
-        if constexpr (Memory::kOnGpu) {
-          fail<DeviceError>("assign: the CPU cannot reach the GpuTensor ", memory.shape().extents,
-                            "; run on a GpuDevice, or download it with toHost()");
-        }
-      });
-    }
+    forEachMemory(node, []<class Memory>(const Memory& memory) {
+      if constexpr (Memory::kOnGpu) {
+        fail<DeviceError>("assign: the CPU cannot reach the GpuTensor ", memory.shape().extents,
+                          "; run on a GpuDevice, or download it with toHost()");
+      }
+    });
   }
 
   template <Node N>
-  static void admitOutput(const N& node) {
-    admit(node);
+  static void admitOutput([[maybe_unused]] const N& node) {
+    if constexpr (N::kOnGpu) admit(node);
   }
 
   template <unsigned Needs>

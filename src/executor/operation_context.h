@@ -4,10 +4,13 @@
 #include "../core/checked_indices.h"
 #include "../cpu/indexing/count.h"
 #include "../cpu/sort.h"
+#include "compute_folds.h"
+
+#if WEFT_HAS_CUDA
 #include "../gpu/indexing/count.h"
 #include "../gpu/indexing/indexed_rows.h"
 #include "../gpu/sort/sort.h"
-#include "compute_folds.h"
+#endif
 
 namespace weft::detail {
 

@@ -87,7 +87,7 @@ struct Explaining {
   void dense(const Device&, const Destination& destination, const Source& source) {
     const FlatOperands operands(destination, source);
     direct("elementwise", operands.count, operands.count * decltype(treeOf(source))::kOperations, destination, source);
-    if (!mayOverlapInPart<Destination, Source>() || !operands.hasHazard) return;
+    if (!mayOverlapInPart<Destination, Source>() || !operands.hasHazard()) return;
     plan.temporaries = 1;
     plan.temporaryBytes = plan.workspaceBytes = operands.count * operands.row.strides[0];
     addKernel(plan, {"copy", {{operands.count}}, 2 * plan.temporaryBytes, 0, 0, true});
@@ -157,8 +157,10 @@ WEFT_INLINE void takePath(Mode&& mode, const Device& device, const Destination& 
       mode.template planned<Evaluator<Device>>(device, destination, source);
     }
   } else {
-    refuseGpuMemory(destination);
-    refuseGpuMemory(source);
+    if constexpr (WEFT_HAS_CUDA) {
+      refuseGpuMemory(destination);
+      refuseGpuMemory(source);
+    }
     if constexpr (kTakesDensePath<Destination, Source>) {
       mode.dense(device, destination, source);
     } else if constexpr (takesFixedPath<Destination, Source>()) {

@@ -9,10 +9,9 @@
 #include <io.h>
 #endif
 
-#include <atomic>
 #include <cerrno>
 #include <cstring>
-#include <filesystem>
+#include <string>
 
 #include "../core/error.h"
 
@@ -69,15 +68,15 @@ class InputFile : public File {
   InputFile(const char* operation, const std::string& path) : File(operation, path) {
     descriptor = ::open(path.c_str(), O_RDONLY | kOpenFlags);
     check(descriptor >= 0);
-    std::error_code error;
-    if (!std::filesystem::is_regular_file(path, error)) refuse("it is not a regular file");
 #if defined(_WIN32)
-    remaining_ = ::_filelengthi64(descriptor);
+    struct _stati64 status{};
+    check(::_fstati64(descriptor, &status) == 0);
 #else
     struct stat status{};
     check(::fstat(descriptor, &status) == 0);
-    remaining_ = status.st_size;
 #endif
+    if (!S_ISREG(status.st_mode)) refuse("it is not a regular file");
+    remaining_ = status.st_size;
   }
 
   Index remaining() const { return remaining_; }
@@ -107,22 +106,10 @@ class InputFile : public File {
 /// Writes beside the target, which `commit` then replaces in one step. Links, the owner and the permissions stay.
 class ReplacementFile : public File {
  public:
-  ReplacementFile(const char* operation, const std::string& path) : File(operation, path), target_(followLinks(path)) {
-    std::error_code error;
-    const auto old = std::filesystem::status(target_, error);
-    replaces_ = std::filesystem::exists(old);
-    if (replaces_ && !std::filesystem::is_regular_file(old)) refuse("it is not a regular file");
-    check(!replaces_ || ::access(target_.string().c_str(), W_OK) == 0);
-    static std::atomic<unsigned> made = 0;
-    do {
-      temporary_ = target_.parent_path() / join({".weft-", ::getpid(), "-", made++, ".tmp"});
-      descriptor = ::open(temporary_.string().c_str(), O_RDWR | O_CREAT | O_EXCL | kOpenFlags, replaces_ ? 0600 : 0666);
-    } while (descriptor < 0 && errno == EEXIST);
-    check(descriptor >= 0);
-  }
+  ReplacementFile(const char* operation, const std::string& path);
   ~ReplacementFile() {
     if (descriptor >= 0) ::close(std::exchange(descriptor, -1));
-    if (!temporary_.empty()) ::unlink(temporary_.string().c_str());
+    if (!temporary_.empty()) ::unlink(temporary_.c_str());
   }
 
   void write(const void* data, std::size_t bytes) const { transfer(static_cast<const char*>(data), bytes, ::write); }
@@ -130,24 +117,13 @@ class ReplacementFile : public File {
   void commit() {
     const bool canRename = !replaces_ || takeTargetsPlace();
     flushAndClose();
-    if (!canRename) return overwriteTarget();
-    std::error_code error;
-    std::filesystem::rename(temporary_, target_, error);
-    if (error) refuse(error.message().c_str());
-    temporary_.clear();
+    canRename ? renameToTarget() : overwriteTarget();
   }
 
  private:
   /// The file that a write to the path would reach, which need not exist yet.
-  std::filesystem::path followLinks(std::filesystem::path path) const {
-    constexpr int kMostLinks = 40;
-    std::error_code error;
-    for (int links = 0; std::filesystem::is_symlink(path, error); ++links) {
-      if (links == kMostLinks) refuse("it has too many levels of symbolic links");
-      path = path.parent_path() / std::filesystem::read_symlink(path, error);
-    }
-    return path;
-  }
+  std::string followLinks(const std::string& given) const;
+  void renameToTarget();
 
   /// Gives the new file the old one's owner and permissions. False if it cannot, or if the old one has other names.
   bool takeTargetsPlace() const {
@@ -172,10 +148,10 @@ class ReplacementFile : public File {
   /// This is not one step, so the finished file is left beside the target unless it succeeds.
   void overwriteTarget() {
     constexpr Index kPiece = Index{1} << 20;
-    InputFile finished("saveNpy", temporary_.string());
-    descriptor = ::open(target_.string().c_str(), O_WRONLY | O_TRUNC | kOpenFlags);
+    InputFile finished("saveNpy", temporary_);
+    descriptor = ::open(target_.c_str(), O_WRONLY | O_TRUNC | kOpenFlags);
     check(descriptor >= 0);
-    const std::filesystem::path kept = std::exchange(temporary_, {});
+    const std::string kept = std::exchange(temporary_, {});
     while (finished.remaining() > 0) {
       const std::string piece = finished.read(std::min(finished.remaining(), kPiece), "data");
       write(piece.data(), piece.size());
@@ -184,9 +160,13 @@ class ReplacementFile : public File {
     temporary_ = kept;
   }
 
-  std::filesystem::path target_;
-  std::filesystem::path temporary_;
+  std::string target_;
+  std::string temporary_;
   bool replaces_ = false;
 };
 
 }  // namespace weft::detail
+
+#if !WEFT_HAS_LIBRARY || defined(WEFT_COMPILING)
+#include "replacement_file.inc"
+#endif

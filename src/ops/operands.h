@@ -1,6 +1,7 @@
 // What the free functions share: turning arguments into nodes, and checking them.
 #pragma once
 
+#include "../core/support/divisor.h"
 #include "../expr/operators.h"
 #include "../expr/views/axes.h"
 #include "evaluate.h"

@@ -3,22 +3,16 @@
 
 #include <tuple>
 
+#include "../../core/grid.h"
 #include "../../device/launch.h"
 #include "../../layout/nest.h"
 
 namespace weft::detail {
 
-/// The widest load or store of a GPU thread.
-inline constexpr Index kPackedBytes = 16;
 /// The unit in which a GPU moves memory.
 inline constexpr Index kSectorBytes = 32;
 /// A GPU's cache line.
 inline constexpr Index kLineBytes = 128;
-
-inline constexpr int floorLog2(Index n) {
-  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::max<Index>(n, 1)))) - 1;
-}
-inline constexpr int ceilLog2(Index n) { return n <= 1 ? 0 : floorLog2(n - 1) + 1; }
 
 inline constexpr int kWarpBits = floorLog2(kWarpSize);
 inline constexpr int kMaxLanes = 8;
