@@ -17,25 +17,25 @@ class FactorExpression {
 
 /// Strided memory, or an expression over several such leaves.
 struct Factor {
-  WEFT_LIBRARY Factor(const ElementType* givenType, Span<const Access> givenLeaves, const FactorExpression* work)
+  WEFT_HOST_LIBRARY Factor(const ElementType* givenType, Span<const Access> givenLeaves, const FactorExpression* work)
       : type(givenType), leaves(givenLeaves), expression(work) {}
-  WEFT_LIBRARY explicit Factor(const Access& memory) : Factor(memory.type, {&memory, 1}, nullptr) {}
+  WEFT_HOST_LIBRARY explicit Factor(const Access& memory) : Factor(memory.type, {&memory, 1}, nullptr) {}
 
   /// The leaf that most bytes come from.
-  WEFT_LIBRARY const Access& lead() const {
+  WEFT_HOST_LIBRARY const Access& lead() const {
     return *std::max_element(leaves.begin(), leaves.end(),
                              [](const Access& a, const Access& b) { return a.distinctBytes() < b.distinctBytes(); });
   }
 
   /// Room for its values, in about the order of its leaves.
-  WEFT_LIBRARY Access storageIn(Temporaries& temporaries) const {
+  WEFT_HOST_LIBRARY Access storageIn(Temporaries& temporaries) const {
     Access model = lead();
     model.type = type;
     return temporaries.like(model, layoutOf(model));
   }
 
   /// Appends the steps that write its values.
-  WEFT_LIBRARY void storeInto(Program& program, const Access& target) const {
+  WEFT_HOST_LIBRARY void storeInto(Program& program, const Access& target) const {
     if (expression == nullptr) return program.copy(target, leaves[0]);
     SmallVector<Access, 4> operands(1, target);
     operands.append(leaves);
@@ -43,7 +43,7 @@ struct Factor {
   }
 
   /// Turns an expression into memory.
-  WEFT_LIBRARY const Access& store(Program& program) {
+  WEFT_HOST_LIBRARY const Access& store(Program& program) {
     if (expression == nullptr) return leaves[0];
     const Access storage = storageIn(program.temporaries());
     storeInto(program, storage);

@@ -23,7 +23,7 @@ class ContractionOrder {
   ContractionOrder(Span<const AxisSet> factors, AxisSet output, IndexSpan extents)
       : factors_(factors), output_(output), extents_(extents) {}
 
-  WEFT_LIBRARY SmallVector<PairwiseStep, 16> steps() && {
+  WEFT_HOST_LIBRARY SmallVector<PairwiseStep, 16> steps() && {
     for (int factor = 0; factor < std::ssize(factors_); ++factor) left_.push(factor);
     while (std::ssize(left_) > kMostSearched) takeGreedyStep();
     const unsigned all = (1U << left_.size()) - 1;

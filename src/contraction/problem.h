@@ -24,7 +24,7 @@ struct ContractionLoops {
   };
 
   /// Exchanges the factors, which transposes the product.
-  WEFT_LIBRARY void swapFactors() {
+  WEFT_HOST_LIBRARY void swapFactors() {
     std::swap(m, n);
     std::swap(types.lhs, types.rhs);
     std::swap(sides[0], sides[1]);
@@ -76,7 +76,8 @@ struct ContractionLoops {
 /// The loops with the accesses that they come from, which planning may still want to copy.
 struct ContractionProblem : ContractionLoops {
   /// The operands are reconciled. All share one numbering of axes, and which of them has an axis decides its group.
-  WEFT_LIBRARY ContractionProblem(const ContractionTypes& given, Span<const Access> stored, Span<const Factor> factors)
+  WEFT_HOST_LIBRARY ContractionProblem(const ContractionTypes& given, Span<const Access> stored,
+                                       Span<const Factor> factors)
       : operands(stored) {
     types = given;
     epilogueOperands = static_cast<int>(stored.size());
@@ -103,7 +104,7 @@ struct ContractionProblem : ContractionLoops {
   }
   ContractionProblem(const ContractionProblem&) = default;
   ContractionProblem& operator=(const ContractionProblem&) = default;
-  WEFT_LIBRARY ~ContractionProblem() {}  // NOLINT(modernize-use-equals-default): out of line
+  WEFT_HOST_LIBRARY ~ContractionProblem() {}  // NOLINT(modernize-use-equals-default): out of line
 
   Span<const Access> leavesOf(int side) const {
     return Span(operands).subspan(sides[side].firstLeaf, sides[side].leaves);

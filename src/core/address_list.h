@@ -31,7 +31,7 @@ class AddressList {
     (addField(fields), ...);
   }
 
-  WEFT_LIBRARY void addPlaces(void* first, Index count) {
+  WEFT_HOST_LIBRARY void addPlaces(void* first, Index count) {
     for (Index i = 0; i < count; ++i) places.push(static_cast<char*>(first) + i * sizeof(Index));
   }
 

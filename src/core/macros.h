@@ -65,11 +65,13 @@
 #endif
 #define WEFT_LIBRARY_COLD __attribute__((cold)) WEFT_LIBRARY
 
-// The same in WEFT_ABI, of which every CUDA file has its own.
+// The same where only C++ files can share that copy: in WEFT_ABI, of which every CUDA file has its own, and inside a
+// class, where nvcc drops the `inline` that gnu_inline needs.
 #if WEFT_HAS_CUDA
-#define WEFT_DRIVER __attribute__((noinline)) inline
+#define WEFT_HOST_LIBRARY __attribute__((noinline)) inline
 #else
-#define WEFT_DRIVER WEFT_LIBRARY
+#define WEFT_HOST_LIBRARY WEFT_LIBRARY
 #endif
+#define WEFT_HOST_LIBRARY_COLD __attribute__((cold)) WEFT_HOST_LIBRARY
 
 #endif

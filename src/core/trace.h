@@ -39,7 +39,7 @@ class TraceRange {
     if (isOpen_) listeners.endRange();
   }
 
-  WEFT_LIBRARY_COLD void begin(const std::string& name) {
+  WEFT_HOST_LIBRARY_COLD void begin(const std::string& name) {
     if (listeners.beginRange == nullptr) return;
     if (isOpen_) listeners.endRange();
     listeners.beginRange(("weft: " + name).c_str());

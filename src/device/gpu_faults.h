@@ -100,7 +100,7 @@ class FaultLedger {
     std::vector<std::uint64_t> threads;  ///< that it has been thrown in
   };
 
-  WEFT_LIBRARY_COLD void open(Drain drain) {
+  WEFT_HOST_LIBRARY_COLD void open(Drain drain) {
     const RelaxedCaptureScope relaxed;
     checkCuda(cudaMalloc(&records_, kRecords * sizeof(FaultRecord)), "cudaMalloc");
     checkCuda(cudaHostAlloc(&mapped_, sizeof(Mapped), cudaHostAllocMapped | cudaHostAllocPortable), "cudaHostAlloc");
@@ -116,7 +116,7 @@ class FaultLedger {
     isOpen_ = true;
   }
 
-  WEFT_LIBRARY_COLD void drain(int record) {
+  WEFT_HOST_LIBRARY_COLD void drain(int record) {
     const RelaxedCaptureScope relaxed;
     FaultRecord* from = recordAt(record);
     FaultRecord* copy = &mapped_->copy;

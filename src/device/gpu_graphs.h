@@ -15,7 +15,7 @@ class GraphResources {
   using Resource = std::shared_ptr<const void>;
 
   /// The resource lives as long as the graph that the stream is capturing, its copies, and their launches.
-  WEFT_LIBRARY static void keep(cudaStream_t stream, Resource resource) {
+  WEFT_HOST_LIBRARY static void keep(cudaStream_t stream, Resource resource) {
     cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
     cudaGraph_t graph = nullptr;
     warnCuda(cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph), "cudaStreamGetCaptureInfo");

@@ -33,7 +33,7 @@ void storeInSlice(Evaluator<Device>& evaluator, const Access& whole, const Strid
   writeThroughView(evaluator.program(), whole, slice, [&](const Access& part) { evaluator.store(part, node); });
 }
 
-WEFT_DRIVER Access sliceOf(Program& program, Access whole, const StridedSlice& slice) {
+WEFT_HOST_LIBRARY Access sliceOf(Program& program, Access whole, const StridedSlice& slice) {
   StrideEditor strides({&whole, 1}, program);
   slice(strides);
   return whole;

@@ -60,7 +60,7 @@ constexpr bool mayOverlapInPart() {
 }
 
 #if WEFT_HAS_CUDA
-WEFT_DRIVER void checkHostReaches(const void* data, IndexSpan extents) {
+WEFT_HOST_LIBRARY void checkHostReaches(const void* data, IndexSpan extents) {
   cudaPointerAttributes attributes{};
   warnCuda(cudaPointerGetAttributes(&attributes, data), "cudaPointerGetAttributes");
   if (attributes.type != cudaMemoryTypeDevice || product(extents) == 0) return;

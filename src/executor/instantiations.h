@@ -15,17 +15,21 @@
 namespace weft::detail::gpu {
 inline namespace WEFT_ENTRY_ABI {
 
-#define WEFT_COPY(Size) WEFT_HELD void elementwise<true>(Gpu&, const Load<Word<Size>, 1>&, Span<const Access>);
+#define WEFT_COPY(Size)                                                                   \
+  WEFT_HELD void elementwise<true>(Gpu&, const Load<Word<Size>, 1>&, Span<const Access>); \
+  WEFT_HELD WgmmaFactors packFactors<Size>(Gpu&, const ContractionConfig&);
 #define WEFT_FOLD(T, ...) WEFT_HELD void reduce(Gpu&, const __VA_ARGS__&, const Load<T, 1>&, Nest&);
-#define WEFT_NUMBER(T)                                                                                \
-  WEFT_FOLD(T, Sum<T>)                                                                                \
-  WEFT_FOLD(T, MeanOf<T>)                                                                             \
-  WEFT_FOLD(T, Extreme<T, true, PropagateFast>)                                                       \
-  WEFT_FOLD(T, Extreme<T, false, PropagateFast>)                                                      \
-  WEFT_HELD void reduce(Gpu&, const BestIndex<Index, T, true>&, const PositionsAndValues<T>&, Nest&); \
-  WEFT_HELD void scan(Gpu&, const Sum<T>&, const Load<T, 1>&, Nest&, bool);                           \
-  WEFT_HELD void elementwise<false>(Gpu&, const Constant<T>&, Span<const Access>);                    \
-  WEFT_HELD void convolve<T>(Gpu&, Span<const Access>);                                               \
+#define WEFT_NUMBER(T)                                                                                                 \
+  WEFT_FOLD(T, Sum<T>)                                                                                                 \
+  WEFT_FOLD(T, MeanOf<T>)                                                                                              \
+  WEFT_FOLD(T, Extreme<T, true, PropagateFast>)                                                                        \
+  WEFT_FOLD(T, Extreme<T, false, PropagateFast>)                                                                       \
+  WEFT_HELD void reduce(Gpu&, const BestIndex<Index, T, true>&, const PositionsAndValues<T>&, Nest&);                  \
+  WEFT_HELD void reduceSubnest(Gpu&, const Sum<T>&, const Load<T, 1>&, Nest&, Index);                                  \
+  WEFT_HELD void reduceSubnest(Gpu&, const MergeOf<MeanOf<T>>&, const Load<MeanOf<T>::Accumulator, 1>&, Nest&, Index); \
+  WEFT_HELD void scan(Gpu&, const Sum<T>&, const Load<T, 1>&, Nest&, bool);                                            \
+  WEFT_HELD void elementwise<false>(Gpu&, const Constant<T>&, Span<const Access>);                                     \
+  WEFT_HELD void convolve<T>(Gpu&, Span<const Access>);                                                                \
   WEFT_HELD bool contract<T>(Gpu&, const ContractionProblem&);
 
 template <class T>

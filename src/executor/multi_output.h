@@ -9,8 +9,8 @@ inline namespace WEFT_ABI {
 
 /// Plans `kernel` after replacing each output that it cannot safely write with a temporary, and then copies those in
 /// order. The outputs are operand 0 and those from `firstOther` on.
-WEFT_DRIVER void planMultiOutputGuarded(Program& program, Span<Access> operands, std::size_t firstOther,
-                                                bool loadsFirst, FunctionRef<> kernel) {
+WEFT_HOST_LIBRARY void planMultiOutputGuarded(Program& program, Span<Access> operands, std::size_t firstOther,
+                                              bool loadsFirst, FunctionRef<> kernel) {
   const std::vector<Access> given(operands.begin(), operands.end());
   reconcile(operands, program);
   const auto isOutput = [firstOther](std::size_t slot) { return slot == 0 || slot >= firstOther; };

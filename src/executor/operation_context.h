@@ -19,7 +19,7 @@ struct MemoryOrder {
   MemoryOrder(int givenLayout, Index givenFastest = -1)
       : layout(givenLayout), fastest(static_cast<int>(givenFastest)) {}
 
-  WEFT_LIBRARY Access accessAt(Index address, const ElementType* type, IndexSpan extents) const {
+  WEFT_HOST_LIBRARY Access accessAt(Index address, const ElementType* type, IndexSpan extents) const {
     Access access;
     access.address = address;
     access.type = type;

@@ -12,7 +12,7 @@ concept NpyScalar = Number<T> && !std::is_same_v<T, bfloat16>;
 /// An open file that is known to hold every element of a tensor of this type and rank.
 class NpyInput {
  public:
-  WEFT_LIBRARY NpyInput(const std::string& path, NumberFormat format, int rank)
+  WEFT_HOST_LIBRARY NpyInput(const std::string& path, NumberFormat format, int rank)
       : file_("loadNpy", path), header_(readNpyHeader(file_)), bytes_(format.bytes) {
     const IndexSpan extents(header_.extents);
     if (header_.format != format)
@@ -28,7 +28,7 @@ class NpyInput {
 
   const NpyHeader& header() const { return header_; }
 
-  WEFT_LIBRARY void readInto(void* data) {
+  WEFT_HOST_LIBRARY void readInto(void* data) {
     file_.read(data, bytes_, "data");
     auto* bytes = static_cast<unsigned char*>(data);
     const int part = header_.format.partBytes();

@@ -18,7 +18,7 @@ inline constexpr char kNativeOrder = std::endian::native == std::endian::little 
 
 struct NpyHeader {
   /// All that comes before the elements, in version 1.0.
-  WEFT_LIBRARY std::string text() const {
+  WEFT_HOST_LIBRARY std::string text() const {
     constexpr std::size_t kAlignment = 64;
     constexpr std::size_t kPrefix = kNpyMagic.size() + 4;
     const char type[] = {format.bytes == 1 ? '|' : kNativeOrder, kNpyKinds[static_cast<int>(format.kind)], '\0'};
@@ -42,7 +42,7 @@ class NpyHeaderParser {
  public:
   NpyHeaderParser(const File& file, std::string_view text) : file_(file), text_(text) {}
 
-  WEFT_LIBRARY NpyHeader parse() {
+  WEFT_HOST_LIBRARY NpyHeader parse() {
     constexpr std::array<std::string_view, 3> kKeys{"descr", "fortran_order", "shape"};
     bool hasKey[3]{};
     expect("{");

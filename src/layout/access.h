@@ -71,8 +71,9 @@ WEFT_LIBRARY Modes sortedByStride(const Modes& modes) {
 /// An affine map from coordinates to addresses. The modes of an axis come fastest first; extent 1 needs none.
 struct Access {
   Access() {}  // NOLINT(modernize-use-equals-default): `= default` would let `{}` zero all the modes.
-  WEFT_LIBRARY Access(const Access& other) : address(other.address), type(other.type), isPinned(other.isPinned), modes(other.modes) {}
-  WEFT_LIBRARY Access& operator=(const Access& other) {
+  WEFT_HOST_LIBRARY Access(const Access& other)
+      : address(other.address), type(other.type), isPinned(other.isPinned), modes(other.modes) {}
+  WEFT_HOST_LIBRARY Access& operator=(const Access& other) {
     address = other.address;
     type = other.type;
     isPinned = other.isPinned;
@@ -80,23 +81,23 @@ struct Access {
     return *this;
   }
 
-  WEFT_LIBRARY void add(int axis, Index extent, Index stride) {
+  WEFT_HOST_LIBRARY void add(int axis, Index extent, Index stride) {
     if (extent != 1) modes.push({extent, stride, axis});
   }
 
-  WEFT_LIBRARY AxisSet axes() const {
+  WEFT_HOST_LIBRARY AxisSet axes() const {
     AxisSet used = 0;
     for (const Mode& mode : modes) used |= axisBit(mode.axis);
     return used;
   }
 
-  WEFT_LIBRARY Index extent(int axis) const {
+  WEFT_HOST_LIBRARY Index extent(int axis) const {
     Index all = 1;
     for (const Mode& mode : modes) all *= mode.axis == axis ? mode.extent : 1;
     return all;
   }
 
-  WEFT_LIBRARY Index offsetAt(int axis, Index coordinate) const {
+  WEFT_HOST_LIBRARY Index offsetAt(int axis, Index coordinate) const {
     Index offset = 0;
     for (const Mode& mode : modes) {
       if (mode.axis != axis || coordinate == 0) continue;
@@ -108,7 +109,7 @@ struct Access {
   }
 
   /// The number of elements, not counting repeats.
-  WEFT_LIBRARY Index distinct() const {
+  WEFT_HOST_LIBRARY Index distinct() const {
     Index count = 1;
     for (const Mode& mode : modes) count *= mode.stride != 0 ? mode.extent : 1;
     return count;

@@ -29,33 +29,33 @@ class Loops {
   }
 
   /// Adds an outermost loop with zero strides, and returns its number.
-  WEFT_LIBRARY int push(Index newExtent) {
+  WEFT_HOST_LIBRARY int push(Index newExtent) {
     table_.resize(table_.size() + width_, 0);
     extent(count_) = newExtent;
     return count_++;
   }
 
   /// Moves a loop of `other` here, as the outermost.
-  WEFT_LIBRARY void take(Loops& other, int loop) {
+  WEFT_HOST_LIBRARY void take(Loops& other, int loop) {
     std::copy_n(other.row(loop), width_, row(push(0)));
     other.erase(loop);
   }
 
-  WEFT_LIBRARY void erase(int loop) {
+  WEFT_HOST_LIBRARY void erase(int loop) {
     std::copy(row(loop + 1), row(count_), row(loop));
     table_.shrink(table_.size() - width_);
     --count_;
   }
 
   /// Moves a loop inwards.
-  WEFT_LIBRARY void move(int from, int to) {
+  WEFT_HOST_LIBRARY void move(int from, int to) {
     for (; from > to; --from) {
       for (int column = 0; column < width_; ++column) std::swap(row(from)[column], row(from - 1)[column]);
     }
   }
 
   /// Makes a loop step over `factor` of its iterations at a time.
-  WEFT_LIBRARY void coarsen(int loop, Index factor) {
+  WEFT_HOST_LIBRARY void coarsen(int loop, Index factor) {
     extent(loop) = ceilDiv(extent(loop), factor);
     for (int column = 0; column < width_ - 1; ++column) stride(loop, column) *= factor;
   }
@@ -65,14 +65,14 @@ class Loops {
     return static_cast<std::uint64_t>(std::abs(stride(loop, operand))) - 1;
   }
 
-  WEFT_LIBRARY int fastest(int operand) const {
+  WEFT_HOST_LIBRARY int fastest(int operand) const {
     int best = 0;
     for (int loop = 1; loop < count_; ++loop) best = reach(loop, operand) < reach(best, operand) ? loop : best;
     return best;
   }
 
   /// Puts the loops in an operand's memory order.
-  WEFT_LIBRARY void sortBy(int operand) {
+  WEFT_HOST_LIBRARY void sortBy(int operand) {
     for (int loop = 1; loop < count_; ++loop) {
       int place = loop;
       while (place > 0 && reach(loop, operand) < reach(place - 1, operand)) --place;
@@ -81,7 +81,7 @@ class Loops {
   }
 
   /// Joins neighbours that continue each other in every operand. At least one loop remains.
-  WEFT_LIBRARY void merge() {
+  WEFT_HOST_LIBRARY void merge() {
     for (int loop = count_ - 1; loop > 0; --loop) {
       bool continues = true;
       for (int operand = 0; operand < operands(); ++operand) {
@@ -130,7 +130,7 @@ class Loops {
 /// The operands' addresses at a place in the loops from `firstLoop` on. It moves on without dividing.
 class Cursor {
  public:
-  WEFT_LIBRARY Cursor(const Loops& loops, const PerSlot& origins, Index index, int firstLoop)
+  WEFT_HOST_LIBRARY Cursor(const Loops& loops, const PerSlot& origins, Index index, int firstLoop)
       : addresses(origins), loops_(loops), coords_(loops.count(), 0), firstLoop_(firstLoop) {
     for (int loop = firstLoop; loop < loops.count() && index != 0; index /= loops.extent(loop++))
       move(loop, index % loops.extent(loop));
@@ -140,7 +140,7 @@ class Cursor {
   Index leftInRun() const { return loops_.extent(firstLoop_) - coordinate(); }
 
   /// No further than `leftInRun()`.
-  WEFT_LIBRARY void advance(Index steps = 1) {
+  WEFT_HOST_LIBRARY void advance(Index steps = 1) {
     for (int loop = firstLoop_; loop < loops_.count(); ++loop, steps = 1) {
       if (coords_[loop] + steps < loops_.extent(loop)) return move(loop, steps);
       move(loop, -coords_[loop]);

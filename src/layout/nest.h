@@ -61,7 +61,7 @@ WEFT_LIBRARY Loops loopsOver(Span<const Access> operands, AxisSet axes, int layo
 /// A kernel's operands and loops. Operand 0 is the destination.
 struct Nest {
   /// `foldedAxes` are those that the kernel reduces or scans.
-  WEFT_LIBRARY Nest(Span<const Access> accesses, AxisSet foldedAxes, int layout)
+  WEFT_HOST_LIBRARY Nest(Span<const Access> accesses, AxisSet foldedAxes, int layout)
       : operands(accesses),
         kept(loopsOver(accesses, ~foldedAxes, layout)),
         folded(loopsOver(accesses, foldedAxes, layout)) {
@@ -72,7 +72,7 @@ struct Nest {
   Index elementSize(int operand) const { return operands[operand].type->size; }
 
   /// The input that most bytes come from, or the destination if no input is in memory.
-  WEFT_LIBRARY int lead() const {
+  WEFT_HOST_LIBRARY int lead() const {
     int best = 0;
     Index most = 0;
     for (int operand = 1; operand < count(); ++operand) {
@@ -84,13 +84,13 @@ struct Nest {
   }
 
   /// Orders both groups for reading. A reducer that cannot merge must meet its inputs in their logical order.
-  WEFT_LIBRARY void optimiseForReading(bool keepsOrder) {
+  WEFT_HOST_LIBRARY void optimiseForReading(bool keepsOrder) {
     kept.optimiseFor(lead());
     keepsOrder ? folded.merge() : folded.optimiseFor(lead());
   }
 
   /// Moves inwards some kept loops along which the lead input repeats, and returns their size.
-  WEFT_LIBRARY Index shareLead() {
+  WEFT_HOST_LIBRARY Index shareLead() {
     constexpr Index kMostSharing = 64;
     Index sharing = 1;
     for (int loop = 0, moved = 0, slot = lead(); slot != 0 && loop < kept.count(); ++loop) {

@@ -30,30 +30,30 @@ class StrideEditor {
       : leaves_(leaves), program_(program), writeBacks_(writeBacks) {}
 
   /// Axis i becomes axis `newAxis[i]`.
-  WEFT_LIBRARY void renumber(IndexSpan newAxis) {
+  WEFT_HOST_LIBRARY void renumber(IndexSpan newAxis) {
     forEachLeaf([&](Access& leaf) {
       for (Mode& mode : leaf.modes) mode.axis = static_cast<int>(newAxis[mode.axis]);
     });
   }
 
-  WEFT_LIBRARY void repeat(int axis, Index times) {
+  WEFT_HOST_LIBRARY void repeat(int axis, Index times) {
     forEachLeaf([&](Access& leaf) { leaf.add(axis, times, 0); });
   }
 
   /// Repeats along each of these axes, up to its extent.
-  WEFT_LIBRARY void stretch(AxisSet axes, IndexSpan extents) {
+  WEFT_HOST_LIBRARY void stretch(AxisSet axes, IndexSpan extents) {
     for (int axis = 0; axis < std::ssize(extents); ++axis) {
       if (contains(axes, axis)) repeat(axis, extents[axis]);
     }
   }
 
-  WEFT_LIBRARY void reshape(IndexSpan extents, int layout) {
+  WEFT_HOST_LIBRARY void reshape(IndexSpan extents, int layout) {
     forEachLeaf([&](Access& leaf) {
       while (!tryReshape(leaf, extents, layout)) flatten(leaf, layout, ~AxisSet{0});
     });
   }
 
-  WEFT_LIBRARY void slice(int axis, Index start, Index count, Index step) {
+  WEFT_HOST_LIBRARY void slice(int axis, Index start, Index count, Index step) {
     forEachLeaf([&](Access& leaf) {
       Index first = start;
       if (trySlice(leaf, axis, first, count, step)) return;
@@ -64,7 +64,7 @@ class StrideEditor {
   }
 
   /// The diagonal of two axes, in place of the first.
-  WEFT_LIBRARY void diagonal(int axis, int other) {
+  WEFT_HOST_LIBRARY void diagonal(int axis, int other) {
     forEachLeaf([&](Access& leaf) {
       const Mode first = takeOnlyMode(leaf, axis);
       leaf.add(axis, first.extent, first.stride);
@@ -74,8 +74,8 @@ class StrideEditor {
   }
 
   /// Transposes `axis` into the taps of a window, and adds the window's positions to `patchAxis` as its slowest digit.
-  WEFT_LIBRARY void slide(int axis, Index margin, Index taps, Index dilation, int patchAxis, Index positions,
-                          Index step) {
+  WEFT_HOST_LIBRARY void slide(int axis, Index margin, Index taps, Index dilation, int patchAxis, Index positions,
+                               Index step) {
     forEachLeaf([&](Access& leaf) {
       const Index stride = takeOnlyMode(leaf, axis).stride;
       leaf.address += margin * stride;
@@ -85,14 +85,14 @@ class StrideEditor {
   }
 
   /// Gives every axis of a leaf one mode, by copying it.
-  WEFT_LIBRARY void flatten(Access& leaf) {
+  WEFT_HOST_LIBRARY void flatten(Access& leaf) {
     AxisSet varying = 0;
     for (const Mode& mode : leaf.modes) varying |= mode.stride != 0 ? axisBit(mode.axis) : 0;
     flatten(leaf, layoutOf(leaf), varying);
   }
 
   /// Leaves `axis` with at most one mode in every leaf.
-  WEFT_LIBRARY void straighten(int axis) {
+  WEFT_HOST_LIBRARY void straighten(int axis) {
     forEachLeaf([&](Access& leaf) {
       const Mode mode = takeOnlyMode(leaf, axis);
       leaf.add(axis, mode.extent, mode.stride);
@@ -129,7 +129,7 @@ class StrideEditor {
   }
 
   /// Appends the modes of an axis to `run`, joining those that continue each other.
-  WEFT_LIBRARY static void gather(const Access& leaf, int axis, Modes& run) {
+  WEFT_HOST_LIBRARY static void gather(const Access& leaf, int axis, Modes& run) {
     for (const Mode& mode : leaf.modes) {
       if (mode.axis != axis) continue;
       if (!run.empty() && run.end()[-1].extent * run.end()[-1].stride == mode.stride) {
@@ -140,13 +140,13 @@ class StrideEditor {
     }
   }
 
-  WEFT_LIBRARY static void remove(Access& leaf, AxisSet axes) {
+  WEFT_HOST_LIBRARY static void remove(Access& leaf, AxisSet axes) {
     for (int i = leaf.modes.size() - 1; i >= 0; --i) {
       if (contains(axes, leaf.modes[i].axis)) leaf.modes.erase(i);
     }
   }
 
-  WEFT_LIBRARY Mode takeOnlyMode(Access& leaf, int axis) {
+  WEFT_HOST_LIBRARY Mode takeOnlyMode(Access& leaf, int axis) {
     for (;; flatten(leaf)) {
       Modes run;
       gather(leaf, axis, run);
@@ -156,7 +156,7 @@ class StrideEditor {
     }
   }
 
-  WEFT_LIBRARY void flatten(Access& leaf, int layout, AxisSet stored) {
+  WEFT_HOST_LIBRARY void flatten(Access& leaf, int layout, AxisSet stored) {
     const Access flat = program_.temporaries().like(leaf, layout, stored);
     Access to = flat;
     Access from = leaf;
@@ -214,7 +214,7 @@ class StrideEditor {
 
 /// Calls `write` with a view of a destination. If the view has no strides, it writes a copy that is then put back.
 WEFT_LIBRARY void writeThroughView(Program& program, Access target, FunctionRef<StrideEditor&> view,
-                                          FunctionRef<const Access&> write) {
+                                   FunctionRef<const Access&> write) {
   WriteBacks writeBacks;
   StrideEditor strides({&target, 1}, program, &writeBacks);
   view(strides);

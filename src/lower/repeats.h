@@ -41,7 +41,7 @@ class Repeats {
     }
   }
 
-  WEFT_LIBRARY bool isRepeated(const KnownNode& node) const {
+  WEFT_HOST_LIBRARY bool isRepeated(const KnownNode& node) const {
     const Index use = find(node);
     return use >= 0 && uses_[use].isRepeated;
   }
@@ -60,7 +60,7 @@ class Repeats {
     bool spansKernels;
   };
 
-  WEFT_LIBRARY bool isFirstUse(const KnownNode& node, const void* kernel) {
+  WEFT_HOST_LIBRARY bool isFirstUse(const KnownNode& node, const void* kernel) {
     const Index earlier = find(node);
     if (earlier < 0) {
       uses_.push({node, kernel, false, false});
@@ -71,7 +71,7 @@ class Repeats {
     return earlier < 0;
   }
 
-  WEFT_LIBRARY Index find(const KnownNode& node) const {
+  WEFT_HOST_LIBRARY Index find(const KnownNode& node) const {
     for (Index i = 0; i < uses_.size(); ++i) {
       if (uses_[i].node.matches(node)) return i;
     }

@@ -38,10 +38,11 @@ class ForwardingContext {
 /// that leaf's strides, whether every element ends up with the result of its own row.
 class FusedReductions {
  public:
-  WEFT_LIBRARY FusedReductions() {}   // NOLINT(modernize-use-equals-default): out of line
-  WEFT_LIBRARY ~FusedReductions() {}  // NOLINT(modernize-use-equals-default): out of line
+  WEFT_HOST_LIBRARY FusedReductions() {}   // NOLINT(modernize-use-equals-default): out of line
+  WEFT_HOST_LIBRARY ~FusedReductions() {}  // NOLINT(modernize-use-equals-default): out of line
 
-  WEFT_LIBRARY void add(Program& program, const KnownNode& reduction, IndexSpan extents, IndexSpan keptAxes, Access& numbering) {
+  WEFT_HOST_LIBRARY void add(Program& program, const KnownNode& reduction, IndexSpan extents, IndexSpan keptAxes,
+                             Access& numbering) {
     setPositionAccess(numbering, &kNumberingType, extents, ColMajor, -1);
     Access expected = numbering;
     StrideEditor({&expected, 1}, program).renumber(keptAxes);
@@ -50,13 +51,13 @@ class FusedReductions {
     fused_.push({reduction, &numbering, original == fused_.end() ? &numbering : original->numbering, expected});
   }
 
-  WEFT_LIBRARY bool restoresRows() const {
+  WEFT_HOST_LIBRARY bool restoresRows() const {
     return std::all_of(fused_.begin(), fused_.end(),
                        [](const Fused& fused) { return isSameMapping(*fused.numbering, fused.expected); });
   }
 
   /// For each reduction's slot, the slot of the first reduction that has the same value.
-  WEFT_LIBRARY SmallVector<int, kMostStagedOperands> originals(Span<const Access> operands) const {
+  WEFT_HOST_LIBRARY SmallVector<int, kMostStagedOperands> originals(Span<const Access> operands) const {
     SmallVector<int, kMostStagedOperands> slots(std::ssize(operands), 0);
     for (const Fused& fused : fused_)
       slots[fused.numbering - operands.data()] = static_cast<int>(fused.original - operands.data());

@@ -9,7 +9,7 @@ class Arena {
  public:
   Arena() {}  // NOLINT(modernize-use-equals-default): `= default` would let `{}` zero the whole storage.
   Arena(const Arena&) = delete;
-  WEFT_LIBRARY ~Arena() {
+  WEFT_HOST_LIBRARY ~Arena() {
     for (Index i = owned_.size() - 1; i >= 0; --i) owned_[i].destroy(owned_[i].object);
     for (const Span<char>& chunk : chunks_) freeAligned(chunk.data());
   }
@@ -22,7 +22,7 @@ class Arena {
   }
 
   /// Uninitialised room.
-  WEFT_LIBRARY void* take(std::size_t bytes, std::size_t alignment) {
+  WEFT_HOST_LIBRARY void* take(std::size_t bytes, std::size_t alignment) {
     // Room for one more owner comes first, so that an object that has been made is sure to be destroyed.
     owned_.reserve(owned_.size() + 1);
     void* place = next_;
@@ -38,7 +38,7 @@ class Arena {
     return place;
   }
 
-  WEFT_LIBRARY bool contains(const void* object) const {
+  WEFT_HOST_LIBRARY bool contains(const void* object) const {
     const auto holds = [object](Span<const char> chunk) {
       return std::less_equal<>()(chunk.data(), object) && std::less<>()(object, chunk.data() + chunk.size());
     };
@@ -54,7 +54,7 @@ class Arena {
     void (*destroy)(void*);
   };
 
-  WEFT_LIBRARY void own(void* object, void (*destroy)(void*)) { owned_.push({object, destroy}); }
+  WEFT_HOST_LIBRARY void own(void* object, void (*destroy)(void*)) { owned_.push({object, destroy}); }
 
   char* next_ = inside_;
   std::size_t left_ = kInsideBytes;

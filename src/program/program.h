@@ -35,10 +35,10 @@ class Program {
  public:
   explicit Program(Purpose purpose) : wantsDescriptions_(purpose == Purpose::Explain || listeners.areThere) {}
   Program(const Program&) = delete;
-  WEFT_LIBRARY ~Program() {}  // NOLINT(modernize-use-equals-default): out of line
+  WEFT_HOST_LIBRARY ~Program() {}  // NOLINT(modernize-use-equals-default): out of line
 
   /// The step lies in this program's arena.
-  WEFT_LIBRARY void append(Step& step) { steps_.push(&step); }
+  WEFT_HOST_LIBRARY void append(Step& step) { steps_.push(&step); }
 
   /// A copy that lasts as long as the steps. What is such a copy already is not copied again, so it keeps one state.
   template <class T>
@@ -55,7 +55,9 @@ class Program {
   bool wantsDescriptions() const { return wantsDescriptions_; }
 
   /// Describes the steps that are appended next.
-  WEFT_LIBRARY_COLD void describe(Plan::Kernel kernel) { descriptions_.push_back({steps_.size(), std::move(kernel)}); }
+  WEFT_HOST_LIBRARY_COLD void describe(Plan::Kernel kernel) {
+    descriptions_.push_back({steps_.size(), std::move(kernel)});
+  }
 
   /// Null if there is none.
   Plan::Kernel* lastDescription() { return descriptions_.empty() ? nullptr : &descriptions_.back().kernel; }
@@ -69,7 +71,7 @@ class Program {
 
  protected:
   /// Finds the lives of the temporaries, and returns the bytes of the workspace that holds them.
-  WEFT_LIBRARY Index link(Index alignment, Sequel sequel) {
+  WEFT_HOST_LIBRARY Index link(Index alignment, Sequel sequel) {
     if (temporaries_.isEmpty()) return 0;
     AddressList list;
     for (Index step = 0; step < steps_.size(); ++step, list.places.shrink(0)) {
@@ -80,7 +82,7 @@ class Program {
     return temporaries_.layOut(alignment);
   }
 
-  WEFT_LIBRARY_COLD Plan report(Index alignment) {
+  WEFT_HOST_LIBRARY_COLD Plan report(Index alignment) {
     Plan plan;
     plan.workspaceBytes = link(alignment, Sequel::None);
     for (const Description& description : descriptions_) addKernel(plan, description.kernel);
@@ -92,7 +94,7 @@ class Program {
   }
 
   /// Runs the linked steps, and forgets them.
-  WEFT_LIBRARY void runSteps(Index workspace) {
+  WEFT_HOST_LIBRARY void runSteps(Index workspace) {
     const Span<const Temporaries::Buffer> buffers = temporaries_.settle(workspace);
     const auto hasLifecycle = [](const Temporaries::Buffer& buffer) { return buffer.lifecycle != nullptr; };
     if (wantsDescriptions_ || std::any_of(buffers.begin(), buffers.end(), hasLifecycle)) {
@@ -104,13 +106,13 @@ class Program {
   }
 
   /// Call it before the workspace is freed.
-  WEFT_LIBRARY void destroyElements() {
+  WEFT_HOST_LIBRARY void destroyElements() {
     for (const Temporaries::Buffer& buffer : constructed_) destroy(buffer);
   }
 
   /// After a failed allocation: forgets the steps, so that they can be planned again with less memory. False, with no
   /// change, if they need all that they asked for.
-  WEFT_LIBRARY_COLD bool tryEconomise() {
+  WEFT_HOST_LIBRARY_COLD bool tryEconomise() {
     if (!temporaries_.tryEconomise()) return false;
     forgetSteps();
     return true;
@@ -122,7 +124,7 @@ class Program {
     Plan::Kernel kernel;
   };
 
-  WEFT_LIBRARY const void* holdBytes(const void* value, std::size_t size, std::size_t alignment) {
+  WEFT_HOST_LIBRARY const void* holdBytes(const void* value, std::size_t size, std::size_t alignment) {
     return arena_.contains(value) ? value : std::memcpy(arena_.take(size, alignment), value, size);
   }
 
@@ -136,7 +138,7 @@ class Program {
   }
 
   /// Tells the listeners of each step, and constructs and destroys elements that are not plain data.
-  WEFT_LIBRARY_COLD void runAttended(Span<const Temporaries::Buffer> buffers) {
+  WEFT_HOST_LIBRARY_COLD void runAttended(Span<const Temporaries::Buffer> buffers) {
     std::vector<const Temporaries::Buffer*> unborn;
     for (const Temporaries::Buffer& buffer : buffers) {
       if (buffer.isUsed()) logTemporary(buffer.bytes);

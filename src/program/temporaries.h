@@ -23,7 +23,7 @@ class Temporaries {
   };
 
   /// Returns the placeholder of room for some elements.
-  WEFT_LIBRARY Index declare(Index count, Index elementSize, const Lifecycle* lifecycle = nullptr) {
+  WEFT_HOST_LIBRARY Index declare(Index count, Index elementSize, const Lifecycle* lifecycle = nullptr) {
     constexpr Index kMostBytes = Index{1} << 56;
     const auto bytes = static_cast<Index>(bytesFor(count, elementSize));
     if (bytes > kMostBytes - end_) fail<DeviceError>("allocate: the device is out of memory for ", bytes, " bytes");
@@ -33,7 +33,7 @@ class Temporaries {
   }
 
   /// The same for bytes that only make the work faster. 0 if they exceed the budget.
-  WEFT_LIBRARY Index tryDeclare(Index bytes) {
+  WEFT_HOST_LIBRARY Index tryDeclare(Index bytes) {
     if (bytes > budget_ - optionalBytes_) return 0;
     optionalBytes_ += bytes;
     const Index placeholder = declare(bytes, 1);
@@ -45,7 +45,7 @@ class Temporaries {
     return type->size == 0 ? 0 : declare(count, type->size, type->lifecycle);
   }
 
-  WEFT_LIBRARY Access dense(const ElementType* type, IndexSpan extents, int layout) {
+  WEFT_HOST_LIBRARY Access dense(const ElementType* type, IndexSpan extents, int layout) {
     Access access;
     access.type = type;
     access.address = declare(type, setDense(access, extents, layout));
@@ -54,7 +54,7 @@ class Temporaries {
 
   /// A temporary with the extents of `model` and one mode for each of `axes`. It repeats along the other axes. Room for
   /// further copies follows it.
-  WEFT_LIBRARY Access like(const Access& model, int layout, AxisSet axes = ~AxisSet{0}, Index copies = 1) {
+  WEFT_HOST_LIBRARY Access like(const Access& model, int layout, AxisSet axes = ~AxisSet{0}, Index copies = 1) {
     Access access;
     access.type = model.type->table != nullptr ? model.type->table : model.type;
     Index count = 1;
@@ -72,7 +72,7 @@ class Temporaries {
   Span<Buffer> pending() { return Span(buffers_).subspan(settled_); }
 
   /// Notes that a step has an address at this place, which may be a placeholder.
-  WEFT_LIBRARY void noteUse(void* place, Index step) {
+  WEFT_HOST_LIBRARY void noteUse(void* place, Index step) {
     Index address = 0;
     std::memcpy(&address, place, sizeof(address));
     if (address >= 0) return;
@@ -88,7 +88,7 @@ class Temporaries {
   }
 
   /// Gives every pending buffer a life that outlasts these steps.
-  WEFT_LIBRARY void keepBeyond(Index steps) {
+  WEFT_HOST_LIBRARY void keepBeyond(Index steps) {
     for (Buffer& buffer : pending()) {
       if (!buffer.isUsed()) byFirstUse_.push(&buffer - buffers_.begin());
       buffer.first = 0;
@@ -97,7 +97,7 @@ class Temporaries {
   }
 
   /// Puts each used buffer in the lowest gap between those that are alive when it is born. Returns the bytes in all.
-  WEFT_LIBRARY Index layOut(Index alignment) {
+  WEFT_HOST_LIBRARY Index layOut(Index alignment) {
     SmallVector<const Buffer*, 16> alive;  // by offset
     Index workspaceBytes = 0;
     for (const Index number : byFirstUse_) {
@@ -116,7 +116,7 @@ class Temporaries {
   }
 
   /// Writes real addresses over the placeholders. Returns the buffers that the workspace holds.
-  WEFT_LIBRARY Span<Buffer> settle(Index workspace) {
+  WEFT_HOST_LIBRARY Span<Buffer> settle(Index workspace) {
     const Span<Buffer> settled = pending();
     for (Buffer& buffer : settled) buffer.address = workspace + buffer.offset;
     for (const Use& use : uses_) {
@@ -129,7 +129,7 @@ class Temporaries {
   }
 
   /// Forgets the pending buffers, and halves the budget for optional ones. False, with no change, if there were none.
-  WEFT_LIBRARY bool tryEconomise() {
+  WEFT_HOST_LIBRARY bool tryEconomise() {
     Index used = 0;
     for (const Buffer& buffer : pending()) used += buffer.isOptional && buffer.isUsed() ? buffer.bytes : 0;
     if (used == 0) return false;

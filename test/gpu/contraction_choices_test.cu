@@ -63,7 +63,7 @@ class ContractionChoices : public DeviceTest<weft::GpuDevice> {
     Gpu program(device());
     const gpu::TiledKernels<gpu::EpilogueParams<T, Load<T, 1>, 1>> kernels(program);
     const ContractionConfig config =
-        ContractionPlanner::configure(problem, {.kernels = kernels.shapes(), .choice = choice}, program.temporaries());
+        configureContraction(problem, {.kernels = kernels.shapes(), .choice = choice}, program.temporaries());
     kernelsTaken_.insert(config.tiles->schedule.shape.kernel);
     kernels.append(config, {});
     EXPECT_TRUE(program.tryRun());

@@ -7,8 +7,7 @@ namespace weft::detail {
 namespace {
 
 ContractionConfig configOnH100(const ContractionProblem& problem, Temporaries& temporaries, bool hasEpilogue = false) {
-  return ContractionPlanner::configure(problem, {test::kernelsOfH100(problem.elementSize()), nullptr, hasEpilogue},
-                                       temporaries);
+  return configureContraction(problem, {test::kernelsOfH100(problem.elementSize()), nullptr, hasEpilogue}, temporaries);
 }
 
 ContractionProblem matrices(Index m, Index n, Index k) {

@@ -103,7 +103,7 @@ class ErasedTree {
   static constexpr double cyclesFor(int functorCalls) { return 0.5 * (1 + functorCalls); }
   double cyclesPerElement() const { return cyclesFor(operations); }
 
-  WEFT_DRIVER void store(const Rectangle& area) const {
+  WEFT_HOST_LIBRARY void store(const Rectangle& area) const {
     if (!isStaged_) return store_(tree_, area);
     if (isLoad) return uses[0].copy(area.out, area.operand(slots() - 1), area.count, area.rows);
     bool isDense = true;
@@ -133,7 +133,7 @@ class ErasedTree {
   };
 
   /// With `joinsRows`, all operands are made to run on from row to row, and each piece is stored as one long row.
-  WEFT_DRIVER void stage(const Rectangle& area, bool joinsRows) const {
+  WEFT_HOST_LIBRARY void stage(const Rectangle& area, bool joinsRows) const {
     SmallVector<Staged, 8> staged;
     Index bytes = 0;
     Index band = 1;

@@ -13,11 +13,11 @@ class Host : public Program {
   template <class T>
   static constexpr const Lifecycle* kLifecycleOf = lifecycleOf<T>();
 
-  WEFT_LIBRARY explicit Host(const DefaultDevice&, Purpose purpose = Purpose::Run) : Program(purpose) {}
-  WEFT_LIBRARY explicit Host(const ThreadPoolDevice& pool, Purpose purpose = Purpose::Run)
+  WEFT_HOST_LIBRARY explicit Host(const DefaultDevice&, Purpose purpose = Purpose::Run) : Program(purpose) {}
+  WEFT_HOST_LIBRARY explicit Host(const ThreadPoolDevice& pool, Purpose purpose = Purpose::Run)
       : Program(purpose), pool_(&pool) {}
 
-  WEFT_LIBRARY ~Host() {
+  WEFT_HOST_LIBRARY ~Host() {
     destroyElements();
     for (void* workspace : workspaces_) pool_ != nullptr ? pool_->deallocate(workspace) : freeAligned(workspace);
   }
@@ -25,7 +25,7 @@ class Host : public Program {
   Plan report() { return Program::report(kHostAlignment); }
 
   /// Runs the steps that have been planned. No plan for the CPU asks for memory that it could do without.
-  WEFT_LIBRARY bool tryRun(Sequel sequel = Sequel::None) {
+  WEFT_HOST_LIBRARY bool tryRun(Sequel sequel = Sequel::None) {
     runSteps(allocate(link(kHostAlignment, sequel)));
     return true;
   }
@@ -42,18 +42,18 @@ class Host : public Program {
   }
 
   /// Where one step reports the errors in its data.
-  WEFT_LIBRARY FaultSink faultSink() {
+  WEFT_HOST_LIBRARY FaultSink faultSink() {
     if (faults_ == nullptr) faults_ = &arena().make<FaultRecord>();
     return {faults_, FaultSink::nextTicket()};
   }
 
-  WEFT_LIBRARY void raiseFaults() const {
+  WEFT_HOST_LIBRARY void raiseFaults() const {
     if (faults_ != nullptr && faults_->first != 0) faults_->fault.raise();
   }
 
   int threads() const { return pool_ != nullptr ? pool_->numThreads() : 1; }
 
-  WEFT_LIBRARY void parallelFor(Index count, double cyclesEach, FunctionRef<Index, Index> body) const {
+  WEFT_HOST_LIBRARY void parallelFor(Index count, double cyclesEach, FunctionRef<Index, Index> body) const {
     pool_ != nullptr ? pool_->parallelFor(count, {0, 0, cyclesEach}, body) : body(0, count);
   }
 

@@ -56,7 +56,7 @@ class Blocking {
   Index tiles() const { return problem.batch.size() * m.count() * n.count(); }
 
   /// The blocks of the smaller factor come round first, so that each of the larger one is packed once.
-  WEFT_LIBRARY ResultTile tileAt(Index index) const {
+  WEFT_HOST_LIBRARY ResultTile tileAt(Index index) const {
     const int inner = problem.m.size() < problem.n.size() ? 0 : 1;
     const std::array groups{&m, &n};
     ResultTile tile{index, problem.addresses, {}, {}};
@@ -92,7 +92,8 @@ class Blocking {
   }
 
   /// The packed factors stay in the second-level cache, and so do the sums of a short product.
-  WEFT_LIBRARY static Budgets budgetsFor(const ContractionLoops& problem, const RegisterBlock& registers, int threads) {
+  WEFT_HOST_LIBRARY static Budgets budgetsFor(const ContractionLoops& problem, const RegisterBlock& registers,
+                                              int threads) {
     constexpr Index kBlockBytes = 131072;
     constexpr Index kDeepest = 144;
     constexpr Index kShallowest = 32;
@@ -118,7 +119,8 @@ class Blocking {
     return {rows, columns, depth};
   }
 
-  WEFT_LIBRARY Blocking(const ContractionLoops& given, const RegisterBlock& registers, int threads, const Budgets& most)
+  WEFT_HOST_LIBRARY Blocking(const ContractionLoops& given, const RegisterBlock& registers, int threads,
+                             const Budgets& most)
       : problem(given),
         m(problem.m, most.rows, registers.rows),
         n(problem.n, most.columns, registers.columns),

@@ -26,7 +26,7 @@ class CacheBlocks {
   }
 
   /// The loops of one block. Its offsets are added to the addresses.
-  WEFT_LIBRARY Loops at(Index index, PerSlot& addresses) const {
+  WEFT_HOST_LIBRARY Loops at(Index index, PerSlot& addresses) const {
     Loops block = loops_;
     for (int loop = 0; loop < block.count(); ++loop) {
       if (parts_[loop] == block.extent(loop)) continue;
@@ -43,7 +43,7 @@ class CacheBlocks {
   void grow(int loop) { parts_[loop] = grown(loop); }
 
   /// Makes the blocks along each loop about equal.
-  WEFT_LIBRARY void balance() {
+  WEFT_HOST_LIBRARY void balance() {
     for (int loop = 0; loop < loops_.count(); ++loop) {
       const Index extent = loops_.extent(loop);
       Index& part = parts_[loop];
@@ -67,7 +67,8 @@ class CacheBlocks {
 /// An operand of a contraction, as it sees the blocks of its two groups.
 class BlockedOperand {
  public:
-  WEFT_LIBRARY BlockedOperand(int slot, double traffic, CacheBlocks& first, CacheBlocks& second) : traffic_(traffic) {
+  WEFT_HOST_LIBRARY BlockedOperand(int slot, double traffic, CacheBlocks& first, CacheBlocks& second)
+      : traffic_(traffic) {
     for (CacheBlocks* blocks : {&first, &second}) {
       for (int loop = 0; loop < blocks->loops().count(); ++loop) {
         const Link link{blocks, loop, blocks->loops().reach(loop, slot)};
@@ -79,7 +80,7 @@ class BlockedOperand {
   }
 
   /// Lengthens the runs of whichever operand loses most by their ends, until no block can grow.
-  WEFT_LIBRARY static void shape(Span<const BlockedOperand> users) {
+  WEFT_HOST_LIBRARY static void shape(Span<const BlockedOperand> users) {
     for (;;) {
       Wish best;
       for (const BlockedOperand& user : users) {

@@ -37,7 +37,7 @@ class PackableTree : public PackableExpression {
 
 /// A tree whose operands are the plan's from `first` on, but for `bufferSlot`, which is a matrix in a buffer.
 struct BlockWork {
-  WEFT_DRIVER void run(const PerSlot& origins, const Loops& rows, const Loops& lines, const Plane& buffer) const {
+  WEFT_HOST_LIBRARY void run(const PerSlot& origins, const Loops& rows, const Loops& lines, const Plane& buffer) const {
     Loops loops(source.slots());
     for (const Loops* block : {&rows, &lines}) {
       Index stride = block == &rows ? buffer.inner : buffer.outer;
@@ -60,8 +60,7 @@ struct BlockWork {
 };
 
 /// Lists what large operands will need next: a block of K, or after the last (-1) the tile's output and the next tile.
-WEFT_DRIVER void listNextLines(const Blocking& blocking, const ResultTile& tile, Index depth,
-                                       Prefetcher& ahead) {
+WEFT_HOST_LIBRARY void listNextLines(const Blocking& blocking, const ResultTile& tile, Index depth, Prefetcher& ahead) {
   constexpr Index kLargeBytes = Index{1} << 20;
   constexpr int kOut = ContractionLoops::kOut;
   const ContractionLoops& problem = blocking.problem;

@@ -16,7 +16,7 @@ class Prefetcher {
   }
 
   /// Adds what an operand has in two blocks, in the order of its memory.
-  WEFT_DRIVER void add(const Loops& first, const Loops& second, int slot, Index address) {
+  WEFT_HOST_LIBRARY void add(const Loops& first, const Loops& second, int slot, Index address) {
     constexpr Index kMostLines = 8192;
     Loops loops(1);
     for (const Loops* block : {&first, &second}) {

@@ -44,8 +44,8 @@ class ElementwiseStep final : public Step {
 };
 
 /// The program holds the trees. `isSerial`: one thread visits the elements, in the order of the destination's memory.
-WEFT_DRIVER void elementwise(Host& host, Span<const ErasedTree> sources, Span<const Access> operands,
-                                     bool isSerial = false) {
+WEFT_HOST_LIBRARY void elementwise(Host& host, Span<const ErasedTree> sources, Span<const Access> operands,
+                                   bool isSerial = false) {
   auto& step = host.arena().make<ElementwiseStep>(sources, operands, isSerial);
   describe(host, isSerial ? "generate" : "elementwise", operands, {&step.nest.kept}, step.operations);
   host.append(step);

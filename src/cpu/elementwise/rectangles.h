@@ -12,7 +12,7 @@ namespace cpu {
 class Rectangles {
  public:
   /// Brings the two loops that a tile spans to the front. The others keep their order.
-  WEFT_DRIVER Rectangles(const ErasedTree& source, Loops& loops) : loops_(loops) {
+  WEFT_HOST_LIBRARY Rectangles(const ErasedTree& source, Loops& loops) : loops_(loops) {
     constexpr Index kShortRow = 8;
     constexpr Index kBeyondCache = Index{1} << 22;
     if (loops.count() == 1) loops.push(1);
@@ -40,8 +40,8 @@ class Rectangles {
 
   Index count() const { return columns_ * rows_ * planes_; }
 
-  WEFT_DRIVER void forEach(const PerSlot& origins, Index first, Index last,
-                            FunctionRef<const Rectangle&> visit) const {
+  WEFT_HOST_LIBRARY void forEach(const PerSlot& origins, Index first, Index last,
+                                 FunctionRef<const Rectangle&> visit) const {
     const Index* inner = loops_.strides(0);
     const Index* outer = loops_.strides(1);
     Cursor plane(loops_, origins, first / (columns_ * rows_), 2);

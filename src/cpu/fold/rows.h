@@ -35,7 +35,8 @@ void addPasses(Program& program, const Tree& tree, Span<const int> originals, Ro
   if constexpr (Tree::kTreeKind == TreeKind::RowReduce) {
     if (originals[Tree::kSlot] == Tree::kSlot) addPasses(program, tree.input, originals, passes);
     const auto folding = foldingOf(tree.reducer, tree.input);
-    passes.push(RowPass{Tree::kSlot, kSize, folding.source, originals[Tree::kSlot], &program.hold(folding.reducer), &foldRows<decltype(folding.reducer)>});
+    passes.push(RowPass{Tree::kSlot, kSize, folding.source, originals[Tree::kSlot], &program.hold(folding.reducer),
+                        &foldRows<decltype(folding.reducer)>});
   } else if constexpr (Tree::kTreeKind == TreeKind::RowValue) {
     addPasses(program, tree.input, originals, passes);
     passes.push(RowPass{slotOf<Tree>(), kSize, ErasedTree(tree.input), slotOf<Tree>()});
@@ -45,8 +46,8 @@ void addPasses(Program& program, const Tree& tree, Span<const int> originals, Ro
   }
 }
 
-WEFT_DRIVER void storeStrip(const ErasedTree& source, const RowPasses& passes, const Strip& given,
-                                    Index bytesPerPass) {
+WEFT_HOST_LIBRARY void storeStrip(const ErasedTree& source, const RowPasses& passes, const Strip& given,
+                                  Index bytesPerPass) {
   Nest nest = given.nest;
   PerSlot addresses = given.addresses;
   const Strip strip{nest, addresses, given.width, given.isAlong};
@@ -97,8 +98,8 @@ class RowsStep final : public StripStep {
 };
 
 /// The program holds the tree. False if the rows are too few to keep the threads busy.
-WEFT_DRIVER bool tryRows(Host& host, const ErasedTree& source, const RowPasses& passes,
-                                 Span<const Access> operands, AxisSet axes) {
+WEFT_HOST_LIBRARY bool tryRows(Host& host, const ErasedTree& source, const RowPasses& passes,
+                               Span<const Access> operands, AxisSet axes) {
   Nest nest(operands, axes, ColMajor);
   nest.optimiseForReading(false);
   auto& step = host.arena().make<RowsStep>(host, source, passes, nest);

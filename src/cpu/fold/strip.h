@@ -21,7 +21,7 @@ struct Strips {
 
   /// A strip that runs across the rows of its input is at most `widest`, and there are `wanted` if that can be.
   /// Runs of folded indices under `shortestRun` are transposed, and read across.
-  WEFT_DRIVER Strips(Nest& nest, Index widest, Index wanted, Index shortestRun = kShortRun) {
+  WEFT_HOST_LIBRARY Strips(Nest& nest, Index widest, Index wanted, Index shortestRun = kShortRun) {
     constexpr Index kFewElements = 256;
     constexpr Index kTransposedWidth = 32;
     constexpr Index kNarrowest = 256;
@@ -79,8 +79,8 @@ struct Splits {
 };
 
 /// Calls `visit(strip, task, first, last)` for each part of each strip, on the host's threads.
-WEFT_DRIVER void forEachStrip(const Host& host, const Nest& nest, const Strips& strips, const Splits& splits,
-                                      double cyclesPerElement, FunctionRef<const Strip&, Index, Index, Index> visit) {
+WEFT_HOST_LIBRARY void forEachStrip(const Host& host, const Nest& nest, const Strips& strips, const Splits& splits,
+                                    double cyclesPerElement, FunctionRef<const Strip&, Index, Index, Index> visit) {
   const double cycles = cyclesPerElement * static_cast<double>(ceilDiv(splits.rows, splits.count) * strips.width);
   host.parallelFor(strips.count() * splits.count, cycles, [&](Index first, Index last) {
     Cursor cursor(strips.loops, nest.addresses, first / splits.count, 0);
@@ -98,10 +98,10 @@ WEFT_DRIVER void forEachStrip(const Host& host, const Nest& nest, const Strips& 
 /// A step that goes through strips.
 class StripStep : public Step {
  public:
-  WEFT_DRIVER void listAddresses(AddressList& list) override { list.add(nest.addresses, partials_); }
+  WEFT_HOST_LIBRARY void listAddresses(AddressList& list) override { list.add(nest.addresses, partials_); }
 
   /// `operations` are those for each element beyond the source's.
-  WEFT_DRIVER void appendTo(Host& host, const char* name, int operations) {
+  WEFT_HOST_LIBRARY void appendTo(Host& host, const char* name, int operations) {
     describe(host, name, nest.operands, {&nest.kept, &nest.folded}, source_.operations + operations);
     host.append(*this);
   }
@@ -110,16 +110,16 @@ class StripStep : public Step {
 
  protected:
   /// The last three are as for `Strips`.
-  WEFT_DRIVER StripStep(const Nest& given, const ErasedTree& source, Index widest, Index wanted,
-                         Index shortestRun = Strips::kShortRun)
+  WEFT_HOST_LIBRARY StripStep(const Nest& given, const ErasedTree& source, Index widest, Index wanted,
+                              Index shortestRun = Strips::kShortRun)
       : nest(given),
         source_(source),
         strips_(nest, widest, wanted, shortestRun),
         splits_(strips_, nest.folded.size(), 1) {}
-  WEFT_DRIVER ~StripStep() {}  // NOLINT(modernize-use-equals-default): out of line
+  WEFT_HOST_LIBRARY ~StripStep() {}  // NOLINT(modernize-use-equals-default): out of line
 
   /// Lets so many threads share each strip, with a partial total for each result of each share.
-  WEFT_DRIVER void split(Host& host, int threads, Index totalSize, const Lifecycle* lifecycle) {
+  WEFT_HOST_LIBRARY void split(Host& host, int threads, Index totalSize, const Lifecycle* lifecycle) {
     splits_ = Splits(strips_, splits_.rows, threads);
     if (splits_.count == 1) return;
     partials_ = pointerAt<void>(
@@ -155,7 +155,7 @@ class StripReader {
   const PerSlot& addresses() const { return cursor_.addresses; }
 
   /// The next values: no more than `most` for each result, and within one run of the innermost folded loop.
-  WEFT_DRIVER Block<void> read(Index most) {
+  WEFT_HOST_LIBRARY Block<void> read(Index most) {
     if (taken_ != 0) cursor_.advance(taken_);
     left_ -= taken_;
     const Nest& nest = strip_.nest;

@@ -3,6 +3,7 @@
 
 #include "../../core/support/small_vector.h"
 #include "../../device/gpu_device.h"
+#include "../../device/shared_work.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail {
@@ -13,7 +14,7 @@ class Dependencies {
   Dependencies(const Dependencies&) = delete;
 
   /// If anything has run, its outputs carry its errors, and later work on the operands' streams waits for it.
-  WEFT_LIBRARY ~Dependencies() {
+  WEFT_HOST_LIBRARY ~Dependencies() {
     if (!hasBegun_) return;
     for (const auto& [range, isWhole] : outputs_) stream_.faults().mark(range, suspicion_, isWhole);
     stream_.suspect(suspicion_);
@@ -24,7 +25,7 @@ class Dependencies {
   }
 
   /// Checks that this GPU can reach a GpuTensor.
-  WEFT_LIBRARY void addOwner(const GpuStream& owner, IndexSpan extents) {
+  WEFT_HOST_LIBRARY void addOwner(const GpuStream& owner, IndexSpan extents) {
     if (owner.ordinal() != stream_.ordinal()) {
       fail<DeviceError>("assign: GPU ", stream_.ordinal(), " cannot reach the GpuTensor ", extents, " on GPU ",
                         owner.ordinal());
@@ -34,7 +35,7 @@ class Dependencies {
   }
 
   /// The same for the memory of a map.
-  WEFT_LIBRARY void checkPointer(const void* pointer, IndexSpan extents) const {
+  WEFT_HOST_LIBRARY void checkPointer(const void* pointer, IndexSpan extents) const {
     cudaPointerAttributes attributes{};
     checkCuda(cudaPointerGetAttributes(&attributes, pointer), "cudaPointerGetAttributes");
     // Some GPUs can read any host memory, but nothing would keep that alive until they have.
@@ -44,14 +45,14 @@ class Dependencies {
                       " memory; copy it into a GpuTensor");
   }
 
-  WEFT_LIBRARY void addInput(AddressRange range) { suspicion_ |= stream_.faults().suspicionOf(range); }
-  WEFT_LIBRARY void addOutput(AddressRange range, bool isWhole) { outputs_.push({range, isWhole}); }
+  WEFT_HOST_LIBRARY void addInput(AddressRange range) { suspicion_ |= stream_.faults().suspicionOf(range); }
+  WEFT_HOST_LIBRARY void addOutput(AddressRange range, bool isWhole) { outputs_.push({range, isWhole}); }
 
   /// Lets steps report errors, to the stream's record.
-  WEFT_LIBRARY void claimRecord(FaultLedger::Drain drain) { record_ = stream_.faultRecord(drain); }
+  WEFT_HOST_LIBRARY void claimRecord(FaultLedger::Drain drain) { record_ = stream_.faultRecord(drain); }
 
   /// Where one step reports the errors in its data. Without a record, it leads nowhere.
-  WEFT_LIBRARY FaultSink faultSink() {
+  WEFT_HOST_LIBRARY FaultSink faultSink() {
     if (record_ < 0) return {};
     const FaultSink sink{stream_.faults().recordAt(record_), FaultSink::nextTicket()};
     suspicion_ |= {sink.ticket, sink.ticket, std::uint64_t{1} << record_};
@@ -59,7 +60,7 @@ class Dependencies {
   }
 
   /// Call it before steps run.
-  WEFT_LIBRARY void begin() {
+  WEFT_HOST_LIBRARY void begin() {
     hasBegun_ = true;
     for (; awaited_ < otherStreams_.size(); ++awaited_) stream_.waitFor(*otherStreams_[awaited_]);
   }

@@ -16,7 +16,7 @@ class Footprint {
   Footprint(int operand, Index elementSize) : operand_(operand), elementSize_(elementSize) {}
 
   /// Extends the tile along the first `indices` of some loops.
-  WEFT_LIBRARY Footprint& add(const Loops& loops, Index indices) {
+  WEFT_HOST_LIBRARY Footprint& add(const Loops& loops, Index indices) {
     for (int loop = 0; loop < loops.count() && indices > 1; ++loop) {
       const Edge edge{std::abs(loops.stride(loop, operand_)), std::min(loops.extent(loop), indices)};
       if (edge.extent <= 1) continue;
@@ -35,7 +35,7 @@ class Footprint {
   }
 
   /// Elements with fewer than `gap` bytes between them are in one piece.
-  WEFT_LIBRARY Runs runs(Index gap) const {
+  WEFT_HOST_LIBRARY Runs runs(Index gap) const {
     Runs all{1, elementSize_};
     for (const auto& [stride, extent] : edges_) {
       if (all.count == 1 && stride < all.bytes + gap) {
@@ -48,7 +48,7 @@ class Footprint {
   }
 
   /// How many aligned blocks of this size the tile touches for each of its elements, on average over its alignments.
-  WEFT_LIBRARY double blocksPerElement(Index blockBytes) const {
+  WEFT_HOST_LIBRARY double blocksPerElement(Index blockBytes) const {
     const auto [count, bytes] = runs(blockBytes);
     return std::min(
         static_cast<double>(count * (blockBytes + bytes - elementSize_)) / static_cast<double>(blockBytes * elements_),

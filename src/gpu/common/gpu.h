@@ -21,24 +21,26 @@ class Gpu : public Program {
   template <class T>
   static constexpr const Lifecycle* kLifecycleOf = nullptr;
 
-  WEFT_LIBRARY explicit Gpu(const GpuDevice& device, Purpose purpose = Purpose::Run)
+  WEFT_HOST_LIBRARY explicit Gpu(const GpuDevice& device, Purpose purpose = Purpose::Run)
       : Program(purpose), device_(device), scope_(device.ordinal()), dependencies_(stream()) {}
 
-  WEFT_LIBRARY ~Gpu() {
+  WEFT_HOST_LIBRARY ~Gpu() {
     for (void* workspace : workspaces_) stream().free(workspace);
   }
 
   const GpuDevice& device() const { return device_; }
   const GpuStream& stream() const { return GpuAccess::streamOf(device_); }
   const GpuLimits& limits() const { return stream().limits(); }
-  WEFT_LIBRARY LaunchSettings settings(KernelFamily family) const { return GpuAccess::settingsOf(device_, family); }
+  WEFT_HOST_LIBRARY LaunchSettings settings(KernelFamily family) const {
+    return GpuAccess::settingsOf(device_, family);
+  }
   Dependencies& dependencies() { return dependencies_; }
   FaultSink faultSink() { return dependencies_.faultSink(); }
 
   Plan report() { return Program::report(kAlignment); }
 
   /// Runs the steps that have been planned. False if memory is short and they must be planned again, with less.
-  WEFT_LIBRARY bool tryRun(Sequel sequel = Sequel::None) {
+  WEFT_HOST_LIBRARY bool tryRun(Sequel sequel = Sequel::None) {
     const auto bytes = static_cast<std::size_t>(link(kAlignment, sequel));
     void* workspace = nullptr;
     if (bytes != 0) {
@@ -66,13 +68,13 @@ class Gpu : public Program {
   }
 
   /// Appends the zeroing of some counters, as a part of the kernel that was described last.
-  WEFT_LIBRARY void clear(void* counters, Index bytes) {
+  WEFT_HOST_LIBRARY void clear(void* counters, Index bytes) {
     if (Plan::Kernel* kernel = lastDescription()) kernel->clearedBytes += bytes;
     appendCall(*this, [bytes](const Gpu& gpu, void* data) { gpu.device().memset(data, 0, bytes); }, counters);
   }
 
   /// Appends a copy of bytes within the GPU.
-  WEFT_LIBRARY void copyBytes(void* to, const void* from, Index bytes) {
+  WEFT_HOST_LIBRARY void copyBytes(void* to, const void* from, Index bytes) {
     if (wantsDescriptions()) describe({"copy", {{bytes}}, 2 * bytes, 0});
     const auto copy = [bytes](const Gpu& gpu, void* target, const void* source) {
       gpu.device().memcpy(target, source, bytes);
@@ -98,7 +100,7 @@ class Gpu : public Program {
 
   /// What the code that was loaded for a kernel is like. It may have been written for an older architecture than the
   /// GPU's.
-  WEFT_LIBRARY cudaFuncAttributes attributesOf(const void* kernel) const {
+  WEFT_HOST_LIBRARY cudaFuncAttributes attributesOf(const void* kernel) const {
     using Known = std::map<const void*, cudaFuncAttributes>;
     return stream().withAttachment<Known>([kernel](Known& known) {
       if (const auto found = known.find(kernel); found != known.end()) return found->second;
@@ -136,8 +138,8 @@ class Gpu : public Program {
     LaunchOrder order;
   };
 
-  WEFT_LIBRARY void appendLaunch(const void* kernel, const ErasedParams& params, const LaunchSettings& settings,
-                                 Index work, int threads, Index sharedBytes, LaunchOrder order) {
+  WEFT_HOST_LIBRARY void appendLaunch(const void* kernel, const ErasedParams& params, const LaunchSettings& settings,
+                                      Index work, int threads, Index sharedBytes, LaunchOrder order) {
     void* held = std::memcpy(arena().take(params.size, params.alignment), params.bytes, params.size);
     const auto blocks = static_cast<unsigned>(std::min<Index>(work, settings.maxBlocks(threads)));
     const Launch launch{
@@ -145,7 +147,7 @@ class Gpu : public Program {
     appendCall(*this, [](const Gpu& gpu, const Launch& own) { gpu.start(own); }, launch);
   }
 
-  WEFT_LIBRARY void downloadBytes(const char* operation, void* to, const void* from, Index bytes) {
+  WEFT_HOST_LIBRARY void downloadBytes(const char* operation, void* to, const void* from, Index bytes) {
     stream().refuseCapture(operation);
     const auto copy = [to, bytes](Gpu& gpu, const void* source) {
       gpu.dependencies().suspect();
@@ -155,7 +157,7 @@ class Gpu : public Program {
     appendCall(*this, copy, from);
   }
 
-  WEFT_LIBRARY void allowShared(const void* kernel, int bytes) const {
+  WEFT_HOST_LIBRARY void allowShared(const void* kernel, int bytes) const {
     constexpr int kSharedWithoutAsking = 48 * 1024;
     if (bytes <= kSharedWithoutAsking) return;
     // Always the same value, so that threads launching one kernel cannot undo each other.

@@ -11,7 +11,7 @@ namespace weft::detail {
 
 class ContractionCost {
  public:
-  WEFT_LIBRARY ContractionCost(const ContractionProblem& problem, const ContractionSchedule& schedule)
+  WEFT_HOST_LIBRARY ContractionCost(const ContractionProblem& problem, const ContractionSchedule& schedule)
       : shape_(schedule.shape), elementSize_(problem.elementSize()), columns_(schedule.tiles.columns) {
     const ContractionTiles& tiles = schedule.tiles;
     const Index splits = schedule.splits;
@@ -44,7 +44,7 @@ class ContractionCost {
     storing_ = storingOf(problem, tiles, jobs / splits);
   }
 
-  WEFT_LIBRARY double with(const Packing& packing) const {
+  WEFT_HOST_LIBRARY double with(const Packing& packing) const {
     const double loading =
         packing.lhsPanels != 0 ? kCopyingPanels : gatheringLhs_ + (packing.rhsPanels == 0 ? gatheringRhs_ : 0);
     double time =

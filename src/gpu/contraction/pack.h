@@ -230,6 +230,10 @@ class PackableTree : public PackableExpression {
   Tree tree_;
 };
 
+}  // namespace
+
+inline namespace WEFT_ENTRY_ABI {
+
 /// Appends the packing that a configuration asks for, of factors whose elements have this size.
 template <int Size>
 WgmmaFactors packFactors(Gpu& gpu, const ContractionConfig& config) {
@@ -252,6 +256,6 @@ WgmmaFactors packFactors(Gpu& gpu, const ContractionConfig& config) {
   return {packedLhs, packsRhs ? panels : 0, bounds, depths, static_cast<int>(schedule.vectorBytes), schedule.stages()};
 }
 
-}  // namespace
+}  // namespace WEFT_ENTRY_ABI
 }  // namespace weft::detail::gpu
 #endif

@@ -78,7 +78,7 @@ struct PlainSizes {
 
 struct PlainProduct {
   /// None unless the contraction is one, in a type and of a size that suit cuBLASLt.
-  WEFT_LIBRARY static std::optional<PlainProduct> of(ContractionLoops problem) {
+  WEFT_HOST_LIBRARY static std::optional<PlainProduct> of(ContractionLoops problem) {
     const auto isPlain = [](const Loops& group, Index least) {
       return group.count() == 1 && group.size() >= least && group.size() <= std::numeric_limits<int>::max();
     };

@@ -8,16 +8,6 @@ namespace weft::detail {
 
 class ContractionPlanner {
  public:
-  WEFT_LIBRARY static ContractionConfig configure(const ContractionProblem& problem, const ContractionTarget& target,
-                                                  Temporaries& temporaries) {
-    ContractionConfig config;
-    config.method = ContractionPlanner(problem, target, temporaries, config).decide();
-    return config;
-  }
-
- private:
-  static constexpr int kOut = ContractionProblem::kOut;
-
   ContractionPlanner(const ContractionProblem& problem, const ContractionTarget& target, Temporaries& temporaries,
                      ContractionConfig& config)
       : given_(problem),
@@ -42,10 +32,13 @@ class ContractionPlanner {
     return arrangeForTiles() ? chooseKernel(problemFor(config_.staged.value_or(output()))) : chooseKernel(given_);
   }
 
+ private:
+  static constexpr int kOut = ContractionProblem::kOut;
+
   const Access& output() const { return given_.operands[kOut]; }
 
   /// With the factors as they are by now.
-  WEFT_LIBRARY ContractionProblem problemFor(const Access& sums) const {
+  WEFT_HOST_LIBRARY ContractionProblem problemFor(const Access& sums) const {
     ContractionProblem problem(given_.types, storingSums(sums), factors_);
     problem.copiedBytes = copiedBytes_;
     return problem;
@@ -88,7 +81,7 @@ class ContractionPlanner {
     return !config_.copies.empty() || config_.staged;
   }
 
-  WEFT_LIBRARY ContractionMethod chooseKernel(const ContractionProblem& problem) {
+  WEFT_HOST_LIBRARY ContractionMethod chooseKernel(const ContractionProblem& problem) {
     if (tryLibrary(problem)) return ContractionMethod::Library;
     const Access& sums = problem.operands[kOut];
     ScheduleSearch search(problem, shapes());
@@ -126,7 +119,7 @@ class ContractionPlanner {
   }
 
   /// False if a factor is an expression that cannot be packed.
-  WEFT_LIBRARY bool tryTiles(ScheduleSearch& search) {
+  WEFT_HOST_LIBRARY bool tryTiles(ScheduleSearch& search) {
     Index panels = 0;
     if (search.schedule().shape.isWgmma() && (panels = temporaries_.tryDeclare(search.packing().bytes())) == 0)
       search.packNothing();
@@ -148,7 +141,7 @@ class ContractionPlanner {
   }
 
   /// Turns an expression into memory.
-  WEFT_LIBRARY const Access& store(int side) {
+  WEFT_HOST_LIBRARY const Access& store(int side) {
     if (factors_[side].expression != nullptr) move(side, factors_[side].storageIn(temporaries_));
     return factors_[side].leaves[0];
   }
@@ -158,14 +151,14 @@ class ContractionPlanner {
     store(1);
   }
 
-  WEFT_LIBRARY void move(int side, const Access& to) {
+  WEFT_HOST_LIBRARY void move(int side, const Access& to) {
     config_.copies.push_back({factors_[side], to});
     factors_[side] = Factor(to);
   }
 
   /// Dense memory with the axes of `model` in their order there, but for `slowest`. None if memory is short.
-  WEFT_LIBRARY std::optional<Access> tryTemporary(const Access& model, const ElementType* type, AxisSet slowest,
-                                                  Index copies = 1) {
+  WEFT_HOST_LIBRARY std::optional<Access> tryTemporary(const Access& model, const ElementType* type, AxisSet slowest,
+                                                       Index copies = 1) {
     Modes modes = model.modes;
     std::sort(modes.begin(), modes.end(), [&](const Mode& a, const Mode& b) {
       return std::pair(contains(slowest, a.axis), std::abs(a.stride)) <
@@ -181,7 +174,7 @@ class ContractionPlanner {
   }
 
   /// Copies a factor so that the axes it shares with `model` are in their order there. False if memory is short.
-  WEFT_LIBRARY bool tryReorder(int side, const Access& model, AxisSet slowest) {
+  WEFT_HOST_LIBRARY bool tryReorder(int side, const Access& model, AxisSet slowest) {
     Access wanted = store(side);
     for (Mode& mode : wanted.modes) {
       if (contains(model.axes(), mode.axis)) mode.stride = model.offsetAt(mode.axis, 1);
@@ -207,5 +200,12 @@ class ContractionPlanner {
   std::array<Factor, 2> factors_;
   Index copiedBytes_ = 0;
 };
+
+WEFT_LIBRARY ContractionConfig configureContraction(const ContractionProblem& problem, const ContractionTarget& target,
+                                                    Temporaries& temporaries) {
+  ContractionConfig config;
+  config.method = ContractionPlanner(problem, target, temporaries, config).decide();
+  return config;
+}
 
 }  // namespace weft::detail

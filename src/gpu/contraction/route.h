@@ -15,7 +15,7 @@ class ContractionRoute {
         larger_(problem.m.size() >= problem.n.size() ? problem.lhs : problem.rhs) {}
 
   /// A product that reuses little, or that would leave most of a tile empty, is a reduction.
-  WEFT_LIBRARY bool suitsTiles() const {
+  WEFT_HOST_LIBRARY bool suitsTiles() const {
     constexpr Index kTiny = 16;
     constexpr Index kNarrow = 9;
     constexpr Index kFewResults = 512;
@@ -30,7 +30,7 @@ class ContractionRoute {
   }
 
   /// Whether a product that is too small for the usual tiles is faster in the smallest than as a reduction.
-  WEFT_LIBRARY bool suitsSmallTiles() const {
+  WEFT_HOST_LIBRARY bool suitsSmallTiles() const {
     constexpr Index kFewestColumns = 6;
     constexpr Index kFewestResults = 100;
     constexpr Index kLongSum = 256;
@@ -48,7 +48,7 @@ class ContractionRoute {
 
   /// A tile holds one product of a batch. An operand whose products share sectors of memory had better go through a
   /// copy where they do not: a sector that is written in parts is read back from DRAM for each.
-  WEFT_LIBRARY bool separatesBatches(int operand) const {
+  WEFT_HOST_LIBRARY bool separatesBatches(int operand) const {
     constexpr Index kFewBatches = 4;
     constexpr Index kRunBytesByTerms = 1 << 15;
     if (problem_.batch.size() == 1) return false;
@@ -61,7 +61,7 @@ class ContractionRoute {
 
   /// Whether a factor had better be copied into the order of a much larger output. A tile's rows would otherwise have
   /// to serve a run of each.
-  WEFT_LIBRARY bool reordersForTiles(int operand) const {
+  WEFT_HOST_LIBRARY bool reordersForTiles(int operand) const {
     constexpr Index kColumnsPerTerm = 4;
     return operand == larger_ && shorter_ >= kColumnsPerTerm * problem_.k.size() && rows().fastest(larger_) != 0 &&
            !fitsCache(problem_, kOut) && !problem_.hasExpression() &&
@@ -71,7 +71,7 @@ class ContractionRoute {
 
   /// The same before a reduction, which follows the larger factor through memory and would scatter its many results.
   /// A much smaller factor goes with it, so that both agree on the order of the batches.
-  WEFT_LIBRARY bool reordersForReduction(int operand) const {
+  WEFT_HOST_LIBRARY bool reordersForReduction(int operand) const {
     constexpr Index kMuchLonger = 8;
     if (operand != larger_ && (problem_.batch.size() == 1 || longer_ < kMuchLonger * shorter_)) return false;
     if (problem_.k.size() > 2 * shorter_ || fitsCache(problem_, kOut)) return false;

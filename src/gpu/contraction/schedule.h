@@ -54,7 +54,8 @@ struct ContractionSchedule {
   /// With no more than this, packing the right factor costs more than it saves.
   static constexpr Index kFewRowTiles = 6;
 
-  WEFT_LIBRARY ContractionSchedule(const ContractionProblem& problem, const KernelShape& givenShape, RowOrder order)
+  WEFT_HOST_LIBRARY ContractionSchedule(const ContractionProblem& problem, const KernelShape& givenShape,
+                                        RowOrder order)
       : shape(givenShape),
         tiles(problem, shape.rows, shape.columnsFor(problem.n.size()), shape.depth, shape.mayDouble, order),
         vectorBytes(tiles.lhsVectorBytes(problem)),
@@ -69,7 +70,7 @@ struct ContractionSchedule {
   }
 
   /// The left factor is also packed if it cannot be gathered.
-  WEFT_LIBRARY Packing packing(const ContractionProblem& problem, bool packsLhs) const {
+  WEFT_HOST_LIBRARY Packing packing(const ContractionProblem& problem, bool packsLhs) const {
     if (!shape.isWgmma()) return {};
     packsLhs = packsLhs || problem.sides[0].expression != nullptr || vectorBytes < shape.leastVectorBytes;
     const bool gathersRhs = shape.mayGatherRhs && !packsLhs && vectorBytes == kPackedBytes &&
@@ -89,7 +90,7 @@ struct ContractionSchedule {
 
   /// The temporary, the partial sums and the factors' copies are at most twice the operands. Copies, and padding the
   /// panels of small factors, may draw on half of the output's share.
-  WEFT_LIBRARY bool fits(const ContractionProblem& problem, const Packing& temporary) const {
+  WEFT_HOST_LIBRARY bool fits(const ContractionProblem& problem, const Packing& temporary) const {
     constexpr Index kPaddingBytes = 4 << 20;
     const Index room = 2 * problem.factorBytes() +
                        std::min(problem.elementSize() * problem.results(), kPaddingBytes + problem.copiedBytes);

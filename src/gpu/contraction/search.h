@@ -27,8 +27,8 @@ struct KernelShapes {
 class ScheduleSearch {
  public:
   /// Without an `earlier` choice for a product of the same factors, the rules choose.
-  WEFT_LIBRARY ScheduleSearch(const ContractionProblem& problem, const KernelShapes& shapes,
-                              const std::optional<ContractionChoice>& earlier = std::nullopt)
+  WEFT_HOST_LIBRARY ScheduleSearch(const ContractionProblem& problem, const KernelShapes& shapes,
+                                   const std::optional<ContractionChoice>& earlier = std::nullopt)
       : problem_(problem), shapes_(shapes) {
     ContractionChoice choice = earlier.value_or(ContractionChoice{problem.types.areNumbers() && usuallySwaps(problem)});
     if (!earlier && shapes.mma32 && !problem.hasExpression() &&
@@ -53,7 +53,7 @@ class ScheduleSearch {
 
   /// Takes the fastest choice, if the product lasts long enough to hide the search, and the gain exceeds the
   /// estimates' usual error.
-  WEFT_LIBRARY void search() {
+  WEFT_HOST_LIBRARY void search() {
     constexpr double kMicrosecondsWorthASearch = 80;
     constexpr double kClearGain = 0.9;
     if (!shapes_.wgmma || isSurelyShort()) return;
@@ -105,7 +105,7 @@ class ScheduleSearch {
     return 2 * problem_.n.size() > shapes_.mma128Wide.columns ? shapes_.mma128Wide : shapes_.mma128;
   }
 
-  WEFT_LIBRARY void take(const ContractionChoice& choice) {
+  WEFT_HOST_LIBRARY void take(const ContractionChoice& choice) {
     if (choice.swapsFactors != choice_.swapsFactors) problem_.swapFactors();
     choice_ = choice;
     schedule_.emplace(problem_, shapeOf(choice.kernel), choice.order);
@@ -139,7 +139,7 @@ class ScheduleSearch {
     return !problem_.hasExpression() && (std::min(m, n) <= kLong || k <= kShortSum);
   }
 
-  WEFT_LIBRARY void compareOrders(ContractionKernel kernel, Best& best) const {
+  WEFT_HOST_LIBRARY void compareOrders(ContractionKernel kernel, Best& best) const {
     if (ContractionCost::floorOf(problem_, shapeOf(kernel)) >= best.microseconds) return;
     for (const RowOrder order : {RowOrder::Both, RowOrder::Out, RowOrder::Lhs}) {
       if (order != RowOrder::Both && problem_.m.count() == 1) return;

@@ -26,8 +26,7 @@ void addSplits(Gpu& gpu, const ContractionConfig& config) {
 template <class T, int Slot, class Tree>
 bool tryContract(Gpu& gpu, const Tree& epilogue, const ContractionProblem& problem) {
   const TiledKernels<EpilogueParams<T, Tree, Slot>> kernels(gpu);
-  const ContractionConfig config =
-      ContractionPlanner::configure(problem, {kernels.shapes(), nullptr, true}, gpu.temporaries());
+  const ContractionConfig config = configureContraction(problem, {kernels.shapes(), nullptr, true}, gpu.temporaries());
   if (config.method == ContractionMethod::Tiles) kernels.append(config, epilogue);
   return config.method == ContractionMethod::Tiles;
 }
@@ -42,7 +41,7 @@ bool contract(Gpu& gpu, const ContractionProblem& problem) {
   using Real = std::conditional_t<Complex<T>, RealOf<T>, T>;
   const TiledKernels<EpilogueParams<Real, Load<Real, 1>, 1>> kernels(gpu);
   const ContractionTarget target{kernels.shapes(), productLibraryFor(gpu)};
-  const ContractionConfig config = ContractionPlanner::configure(problem, target, gpu.temporaries());
+  const ContractionConfig config = configureContraction(problem, target, gpu.temporaries());
   if (config.method == ContractionMethod::RealForm) return false;
 
   for (const auto& [from, to] : config.copies) from.storeInto(gpu, to);

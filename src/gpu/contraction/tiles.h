@@ -86,8 +86,8 @@ enum class RowOrder : std::uint8_t { Both, Out, Lhs };
 
 /// How a GPU block's tile of the result lies in the index groups. Its columns are a range of N.
 struct ContractionTiles {
-  WEFT_LIBRARY ContractionTiles(const ContractionProblem& problem, int rows, int givenColumns, int depth,
-                                bool mayDouble, RowOrder order)
+  WEFT_HOST_LIBRARY ContractionTiles(const ContractionProblem& problem, int rows, int givenColumns, int depth,
+                                     bool mayDouble, RowOrder order)
       : lhsRunsAlongK(!ContractionProblem::runsAlong(problem.m, problem.k, problem.lhs)),
         rhsRunsAlongK(!ContractionProblem::runsAlong(problem.n, problem.k, problem.rhs)),
         outRunsAlongM(ContractionProblem::runsAlong(problem.m, problem.n, ContractionProblem::kOut)),
@@ -125,7 +125,7 @@ struct ContractionTiles {
   Index tiles() const { return batches * m.tiles() * columnTiles(); }
 
   /// The number of blocks that share a tile's K range, so that few tiles still fill the GPU evenly.
-  WEFT_LIBRARY Index splits(Index residentBlocks, Index most) const {
+  WEFT_HOST_LIBRARY Index splits(Index residentBlocks, Index most) const {
     // In steps of K: what storing and summing a tile costs, and what the second kernel does.
     constexpr Index kPerTile = 4;
     constexpr Index kSecondKernel = 6;
@@ -149,7 +149,7 @@ struct ContractionTiles {
   }
 
   /// The widest aligned vector, up to 16 bytes, in which a tile of the left factor can be read.
-  WEFT_LIBRARY Index lhsVectorBytes(const ContractionProblem& problem) const {
+  WEFT_HOST_LIBRARY Index lhsVectorBytes(const ContractionProblem& problem) const {
     const Loops& fastest = lhsRunsAlongK ? k.first : m.secondBits > 0 ? m.second : m.first;
     const int bits = lhsRunsAlongK ? k.firstBits : m.secondBits > 0 ? m.secondBits : m.firstBits;
     if (fastest.stride(0, problem.lhs) != problem.elementSize()) return problem.elementSize();
@@ -159,7 +159,7 @@ struct ContractionTiles {
   }
 
   /// Whether the right factor comes in aligned 16-byte vectors along K.
-  WEFT_LIBRARY bool hasRhsVectors(const ContractionProblem& problem) const {
+  WEFT_HOST_LIBRARY bool hasRhsVectors(const ContractionProblem& problem) const {
     return k.secondBits == 0 && k.first.stride(0, problem.rhs) == problem.elementSize() &&
            (otherOffsets(problem, k.first, problem.rhs) | k.first.extent(0) * problem.elementSize()) % kPackedBytes ==
                0;
@@ -171,7 +171,7 @@ struct ContractionTiles {
   static constexpr int storedLanes(Index bytes) { return std::min(lanesFor(bytes), 4); }
 
   /// Whether `lanes` neighbours along the output are an aligned vector, or one element, in every operand of the store.
-  WEFT_LIBRARY bool storesVectors(const ContractionProblem& problem, int lanes) const {
+  WEFT_HOST_LIBRARY bool storesVectors(const ContractionProblem& problem, int lanes) const {
     const Loops& fastest = outFastest();
     bool all = fastest.extent(0) % lanes == 0 && (!outRunsAlongM || (1 << m.firstBits) >= lanes) && isNear(fastest, 0);
     for (int operand = 0; operand < problem.epilogueOperands; ++operand) {
@@ -184,7 +184,7 @@ struct ContractionTiles {
 
   /// Where the output's runs are shorter than a cache line and the tile's next lines continue them, a warp should store
   /// 2^this many lines at once.
-  WEFT_LIBRARY int storedLineBits(Index elementSize, int lanes) const {
+  WEFT_HOST_LIBRARY int storedLineBits(Index elementSize, int lanes) const {
     const auto continued = [](Index run, const Loops& loops) {
       for (int loop = 0; loop < loops.count() && loops.stride(loop, 0) == run; ++loop) run *= loops.extent(loop);
       return run;
@@ -196,7 +196,7 @@ struct ContractionTiles {
   }
 
   /// Every bit that is set in an operand's address, or in a stride other than that of the fastest loop.
-  WEFT_LIBRARY Index otherOffsets(const ContractionProblem& problem, const Loops& fastest, int operand) const {
+  WEFT_HOST_LIBRARY Index otherOffsets(const ContractionProblem& problem, const Loops& fastest, int operand) const {
     Index all = problem.addresses[operand];
     for (const Loops* loops : {&problem.batch, &m.first, &m.second, &n, &k.first, &k.second}) {
       for (int loop = loops == &fastest ? 1 : 0; loop < loops->count(); ++loop) all |= loops->stride(loop, operand);

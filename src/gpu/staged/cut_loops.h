@@ -15,7 +15,7 @@ struct CutLoops {
 
   /// Tiles of at most `most` elements. Spare column `counter` of `across` gives a tile's start along the cut loop.
   /// A long part is a multiple of `unit`, so that aligned runs stay aligned.
-  WEFT_LIBRARY CutLoops(const Loops& loops, Index most, int counter, Index unit = kAlignedCut)
+  WEFT_HOST_LIBRARY CutLoops(const Loops& loops, Index most, int counter, Index unit = kAlignedCut)
       : inside(loops.operands()), across(loops) {
     most = std::max<Index>(most, 1);
     while (across.count() > 1 && inside.count() + 1 < kMaxTileLoops && across.extent(0) > 0 &&
@@ -33,7 +33,7 @@ struct CutLoops {
   }
 
   /// Makes neighbouring tiles share `steps` of the cut loop, and start `advance` apart.
-  WEFT_LIBRARY void overlap(Index steps, Index advance) {
+  WEFT_HOST_LIBRARY void overlap(Index steps, Index advance) {
     for (int column = 0; column < across.operands() + Loops::kSpareColumns; ++column)
       across.stride(0, column) = across.stride(0, column) / cutLength() * advance;
     across.extent(0) = ceilDiv(cutExtent - steps, advance);

@@ -11,7 +11,7 @@ class StagedOperands {
  public:
   static constexpr int kDirect = -1;
 
-  WEFT_LIBRARY StagedOperands(const Nest& nest, bool stagesOutput) : owners_(nest.count(), kDirect) {
+  WEFT_HOST_LIBRARY StagedOperands(const Nest& nest, bool stagesOutput) : owners_(nest.count(), kDirect) {
     const Index elements = nest.kept.size() * nest.folded.size();
     for (int slot = stagesOutput ? 0 : 1; slot < nest.count(); ++slot) {
       if (nest.elementSize(slot) == 0) continue;
@@ -50,8 +50,8 @@ class StagedOperands {
 
 /// The first group is the nest's kept loops, and the second its folded ones.
 struct StagedPlan {
-  WEFT_LIBRARY StagedPlan(const Nest& nest, const StagedOperands& operands, CutLoops first, CutLoops second,
-                          int blockThreads, const StagedWork& work)
+  WEFT_HOST_LIBRARY StagedPlan(const Nest& nest, const StagedOperands& operands, CutLoops first, CutLoops second,
+                               int blockThreads, const StagedWork& work)
       : groups{std::move(first), std::move(second)},
         local{groups[0].inside, groups[1].inside},
         origins(nest.count(), StagedOperands::kDirect),
@@ -76,7 +76,7 @@ struct StagedPlan {
   }
 
   /// Takes the line out of the second group's local loops, and deals the tile out to the threads.
-  WEFT_LIBRARY void share(const Nest& nest, const StagedWork& work) {
+  WEFT_HOST_LIBRARY void share(const Nest& nest, const StagedWork& work) {
     int longest = 0;
     for (int loop = 1; loop < local[1].count() && !work.isSerial; ++loop)
       longest = local[1].extent(loop) > local[1].extent(longest) ? loop : longest;
@@ -91,7 +91,7 @@ struct StagedPlan {
   }
 
   /// Takes the strides of an output that is not staged from a nest that is otherwise the same.
-  WEFT_LIBRARY void redirectOutput(const Nest& nest) {
+  WEFT_HOST_LIBRARY void redirectOutput(const Nest& nest) {
     const int cut = groups[0].cutLoop();
     for (int loop = 0; loop < nest.kept.count(); ++loop) {
       const Index stride = nest.kept.stride(loop, 0);
@@ -101,7 +101,7 @@ struct StagedPlan {
   }
 
   /// Whether the tile fits this much shared memory, and the offsets within it 32 bits.
-  WEFT_LIBRARY bool fits(Index bytes) const {
+  WEFT_HOST_LIBRARY bool fits(Index bytes) const {
     bool all = sharedBytes <= bytes;
     for (int slot = 0; slot < local[0].operands(); ++slot) {
       Index reach = 0;
@@ -130,7 +130,7 @@ struct StagedPlan {
  private:
   /// Two blocks that each write a part of one sector are slow. Where cuts of the first group split sectors of the
   /// output, tiles overlap, and the one in which a sector starts writes all of it.
-  WEFT_LIBRARY void overlapTiles(const Nest& nest, bool evensOut) {
+  WEFT_HOST_LIBRARY void overlapTiles(const Nest& nest, bool evensOut) {
     CutLoops& group = groups[0];
     if (group.across.extent(0) == 1) return;
     StagingPlanner planner(nest, groups, 0, true);

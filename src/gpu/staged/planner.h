@@ -22,7 +22,7 @@ class StagedPlanner {
   }
 
   /// For a reduction or a scan, whose rows may go on in further tiles.
-  WEFT_LIBRARY StagedPlan forFolding() {
+  WEFT_HOST_LIBRARY StagedPlan forFolding() {
     const int threads = usualThreads();
     const Index least = work_.isSerial ? threads : rowsWithin(isCached() ? kSectorBytes : kGoodRunBytes, 2);
     const Index rows = std::min<Index>({least, threads, nest_.kept.size()});
@@ -35,7 +35,7 @@ class StagedPlanner {
 
   /// For sums of products whose first `sharing` kept loops do not move the lead input, so that their rows share its
   /// elements.
-  WEFT_LIBRARY StagedPlan forProducts(Index sharing) {
+  WEFT_HOST_LIBRARY StagedPlan forProducts(Index sharing) {
     constexpr Index kBytesPerThread = 200;
     if (settings_.itemsPerThread != LaunchSettings::kUnset) return forFolding();
     Index rows = nest_.kept.size() <= kMaxBlock
@@ -56,7 +56,7 @@ class StagedPlanner {
   }
 
   /// The first group follows the output through memory, and the second an input.
-  WEFT_LIBRARY StagedPlan forTransposing() {
+  WEFT_HOST_LIBRARY StagedPlan forTransposing() {
     return finish(shrunkToFit(usualThreads(), [&](Index elements) {
       // Runs of the output that do not fill their sectors had better be long.
       const bool isAligned = nest_.kept.extent(0) * nest_.elementSize(0) % kSectorBytes == 0;
@@ -70,7 +70,7 @@ class StagedPlanner {
   }
 
   /// For fused rows, whole if they fit. None if each reduction had better be a kernel of its own.
-  WEFT_LIBRARY std::optional<StagedPlan> forRows() {
+  WEFT_HOST_LIBRARY std::optional<StagedPlan> forRows() {
     const Index most = settings_.sharedBudget();
     const Index length = nest_.folded.size();
     const Index narrowest = isCached()                                                        ? kPackedBytes
@@ -221,6 +221,22 @@ class StagedPlanner {
   StagedWork work_;
   StagedOperands operands_;
 };
+
+/// See `StagedPlanner::forFolding`, and `forProducts` if rows share the lead input.
+WEFT_LIBRARY StagedPlan planFolding(const Nest& nest, const LaunchSettings& settings, const StagedWork& work,
+                                    Index sharing = 1) {
+  StagedPlanner planner(nest, settings, work);
+  return sharing > 1 ? planner.forProducts(sharing) : planner.forFolding();
+}
+
+WEFT_LIBRARY StagedPlan planTransposing(const Nest& nest, const LaunchSettings& settings) {
+  return StagedPlanner(nest, settings, {.mergesRows = false}).forTransposing();
+}
+
+WEFT_LIBRARY std::optional<StagedPlan> planFusedRows(const Nest& nest, const LaunchSettings& settings,
+                                                     Index totalBytes) {
+  return StagedPlanner(nest, settings, {.scratchBytes = totalBytes}).forRows();
+}
 
 /// The number of blocks that share the tiles of a reduction's rows: enough to fill the GPU, and to keep each sum short.
 WEFT_LIBRARY Index splitsFor(const StagedPlan& plan, const GpuLimits& limits) {

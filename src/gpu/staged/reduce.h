@@ -95,6 +95,10 @@ inline std::array<Access, 2> mergeOperands(const Nest& nest, const ElementType* 
   return operands;
 }
 
+}  // namespace
+
+inline namespace WEFT_ENTRY_ABI {
+
 /// `count` is the number of the user's elements that go into each result.
 template <class Reducer, class Tree>
 void reduceSubnest(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest, Index count) {
@@ -103,8 +107,7 @@ void reduceSubnest(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nes
   const StagedWork work{
       .stagesOutput = false, .isSerial = !Reducer::kMergeable, .scratchBytes = Reducer::kMergeable ? sizeof(Total) : 0};
   const Index sharing = Reducer::kMergeable ? nest.shareLead() : 1;
-  StagedPlanner shaper(nest, settings, work);
-  StagedPlan plan = sharing > 1 ? shaper.forProducts(sharing) : shaper.forFolding();
+  StagedPlan plan = planFolding(nest, settings, work, sharing);
   const Index splits = Reducer::kMergeable ? splitsFor(plan, gpu.limits()) : 1;
 
   const auto launch = [&](const Nest& loops, Index splitStride) {
@@ -135,10 +138,6 @@ void reduceSubnest(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nes
     reduceSubnest(gpu, mergerOf(reducer), Load<Total, 1>{}, merge, count);
   }
 }
-
-}  // namespace
-
-inline namespace WEFT_ENTRY_ABI {
 
 template <class Reducer, class Tree>
 void reduce(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest) {

@@ -64,7 +64,7 @@ template <class Tree>
 std::optional<StagedPlan> planRows(Gpu& gpu, Nest& nest) {
   nest.optimiseForReading(false);
   if (std::max(nest.kept.count(), nest.folded.count()) > kMaxLoops) return std::nullopt;
-  return StagedPlanner(nest, gpu.settings(KernelFamily::Rows), {.scratchBytes = Tree::kWidestTotal}).forRows();
+  return planFusedRows(nest, gpu.settings(KernelFamily::Rows), Tree::kWidestTotal);
 }
 
 /// For a plan whose tiles hold whole rows.

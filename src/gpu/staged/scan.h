@@ -123,8 +123,7 @@ void scanSubnest(Gpu& gpu, const Reducer& reducer, const Tree& tree, const Nest&
   describe(gpu, "scan", nest.operands, {&nest.kept, &nest.folded}, Tree::kOperations + 1);
   if constexpr (Reducer::kMergeable) {
     using Total = typename Reducer::Accumulator;
-    const StagedPlan plan =
-        StagedPlanner(nest, settings, {.takesSegments = true, .scratchBytes = sizeof(Total)}).forFolding();
+    const StagedPlan plan = planFolding(nest, settings, {.takesSegments = true, .scratchBytes = sizeof(Total)});
     const ScanParams<Reducer, Tree> params{
         reducer,     tree,        isExclusive, workCount(plan.tiles()), Divisor(workCount(plan.groups[0].tiles())),
         {gpu, plan}, {nest, plan}};

@@ -154,7 +154,7 @@ class StagingPlanner {
   }
 
   /// Places the tile at `end`, which it moves on, and writes its strides into `local`.
-  WEFT_LIBRARY Staging place(Index& end, std::array<Loops, 2>& local, int threads) {
+  WEFT_HOST_LIBRARY Staging place(Index& end, std::array<Loops, 2>& local, int threads) {
     Staging staging{.slot = slot_, .end = end_, .bytes = static_cast<int>(span_)};
     staging.reach = span_ + kPackedBytes;
     for (const Step& step : steps_) staging.reach += (step.extent - 1) * std::max<Index>(step.stride, 0);

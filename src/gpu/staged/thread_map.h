@@ -75,7 +75,7 @@ class ThreadMapPlanner {
                    std::array<Index, 2> sizes)
       : rows_(rows), lines_(lines), line_(line), slots_(slots), sizes_(sizes) {}
 
-  WEFT_LIBRARY ThreadMap choose(int threads, const StagedWork& work) const {
+  WEFT_HOST_LIBRARY ThreadMap choose(int threads, const StagedWork& work) const {
     const int blockBits = floorLog2(threads);
     const int mostPlaceBits = work.isSerial ? 0 : work.keepsRows ? blockBits - ceilLog2(rows_.size()) : blockBits;
     const bool linesComeFirst = lines_.size() > 1 && lines_.reach(0, slots_[0]) < line_.reach(0, slots_[0]);
@@ -131,7 +131,7 @@ class ThreadMapPlanner {
   }
 
   /// The most distinct words that the first warp reads from one bank, leaving out what wide elements need anyway.
-  WEFT_LIBRARY Index conflicts(const ThreadMap& threads, int which) const {
+  WEFT_HOST_LIBRARY Index conflicts(const ThreadMap& threads, int which) const {
     constexpr int kBanks = 32;
     const int slot = slots_[which];
     std::array<Index, kBanks> lastWords;

@@ -28,7 +28,7 @@ bool tryTranspose(Gpu& gpu, const Tree& tree, const Nest& nest) {
   turned.folded = std::move(tiling.second);
   describe(gpu, "transpose", nest.operands, {&turned.kept, &turned.folded}, Tree::kOperations);
   const LaunchSettings settings = gpu.settings(KernelFamily::Transpose);
-  storeByTiles(gpu, tree, turned, StagedPlanner(turned, settings, {.mergesRows = false}).forTransposing(), settings);
+  storeByTiles(gpu, tree, turned, planTransposing(turned, settings), settings);
   return true;
 }
 
@@ -49,7 +49,7 @@ bool tryRealign(Gpu& gpu, const Tree& tree, const Nest& nest, int lanes) {
   flat.folded.merge();
   std::swap(flat.kept, flat.folded);
   const LaunchSettings settings = gpu.settings(KernelFamily::Transpose);
-  storeByTiles(gpu, tree, flat, StagedPlanner(flat, settings, {.mergesRows = false}).forFolding(), settings);
+  storeByTiles(gpu, tree, flat, planFolding(flat, settings, {.mergesRows = false}), settings);
   return true;
 }
 
