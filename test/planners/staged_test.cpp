@@ -225,6 +225,24 @@ void checkRowDivisions() {
   }
 }
 
+TEST(Tiles, OfTheExampleInTheArchitecturePage) {
+  const ElementType type{4};
+  std::array<Access, 3> operands;
+  for (Index address = 0; Access & operand : operands)
+    std::tie(operand.type, operand.address) = std::pair(&type, address += 1 << 30);
+  for (int slot = 0;
+       const auto [alongRows, alongColumns] : {std::pair(4, 4000), std::pair(16384, 4), std::pair(4, 0)}) {
+    operands[slot].add(0, 1000, alongRows);
+    operands[slot++].add(1, 4096, alongColumns);
+  }
+  Nest nest(operands, 0, ColMajor);
+  const Tiling tiling = tilingBetween(nest.kept, 0, 1);
+  std::tie(nest.kept, nest.folded) = std::pair(tiling.first, tiling.second);
+  const StagedPlan plan = planTransposing(nest, {KernelFamily::Transpose, kLimits});
+  EXPECT_EQ(std::tuple(plan.groups[0].size(), plan.groups[1].size(), plan.tiles(), plan.threads, plan.sharedBytes),
+            std::tuple(64, 96, 688, 256, 51984));
+}
+
 TEST(RowDivision, IsWithinTheLastPlaceOverTheWholeRange) {
   checkRowDivisions<float, std::uint32_t>();
   checkRowDivisions<double, std::uint64_t>();

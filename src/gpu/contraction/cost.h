@@ -1,10 +1,10 @@
-// Estimates a contraction's time on Hopper, mostly from the cache lines that its tiles touch. The constants are in
-// microseconds. docs/architecture.md says how they were fitted; they rank schedules well, and mean little one by one.
+// Estimates a contraction's time on Hopper, mostly from the cache lines that its tiles touch.
 #pragma once
 
 #include <cmath>
 
 #include "../common/footprint.h"
+#include "../tuning/h100.h"
 #include "schedule.h"
 
 namespace weft::detail {
@@ -20,7 +20,7 @@ class ContractionCost {
     rhsSteps_ = steps * tiles.columnTiles();
     waves_ = static_cast<double>(ceilDiv(jobs, shape_.residentBlocks()));
     steps_ = static_cast<double>(ceilDiv(tiles.k.tiles(), splits));
-    summing_ = splits > 1 ? kSummingSplits : 0;
+    summing_ = splits > 1 ? h100::kSummingSplits : 0;
 
     Footprint lhs(problem.lhs, elementSize_);
     const double lhsLinesOfWarp = lhs.add(tiles.lhsRunsAlongK ? tiles.k : tiles.m).blocksPerElement(kLineBytes);
@@ -33,20 +33,20 @@ class ContractionCost {
     rhsSectors_ = rhsElements * rhs.blocksPerElement(kSectorBytes);
 
     const double lhsOfStep = shareOf(lhsElements, steps * tiles.m.tiles() << tiles.subtileBits);
-    const double perLine = shape_.isWgmma() ? kGatheredLine : kGenericLine;
+    const double perLine = shape_.isWgmma() ? h100::kGatheredLine : h100::kMmaLine;
     gatheringRhs_ = shareOf(rhsElements, rhsSteps_) * rhs.blocksPerElement(kLineBytes) * perLine;
     gatheringLhs_ = lhsOfStep * lhs.blocksPerElement(kLineBytes) * perLine;
     if (shape_.isWgmma()) {
-      gatheringLhs_ +=
-          lhsOfStep * lhsLinesOfWarp * kLineOfWarp +
-          (schedule.vectorBytes < 4 ? kGatheringShorts : kGathering / static_cast<double>(schedule.vectorBytes));
+      gatheringLhs_ += lhsOfStep * lhsLinesOfWarp * h100::kLineOfWarp +
+                       (schedule.vectorBytes < 4 ? h100::kGatheringShorts
+                                                 : h100::kGathering / static_cast<double>(schedule.vectorBytes));
     }
     storing_ = storingOf(problem, tiles, jobs / splits);
   }
 
   WEFT_HOST_LIBRARY double with(const Packing& packing) const {
     const double loading =
-        packing.lhsPanels != 0 ? kCopyingPanels : gatheringLhs_ + (packing.rhsPanels == 0 ? gatheringRhs_ : 0);
+        packing.lhsPanels != 0 ? h100::kCopyingPanels : gatheringLhs_ + (packing.rhsPanels == 0 ? gatheringRhs_ : 0);
     double time =
         waves_ * (steps_ * std::hypot(multiplying(shape_, elementSize_, columns_), loading) + storing_) + summing_;
     if (packing.lhsPanels != 0) time += packingOf(packing.lhsPanels, shape_.rows, lhsSectors_);
@@ -61,38 +61,15 @@ class ContractionCost {
         problem.batch.size() * ceilDiv(problem.m.size(), shape.rows) * ceilDiv(problem.n.size(), shape.columns);
     const auto steps = static_cast<double>(ceilDiv(problem.k.size(), shape.depth));
     const double step = std::hypot(multiplying(shape, problem.elementSize(), shape.columnsFor(problem.n.size())),
-                                   shape.isWgmma() ? kCopyingPanels : 0);
+                                   shape.isWgmma() ? h100::kCopyingPanels : 0);
     return static_cast<double>(tiles) / static_cast<double>(shape.residentBlocks()) * steps * step;
   }
 
  private:
-  // One step of K. Multiplying is by kernel, and by elements of 2, 4 and 8 bytes.
-  static constexpr double kMultiplying[4][3] = {{3, 4.8, 1.7}, {0.12, 0.89, 0.89}, {0.081, 0.86, 0.69}, {2, 3, 1.5}};
-  static constexpr double kCopyingPanels = 0.31;
-  static constexpr double kGathering = 1.7;  ///< over the bytes of a vector
-  static constexpr double kGatheringShorts = 1.35;
-  static constexpr double kGatheredLine = 1.8e-3;
-  static constexpr double kLineOfWarp = 3.5e-4;
-  static constexpr double kGenericLine = 1.4e-3;
-
-  // One tile of the result.
-  static constexpr double kStartingTile[4] = {1.2, 0.72, 0.55, 1.2};
-  static constexpr double kStoreInstruction = 2.8e-3;
-  static constexpr double kStoredLine = 2.6e-3;
-  static constexpr double kStoredLineOfWarp = 1.2e-3;
-  static constexpr double kUnalignedRun = 8.9e-4;
-
-  // The other kernels.
-  static constexpr double kStartingPack = 7.4;
-  static constexpr double kPanel = 4.8e-3;
-  static constexpr double kPanelElement = 7.6e-7;
-  static constexpr double kPackedSector = 1.1e-5;
-  static constexpr double kSummingSplits = 26;
-
   static double multiplying(const KernelShape& shape, Index elementSize, int columns) {
     const int fewer = shape.columns - KernelShape::kColumnStep;
     const bool skipsColumns = elementSize == 8 && shape.isWgmma() && columns <= fewer;
-    return kMultiplying[static_cast<int>(shape.kernel)][floorLog2(elementSize) - 1] *
+    return h100::kMultiplying[static_cast<int>(shape.kernel)][floorLog2(elementSize) - 1] *
            (skipsColumns ? static_cast<double>(fewer) / shape.columns : 1);
   }
 
@@ -102,8 +79,9 @@ class ContractionCost {
   }
 
   double packingOf(Index panels, int rows, double sectors) const {
-    return kStartingPack + static_cast<double>(panels) * (kPanel + kPanelElement * rows * shape_.depth) +
-           kPackedSector * sectors;
+    return h100::kStartingPack +
+           static_cast<double>(panels) * (h100::kPanel + h100::kPanelElement * rows * shape_.depth) +
+           h100::kPackedSector * sectors;
   }
 
   double storingOf(const ContractionProblem& problem, const ContractionTiles& tiles, Index parts) const {
@@ -122,13 +100,14 @@ class ContractionCost {
       for (int loop = 0; loop < loops->count(); ++loop)
         starts |= std::abs(loops->stride(loop, 0)) >= runBytes ? loops->stride(loop, 0) : 0;
     }
-    const double perElement =
-        kStoredLineOfWarp * warp.blocksPerElement(kLineBytes) + kStoredLine * tile.blocksPerElement(kLineBytes) +
-        (starts % kSectorBytes != 0 ? kUnalignedRun * static_cast<double>(runs) / static_cast<double>(tile.elements())
-                                    : 0);
+    const double perElement = h100::kStoredLineOfWarp * warp.blocksPerElement(kLineBytes) +
+                              h100::kStoredLine * tile.blocksPerElement(kLineBytes) +
+                              (starts % kSectorBytes != 0 ? h100::kUnalignedRun * static_cast<double>(runs) /
+                                                                static_cast<double>(tile.elements())
+                                                          : 0);
     const Index columns = tiles.outRunsAlongM ? std::min<Index>(shape_.columns, problem.n.size()) : shape_.columns;
-    return kStartingTile[static_cast<int>(shape_.kernel)] +
-           (shape_.isWgmma() ? kStoreInstruction * static_cast<double>(columns) / lanes : 0) +
+    return h100::kStartingTile[static_cast<int>(shape_.kernel)] +
+           (shape_.isWgmma() ? h100::kStoreInstruction * static_cast<double>(columns) / lanes : 0) +
            shareOf(static_cast<double>(problem.results()), parts) * perElement;
   }
 
