@@ -6,7 +6,7 @@
 
 namespace weft::detail {
 
-using Factors = SmallVector<Factor, 2>;
+using Factors = SmallVector<Factor, 4>;
 
 /// Adds a factor, with the diagonals of its repeated indices taken, and its axes numbered by their indices.
 WEFT_LIBRARY void addFactor(Program& program, Factors& factors, const Factor& factor, IndexSpan indices) {
@@ -40,8 +40,8 @@ WEFT_LIBRARY Access temporaryFrom(Program& program, const Factor& left, const Fa
 
 /// Sums the indices that only one factor has, and multiplies factors in the cheapest order, until two are left.
 WEFT_LIBRARY void reduceToPair(Program& program, Factors& factors, AxisSet output, IndexSpan extents,
-                                      FunctionRef<const Access&, const Access&> sumInto,
-                                      FunctionRef<const Access&, FactorPair> multiplyInto) {
+                               FunctionRef<const Access&, const Access&> sumInto,
+                               FunctionRef<const Access&, FactorPair> multiplyInto) {
   SmallVector<AxisSet, 8> axes;
   for (Factor& factor : factors) {
     AxisSet needed = output;

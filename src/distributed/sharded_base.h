@@ -14,7 +14,8 @@ namespace sealed {
 
 struct ShardedTag {};
 
-template <class HiddenNode>
+/// The second argument lets lookup find the operators, which are in its namespace.
+template <class HiddenNode, class InWeft = DefaultDevice>
 class ShardedExpression;
 
 }  // namespace sealed
@@ -130,7 +131,7 @@ class ShardedBase : public ShardedTag {
 namespace sealed {
 
 /// Programs name it with `auto`. It keeps its sharded operands alive.
-template <class HiddenNode>
+template <class HiddenNode, class InWeft>
 class ShardedExpression
     : public ShardedBase<ShardedExpression<HiddenNode>, typename OutlineOf<typename HiddenNode::type>::Scalar,
                          OutlineOf<typename HiddenNode::type>::kRank> {

@@ -107,16 +107,16 @@ auto multiplyShards(const Communicator<Device>& group, const Multiply& multiply,
   using N = decltype(nodeOf(multiply(outlineOf(given)...)));
   using Wide = AccumulatorOf<typename N::Scalar>;
   using Totals = Shards<Wide, N::kRank, N::kLayout, Device>;
-  using Open = Region<N::kIndices>;
+  using Open = Region<N::Indices::kCount>;
 
   std::optional<N> whole;
-  Extents<N::kIndices> joint{};
+  Extents<N::Indices::kCount> joint{};
   std::vector<SplitOperand> operands;
   std::optional<EinsumSplit> plan;
   std::shared_ptr<Totals> totals;
   agree(group, kName, [&](Statement& statement) {
     joint = whole.emplace(nodeOf(multiply(outlineOf(given)...))).jointExtents();
-    for (const int index : whole->indices) statement.add(" ", index);
+    for (const int index : whole->indices.ofAxes()) statement.add(" ", index);
     (given->describeTo(statement, transportOf(group)), ...);
     const std::uint8_t* indices = whole->indices.data();
     (operands.push_back({given->shape.extents, std::exchange(indices, indices + S::kRank), given->split}), ...);

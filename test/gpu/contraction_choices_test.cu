@@ -34,7 +34,7 @@ class ContractionChoices : public DeviceTest<weft::GpuDevice> {
         }
       }
     }
-    // A choice whose panels would be too large gives way to the generic kernel, as all do before Hopper.
+    // A choice whose panels would be too large gives way to the mma kernel, as all do before Hopper.
     const weft::GpuTensor<T, 2> square(device(), 512, 512);
     weft::GpuTensor<T, 2> out(device(), 512, 512);
     const weft::Plan plan = weft::explain(device(), out, square.contract(square, {{1, 0}}));

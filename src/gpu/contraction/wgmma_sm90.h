@@ -25,7 +25,7 @@ struct WgmmaShape {
   static constexpr int kStageBytes = LhsStage<T>::kBytes + kRhsBytes;
   static constexpr bool kMayDouble = !IsWide && sizeof(T) < 8;
   static constexpr bool kMayGatherRhs = IsWide && sizeof(T) != 4;
-  /// The narrow kernel has too few registers to keep enough 16-bit loads in flight.
+  /// With 32 columns it has too few registers to keep enough 16-bit loads in flight.
   static constexpr int kLeastVectorBytes = IsWide ? 2 : 4;
   static constexpr int kMostStages = 6;
 };
