@@ -118,7 +118,7 @@ auto multiplyShards(const Communicator<Device>& group, const Multiply& multiply,
     joint = whole.emplace(nodeOf(multiply(outlineOf(given)...))).jointExtents();
     for (const int index : whole->indices.ofAxes()) statement.add(" ", index);
     (given->describeTo(statement, transportOf(group)), ...);
-    const std::uint8_t* indices = whole->indices.data();
+    const std::uint8_t* indices = whole->indices.ofAxes().data();
     (operands.push_back({given->shape.extents, std::exchange(indices, indices + S::kRank), given->split}), ...);
     totals = Totals::make(group, whole->shape(), plan.emplace(operands, joint, N::kRank, group.size()).result);
   });

@@ -53,13 +53,14 @@ void copyAsync(const GpuDevice& device, Destination&& destination, const Source&
   if (!detail::equal(to.shape().extents, from.shape().extents))
     detail::fail("copyAsync: the destination is ", to.shape().extents, " but the source is ", from.shape().extents);
   const detail::FlatOperands operands(to, from);
-  if (operands.hasHazard) detail::fail<Error>("copyAsync: the tensors overlap; assign one to the other instead");
+  if (operands.hasHazard()) detail::fail<Error>("copyAsync: the tensors overlap; assign one to the other instead");
   if (operands.count == 0 || to.data() == from.data()) return;
 
   detail::GpuBackend ordering(device);
   if constexpr (To::kOnGpu) ordering.admit(to);
   if constexpr (From::kOnGpu) ordering.admit(from);
   const std::size_t bytes = operands.count * sizeof(typename To::Scalar);
+  ordering.dependencies().begin();
   detail::GpuAccess::copy(device, to.data(), from.data(), bytes);
 }
 #endif
