@@ -3,7 +3,6 @@
 
 #include <mutex>
 
-
 #include "snapshot.h"
 #include "tensor.h"
 

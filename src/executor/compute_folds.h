@@ -1,8 +1,8 @@
 // The computed nodes that fold axes: reductions and scans.
 #pragma once
 
-#include "../layout/folds.h"
 #include "../expr/nodes/scan.h"
+#include "../layout/folds.h"
 #include "evaluator.h"
 
 namespace weft::detail {

@@ -7,7 +7,8 @@ namespace weft::detail {
 
 /// Plans `kernel` for a reduction of `axes` of an input with these extents. Operand 0 still has the result's axes,
 /// which are `keptAxes` of the input.
-WEFT_LIBRARY void planReduction(Program& program, Span<Access> operands, IndexSpan extents, IndexSpan axes, IndexSpan keptAxes, int layout, FunctionRef<Nest&> kernel) {
+WEFT_LIBRARY void planReduction(Program& program, Span<Access> operands, IndexSpan extents, IndexSpan axes,
+                                IndexSpan keptAxes, int layout, FunctionRef<Nest&> kernel) {
   const bool isEmpty = product(extents) == 0;
   for (Access& leaf : operands.subspan(1)) leaf.type = isEmpty ? &kUnreadType : leaf.type;
   StrideEditor(operands.first(1), program).renumber(keptAxes);

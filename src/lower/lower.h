@@ -103,7 +103,8 @@ void setMemoryAccess(Access& access, const N& node, const ElementType* type) {
   }
 }
 
-WEFT_LIBRARY void setPositionAccess(Access& access, const ElementType* type, IndexSpan extents, int layout, Index axis) {
+WEFT_LIBRARY void setPositionAccess(Access& access, const ElementType* type, IndexSpan extents, int layout,
+                                    Index axis) {
   access.type = type;
   setDense(access, extents, layout);
   for (Mode& mode : access.modes) mode.stride = axis < 0 ? mode.stride : Index{mode.axis == axis};
@@ -125,7 +126,8 @@ void collectOperand(const N& node, Access* leaves, Context& context) {
       AxisSet stretched = ~AxisSet{0};
       if constexpr (Child::kRank == N::kRank) stretched = item<I>(node.children).shape().stretchy;
       StrideEditor({own, kCount}, context.program()).stretch(stretched, node.shape().extents);
- } }
+    }
+  }
 }
 
 template <int RowRank, bool IsUnderView, Node N, class Context>

@@ -8,7 +8,7 @@
 namespace weft::detail {
 
 WEFT_LIBRARY_COLD Plan::Kernel descriptionOf(const char* name, Span<const Access> operands,
-                                            std::initializer_list<const Loops*> groups, Index flopsPerIndex) {
+                                             std::initializer_list<const Loops*> groups, Index flopsPerIndex) {
   Plan::Kernel kernel{name, {}, 0, flopsPerIndex};
   for (const Loops* group : groups) {
     kernel.extents.emplace_back();
@@ -25,7 +25,7 @@ WEFT_LIBRARY_COLD Plan::Kernel descriptionOf(const char* name, Span<const Access
 
 /// A kernel over groups of loops.
 WEFT_LIBRARY void describe(Program& program, const char* name, Span<const Access> operands,
-                                  std::initializer_list<const Loops*> groups, Index flopsPerIndex) {
+                           std::initializer_list<const Loops*> groups, Index flopsPerIndex) {
   if (program.wantsDescriptions()) program.describe(descriptionOf(name, operands, groups, flopsPerIndex));
 }
 
@@ -35,8 +35,8 @@ WEFT_LIBRARY void describe(Program& program, const char* name, const Grid& grid)
 }
 
 /// A kernel over dense operands, whose elements have these sizes.
-WEFT_LIBRARY void describeDense(Program& program, const char* name, Index count, IndexSpan addresses,
-                                       IndexSpan sizes, Index flopsPerIndex) {
+WEFT_LIBRARY void describeDense(Program& program, const char* name, Index count, IndexSpan addresses, IndexSpan sizes,
+                                Index flopsPerIndex) {
   if (!program.wantsDescriptions()) return;
   Index bytes = count * sizes[0];
   for (const Index* input = addresses.begin() + 1; input < addresses.end(); ++input)

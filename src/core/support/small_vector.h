@@ -1,7 +1,7 @@
 #pragma once
 
-#include <cstring>
 #include <algorithm>
+#include <cstring>
 
 #include "host_array.h"
 
