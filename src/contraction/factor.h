@@ -71,11 +71,14 @@ WEFT_LIBRARY bool readsFrom(FactorPair factors, const Access& target) {
 /// Reconciles the operands of an epilogue and the factors' leaves with each other.
 WEFT_LIBRARY void reconcile(Span<Access> stored, FactorPair factors, Program& program) {
   const std::array<Span<Access>, 3> groups{stored, factors[0].leaves, factors[1].leaves};
+  Index splitting = 0;
+  for (const Span<Access> group : groups) splitting += std::count_if(group.begin(), group.end(), splitsAnAxis);
+  if (splitting < 2) return;
   SmallVector<Access, 8> all;
   for (const Span<Access> group : groups) all.append(group);
-  const Index before = program.stepCount();
+
   reconcile(all, program);
-  if (program.stepCount() == before) return;
+
   for (const Access* next = all.begin(); const Span<Access> group : groups) {
     for (Access& operand : group) operand = *next++;
   }

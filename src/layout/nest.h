@@ -30,9 +30,10 @@ inline AxisSet axesOf(Span<const Access> operands) {
   return axes;
 }
 
+inline bool splitsAnAxis(const Access& access) { return std::popcount(access.axes()) != access.modes.size(); }
+
 /// Flattens the operands that split an axis in a way that clashes with an earlier one's, as (2, 3) does with (3, 2).
 WEFT_LIBRARY void reconcile(Span<Access> operands, Program& program) {
-  const auto splitsAnAxis = [](const Access& access) { return std::popcount(access.axes()) != access.modes.size(); };
   if (std::count_if(operands.begin(), operands.end(), splitsAnAxis) < 2) return;
   for (const int axis : axesInLayout(axesOf(operands), ColMajor)) {
     Cuts cuts;

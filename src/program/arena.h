@@ -46,7 +46,7 @@ class Arena {
   }
 
  private:
-  static constexpr std::size_t kInsideBytes = 12288;
+  static constexpr std::size_t kInsideBytes = 16384;
   static constexpr Index kMostDoublings = 6;
 
   struct Owned {

@@ -70,6 +70,10 @@ class Program {
   Index stepCount() const { return steps_.size(); }
 
  protected:
+  WEFT_HOST_LIBRARY const void* holdBytes(const void* value, std::size_t size, std::size_t alignment) {
+    return arena_.contains(value) ? value : std::memcpy(arena_.take(size, alignment), value, size);
+  }
+
   /// Finds the lives of the temporaries, and returns the bytes of the workspace that holds them.
   WEFT_HOST_LIBRARY Index link(Index alignment, Sequel sequel) {
     if (temporaries_.isEmpty()) return 0;
@@ -123,10 +127,6 @@ class Program {
     Index firstStep;
     Plan::Kernel kernel;
   };
-
-  WEFT_HOST_LIBRARY const void* holdBytes(const void* value, std::size_t size, std::size_t alignment) {
-    return arena_.contains(value) ? value : std::memcpy(arena_.take(size, alignment), value, size);
-  }
 
   void forgetSteps() {
     steps_.shrink(0);

@@ -64,7 +64,7 @@ class ContractionChoices : public DeviceTest<weft::GpuDevice> {
     const gpu::TiledKernels<gpu::EpilogueParams<T, Load<T, 1>, 1>> kernels(program);
     const ContractionConfig config =
         configureContraction(problem, {.kernels = kernels.shapes(), .choice = choice}, program.temporaries());
-    kernelsTaken_.insert(config.tiles->schedule.shape.kernel);
+    kernelsTaken_.insert(config.tiled->schedule().shape.kernel);
     kernels.append(config, {});
     EXPECT_TRUE(program.tryRun());
     return out.fetch();

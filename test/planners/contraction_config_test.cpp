@@ -18,10 +18,10 @@ TEST(ContractionConfig, ALargeProductIsOnePackedKernel) {
   Temporaries temporaries;
   const ContractionConfig config = configOnH100(matrices(4096, 4096, 4096), temporaries);
   ASSERT_EQ(config.method, ContractionMethod::Tiles);
-  EXPECT_EQ(config.tiles->schedule.shape.kernel, ContractionKernel::Wgmma128);
+  EXPECT_EQ(config.tiled->schedule().shape.kernel, ContractionKernel::Wgmma128);
   EXPECT_TRUE(config.copies.empty() && !config.splitK && !config.staged);
   ASSERT_EQ(temporaries.pending().size(), 1U);
-  EXPECT_EQ(temporaries.pending()[0].bytes, config.tiles->packing.bytes());
+  EXPECT_EQ(temporaries.pending()[0].bytes, config.tiled->packing().bytes());
 }
 
 TEST(ContractionConfig, AProductWithAVectorIsAReduction) {
@@ -48,8 +48,8 @@ TEST(ContractionConfig, InterleavedBatchesGoThroughCopies) {
   ASSERT_EQ(config.method, ContractionMethod::Tiles);
   ASSERT_EQ(config.copies.size(), 2U);
   ASSERT_TRUE(config.staged);
-  for (const int operand : {ContractionProblem::kOut, config.problem->lhs, config.problem->rhs})
-    EXPECT_FALSE(config.problem->interleavesBatches(operand));
+  for (const int operand : {ContractionProblem::kOut, config.problem().lhs, config.problem().rhs})
+    EXPECT_FALSE(config.problem().interleavesBatches(operand));
 }
 
 TEST(ContractionConfig, ShortMemoryLeadsToAKernelThatNeedsNone) {
@@ -65,7 +65,7 @@ TEST(ContractionConfig, ShortMemoryLeadsToAKernelThatNeedsNone) {
   } while (temporaries.tryEconomise());
   EXPECT_GT(tries, 1);
   ASSERT_EQ(config.method, ContractionMethod::Tiles);
-  EXPECT_FALSE(config.tiles->schedule.shape.isWgmma());
+  EXPECT_FALSE(config.tiled->schedule().shape.isWgmma());
   EXPECT_TRUE(temporaries.isEmpty());
 }
 

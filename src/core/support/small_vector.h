@@ -73,9 +73,16 @@ class SmallVector {
   }
   void append(Span<const T> values) {
     reserve(size_ + static_cast<Index>(values.size()));
-    for (const T& value : values) {
-      new (data_ + size_) T(value);
-      ++size_;
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      // Unlike the count, this pointer cannot alias the elements.
+      T* next = end();
+      for (const T& value : values) new (next++) T(value);
+      size_ = next - data_;
+    } else {
+      for (const T& value : values) {
+        new (data_ + size_) T(value);
+        ++size_;
+      }
     }
   }
   void resize(Index count, const T& value) {

@@ -59,6 +59,12 @@ class Gpu : public Program {
     return pointerAt<T>(temporaries().declare(count, sizeof(T)));
   }
 
+  /// Large parameters are best made here, as `launch` then need not copy them.
+  template <class Params>
+  void* roomFor() {
+    return arena().take(sizeof(Params), alignof(Params));
+  }
+
   /// Appends a launch. `kernel` takes one parameter, and its blocks loop over `work` pieces of work.
   template <ListsAddresses Params>
   void launch(void (*kernel)(Params), const Params& params, const LaunchSettings& settings, Index work, int threads,
@@ -140,7 +146,7 @@ class Gpu : public Program {
 
   WEFT_HOST_LIBRARY void appendLaunch(const void* kernel, const ErasedParams& params, const LaunchSettings& settings,
                                       Index work, int threads, Index sharedBytes, LaunchOrder order) {
-    void* held = std::memcpy(arena().take(params.size, params.alignment), params.bytes, params.size);
+    void* held = const_cast<void*>(holdBytes(params.bytes, params.size, params.alignment));
     const auto blocks = static_cast<unsigned>(std::min<Index>(work, settings.maxBlocks(threads)));
     const Launch launch{
         kernel, held, params.list, blocks, static_cast<unsigned>(threads), settings.sharedBytes(sharedBytes), order};

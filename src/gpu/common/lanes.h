@@ -53,10 +53,10 @@ WEFT_LIBRARY bool arePacked(const Nest& nest, int lanes) {
 
 /// Whether `steps` iterations of a loop move every operand by an offset that fits 32 bits.
 WEFT_LIBRARY bool isNear(const Loops& group, int loop, Index steps = 1) {
-  const auto fits = [steps](Index stride) {
-    return !productOverflows(std::abs(stride), steps, std::numeric_limits<int>::max());
-  };
-  return std::all_of(group.strides(loop), group.strides(loop) + group.operands() + 1, fits);
+  Index farthest = 0;
+  for (int column = 0; column <= group.operands(); ++column)
+    farthest = std::max(farthest, std::abs(group.stride(loop, column)));
+  return !productOverflows(farthest, steps, std::numeric_limits<int>::max());
 }
 
 /// Takes lanes that are neighbours in a loop, or only one if they are far apart.

@@ -1,6 +1,7 @@
 // All that is decided about a contraction on a GPU, and all that the decision knows of that GPU.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "plain_product.h"
@@ -42,13 +43,6 @@ struct ContractionConfig {
     Access to;
   };
 
-  struct Tiles {
-    ContractionChoice choice;
-    ContractionSchedule schedule;
-    Packing packing;
-    Index panels;  ///< the temporary that `packing` describes
-  };
-
   /// Each split of K writes sums of its own, and a reduction adds them.
   struct SplitK {
     Index count;
@@ -56,11 +50,17 @@ struct ContractionConfig {
     Access total;
   };
 
+  /// As the kernel sees it.
+  const ContractionProblem& problem() const { return tiled ? tiled->problem() : *untiled; }
+
   ContractionMethod method = ContractionMethod::Reduction;
-  std::vector<FactorCopy> copies;             ///< that evaluate a factor, or put it into another order
-  std::optional<ContractionProblem> problem;  ///< as the kernel sees it
-  std::optional<PlainProduct> product;        ///< for the library
-  std::optional<Tiles> tiles;
+  std::vector<FactorCopy> copies;  ///< that evaluate a factor, or put it into another order
+  // These two are large, and small products would feel every copy of them.
+  std::unique_ptr<const ContractionProblem> untiled;
+  std::unique_ptr<const ScheduleSearch> tiled;  ///< with its kernel, its tiles and its packing
+  Index panels = 0;                             ///< the temporary for that packing
+  std::optional<PlainProduct> product;          ///< for the library
+
   std::optional<SplitK> splitK;
   std::optional<Access> staged;  ///< the results, in another order than the output's, into which they are then copied
 };

@@ -42,21 +42,23 @@ class TiledKernels {
 
   /// Appends the packing and the product.
   void append(const ContractionConfig& config, const Tree& tree) const {
-    const ContractionProblem& problem = *config.problem;
-    const ContractionSchedule& schedule = config.tiles->schedule;
+    const ContractionProblem& problem = config.problem();
+    const ContractionSchedule& schedule = config.tiled->schedule();
     const Index splits = config.splitK ? config.splitK->count : 1;
     const Index splitStride = config.splitK ? config.splitK->stride : 0;
-    const ContractionParams<Epilogue> params{{problem, schedule.tiles, splits, precision()},
-                                             {tree, problem, schedule.tiles, splitStride}};
     if constexpr (kHasTensorCores<T>) {
       if (schedule.shape.isWgmma()) {
-        const WgmmaParams<Epilogue> packed{params, packFactors<sizeof(T)>(gpu_, config)};
+        const WgmmaFactors factors = packFactors<sizeof(T)>(gpu_, config);
+        const auto& packed = *new (gpu_.roomFor<WgmmaParams<Epilogue>>()) WgmmaParams<Epilogue>{
+            {{problem, schedule.tiles, splits, precision()}, {tree, problem, schedule.tiles, splitStride}}, factors};
         problem.describe(gpu_, "Hopper contraction");
         return schedule.shape.kernel == ContractionKernel::Wgmma128
                    ? launchWgmma<WgmmaShape<T, true>>(packed, schedule)
                    : launchWgmma<WgmmaShape<T, false>>(packed, schedule);
       }
     }
+    const auto& params = *new (gpu_.roomFor<ContractionParams<Epilogue>>()) ContractionParams<Epilogue>{
+        {problem, schedule.tiles, splits, precision()}, {tree, problem, schedule.tiles, splitStride}};
     problem.describe(gpu_, usesTensorCores() ? "tensor-core contraction" : "contraction");
     using Wide = std::conditional_t<kHasTensorCores<T>, Mma128WideShape<T>, Mma128Shape<T>>;
     if (schedule.shape.kernel == ContractionKernel::Mma32) {

@@ -237,8 +237,10 @@ inline namespace WEFT_ENTRY_ABI {
 /// Appends the packing that a configuration asks for, of factors whose elements have this size.
 template <int Size>
 WgmmaFactors packFactors(Gpu& gpu, const ContractionConfig& config) {
-  const ContractionProblem& problem = *config.problem;
-  const auto& [choice, schedule, packing, panels] = *config.tiles;
+  const ContractionProblem& problem = config.problem();
+  const ContractionSchedule& schedule = config.tiled->schedule();
+  const Packing packing = config.tiled->packing();
+  const Index panels = config.panels;
   const ContractionTiles& tiles = schedule.tiles;
   const auto packSide = [&](const PackTarget& target) {
     const auto* expression = static_cast<const PackableExpression*>(problem.sides[target.isLhs ? 0 : 1].expression);

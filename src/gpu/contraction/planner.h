@@ -19,7 +19,7 @@ class ContractionPlanner {
 
   ContractionMethod decide() {
     if (target_.choice) {
-      ScheduleSearch forced(given_, shapes(), target_.choice);
+      auto forced = std::make_unique<ScheduleSearch>(given_, shapes(), target_.choice);
       return tryTiles(forced) ? ContractionMethod::Tiles : ContractionMethod::SeparateEpilogue;
     }
     if (target_.hasEpilogue) return tryWithEpilogue() ? ContractionMethod::Tiles : ContractionMethod::SeparateEpilogue;
@@ -49,9 +49,9 @@ class ContractionPlanner {
     if (!target_.kernels || !route_.suitsTiles() || route_.separatesBatches(kOut) ||
         route_.separatesBatches(given_.lhs) || route_.separatesBatches(given_.rhs))
       return false;
-    ScheduleSearch search(given_, shapes());
-    search.search();
-    return splitsOf(search) == 1 && tryTiles(search);
+    auto search = std::make_unique<ScheduleSearch>(given_, shapes());
+    search->search();
+    return splitsOf(*search) == 1 && tryTiles(search);
   }
 
   /// Long factors that are each read several times had better agree on their order.
@@ -64,7 +64,7 @@ class ContractionPlanner {
     if (hasTwoOrdersOfLongK(given_) && given_.m.size() * given_.n.size() >= kResultsWorthACopy &&
         !given_.interleavesBatches(given_.lhs) && !given_.interleavesBatches(given_.rhs))
       tryOneOrderOfK(given_);
-    config_.copies.empty() ? config_.problem.emplace(given_) : config_.problem.emplace(problemFor(output()));
+    config_.untiled = std::make_unique<ContractionProblem>(config_.copies.empty() ? given_ : problemFor(output()));
   }
 
   /// True if an operand has moved.
@@ -84,10 +84,11 @@ class ContractionPlanner {
   WEFT_HOST_LIBRARY ContractionMethod chooseKernel(const ContractionProblem& problem) {
     if (tryLibrary(problem)) return ContractionMethod::Library;
     const Access& sums = problem.operands[kOut];
-    ScheduleSearch search(problem, shapes());
-    if (search.wantsOneOrderOfK() && tryOneOrderOfK(problem)) search = ScheduleSearch(problemFor(sums), shapes());
-    search.search();
-    if ((search.schedule().shape.isWgmma() || !problem.hasExpression()) && tryWholeOrSplit(search, sums))
+    auto search = std::make_unique<ScheduleSearch>(problem, shapes());
+    if (search->wantsOneOrderOfK() && tryOneOrderOfK(problem))
+      search = std::make_unique<ScheduleSearch>(problemFor(sums), shapes());
+    search->search();
+    if ((search->schedule().shape.isWgmma() || !problem.hasExpression()) && tryWholeOrSplit(search, sums))
       return ContractionMethod::Tiles;
     // Only packing can evaluate an expression.
     storeFactors();
@@ -100,32 +101,32 @@ class ContractionPlanner {
     if (!product || !target_.library->chooseAlgorithm(*product)) return false;
     if (product->workspaceBytes != 0 && (product->workspace = temporaries_.tryDeclare(product->workspaceBytes)) == 0)
       return false;
-    config_.problem.emplace(problem);
+    config_.untiled = std::make_unique<ContractionProblem>(problem);
     config_.product = product;
     return true;
   }
 
-  bool tryWholeOrSplit(ScheduleSearch& search, const Access& sums) {
+  bool tryWholeOrSplit(std::unique_ptr<ScheduleSearch>& search, const Access& sums) {
     static constexpr std::array<ElementType, 5> kTypesByLog2{{{1}, {2}, {4}, {8}, {16}}};
-    const Index splits = splitsOf(search);
+    const Index splits = splitsOf(*search);
     const auto partials =
         splits > 1 ? tryTemporary(sums, &kTypesByLog2.at(floorLog2(given_.types.accumulator.size)), 0, splits)
                    : std::nullopt;
     if (!partials) return tryTiles(search);
-    ScheduleSearch split(problemFor(*partials), shapes(), search.choice());
+    auto split = std::make_unique<ScheduleSearch>(problemFor(*partials), shapes(), search->choice());
     if (!tryTiles(split)) return false;
     config_.splitK = {splits, partials->distinctBytes(), sums};
     return true;
   }
 
-  /// False if a factor is an expression that cannot be packed.
-  WEFT_HOST_LIBRARY bool tryTiles(ScheduleSearch& search) {
+  /// Takes the search, unless a factor is an expression that cannot be packed.
+  WEFT_HOST_LIBRARY bool tryTiles(std::unique_ptr<ScheduleSearch>& search) {
     Index panels = 0;
-    if (search.schedule().shape.isWgmma() && (panels = temporaries_.tryDeclare(search.packing().bytes())) == 0)
-      search.packNothing();
-    if (panels == 0 && search.problem().hasExpression()) return false;
-    config_.problem.emplace(search.problem());
-    config_.tiles = {search.choice(), search.schedule(), search.packing(), panels};
+    if (search->schedule().shape.isWgmma() && (panels = temporaries_.tryDeclare(search->packing().bytes())) == 0)
+      search->packNothing();
+    if (panels == 0 && search->problem().hasExpression()) return false;
+    config_.tiled = std::move(search);
+    config_.panels = panels;
     return true;
   }
 

@@ -12,7 +12,7 @@ namespace {
 
 template <class T>
 void addSplits(Gpu& gpu, const ContractionConfig& config) {
-  std::array<Access, 2> operands{config.splitK->total, config.problem->operands[ContractionProblem::kOut]};
+  std::array<Access, 2> operands{config.splitK->total, config.problem().operands[ContractionProblem::kOut]};
   const int splitAxis = std::countr_one(operands[1].axes());
   operands[1].add(splitAxis, config.splitK->count, config.splitK->stride);
   Nest nest(operands, axisBit(splitAxis), ColMajor);
@@ -46,9 +46,9 @@ bool contract(Gpu& gpu, const ContractionProblem& problem) {
 
   for (const auto& [from, to] : config.copies) from.storeInto(gpu, to);
   if (config.method == ContractionMethod::Reduction) {
-    sumTerms<T>(gpu, config.problem->termOperands());
+    sumTerms<T>(gpu, config.problem().termOperands());
   } else if (config.method == ContractionMethod::Library) {
-    config.problem->describe(gpu, "cuBLASLt contraction");
+    config.problem().describe(gpu, "cuBLASLt contraction");
     target.library->append(*config.product);
   } else if constexpr (!Complex<T>) {
     kernels.append(config, {});

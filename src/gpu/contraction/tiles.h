@@ -130,14 +130,15 @@ struct ContractionTiles {
     constexpr Index kPerTile = 4;
     constexpr Index kSecondKernel = 6;
     const Index steps = k.tiles();
+    const Index all = tiles();
     const auto cost = [&](Index count) {
-      return ceilDiv(tiles() * count, residentBlocks) * (ceilDiv(steps, count) + kPerTile) +
+      return ceilDiv(all * count, residentBlocks) * (ceilDiv(steps, count) + kPerTile) +
              (count > 1 ? kSecondKernel : 0);
     };
     Index best = 1;
     for (Index waves = 1; waves <= 4; ++waves) {
-      const Index count = std::clamp<Index>(std::min(waves * residentBlocks / tiles(), most), 1, steps);
-      if (cost(count) * 10 < cost(best) * 9) best = count;
+      const Index count = std::clamp<Index>(std::min(waves * residentBlocks / all, most), 1, steps);
+      if (count != best && cost(count) * 10 < cost(best) * 9) best = count;
     }
     return ceilDiv(steps, ceilDiv(steps, best));
   }
