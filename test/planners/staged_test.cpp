@@ -231,7 +231,7 @@ TEST(Tiles, OfTheExampleInTheArchitecturePage) {
   for (Index address = 0; Access & operand : operands)
     std::tie(operand.type, operand.address) = std::pair(&type, address += 1 << 30);
   for (int slot = 0;
-       const auto [alongRows, alongColumns] : {std::pair(4, 4000), std::pair(16384, 4), std::pair(4, 0)}) {
+       const auto& [alongRows, alongColumns] : {std::pair(4, 4000), std::pair(16384, 4), std::pair(4, 0)}) {
     operands[slot].add(0, 1000, alongRows);
     operands[slot++].add(1, 4096, alongColumns);
   }
