@@ -166,13 +166,15 @@ class Detour {
 
 /// For operands that may overlap in part. Statements with equal trees share it.
 template <class Device, class Tree>
-WEFT_OUTLINE void storeFlatGuarded(const Device& device, const Tree& tree, FlatOperands<Tree::kOperands>& operands) {
-  const Index target = operands.row.addresses[0];
+WEFT_OUTLINE void storeFlatGuarded(const Device& device, const Tree& tree,
+                                   const FlatOperands<Tree::kOperands>& operands) {
   const bool hasHazard = operands.hasHazard();
+  // A copy stays in registers.
+  cpu::Row<Tree::kOperands> row = operands.row;
   Detour<typename Tree::Scalar> detour;
-  if (hasHazard) operands.row.addresses[0] = detour.begin(operands.count);
-  storeFlat(device, tree, operands.row, operands.count);
-  if (hasHazard) detour.end(pointerAt<typename Tree::Scalar>(target));
+  if (hasHazard) row.addresses[0] = detour.begin(operands.count);
+  storeFlat(device, tree, row, operands.count);
+  if (hasHazard) detour.end(pointerAt<typename Tree::Scalar>(operands.row.addresses[0]));
 }
 
 template <class Device, Node Destination, Node Source>

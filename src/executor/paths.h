@@ -62,8 +62,8 @@ struct Running {
   }
 
   template <Node Destination, Node Source>
-  WEFT_INLINE static void smallProduct(const Destination& destination, const Source& source) {
-    runSmallProduct(destination, source);
+  WEFT_INLINE static void smallProduct(const Destination& destination, const Source& source, const auto& extents) {
+    runSmallProduct(destination, source, extents);
   }
 
   template <Node Destination, Node Source>
@@ -104,9 +104,8 @@ struct Explaining {
   }
 
   template <Node Destination, Node Source>
-  void smallProduct(const Destination& destination, const Source& source) {
-    direct("contraction", product(destination.shape().extents), 2 * product(source.jointExtents()), destination,
-           source);
+  void smallProduct(const Destination& destination, const Source& source, const auto& extents) {
+    direct("contraction", product(destination.shape().extents), 2 * product(extents), destination, source);
   }
 
   template <Node Destination, Node Source>
@@ -167,7 +166,8 @@ WEFT_INLINE void takePath(Mode&& mode, const Device& device, const Destination& 
       mode.fixed(destination, source);
     } else {
       if constexpr (MayBeSmallProduct<Destination, Source>) {
-        if (isSmallProduct(source)) return mode.smallProduct(destination, source);
+        const auto extents = source.jointExtents();
+        if (isSmallProduct<Source::kRank>(extents)) return mode.smallProduct(destination, source, extents);
       } else if constexpr (MayBeOneRun<Destination, Source>) {
         if (isOneRun(source, device.numThreads()) && mode.oneRun(destination, source)) return;
       }

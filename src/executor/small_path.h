@@ -184,25 +184,25 @@ WEFT_HOT bool isApart(const A& a, const B& b) {
          addressOf(b.data() + product(b.shape().extents)) <= addressOf(a.data());
 }
 
-template <Node Source>
-WEFT_HOT bool isSmallProduct(const Source& source) {
+template <int Rank, std::size_t Count>
+WEFT_HOT bool isSmallProduct(const std::array<Index, Count>& extents) {
   constexpr Index kMostTerms = 2048;
-  const auto extents = source.jointExtents();
   Index count = 1;
   Index terms = 1;
-  for (int index = 0; index < Source::Indices::kCount; ++index) {
+  for (int index = 0; index < int{Count}; ++index) {
     if (extents[index] == 0 || extents[index] > kMostSmallElements) return false;
-    if (((index < Source::kRank ? count : terms) *= extents[index]) > kMostSmallElements) return false;
+    if (((index < Rank ? count : terms) *= extents[index]) > kMostSmallElements) return false;
   }
   return count * terms <= kMostTerms;
 }
 
 /// All of it is inlined, so that axes which the program spells out are constants.
 template <Node Destination, Node Source>
-WEFT_HOT void runSmallProduct(const Destination& destination, const Source& source) {
+WEFT_HOT void runSmallProduct(const Destination& destination, const Source& source,
+                              const Extents<Source::Indices::kCount>& extents) {
   using Small = SmallProduct<Source::Indices::kCount>;
   const auto& indices = source.indices.ofAxes();
-  const Small product{source.jointExtents(), Small::stridesOf(source.first(), indices.data()),
+  const Small product{extents, Small::stridesOf(source.first(), indices.data()),
                       Small::stridesOf(source.second(), indices.data() + ChildOf<Source>::kRank)};
   product.template store<Source::kRank, Destination::kLayout, typename Source::Scalar>(
       destination.data(), source.first().data(), source.second().data(),

@@ -27,7 +27,7 @@ struct AxisPairs {
   static constexpr bool kIsPairwise = true;
   static constexpr const char* kName = "contract";
 
-  EIGEN_DEVICE_FUNC Extents<LhsRank + RhsRank> ofAxes() const {
+  EIGEN_DEVICE_FUNC WEFT_HOT Extents<LhsRank + RhsRank> ofAxes() const {
     Extents<LhsRank + RhsRank> indices{};
     int next = 0;
     for (int axis = 0; axis < LhsRank; ++axis) indices[axis] = contains(axisSetOf(pairs.first), axis) ? 0 : next++;
@@ -48,7 +48,7 @@ struct AxisPairs {
     }
   }
 
-  EIGEN_DEVICE_FUNC Extents<kCount> extents(const Extents<LhsRank>& lhs, const Extents<RhsRank>& rhs) const {
+  EIGEN_DEVICE_FUNC WEFT_HOT Extents<kCount> extents(const Extents<LhsRank>& lhs, const Extents<RhsRank>& rhs) const {
     const auto indices = ofAxes();
     Extents<kCount> joint{};
     for (int axis = 0; axis < LhsRank; ++axis) joint[indices[axis]] = lhs[axis];

@@ -139,7 +139,11 @@ WEFT_LIBRARY Index setDense(Access& access, IndexSpan extents, int layout) {
 /// The axes of a set, fastest first.
 WEFT_LIBRARY InlineVector<int, kMaxRank> axesInLayout(AxisSet axes, int layout) {
   InlineVector<int, kMaxRank> ordered;
-  for (; axes != 0; axes &= axes - 1) ordered.insert(layout == ColMajor ? ordered.size() : 0, std::countr_zero(axes));
+  while (axes != 0) {
+    const int axis = layout == ColMajor ? std::countr_zero(axes) : static_cast<int>(std::bit_width(axes)) - 1;
+    ordered.push(axis);
+    axes ^= axisBit(axis);
+  }
   return ordered;
 }
 

@@ -10,6 +10,16 @@ using Cuts = InlineVector<Index, kMaxRank>;
 
 /// Adds the coordinates at which an access's modes of `axis` wrap. False, with no change, if they do not nest.
 WEFT_LIBRARY bool addCuts(Cuts& cuts, const Access& access, int axis) {
+  // Nearly always an axis has one mode at most, and needs no search.
+  const Mode* only = nullptr;
+  int count = 0;
+  for (const Mode& mode : access.modes) {
+    only = mode.axis == axis ? &mode : only;
+    count += mode.axis == axis ? 1 : 0;
+  }
+  if (count == 1 && cuts.empty()) cuts.push(only->extent);
+  if (count == 0 || (count == 1 && cuts.size() == 1 && cuts[0] == only->extent)) return true;
+
   Cuts joined = cuts;
   Index cut = 1;
   for (const Mode& mode : access.modes) {
