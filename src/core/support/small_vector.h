@@ -17,6 +17,8 @@ WEFT_LIBRARY void* regrown(void* elements, Index count, Index capacity, Index el
 /// A vector that holds its first elements inside itself, so that small problems do not allocate.
 template <class T, std::size_t Inside>
 class SmallVector {
+  static constexpr std::size_t kElementSize = sizeof(T);  // NOLINT(bugprone-sizeof-expression): T may be a pointer
+
  public:
   SmallVector() {}  // NOLINT(modernize-use-equals-default): `= default` would let `{}` zero the whole storage.
   /// Numbers are left uninitialised.
@@ -53,7 +55,7 @@ class SmallVector {
     if (count <= capacity_) return;
     const Index capacity = std::max(count, 2 * capacity_);
     if constexpr (std::is_trivially_copyable_v<T>) {
-      data_ = static_cast<T*>(regrown(data_, size_, capacity, sizeof(T), capacity_ > Index{Inside}));
+      data_ = static_cast<T*>(regrown(data_, size_, capacity, kElementSize, capacity_ > Index{Inside}));
       capacity_ = capacity;
     } else {
       grow(capacity);
@@ -101,7 +103,7 @@ class SmallVector {
  private:
   WEFT_OUTLINE void grow(Index capacity) {
     SmallVector larger;
-    larger.data_ = static_cast<T*>(allocateAligned(bytesFor(capacity, sizeof(T))));
+    larger.data_ = static_cast<T*>(allocateAligned(bytesFor(capacity, kElementSize)));
     larger.capacity_ = capacity;
     for (; larger.size_ < size_; ++larger.size_) new (larger.end()) T(data_[larger.size_]);
     release();
@@ -118,7 +120,7 @@ class SmallVector {
   T* data_ = reinterpret_cast<T*>(storage_);
   Index size_ = 0;
   Index capacity_ = Inside;
-  alignas(sizeof(T) * Inside >= 1024 ? kHostAlignment : alignof(T)) unsigned char storage_[sizeof(T) * Inside];
+  alignas(kElementSize* Inside >= 1024 ? kHostAlignment : alignof(T)) unsigned char storage_[kElementSize * Inside];
 };
 
 /// Working memory that is on the stack if it takes no more than `Bytes`.
