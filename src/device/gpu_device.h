@@ -136,8 +136,9 @@ class GpuDevice {
     const LaunchDims dims = launchDims(KernelFamily::Elementwise);
     const auto blocks = static_cast<unsigned>(std::min<Index>(detail::ceilDiv(count, dims.block), dims.grid));
     void* arguments[] = {&begin, &count, &value};
-    detail::checkCuda(cudaLaunchKernel(&detail::gpu::fillKernel<T>, blocks, dims.block, arguments, 0, stream()),
-                      "fill");
+    const auto* kernel = reinterpret_cast<const void*>(&detail::gpu::fillKernel<T>);
+    stream_->loadingKernel("fill",
+                           [&] { return cudaLaunchKernel(kernel, blocks, dims.block, arguments, 0, stream()); });
     stream_->trust(begin, count * sizeof(T));
   }
   template <class T>

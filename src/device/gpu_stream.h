@@ -71,6 +71,20 @@ class GpuStream {
   void* allocate(std::size_t bytes) const { return fresh(tryAllocate(bytes), bytes); }
   void free(void* block) const { release(block, !home_->hasPool()); }
 
+  /// Makes a CUDA call that may load a kernel, and that does nothing if it fails. The driver needs memory for the code,
+  /// and cannot take what the pool keeps.
+  template <std::invocable Call>
+  void loadingKernel(const char* operation, const Call& call) const {
+    cudaError_t status = call();
+    if (status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      if (!isCapturing(handle())) checkCuda(cudaStreamSynchronize(handle()), operation);
+      home_->trim();
+      status = call();
+    }
+    checkCuda(status, operation);
+  }
+
   /// Memory for a tensor. No graph allocates or frees it, so a graph can be launched any number of times.
   void* allocateLasting(std::size_t bytes) const {
     const GpuScope scope(ordinal_);

@@ -100,7 +100,8 @@ class Gpu : public Program {
     int each = 0;
     const int shared = settings.sharedBytes(sharedBytes);
     allowShared(reinterpret_cast<const void*>(kernel), shared);
-    checkCuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, shared), "kernel launch");
+    stream().loadingKernel(
+        "kernel launch", [&] { return cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, shared); });
     return std::clamp(each * limits().multiprocessors, 1, settings.maxBlocks(threads));
   }
 
@@ -108,10 +109,10 @@ class Gpu : public Program {
   /// GPU's.
   WEFT_HOST_LIBRARY cudaFuncAttributes attributesOf(const void* kernel) const {
     using Known = std::map<const void*, cudaFuncAttributes>;
-    return stream().withAttachment<Known>([kernel](Known& known) {
+    return stream().withAttachment<Known>([this, kernel](Known& known) {
       if (const auto found = known.find(kernel); found != known.end()) return found->second;
       cudaFuncAttributes attributes{};
-      checkCuda(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes");
+      stream().loadingKernel("cudaFuncGetAttributes", [&] { return cudaFuncGetAttributes(&attributes, kernel); });
       return known[kernel] = attributes;
     });
   }
@@ -167,8 +168,9 @@ class Gpu : public Program {
     constexpr int kSharedWithoutAsking = 48 * 1024;
     if (bytes <= kSharedWithoutAsking) return;
     // Always the same value, so that threads launching one kernel cannot undo each other.
-    checkCuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limits().sharedMemoryPerBlock),
-              "cudaFuncSetAttribute");
+    stream().loadingKernel("cudaFuncSetAttribute", [&] {
+      return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limits().sharedMemoryPerBlock);
+    });
   }
 
   void start(const Launch& launch) const {
@@ -184,7 +186,7 @@ class Gpu : public Program {
       attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
       attribute.val.programmaticStreamSerializationAllowed = config.numAttrs = 1;
     }
-    checkCuda(cudaLaunchKernelExC(&config, launch.kernel, arguments), "kernel launch");
+    stream().loadingKernel("kernel launch", [&] { return cudaLaunchKernelExC(&config, launch.kernel, arguments); });
   }
 
   const GpuDevice& device_;

@@ -16,6 +16,7 @@ struct Marks {
     auto* marked = context.template allocate<MarkedWord>(groups * MarkedWord::kPerGroup);
     auto* totals = context.template allocate<Index>(groups);
     context.mark(marked, totals, size, test);
+    context.runSoFar();  // so that the device works while the rest is planned
     const auto running = denseNode<ColMajor>(totals, Extents<1>{groups});
     context.assign(running, scanNode("cumsum", Sum<Index>{}, running, 0, false));
     words = marked;
@@ -242,6 +243,7 @@ auto dynamicPartition(const Device& device, const X& x, const Parts& parts, Inde
   for (Index part = 0; part < count; ++part) {
     const Index length = starts[part + 1] - starts[part];
     detail::gatherAt(context, nextResult(length), slices, grid, runs.order + starts[part], length);
+    context.runSoFar();  // while the next result is allocated
   }
   context.finish();
   return results;
