@@ -65,9 +65,9 @@
 #endif
 #define WEFT_LIBRARY_COLD __attribute__((cold)) WEFT_LIBRARY
 
-// The same where only C++ files can share that copy: in WEFT_ABI, of which every CUDA file has its own, and inside a
-// class, where nvcc drops the `inline` that gnu_inline needs.
-#if WEFT_HAS_CUDA
+// The same in WEFT_ABI and inside a class, where only GCC's files can share that copy. Every CUDA file has its own
+// WEFT_ABI, nvcc drops the `inline` of a member, and Clang's `used` emits only one of a constructor's two symbols.
+#if WEFT_HAS_CUDA || defined(__clang__)
 #define WEFT_HOST_LIBRARY __attribute__((noinline)) inline
 #else
 #define WEFT_HOST_LIBRARY WEFT_LIBRARY

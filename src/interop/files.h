@@ -106,7 +106,9 @@ class InputFile : public File {
 /// Writes beside the target, which `commit` then replaces in one step. Links, the owner and the permissions stay.
 class ReplacementFile : public File {
  public:
-  ReplacementFile(const char* operation, const std::string& path);
+  ReplacementFile(const char* operation, const std::string& path) : File(operation, path), target_(followLinks(path)) {
+    openTemporary();
+  }
   ~ReplacementFile() {
     if (descriptor >= 0) ::close(std::exchange(descriptor, -1));
     if (!temporary_.empty()) ::unlink(temporary_.c_str());
@@ -123,6 +125,7 @@ class ReplacementFile : public File {
  private:
   /// The file that a write to the path would reach, which need not exist yet.
   std::string followLinks(const std::string& given) const;
+  void openTemporary();
   void renameToTarget();
 
   /// Gives the new file the old one's owner and permissions. False if it cannot, or if the old one has other names.

@@ -4,8 +4,7 @@
 
 namespace weft::detail {
 
-WEFT_LIBRARY ReplacementFile::ReplacementFile(const char* operation, const std::string& path)
-    : File(operation, path), target_(followLinks(path)) {
+WEFT_LIBRARY void ReplacementFile::openTemporary() {
   std::error_code error;
   const auto old = std::filesystem::status(target_, error);
   replaces_ = std::filesystem::exists(old);
