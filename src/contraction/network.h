@@ -53,7 +53,7 @@ WEFT_LIBRARY void reduceToPair(Program& program, Factors& factors, AxisSet outpu
     }
     axes.push(factor.leaves[0].axes());
   }
-  const auto steps = ContractionOrder(axes, output, extents).steps();
+  const auto steps = contractionOrder(axes, output, extents);
   for (const PairwiseStep& step : Span(steps).first(steps.size() - 1)) {
     std::array pair{factors[step.first], factors[step.second]};
     const Access partial = temporaryFrom(program, pair[0], pair[1], step.kept);

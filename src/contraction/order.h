@@ -2,6 +2,8 @@
 #pragma once
 
 #include <bit>
+#include <mutex>
+#include <vector>
 #include <tuple>
 
 #include "../core/support/small_vector.h"
@@ -99,5 +101,38 @@ class ContractionOrder {
   SmallVector<Subset, 16> subsets_;
   SmallVector<PairwiseStep, 16> steps_;
 };
+
+/// The search takes longer than many products do, so the latest orders are remembered.
+WEFT_LIBRARY SmallVector<PairwiseStep, 16> contractionOrder(Span<const AxisSet> factors, AxisSet output,
+                                                            IndexSpan extents) {
+  struct Known {
+    std::vector<AxisSet> problem;
+    std::vector<PairwiseStep> steps;
+  };
+  constexpr int kHashBits = 9;
+  static std::mutex mutex;
+  static auto* const known = new Known[1 << kHashBits];  // Never destroyed, as static destructors may multiply.
+
+  if (factors.size() == 2) return {1, PairwiseStep{0, 1, (factors[0] | factors[1]) & output}};
+  SmallVector<AxisSet, 64> problem(factors);
+  for (const Index extent : extents) problem.push(extent);
+  problem.push(output);
+  problem.push(factors.size());
+  std::uint64_t hash = 0;
+  for (const AxisSet word : problem) hash = std::rotl(hash, 7) + word;
+  // A problem has two places, so that two which meet do not push each other out.
+  Known* places = known + (hash * 0x9E3779B97F4A7C15ULL >> (64 - kHashBits) & ~std::uint64_t{1});
+  std::unique_lock lock(mutex);
+  for (const Known& place : Span(places, 2)) {
+    if (std::equal(problem.begin(), problem.end(), place.problem.begin(), place.problem.end()))
+      return SmallVector<PairwiseStep, 16>(Span(place.steps));
+  }
+  lock.unlock();
+  const auto steps = ContractionOrder(factors, output, extents).steps();
+  Known found{{problem.begin(), problem.end()}, {steps.begin(), steps.end()}};
+  lock.lock();
+  places[1] = std::exchange(places[0], std::move(found));
+  return steps;
+}
 
 }  // namespace weft::detail

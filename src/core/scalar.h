@@ -103,9 +103,14 @@ template <std::integral To, std::floating_point From>
 EIGEN_DEVICE_FUNC To saturate(From value) {
   constexpr To kLowest = std::numeric_limits<To>::lowest();
   constexpr To kLargest = std::numeric_limits<To>::max();
-  if (isNan(value)) return 0;
-  if (value >= pastLargest<To, From>()) return kLargest;
-  return value <= static_cast<From>(kLowest) ? kLowest : static_cast<To>(value);
+  // Only a maximum, a minimum and masks, so that a loop of these is vectorised.
+  constexpr From kPast = pastLargest<To, From>();
+  constexpr From kHighest = kPast - kPast * (std::numeric_limits<From>::epsilon() / 2);
+  const From raised = value > static_cast<From>(kLowest) ? value : static_cast<From>(kLowest);
+  auto result = static_cast<To>(raised < kHighest ? raised : kHighest);
+  if constexpr (std::numeric_limits<From>::digits < std::numeric_limits<To>::digits)
+    result |= static_cast<To>(-To{value >= kPast}) & kLargest;
+  return static_cast<To>(result & static_cast<To>(To{isNan(value)} - 1));
 }
 
 template <class To, class From>

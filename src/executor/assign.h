@@ -15,14 +15,14 @@ WEFT_OUTLINE void checkOutOfLine(const Destination& destination, const Source& s
   checkSameShape(destination.shape().extents, source.shape().extents);
 }
 
-/// Only the direct paths gain from checks that are inlined, and every statement would pay for them in compile time.
+/// Only work that is inlined gains from checks that are inlined, and every statement would pay for them in compile time.
 template <Node Destination, Node Source>
 EIGEN_DEVICE_FUNC WEFT_INLINE void checkAssignment(const Destination& destination, const Source& source) {
 #if !defined(__CUDA_ARCH__)
   if constexpr (kTakesDensePath<Destination, Source> && !isFixed<Destination>()) {
     // Passing copies lets the originals stay in registers.
     if (!operandsHave(destination.shape().extents, source)) checkOutOfLine(Destination(destination), Source(source));
-  } else if constexpr (!kMayGoDirectly<Destination, Source>) {
+  } else if constexpr (!kIsInlinedWork<Destination, Source>) {
     checkOutOfLine(destination, source);
   } else
 #endif

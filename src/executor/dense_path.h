@@ -19,13 +19,17 @@ constexpr bool isFlat() {
     return []<std::size_t... I>(std::index_sequence<I...>) {
       return (isFlat<ChildOf<N, I>, Rank, Layout>() && ...);
     }(ChildIndices<N>{});
+  } else if constexpr (N::kKind == NodeKind::View) {
+    using Child = ChildOf<N>;
+    return (N::View::kKeepsOrder || N::View::kSwapsLayout) && N::kRank == Rank && (N::kLayout == Layout || Rank <= 1) &&
+           !Child::kMayStretch && isFlat<Child, Child::kRank, Child::kLayout>();
   } else {
     return N::kKind == NodeKind::Constant;
   }
 }
 
 template <Node Destination, Node Source>
-inline constexpr bool kAreFlat = isFlat<Destination, Destination::kRank, Destination::kLayout>() &&
+inline constexpr bool kAreFlat = Destination::kKind == NodeKind::Memory && isFlat<Destination, Destination::kRank, Destination::kLayout>() &&
                                  isFlat<Source, Destination::kRank, Destination::kLayout>();
 
 template <Node Destination, Node Source>
@@ -48,7 +52,7 @@ WEFT_HOT bool operandsHave(const std::array<Index, Rank>& extents, const N& node
 
 template <Node Destination, Node Source>
 constexpr bool mayOverlapInPart() {
-  if constexpr (Source::kKind == NodeKind::Map) {
+  if constexpr (Source::kKind == NodeKind::Map || Source::kKind == NodeKind::View) {
     return []<std::size_t... I>(std::index_sequence<I...>) {
       return (mayOverlapInPart<Destination, ChildOf<Source, I>>() || ...);
     }(ChildIndices<Source>{});
@@ -94,7 +98,7 @@ WEFT_HOT void locateFlat([[maybe_unused]] const N& node, [[maybe_unused]] cpu::R
   if constexpr (N::kKind == NodeKind::Memory) {
     row.addresses[Slot] = addressOf(node.data());
     row.strides[Slot] = sizeof(typename N::Scalar);
-  } else if constexpr (N::kKind == NodeKind::Map) {
+  } else if constexpr (N::kKind == NodeKind::Map || N::kKind == NodeKind::View) {
     locateFlat<Slot>(node, row, ChildIndices<N>{});
   }
 }
@@ -132,7 +136,7 @@ inline constexpr Index kFlatBlock = 1024;
 template <class Tree>
 WEFT_HOT void storeFlat(const DefaultDevice&, const Tree& given, const cpu::Row<Tree::kOperands>& row, Index count) {
   cpu::HeldTree<Tree> tree = given;
-  cpu::storeRow<true>(tree, row, count);
+  cpu::storeRow(tree, row, count, true);
 }
 
 template <class Tree>

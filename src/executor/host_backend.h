@@ -1,6 +1,8 @@
 #pragma once
 
 #include "../cpu/contraction/driver.h"
+#include "../cpu/contraction/vector_product.h"
+#include "../cpu/convolution.h"
 #include "../cpu/elementwise/driver.h"
 #include "../cpu/fft.h"
 #include "../cpu/fold/reduce.h"
@@ -71,12 +73,11 @@ class HostBackend : public Host {
   template <class T>
   bool tryContract(const Access& target, FactorPair factors) {
     const ContractionProblem problem(kContractionTypes<T>, storingSums(target), factors);
-    if (!suitsBlocking(problem)) {
+    if (suitsBlocking(problem)) {
+      if (Complex<T> && !cpu::kMultipliesPackets<T>) return false;
+      if constexpr (!Complex<T> || cpu::kMultipliesPackets<T>) cpu::contract<T>(*this, problem, held(Load<T, 1>{}), 1);
+    } else if (!tryVectorProduct<T>(problem, factors)) {
       sumTerms<T>(std::array{target, factors[0].store(*this), factors[1].store(*this)});
-    } else if constexpr (Complex<T>) {
-      return false;
-    } else {
-      cpu::contract<T>(*this, problem, held(Load<T, 1>{}), 1);
     }
     return true;
   }
@@ -91,6 +92,9 @@ class HostBackend : public Host {
 
   template <class T>
   void convolve(Span<const Access> operands) {
+    if constexpr (cpu::kMultipliesPackets<T>) {
+      if (cpu::tryConvolve<T>(*this, operands)) return;
+    }
     sumTerms<T>(operands);
   }
 
@@ -113,6 +117,20 @@ class HostBackend : public Host {
   }
 
  private:
+  template <class T>
+  bool tryVectorProduct([[maybe_unused]] const ContractionProblem& given, [[maybe_unused]] FactorPair factors) {
+    if constexpr (cpu::kMultipliesPackets<AccumulatorOf<T>>) {
+      if (given.n.size() > 1) std::swap(factors[0], factors[1]);
+      factors[1].store(*this);
+      ContractionProblem problem(given.types, Span(given.operands).first(given.epilogueOperands), factors);
+      if (!cpu::orientForVector(problem, threads())) return false;
+      cpu::multiplyByVector<T>(*this, problem);
+      return true;
+    } else {
+      return false;
+    }
+  }
+
   /// Sums the products of operands 1 and 2 over the axes that operand 0 lacks.
   template <class T>
   void sumTerms(Span<const Access> operands) {

@@ -48,7 +48,7 @@ WEFT_HELD bool contract<half>(Gpu&, const ContractionProblem&);
 namespace weft::detail {
 inline namespace WEFT_ABI {
 
-#define WEFT_COPY(Size) WEFT_HELD void cpu::copyPlane<Size>(cpu::Plane, cpu::Plane, Index, Index);
+#define WEFT_COPY(Size) WEFT_HELD void cpu::copyPlane<Size>(const cpu::Plane&, const cpu::Plane&, Index, Index);
 #define WEFT_FOLD(...)                                                        \
   WEFT_HELD void cpu::reduce(Host&, const cpu::Folding<__VA_ARGS__>&, Nest&); \
   WEFT_HELD void cpu::foldRows<__VA_ARGS__>(const cpu::RowPass&, const cpu::Strip&, Index);

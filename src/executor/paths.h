@@ -4,6 +4,7 @@
 #include "compute_dense.h"
 #include "compute_operation.h"
 #include "dense_path.h"
+#include "direct/path.h"
 #include "gpu_backend.h"
 #include "gpu_flat_path.h"
 #include "multi_output.h"
@@ -13,8 +14,8 @@ namespace weft::detail {
 inline namespace WEFT_ABI {
 
 template <Node Destination, Node Source>
-inline constexpr bool kMayGoDirectly = kTakesDensePath<Destination, Source> || takesFixedPath<Destination, Source>() ||
-                                       MayBeSmallProduct<Destination, Source> || MayBeOneRun<Destination, Source>;
+inline constexpr bool kIsInlinedWork =
+    kTakesDensePath<Destination, Source> || takesFixedPath<Destination, Source>() || MayBeOneRun<Destination, Source>;
 
 /// `Planner` is an `Evaluator`, or the one for flat work on a GPU. `plan` is told whether it is the first try.
 template <class Planner, class Device>
@@ -43,7 +44,7 @@ struct Running {
   template <class Planner, class Device, Node Destination, Node Source>
   WEFT_INLINE static void planned(const Device& device, const Destination& destination, const Source& source) {
     using Work = Assignment<Planner, Destination, Source>;
-    if constexpr (kMayGoDirectly<Destination, Source>) {
+    if constexpr (kIsInlinedWork<Destination, Source>) {
       // Passing copies lets the originals stay in registers.
       planAndRun<Planner>(device, Work{Destination(destination), Source(source)});
     } else {
@@ -62,8 +63,8 @@ struct Running {
   }
 
   template <Node Destination, Node Source>
-  WEFT_INLINE static void smallProduct(const Destination& destination, const Source& source, const auto& extents) {
-    runSmallProduct(destination, source, extents);
+  WEFT_INLINE static bool small(const Destination& destination, const Source& source) {
+    return direct::tryAssign(destination, source, nullptr);
   }
 
   template <Node Destination, Node Source>
@@ -86,7 +87,7 @@ struct Explaining {
   template <class Device, Node Destination, Node Source>
   void dense(const Device&, const Destination& destination, const Source& source) {
     const FlatOperands operands(destination, source);
-    direct("elementwise", operands.count, operands.count * decltype(treeOf(source))::kOperations, destination, source);
+    inlined("elementwise", operands.count, operands.count * decltype(treeOf(source))::kOperations, destination, source);
     if (!mayOverlapInPart<Destination, Source>() || !operands.hasHazard()) return;
     plan.temporaries = 1;
     plan.temporaryBytes = plan.workspaceBytes = operands.count * operands.row.strides[0];
@@ -99,13 +100,16 @@ struct Explaining {
       reduction(destination, source);
     } else {
       constexpr Index kCount = Destination::kFixedSize;
-      direct("elementwise", kCount, kCount * decltype(treeOf(source))::kOperations, destination, source);
+      inlined("elementwise", kCount, kCount * decltype(treeOf(source))::kOperations, destination, source);
     }
   }
 
   template <Node Destination, Node Source>
-  void smallProduct(const Destination& destination, const Source& source, const auto& extents) {
-    direct("contraction", product(destination.shape().extents), 2 * product(extents), destination, source);
+  bool small(const Destination& destination, const Source& source) {
+    cpu::DirectCost cost;
+    if (!direct::tryAssign(destination, source, &cost)) return false;
+    addKernel(plan, {"small", {{product(destination.shape().extents)}}, cost.bytes, cost.flops, 0, true});
+    return true;
   }
 
   template <Node Destination, Node Source>
@@ -120,11 +124,11 @@ struct Explaining {
   template <Node Destination, Node Source>
   void reduction(const Destination& destination, const Source& source) {
     const Index count = product(source.first().shape().extents);
-    direct("reduce", count, count * (1 + decltype(treeOf(source.first()))::kOperations), destination, source);
+    inlined("reduce", count, count * (1 + decltype(treeOf(source.first()))::kOperations), destination, source);
   }
 
   template <Node Destination, Node Source>
-  void direct(const char* name, Index count, Index flops, const Destination& destination, const Source& source) {
+  void inlined(const char* name, Index count, Index flops, const Destination& destination, const Source& source) {
     if (product(destination.shape().extents) == 0) return;
     std::vector<AddressRange> read;
     Index bytes = destination.range().end - destination.range().begin;
@@ -165,11 +169,10 @@ WEFT_INLINE void takePath(Mode&& mode, const Device& device, const Destination& 
     } else if constexpr (takesFixedPath<Destination, Source>()) {
       mode.fixed(destination, source);
     } else {
-      if constexpr (MayBeSmallProduct<Destination, Source>) {
-        const auto extents = source.jointExtents();
-        if (isSmallProduct<Source::kRank>(extents)) return mode.smallProduct(destination, source, extents);
-      } else if constexpr (MayBeOneRun<Destination, Source>) {
+      if constexpr (MayBeOneRun<Destination, Source>) {
         if (isOneRun(source, device.numThreads()) && mode.oneRun(destination, source)) return;
+      } else if constexpr (direct::kMayRun<Destination, Source>) {
+        if (mode.small(destination, source)) return;
       }
       mode.template planned<Evaluator<Device>>(device, destination, source);
     }

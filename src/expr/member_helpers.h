@@ -23,7 +23,9 @@ EIGEN_DEVICE_FUNC auto selectNode(Condition condition, Then&& then, Otherwise&& 
 template <Node N, class Exponent>
 EIGEN_DEVICE_FUNC auto powerNode(N node, Exponent&& exponent) {
   using T = typename N::Scalar;
-  if constexpr (std::is_integral_v<std::remove_cvref_t<Exponent>> && !std::is_integral_v<T>) {
+  if constexpr (HalfFloat<T> && Number<std::remove_cvref_t<Exponent>> && !Complex<std::remove_cvref_t<Exponent>>) {
+    return convertNode<T>(powerNode(convertNode<float>(std::move(node)), exponent));
+  } else if constexpr (std::is_integral_v<std::remove_cvref_t<Exponent>> && !std::is_integral_v<T>) {
     return MapNode(IntegerPower<T>{static_cast<std::int64_t>(exponent)}, std::move(node));
   } else {
     return mapWith<Power>(std::move(node), std::forward<Exponent>(exponent));

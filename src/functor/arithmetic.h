@@ -4,7 +4,7 @@
 #include "../core/eigen_adapter.h"
 #include "../core/kernel_context.h"
 #include "../core/promotion.h"
-#include "complex_math.h"
+#include "packet_math.h"
 
 namespace weft::detail {
 
@@ -27,6 +27,18 @@ WEFT_ARITHMETIC_FUNCTOR(Multiply, "operator*", multiply, pmul, eigen::packet_tra
 WEFT_ARITHMETIC_FUNCTOR(Divide, "operator/", divide, pdiv, RealFloat<T>&& eigen::packet_traits<T>::HasDiv)
 #undef WEFT_ARITHMETIC_FUNCTOR
 
+template <Complex Z>
+struct Divide<Z> {
+  static constexpr const char* kName = "operator/";
+  static constexpr bool kHasPacketOp = !WEFT_FINITE_MATH;
+
+  EIGEN_DEVICE_FUNC Z operator()(const Z& a, const Z& b) const { return math::divide(a, b); }
+  template <class P>
+  WEFT_HOT P packetOp(const P& a, const P& b) const {
+    return packets::divide(a, b);
+  }
+};
+
 EIGEN_DEVICE_FUNC WEFT_COLD inline void reportDivisionByZero([[maybe_unused]] FaultSink sink, const char* operation) {
 #if defined(__CUDA_ARCH__)
   // The host could not read this kernel's own copy of the name.
@@ -42,6 +54,8 @@ struct IntegerDivision {
   static constexpr const char* kName = GivesRemainder ? "operator%" : "operator/";
   static constexpr unsigned kNeeds = MayBeZero ? kNeedsFaultSink : 0;
   static constexpr bool kIsPure = true;
+  static constexpr bool kFitsDouble = sizeof(T) <= 4 && !std::is_same_v<T, bool>;
+  static constexpr bool kHasPacketOp = MayBeZero && std::is_same_v<T, std::int32_t>;
   using ByNonZero = IntegerDivision<T, GivesRemainder, false>;
 
   void bind(const KernelContext& context) { faults = context.faults; }
@@ -51,13 +65,38 @@ struct IntegerDivision {
       reportDivisionByZero(faults, kName);
       return 0;
     }
+#if !defined(__CUDA_ARCH__)
+    if constexpr (!MayBeZero && kFitsDouble) return throughDouble(a, b);
+#endif
     if constexpr (std::is_signed_v<T>) {
       if (b == -1) return GivesRemainder ? T(0) : math::subtract(T(0), a);
     }
     return static_cast<T>(GivesRemainder ? a % b : a / b);
   }
 
+  template <class P>
+  WEFT_HOT P packetOp(const P& a, const P& b) const {
+    if (eigen::predux_any(eigen::pcmp_eq(b, eigen::pzero(b)))) reportDivisionByZero(faults, kName);
+    T dividends[packets::kLanesOf<P>];
+    T divisors[packets::kLanesOf<P>];
+    eigen::pstoreu(dividends, a);
+    eigen::pstoreu(divisors, b);
+    for (int i = 0; i < packets::kLanesOf<P>; ++i) dividends[i] = throughDouble(dividends[i], divisors[i]);
+    return eigen::ploadu<P>(dividends);
+  }
+
   FaultSink faults{};
+
+ private:
+  /// CPUs divide only floating numbers by packets. The reciprocal is a little too large, which keeps exact quotients
+  /// from being rounded down, and is too little to reach the next integer.
+  WEFT_HOT static T throughDouble(T a, T b) {
+    const double reciprocal = (1 + 0x1p-50) / std::abs(static_cast<double>(b));
+    const auto magnitude = static_cast<T>(static_cast<double>(a) * reciprocal);
+    const auto sign = static_cast<T>(std::is_signed_v<T> ? b >> (8 * sizeof(T) - 1) : 0);
+    const T quotient = math::subtract(static_cast<T>(magnitude ^ sign), sign);
+    return GivesRemainder ? math::subtract(a, math::multiply(quotient, b)) : quotient;
+  }
 };
 
 template <std::integral T>
@@ -122,8 +161,8 @@ template <std::integral T>
 struct Remainder<T> : IntegerDivision<T, true> {};
 WEFT_BINARY_FUNCTOR(ShiftLeft, "operator<<", T, shifted<true>(a, b))
 WEFT_BINARY_FUNCTOR(ShiftRight, "operator>>", T, shifted<false>(a, b))
-WEFT_BINARY_FUNCTOR(LogicalAnd, "operator&&", T, isTrue(a) && isTrue(b))
-WEFT_BINARY_FUNCTOR(LogicalOr, "operator||", T, isTrue(a) || isTrue(b))
+WEFT_BINARY_FUNCTOR(LogicalAnd, "operator&&", T, int{isTrue(a)} & int{isTrue(b)})
+WEFT_BINARY_FUNCTOR(LogicalOr, "operator||", T, int{isTrue(a)} | int{isTrue(b)})
 WEFT_BINARY_FUNCTOR(Less, "operator<", bool, a < b)
 WEFT_BINARY_FUNCTOR(LessEqual, "operator<=", bool, a <= b)
 WEFT_BINARY_FUNCTOR(Greater, "operator>", bool, a > b)
@@ -202,9 +241,12 @@ struct Extremum {
     if constexpr (std::is_integral_v<T>) {
       return IsMax ? eigen::pmax(a, b) : eigen::pmin(a, b);
     } else {
-      const P better = eigen::pselect(IsMax ? eigen::pcmp_lt(a, b) : eigen::pcmp_lt(b, a), b, a);
       const P& tested = NanMode == PropagateNumbers ? a : b;
-      return eigen::pselect(eigen::pcmp_eq(tested, tested), better, b);
+#if defined(EIGEN_VECTORIZE_SSE)  // These give their first argument for NaN and for equals.
+      return packets::whereNan(tested, b, IsMax ? eigen::pmax(a, b) : eigen::pmin(a, b));
+#else
+      return packets::whereNan(tested, b, IsMax ? packets::whereLess(a, b, b, a) : packets::whereLess(b, a, b, a));
+#endif
     }
   }
 };

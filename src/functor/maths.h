@@ -45,33 +45,44 @@ struct KeepingNan : FromEigen<T, EigenFunctor> {
     static_assert(!Complex<T>, "weft: " #eigenName " needs real numbers"); \
   };
 
-#define WEFT_FUNCTION(Name, eigenName, complexName)                                                    \
+#define WEFT_FUNCTION(Name, eigenName, complexName, ...)                                               \
   template <class T>                                                                                   \
   struct Name : FromEigen<T, eigen::scalar_##eigenName##_op<T>> {};                                    \
   template <class R>                                                                                   \
   struct Name<std::complex<R>> {                                                                       \
     EIGEN_DEVICE_FUNC auto operator()(const std::complex<R>& z) const { return math::complexName(z); } \
+    __VA_ARGS__                                                                                        \
   };
 
-WEFT_FUNCTION(Negate, opposite, negate)
-WEFT_FUNCTION(Abs, abs, abs)
-WEFT_FUNCTION(Conjugate, conjugate, conjugate)
-WEFT_FUNCTION(Sign, sign, sign)
-WEFT_FUNCTION(Square, square, square)
-WEFT_FUNCTION(Cube, cube, cube)
-WEFT_FUNCTION(Inverse, inverse, inverse)
-WEFT_FUNCTION(Sqrt, sqrt, sqrt)
-WEFT_FUNCTION(Rsqrt, rsqrt, rsqrt)
-WEFT_FUNCTION(Exp, exp, exp)
-WEFT_FUNCTION(Expm1, expm1, expm1)
-WEFT_FUNCTION(Log, log, log)
-WEFT_FUNCTION(Log1p, log1p, log1p)
-WEFT_FUNCTION(Log2, log2, log2)
-WEFT_FUNCTION(Tanh, tanh, tanh)
-WEFT_FUNCTION(Sigmoid, logistic, sigmoid)
+// The same with packets of complex numbers.
+#define WEFT_PACKET_FUNCTION(Name, eigenName, complexName, isExact)                                              \
+  WEFT_FUNCTION(                                                                                                 \
+      Name, eigenName, complexName, static constexpr bool kHasPacketOp = !WEFT_FINITE_MATH;                      \
+      static constexpr bool kIsExact = isExact;                                                                  \
+      template <class P> WEFT_HOT auto packetOp(const P& z) const->decltype(packets::complexName(z)) {           \
+        return packets::complexName(z);                                                                          \
+      })
+
+WEFT_PACKET_FUNCTION(Negate, opposite, negate, true)
+WEFT_PACKET_FUNCTION(Conjugate, conjugate, conjugate, true)
+WEFT_PACKET_FUNCTION(Square, square, square, false)
+WEFT_PACKET_FUNCTION(Cube, cube, cube, false)
+WEFT_PACKET_FUNCTION(Inverse, inverse, inverse, false)
+WEFT_PACKET_FUNCTION(Sqrt, sqrt, sqrt, false)
+WEFT_PACKET_FUNCTION(Rsqrt, rsqrt, rsqrt, false)
+WEFT_PACKET_FUNCTION(Exp, exp, exp, false)
+WEFT_PACKET_FUNCTION(Log, log, log, false)
+WEFT_FUNCTION(Abs, abs, abs, )
+WEFT_FUNCTION(Sign, sign, sign, )
+WEFT_FUNCTION(Expm1, expm1, expm1, )
+WEFT_FUNCTION(Log1p, log1p, log1p, )
+WEFT_FUNCTION(Log2, log2, log2, )
+WEFT_FUNCTION(Tanh, tanh, tanh, )
+WEFT_FUNCTION(Sigmoid, logistic, sigmoid, )
 
 template <std::integral T>
 struct Inverse<T> : Divide<T> {
+  static constexpr bool kHasPacketOp = false;
   EIGEN_DEVICE_FUNC T operator()(T divisor) const { return Divide<T>::operator()(1, divisor); }
 };
 
@@ -146,6 +157,7 @@ WEFT_REAL_FUNCTION(BesselK0, bessel_k0, KeepingNan)
 WEFT_REAL_FUNCTION(BesselK0e, bessel_k0e, KeepingNan)
 WEFT_REAL_FUNCTION(BesselK1, bessel_k1, KeepingNan)
 WEFT_REAL_FUNCTION(BesselK1e, bessel_k1e, KeepingNan)
+#undef WEFT_PACKET_FUNCTION
 #undef WEFT_FUNCTION
 #undef WEFT_REAL_FUNCTION
 
@@ -186,7 +198,7 @@ EIGEN_DEVICE_FUNC bool isInfinite(const T& value) {
   if constexpr (Complex<T>) {
     return !isNan(value) && (isInfinite(value.real()) || isInfinite(value.imag()));
   } else if constexpr (RealFloat<T>) {
-    return !isFinite(value) && !isNan(value);
+    return (int{isFinite(value)} | int{isNan(value)}) == 0;
   } else {
     return false;
   }
@@ -209,12 +221,16 @@ WEFT_SCALAR_FUNCTION(Imag, imagPart(x))
 WEFT_SCALAR_FUNCTION(Arg, phase(x))
 WEFT_SCALAR_FUNCTION(IsNan, isNan(x))
 WEFT_SCALAR_FUNCTION(IsInf, isInfinite(x))
-WEFT_SCALAR_FUNCTION(IsFinite, !isNan(x) && !isInfinite(x))
+WEFT_SCALAR_FUNCTION(IsFinite, (int{isNan(x)} | int{isInfinite(x)}) == 0)
 #undef WEFT_SCALAR_FUNCTION
+
+template <class T>
+struct ScalarPower;
 
 template <class T>
 struct Power {
   static constexpr const char* kName = "pow";
+  using ByScalar = std::conditional_t<std::is_floating_point_v<T>, ScalarPower<T>, void>;
   static constexpr bool kHasPacketOp =
       std::is_floating_point_v<T> && eigen::functor_traits<eigen::scalar_pow_op<T, T>>::PacketAccess;
 
@@ -235,16 +251,49 @@ struct Power {
   }
 };
 
-/// x to an integer power. Small powers are a few products; larger ones would gather too much rounding error.
+/// x to an integer power. Small powers are a few products; larger ones would gather too much rounding error that way.
 template <class T>
 struct IntegerPower {
   static constexpr bool kIsPure = true;
-  std::int64_t exponent;
+  static constexpr bool kHasPacketOp = std::is_floating_point_v<T>;
 
   EIGEN_DEVICE_FUNC T operator()(const T& base) const {
-    using Wide = AccumulatorOf<T>;
-    if (exponent >= 0 && exponent <= 4) return convert<T>(math::powerBySquaring(convert<Wide>(base), exponent));
-    return convert<T>(Power<Wide>{}(convert<Wide>(base), convert<Wide>(exponent)));
+    if (exponent >= 0 && exponent <= 4) return math::powerBySquaring(base, exponent);
+    return Power<T>{}(base, convert<T>(exponent));
+  }
+  template <class P>
+  WEFT_HOT P packetOp(const P& base) const {
+    if (exponent >= -packets::kLargestWholePower && exponent <= packets::kLargestWholePower)
+      return packets::wholePower(base, static_cast<int>(exponent));
+    return packets::withScalarLanes(base, packets::splat<P>(1), *this, base);
+  }
+
+  std::int64_t exponent;
+};
+
+/// x to a floating power that is the same for all elements, and is often whole.
+template <class T>
+struct ScalarPower {
+  static constexpr bool kIsPure = true;
+  static constexpr bool kHasPacketOp = true;
+
+  EIGEN_DEVICE_FUNC T operator()(const T& base) const { return Power<T>{}(base, exponent); }
+  template <class P>
+  WEFT_HOT P packetOp(const P& base) const {
+    const int whole = std::abs(exponent) <= packets::kLargestWholePower ? static_cast<int>(exponent) : 0;
+    return static_cast<T>(whole) == exponent ? packets::wholePower(base, whole) : anyPower(base);
+  }
+
+  T exponent;
+
+ private:
+  template <class P>
+  WEFT_OUTLINE P anyPower(P base) const {
+    if constexpr (Power<T>::kHasPacketOp) {
+      return Power<T>{}.packetOp(base, packets::splat<P>(exponent));
+    } else {
+      return packets::withScalarLanes(base, packets::splat<P>(1), *this, base);
+    }
   }
 };
 

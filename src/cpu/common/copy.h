@@ -24,7 +24,7 @@ struct Plane {
 template <Index Size>
 class Copier {
  public:
-  static void copy(Plane to, Plane from, Index count, Index rows) {
+  WEFT_OUTLINE static void copy(Plane to, Plane from, Index count, Index rows) {
     const bool isShort = count < kShortRow && rows > count;
     if (to.inner == Size && from.inner == Size && count * Size >= kShortestChunk)
       return copyRows(to, from, count, rows);
@@ -83,13 +83,14 @@ class Copier {
       std::memcpy(value.data(), pointerAt<const void>(from.address), Size);
       if constexpr (kHasPackets) {
         const auto packet = eigen::pset1<Packet<Lane>>(numext::bit_cast<Lane>(value));
-        for (; i + kPacketSize<Lane> <= count; i += kPacketSize<Lane>)
-          eigen::pstoreu(pointerAt<Lane>(to.address) + i, packet);
+        for (; count >= kPacketSize<Lane> && i < count; keepScalar(i += kPacketSize<Lane>))
+          eigen::pstoreu(pointerAt<Lane>(to.address) + std::min(i, count - kPacketSize<Lane>), packet);
       }
       for (; i < count; ++i) std::memcpy(pointerAt<void>(to.address + i * Size), value.data(), Size);
     } else if (to.inner == Size && from.inner == -Size) {
       if constexpr (kHasPackets) {
-        for (; i + kPacketSize<Lane> <= count; i += kPacketSize<Lane>) {
+        for (; count >= kPacketSize<Lane> && i < count; i += kPacketSize<Lane>) {
+          i = std::min(i, count - kPacketSize<Lane>);
           const Lane* lowest = pointerAt<const Lane>(from.address) - (i + kPacketSize<Lane> - 1);
           eigen::pstoreu(pointerAt<Lane>(to.address) + i, eigen::preverse(eigen::ploadu<Packet<Lane>>(lowest)));
         }
@@ -160,8 +161,15 @@ class Copier {
 };
 
 template <Index Size>
-void copyPlane(Plane to, Plane from, Index count, Index rows) {
-  Copier<Size>::copy(to, from, count, rows);
+void copyPlane(const Plane& to, const Plane& from, Index count, Index rows) {
+  constexpr Index kFewElements = 24;
+  if (count * rows > kFewElements) return Copier<Size>::copy(to, from, count, rows);
+  const Index toStep = to.inner;
+  const Index fromStep = from.inner;
+  for (Index row = 0; row < rows; keepScalar(++row)) {
+    for (Index i = 0, target = to.at(0, row), source = from.at(0, row); i < count; keepScalar(++i))
+      std::memmove(pointerAt<void>(target + i * toStep), pointerAt<const void>(source + i * fromStep), Size);
+  }
 }
 
 }  // namespace cpu

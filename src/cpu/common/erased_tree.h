@@ -1,9 +1,10 @@
-// A tree without its type. Its one compiled loop takes dense rows; other operands reach it through buffers in cache.
+// A tree without its type. Its one compiled loop is quick on dense rows, so other operands reach it through buffers in
+// cache, unless they are few.
 #pragma once
 
 #include "../../core/support/small_vector.h"
 #include "copy.h"
-#include "evaluate_tree.h"
+#include "store_row.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {
@@ -21,8 +22,8 @@ struct Rectangle {
   Index rows;
 };
 
-template <bool IsDense, class Tree>
-void storeRectangle(const void* given, const Rectangle& area) {
+template <class Tree>
+void storeRectangle(const void* given, const Rectangle& area, bool isDense) {
   HeldTree<Tree> tree = *static_cast<const Tree*>(given);
   Row<Tree::kOperands> row{{area.out.address}, {area.out.inner}};
   Index steps[Tree::kOperands]{area.out.outer};
@@ -32,7 +33,7 @@ void storeRectangle(const void* given, const Rectangle& area) {
     steps[slot] = area.outer[slot];
   }
   for (Index left = area.rows, count = area.count; left > 0; --left) {
-    storeRow<IsDense>(tree, row, count);
+    storeRow(tree, row, count, isDense);
     for (int slot = 0; slot < Tree::kOperands; ++slot) row.addresses[slot] += steps[slot];
   }
 }
@@ -42,7 +43,7 @@ struct SlotUse {
   Index size = 0;  ///< of an element in memory
   bool isPosition = false;
   bool isPlain = true;  ///< its elements can be moved as bytes
-  void (*copy)(Plane to, Plane from, Index count, Index rows) = nullptr;
+  void (*copy)(const Plane& to, const Plane& from, Index count, Index rows) = nullptr;
 };
 
 inline constexpr Index kWidestPlainElement = 16;
@@ -89,31 +90,39 @@ inline constexpr SlotUses<Tree> kSlotUses;
 class ErasedTree {
  public:
   template <class Tree>
+    requires requires { Tree::kTreeKind; }
   explicit ErasedTree(const Tree& tree)
       : operations(Tree::kOperations),
         isLoad(Tree::kTreeKind == TreeKind::Load),
         uses(kSlotUses<Tree>.of),
         isStaged_(kSlotUses<Tree>.isStaged),
+        takesStrides_(!kIsNeverScalar<Tree>),
         tree_(&tree) {
-    if constexpr (Tree::kTreeKind != TreeKind::Load || !kSlotUses<Tree>.isStaged)
-      store_ = &storeRectangle<kSlotUses<Tree>.isStaged, Tree>;
+    if constexpr (Tree::kTreeKind != TreeKind::Load || !kSlotUses<Tree>.isStaged) store_ = &storeRectangle<Tree>;
   }
+
+  /// A copy of plain elements from slot 1.
+  static ErasedTree copying(const SlotUse (&uses)[2]) { return ErasedTree(Span<const SlotUse>(uses)); }
 
   int slots() const { return static_cast<int>(uses.size()); }
   static constexpr double cyclesFor(int functorCalls) { return 0.5 * (1 + functorCalls); }
   double cyclesPerElement() const { return cyclesFor(operations); }
 
-  WEFT_HOST_LIBRARY void store(const Rectangle& area) const {
-    if (!isStaged_) return store_(tree_, area);
-    if (isLoad) return uses[0].copy(area.out, area.operand(slots() - 1), area.count, area.rows);
-    bool isDense = true;
+  WEFT_HOT void store(const Rectangle& area) const {
+    isLoad && isStaged_ ? uses[0].copy(area.out, area.operand(slots() - 1), area.count, area.rows) : evaluate(area);
+  }
+
+  WEFT_HOST_LIBRARY void evaluate(const Rectangle& area) const {
+    bool isDense = area.out.inner == uses[0].size;
     bool hasPosition = false;
-    for (int slot = 0; slot < slots(); ++slot) {
-      isDense = isDense && (uses[slot].size == 0 || area.operand(slot).inner == uses[slot].size);
+    for (int slot = 1; slot < slots(); keepScalar(++slot)) {
+      isDense = isDense && (uses[slot].size == 0 || area.inner[slot] == uses[slot].size);
       hasPosition = hasPosition || uses[slot].isPosition;
     }
+    if (takesStrides_ && (!isStaged_ || area.count * area.rows * operations <= kOperationsWorthStaging))
+      return store_(tree_, area, isDense);
     const bool joinsRows = area.count < kShortRow && area.rows > 2 && !hasPosition;
-    isDense && !joinsRows ? store_(tree_, area) : stage(area, joinsRows);
+    isDense && !joinsRows ? store_(tree_, area, true) : stage(area, joinsRows);
   }
 
   int operations;
@@ -123,6 +132,10 @@ class ErasedTree {
  private:
   static constexpr Index kShortRow = std::max(kPacketSize<float>, 8);
   static constexpr Index kStagingBytes = 16384;
+  static constexpr Index kOperationsWorthStaging = 128;
+
+  explicit ErasedTree(Span<const SlotUse> copied)
+      : operations(0), isLoad(true), uses(copied), isStaged_(true), takesStrides_(true), tree_(nullptr) {}
 
   /// An operand that goes through a buffer.
   struct Staged {
@@ -178,15 +191,16 @@ class ErasedTree {
         }
         const Plane out = stagesOut ? Plane{addresses[0], inner[0], outer[0]} : area.out.from(i, row);
         store_(tree_, {out, addresses.data(), inner.data(), outer.data(), joinsRows ? count * rows : count,
-                       joinsRows ? 1 : rows});
+                       joinsRows ? 1 : rows}, true);
         if (stagesOut) uses[0].copy(area.out.from(i, row), out, count, rows);
       }
     }
   }
 
   bool isStaged_;
+  bool takesStrides_;
   const void* tree_;
-  void (*store_)(const void*, const Rectangle&) = nullptr;
+  void (*store_)(const void*, const Rectangle&, bool isDense) = nullptr;
 };
 
 }  // namespace cpu

@@ -1,4 +1,4 @@
-// The only CPU code that is compiled for each expression: its values along a row, by packets where it can be.
+// A tree's value at one place in a row: an element, or a packet of them.
 #pragma once
 
 #include "../../lower/tree.h"
@@ -35,29 +35,30 @@ inline constexpr bool kHasPackets = kPacketSize<typename Tree::Scalar> > 1 && Tr
 template <class, class T>
 using PacketFor = Packet<T>;
 
-template <class T, class F, class... Args>
-constexpr bool appliesToPackets() {
-  if constexpr (((std::is_same_v<T, typename Args::Scalar> && kHasPackets<Args>) && ...) && hasPacketOp<F>()) {
-    return requires(F& functor, const PacketFor<Args, T>&... packets) { functor.packetOp(packets...); };
-  } else {
-    return false;
-  }
-}
+/// Whether a tree's last operation takes packets, whatever its arguments do.
+template <class Tree>
+inline constexpr bool kTakesPackets = false;
 
 template <class T, class F, class... Args>
-inline constexpr bool kHasPackets<Apply<T, F, Args...>> = appliesToPackets<T, F, Args...>();
+  requires(kPacketSize<T> > 1 && (std::is_same_v<T, typename Args::Scalar> && ...) && hasPacketOp<F>())
+inline constexpr bool kTakesPackets<Apply<T, F, Args...>> =
+    requires(F& functor, const PacketFor<Args, T>&... packets) { functor.packetOp(packets...); };
 
 template <class T, class F, class Arg>
-  requires kIsCast<F>
-inline constexpr bool kHasPackets<Apply<T, F, Arg>> = kHasPackets<Arg> && convertsPackets<typename Arg::Scalar, T>();
+  requires(kIsCast<F> && !hasPacketOp<F>())
+inline constexpr bool kTakesPackets<Apply<T, F, Arg>> = convertsPackets<typename Arg::Scalar, T>();
 
-/// Packet operations have no side effects and cannot trap, so both branches may be computed.
+template <class T, class F, class... Args>
+inline constexpr bool kHasPackets<Apply<T, F, Args...>> =
+    kTakesPackets<Apply<T, F, Args...>> && (kHasPackets<Args> && ...);
+
+/// Floating packet operations have no side effects and cannot trap, so both branches may be computed.
 template <class T, Comparison Test, class A, class B, class Then, class Otherwise>
 inline constexpr bool kHasPackets<Apply<T, Select<T>, Apply<bool, Test, A, B>, Then, Otherwise>> =
     std::is_floating_point_v<T> && std::is_same_v<T, typename A::Scalar> && kHasPackets<A> && kHasPackets<B> &&
     kHasPackets<Then> && kHasPackets<Otherwise>;
 
-/// Where a row of each operand starts, and its stride. In a dense row, only positions use their strides.
+/// Where a row of each operand starts, and its stride.
 template <int Operands>
 struct Row {
   Index addresses[Operands];
@@ -98,18 +99,24 @@ WEFT_HOT typename Tree::Scalar scalarAt(Tree& tree, const Row<Operands>& row, In
 template <class Tree, int Operands>
 WEFT_HOT Packet<typename Tree::Scalar> packetAt(Tree& tree, const Row<Operands>& row, Index i);
 
+template <class Tree, class... P>
+WEFT_HOT auto callOnPackets(Tree& tree, const P&... packets) {
+  if constexpr (kIsCast<typename Tree::Functor>) {
+    return convertPacket<typename Tree::Scalar, typename ArgumentOf<Tree, 0>::Scalar>(packets...);
+  } else {
+    return tree.functor.packetOp(packets...);
+  }
+}
+
 template <class Tree, int Operands, std::size_t... I>
 WEFT_HOT auto applyToPackets(Tree& tree, const Row<Operands>& row, Index i, std::index_sequence<I...>) {
-  using T = typename Tree::Scalar;
   if constexpr (kIsSelect<typename Tree::Functor>) {
     auto& test = item<0>(tree.args);
     return eigen::pselect(
         maskOf(test.functor, packetAt(item<0>(test.args), row, i), packetAt(item<1>(test.args), row, i)),
         packetAt(item<1>(tree.args), row, i), packetAt(item<2>(tree.args), row, i));
-  } else if constexpr (kIsCast<typename Tree::Functor>) {
-    return convertPacket<T, typename ArgumentOf<Tree, 0>::Scalar>(packetAt(item<0>(tree.args), row, i));
   } else {
-    return tree.functor.packetOp(packetAt(item<I>(tree.args), row, i)...);
+    return callOnPackets(tree, packetAt(item<I>(tree.args), row, i)...);
   }
 }
 
@@ -123,42 +130,6 @@ WEFT_HOT Packet<typename Tree::Scalar> packetAt(Tree& tree, const Row<Operands>&
   } else {
     return applyToPackets(tree, row, i, typename Tree::Indices{});
   }
-}
-
-template <bool IsDense, class Tree, int Operands>
-WEFT_HOT void storeRow(Tree& tree, const Row<Operands>& row, Index count) {
-  using T = typename Tree::Scalar;
-  Index i = 0;
-  if constexpr (IsDense && kHasPackets<std::remove_const_t<Tree>>) {
-    constexpr Index kLanes = kPacketSize<T>;
-    T* out = elementAt<true, T, 0>(row, 0);
-    if constexpr (WEFT_OPTIMISED && Tree::kOperations <= 2) {  // Light work would feel the loop's own instructions.
-      for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
-        eigen::pstoreu(out + i, packetAt(tree, row, i));
-        eigen::pstoreu(out + i + kLanes, packetAt(tree, row, i + kLanes));
-        eigen::pstoreu(out + i + 2 * kLanes, packetAt(tree, row, i + 2 * kLanes));
-        eigen::pstoreu(out + i + 3 * kLanes, packetAt(tree, row, i + 3 * kLanes));
-      }
-      if (i == count) return;
-    }
-    for (; i + kLanes <= count; i += kLanes) eigen::pstoreu(out + i, packetAt(tree, row, i));
-    for (; i < count; keepScalar(++i)) out[i] = scalarAt<true>(tree, row, i);
-  } else {
-    for (; i < count; ++i) *elementAt<IsDense, T, 0>(row, i) = scalarAt<IsDense>(tree, row, i);
-  }
-}
-
-/// A copy lets the compiler keep constants in registers. A functor with mutable members must not be copied, or every
-/// block would start from the same state.
-template <class Tree>
-using HeldTree = std::conditional_t<sizeof(Tree) <= 256 && std::is_trivially_copyable_v<Tree> && !Tree::kMayHaveState,
-                                    Tree, const Tree&>;
-
-template <class Tree>
-void storeDense(const Tree& given, const Row<Tree::kOperands>& start, Index count) {
-  HeldTree<Tree> tree = given;
-  const Row<Tree::kOperands> row = start;
-  storeRow<true>(tree, row, count);
 }
 
 }  // namespace cpu

@@ -11,14 +11,29 @@ inline constexpr Index kCacheLine = 64;
 inline constexpr int kSecondLevelCache = 2;  ///< as __builtin_prefetch names it
 
 /// Hides a loop's counter, so that the compiler does not vectorise or unroll a loop too short to gain by it.
-WEFT_HOT void keepScalar(Index& counter) { asm("" : "+r"(counter)); }
+template <std::integral I>
+WEFT_HOT void keepScalar(I& counter) { asm("" : "+r"(counter)); }
 
-template <class P>
-inline constexpr int kLanesOf = eigen::unpacket_traits<P>::size;
+using packets::kLanesOf;
 
 /// The next narrower packet, or the same one.
 template <class P>
 using HalfPacket = decltype(withoutAttributes(typename eigen::unpacket_traits<P>::half()));
+
+inline constexpr auto kClearThenSet = [] {
+  std::array<unsigned char, 2 * kCacheLine> bytes{};
+  for (Index i = kCacheLine; i < 2 * kCacheLine; ++i) bytes[i] = 0xFF;
+  return bytes;
+}();
+
+/// A mask of a packet's last `count` lanes.
+template <class P>
+WEFT_HOT P lastLanes(Index count) {
+  P mask;
+  const Index clear = (kLanesOf<P> - count) * Index{sizeof(packets::LaneOf<P>)};
+  std::memcpy(static_cast<void*>(&mask), kClearThenSet.data() + kCacheLine - clear, sizeof(P));
+  return mask;
+}
 
 /// Whether a packet of From turns into one packet of To.
 template <class From, class To>

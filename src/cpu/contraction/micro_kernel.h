@@ -1,6 +1,7 @@
 // The product of two packed blocks, in register-sized pieces.
 #pragma once
 
+#include "packet_sum.h"
 #include "prefetcher.h"
 
 namespace weft::detail {
@@ -16,7 +17,8 @@ struct Matrix {
 
 template <class W>
 class MicroKernel {
-  static constexpr bool kUsesPackets = kPacketSize<W> > 1 && Multiply<W>::kHasPacketOp && !Complex<W>;
+  static constexpr bool kUsesPackets = kMultipliesPackets<W>;
+  using Sum = PacketSum<Widest<W>, W>;
   static constexpr bool kHasManyRegisters = kVectorRegisters >= 32;
   static constexpr int kPackets = kHasManyRegisters ? 3 : 2;
 
@@ -24,7 +26,7 @@ class MicroKernel {
   // Matrices are padded to multiples of kLanes rows and kColumns columns.
   static constexpr Index kLanes = kUsesPackets ? kPacketSize<W> : 1;
   static constexpr Index kRows = kPackets * kLanes;
-  static constexpr Index kColumns = !kUsesPackets ? 1 : kHasManyRegisters ? 8 : 6;
+  static constexpr Index kColumns = !kUsesPackets ? 1 : (kHasManyRegisters ? 8 : 6) / Sum::kRegisters;
 
   /// sums[column][row] = (or +=) the sum over k of lhs[k][row] * rhs[k][column].
   static void multiply(Matrix<W> sums, Matrix<const W> lhs, Matrix<const W> rhs, Index rows, Index columns, Index depth,
@@ -56,13 +58,9 @@ class MicroKernel {
     for (Index column = 0; column < columns; column += kColumns) {
       ahead.takeTurn();
       W* out = sums.data + column * sums.pitch;
-      Packet<W> totals[kColumns][Packets];
+      Sum totals[kColumns][Packets];
       WEFT_UNROLL_HOST
-      for (int j = 0; j < kColumns; ++j) {
-        eigen::prefetch(out + j * sums.pitch);
-        WEFT_UNROLL_HOST
-        for (int i = 0; i < Packets; ++i) totals[j][i] = eigen::pset1<Packet<W>>(W(0));
-      }
+      for (int j = 0; j < kColumns; ++j) eigen::prefetch(out + j * sums.pitch);
       const W* left = lhs.data;
       const W* right = rhs.data + column;
       for (Index k = depth; k > 0; --k, left += lhs.pitch, right += rhs.pitch) {
@@ -71,17 +69,16 @@ class MicroKernel {
         for (int i = 0; i < Packets; ++i) lefts[i] = eigen::ploadu<Packet<W>>(left + i * kLanes);
         WEFT_UNROLL_HOST
         for (int j = 0; j < kColumns; ++j) {
-          const Packet<W> factor = eigen::pset1<Packet<W>>(right[j]);
           WEFT_UNROLL_HOST
-          for (int i = 0; i < Packets; ++i) totals[j][i] = eigen::pmadd(lefts[i], factor, totals[j][i]);
+          for (int i = 0; i < Packets; ++i) totals[j][i].add(lefts[i], right[j]);
         }
       }
       WEFT_UNROLL_HOST
       for (int j = 0; j < kColumns; ++j, out += sums.pitch) {
         WEFT_UNROLL_HOST
         for (int i = 0; i < Packets; ++i) {
-          if (adds) totals[j][i] = eigen::padd(eigen::ploadu<Packet<W>>(out + i * kLanes), totals[j][i]);
-          eigen::pstoreu(out + i * kLanes, totals[j][i]);
+          if (adds) totals[j][i].addMemory(out + i * kLanes);
+          totals[j][i].store(out + i * kLanes);
         }
       }
     }

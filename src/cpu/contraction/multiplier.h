@@ -35,6 +35,20 @@ class PackableTree : public PackableExpression {
   Tree tree_;
 };
 
+template <class T>
+ErasedTree sourceOf(const ContractionLoops::Side& factor) {
+  static constexpr Load<T, 1> kCopy;
+  return factor.expression != nullptr ? static_cast<const PackableExpression*>(factor.expression)->source()
+                                      : ErasedTree(kCopy);
+}
+
+template <class To, class From>
+void convertLines(To* to, const From* from, Index pitch, Index count, Index lines) {
+  const auto cast = applyTree(Cast<To>{}, Load<From, 1>{});
+  for (Index line = 0; line < lines; ++line, to += pitch, from += pitch)
+    storeDense(cast, {{addressOf(to), addressOf(from)}, {sizeof(To), sizeof(From)}}, count);
+}
+
 /// A tree whose operands are the plan's from `first` on, but for `bufferSlot`, which is a matrix in a buffer.
 struct BlockWork {
   WEFT_HOST_LIBRARY void run(const PerSlot& origins, const Loops& rows, const Loops& lines, const Plane& buffer) const {
@@ -143,18 +157,9 @@ class TileMultiplier {
 
   static Plane planeOf(Index address, Index pitch) { return {address, sizeof(T), pitch * Index{sizeof(T)}}; }
 
-  template <class To, class From>
-  static void convertLines(To* to, const From* from, Index pitch, Index count, Index lines) {
-    for (Index line = 0; line < lines; ++line, to += pitch, from += pitch)
-      storeDense(applyTree(Cast<To>{}, Load<From, 1>{}), {{addressOf(to), addressOf(from)}, {}}, count);
-  }
-
   void pack(int side, const PerSlot& addresses, const Loops& depths) {
-    static constexpr Load<T, 1> kCopy;
     const ContractionLoops::Side& factor = blocking_.problem.sides[side];
-    const ErasedTree source = factor.expression != nullptr
-                                  ? static_cast<const PackableExpression*>(factor.expression)->source()
-                                  : ErasedTree(kCopy);
+    const ErasedTree source = sourceOf<T>(factor);
     W* packed = packed_[side].data();
     const Index count = tile_.blocks[side].size();
     const Index padded = roundUp(count, side == 0 ? Micro::kLanes : Micro::kColumns);

@@ -27,6 +27,35 @@ WEFT_HOT T foldLanes(const Extremum<T, IsMax, PropagateFast>&, const P& packet) 
   return isNan(magnitudes) ? magnitudes : IsMax ? eigen::predux_max(packet) : eigen::predux_min(packet);
 }
 
+template <class F>
+inline constexpr bool kIsFloatExtremum = false;
+template <std::floating_point T, bool IsMax, int NanMode>
+inline constexpr bool kIsFloatExtremum<Extremum<T, IsMax, NanMode>> = true;
+
+template <class T>
+struct RunInMemory {
+  static constexpr bool kHasPackets = true;
+  static constexpr bool kIsMemory = true;
+
+  WEFT_HOT const T& operator[](Index i) const { return values[i]; }
+  WEFT_HOT auto packetAt(Index i) const { return eigen::ploadu<Packet<T>>(values + i); }
+
+  const T* values;
+};
+
+/// A tree's values along a dense row.
+template <class Tree>
+struct RunOfTree {
+  static constexpr bool kHasPackets = cpu::kHasPackets<Tree>;
+  static constexpr bool kIsMemory = false;
+
+  WEFT_HOT auto operator[](Index i) const { return scalarAt<true>(tree, row, i); }
+  WEFT_HOT auto packetAt(Index i) const { return cpu::packetAt(tree, row, i); }
+
+  Tree tree;
+  Row<Tree::kOperands> row;
+};
+
 template <class Reducer>
 class Folder {
   using Input = typename Reducer::Input;
@@ -42,7 +71,7 @@ class Folder {
 
   /// Adds a line of the block to each total.
   static void along(const Reducer& reducer, Total* totals, Index width, const Block<Input>& block) {
-    for (Index i = 0; i < width; ++i) addRun(reducer, totals[i], block.values + i * block.pitch, block.count);
+    for (Index i = 0; i < width; ++i) addRun(reducer, totals[i], RunInMemory<Input>{block.values + i * block.pitch}, block.count);
   }
 
   /// Adds an element of each line to each total. Values are inputs, or else totals.
@@ -55,9 +84,18 @@ class Folder {
       const Block<Value> part{block.values + line * block.pitch, block.pitch, std::min(together, block.count - line)};
       Index done = 0;
       if constexpr (FoldsPackets<Reducer, Value>) {
-        for (; done + kAtOnce * kLanes <= width; done += kAtOnce * kLanes)
-          addColumns<Merges, kAtOnce>(totals, part, done);
-        for (; done + kLanes <= width; done += kLanes) addColumns<Merges, 1>(totals, part, done);
+        if (width >= kLanes) {
+          // The last packet overlaps the one before it, and starts from the same totals.
+          Lanes<Total, kLanes> last;
+          eigen::pstoreu(last.at, loadAs<Total>(totals + width - kLanes));
+          for (; done + kAtOnce * kLanes <= width; done += kAtOnce * kLanes)
+            addColumns<Merges, kAtOnce>(totals + done, part, done);
+          for (; done + kLanes <= width; done += kLanes) addColumns<Merges, 1>(totals + done, part, done);
+          if (done == width) continue;
+          addColumns<Merges, 1>(last.at, part, width - kLanes);
+          eigen::pstoreu(totals + width - kLanes, loadAs<Total>(last.at));
+          continue;
+        }
       }
       for (Index row = 0; row < part.count && done < width; ++row) {
         const Value* values = part.values + row * part.pitch;
@@ -80,6 +118,41 @@ class Folder {
                                                                                        {others, 0, 1});
   }
 
+  /// Adds up to `kLongestRun` values, which a `Run` gives as `RunInMemory` does.
+  template <class Run>
+  WEFT_HOT static void addRun(const Reducer& reducer, Total& total, const Run& run, Index count) {
+    Index i = 0;
+    if constexpr (FoldsPackets<Reducer> && Run::kHasPackets) {
+      if (count >= kLanes) {
+        if constexpr (kIsFloatExtremum<typename Reducer::Operation> && Run::kIsMemory && !WEFT_FINITE_MATH) {
+          if (tryExtreme(typename Reducer::Operation{}, total, run, count)) return;
+        }
+        const Index whole = count - count % kLanes;
+        Packet<Total> sum = eigen::pset1<Packet<Total>>(reducer.start());
+        for (; i < whole; i += kChainedRun)
+          sum = combine(sum, foldChain(reducer, run, i, std::min(whole, i + kChainedRun)));
+        reducer.merge(total, foldLanes(typename Reducer::Operation{}, sum));
+        i = whole;
+      }
+    } else if constexpr (Run::kIsMemory && (std::is_same_v<Reducer, All> || std::is_same_v<Reducer, Any>)) {
+      const bool decides = !reducer.start();
+      if (std::memchr(run.values, int{decides}, count) != nullptr) total = decides;
+      return;
+    }
+    if constexpr (Reducer::kMergeable) {
+      while (i < count) {
+        Total chain = reducer.start();
+        for (const Index end = std::min(count, i + kChain); i < end; ++i) {
+          reducer.add(chain, run[i]);
+          if constexpr (FoldsPackets<Reducer>) keepScalar(i);
+        }
+        reducer.merge(total, chain);
+      }
+    } else {
+      for (; i < count; ++i) reducer.add(total, run[i]);
+    }
+  }
+
  private:
   template <class P>
   WEFT_HOT static P combine(const P& a, const P& b) {
@@ -95,61 +168,78 @@ class Folder {
     }
   }
 
+  template <class Run>
+  WEFT_HOT static auto termsAt(const Run& run, Index i) {
+    const auto values = convertPacket<Total, Input>(run.packetAt(i));
+    if constexpr (kHasTerm) {
+      return typename Reducer::Term{}.packetOp(values);
+    } else {
+      return values;
+    }
+  }
+
   /// Of a whole number of packets.
-  WEFT_HOT static auto foldChain(const Input* values, Index count) {
-    Packet<Total> sum = termsAt(values);
-    Index i = kLanes;
-    if (count >= kAtOnce * kLanes) {
-      Packet<Total> second = termsAt(values + kLanes);
-      Packet<Total> third = termsAt(values + 2 * kLanes);
-      Packet<Total> fourth = termsAt(values + 3 * kLanes);
-      for (i = kAtOnce * kLanes; i + kAtOnce * kLanes <= count; i += kAtOnce * kLanes) {
-        sum = combine(sum, termsAt(values + i));
-        second = combine(second, termsAt(values + i + kLanes));
-        third = combine(third, termsAt(values + i + 2 * kLanes));
-        fourth = combine(fourth, termsAt(values + i + 3 * kLanes));
+  template <class Run>
+  WEFT_HOT static auto foldChain(const Reducer& reducer, const Run& run, Index i, Index end) {
+    Packet<Total> sum = eigen::pset1<Packet<Total>>(reducer.start());
+    if (i + kAtOnce * kLanes <= end) {
+      Packet<Total> second = sum;
+      Packet<Total> third = sum;
+      Packet<Total> fourth = sum;
+      for (; i + kAtOnce * kLanes <= end; i += kAtOnce * kLanes) {
+        sum = combine(sum, termsAt(run, i));
+        second = combine(second, termsAt(run, i + kLanes));
+        third = combine(third, termsAt(run, i + 2 * kLanes));
+        fourth = combine(fourth, termsAt(run, i + 3 * kLanes));
       }
       sum = combine(combine(sum, second), combine(third, fourth));
     }
-    for (; i < count; i += kLanes) sum = combine(sum, termsAt(values + i));
+    for (; i < end; i += kLanes) sum = combine(sum, termsAt(run, i));
     return sum;
   }
 
-  WEFT_HOT static void addRun(const Reducer& reducer, Total& total, const Input* values, Index count) {
+  /// The plain maximum or minimum of packets, beside a sum that shows whether NaN may be among them. False if so.
+  template <bool IsMax, int NanMode, class Run>
+  WEFT_HOT static bool tryExtreme(Extremum<Total, IsMax, NanMode> better, Total& total, const Run& run, Index count) {
+    using P = Packet<Total>;
+    const auto best = [](const P& a, const P& b) { return IsMax ? eigen::pmax(a, b) : eigen::pmin(a, b); };
+    P first = termsAt(run, count - kLanes);
+    P second = first;
+    P sum = first;
+    P otherSum = first;
     Index i = 0;
-    if constexpr (FoldsPackets<Reducer>) {
-      if (count >= kLanes) {
-        const Index whole = count - count % kLanes;
-        Packet<Total> sum = foldChain(values, std::min(whole, kChainedRun));
-        for (i = kChainedRun; i < whole; i += kChainedRun)
-          sum = combine(sum, foldChain(values + i, std::min(whole - i, kChainedRun)));
-        reducer.merge(total, foldLanes(typename Reducer::Operation{}, sum));
-        i = whole;
-      }
+    for (; i + kAtOnce * kLanes < count; i += kAtOnce * kLanes) {
+      const P a = termsAt(run, i);
+      const P b = termsAt(run, i + kLanes);
+      const P c = termsAt(run, i + 2 * kLanes);
+      const P d = termsAt(run, i + 3 * kLanes);
+      first = best(first, best(a, b));
+      second = best(second, best(c, d));
+      sum = eigen::padd(sum, eigen::padd(a, b));
+      otherSum = eigen::padd(otherSum, eigen::padd(c, d));
     }
-    if constexpr (Reducer::kMergeable) {
-      while (i < count) {
-        Total chain = reducer.start();
-        for (const Index end = std::min(count, i + kChain); i < end; ++i) reducer.add(chain, values[i]);
-        reducer.merge(total, chain);
-      }
-    } else {
-      for (; i < count; ++i) reducer.add(total, values[i]);
+    for (; i + kLanes < count; i += kLanes) {
+      first = best(first, termsAt(run, i));
+      sum = eigen::padd(sum, termsAt(run, i));
     }
+    sum = eigen::padd(sum, otherSum);
+    if (eigen::predux_any(eigen::pcmp_lt_or_nan(sum, sum))) return false;
+    total = better(total, IsMax ? eigen::predux_max(best(first, second)) : eigen::predux_min(best(first, second)));
+    return true;
   }
 
   template <bool Merges, int Packets, class Value>
   WEFT_HOT static void addColumns(Total* totals, const Block<Value>& block, Index first) {
     Packet<Total> sums[Packets];
     WEFT_UNROLL_HOST
-    for (int j = 0; j < Packets; ++j) sums[j] = loadAs<Total>(totals + first + j * kLanes);
+    for (int j = 0; j < Packets; ++j) sums[j] = loadAs<Total>(totals + j * kLanes);
     const Value* values = block.values + first;
     for (Index row = 0; row < block.count; ++row, values += block.pitch) {
       WEFT_UNROLL_HOST
       for (int j = 0; j < Packets; ++j) sums[j] = combine(sums[j], termsAt<Merges>(values + j * kLanes));
     }
     WEFT_UNROLL_HOST
-    for (int j = 0; j < Packets; ++j) storeFrom<Total>(totals + first + j * kLanes, sums[j]);
+    for (int j = 0; j < Packets; ++j) storeFrom<Total>(totals + j * kLanes, sums[j]);
   }
 };
 
@@ -275,7 +365,7 @@ void foldStrip(const Reducer& reducer, const ErasedTree& source, const Strip& st
 template <class T>
 Index placeOf(T wanted, const T* values, Index stride, Index count) {
   Index i = 0;
-  if constexpr (std::is_floating_point_v<T> && kPacketSize<T> > 1) {
+  if constexpr ((std::is_floating_point_v<T> || std::is_same_v<T, int>) && kPacketSize<T> > 1) {
     const auto packet = eigen::pset1<Packet<T>>(wanted);
     const Index end = stride == 1 && !isNan(wanted) ? count - kPacketSize<T> : 0;
     while (i < end && !eigen::predux_any(eigen::pcmp_eq(loadAs<T>(values + i), packet))) i += kPacketSize<T>;

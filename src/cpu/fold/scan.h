@@ -17,6 +17,8 @@ template <RealFloat T, bool IsMax, int NanMode>
 inline constexpr bool kFinishOnlyRounds<Extreme<T, IsMax, NanMode>> = NanMode != PropagateNumbers;
 template <>
 inline constexpr bool kFinishOnlyRounds<Sum<int>> = true;
+template <Complex Z>
+inline constexpr bool kFinishOnlyRounds<Sum<Z>> = true;
 
 /// Scans one strip. Recent terms are summed apart from the older ones, so that long scans stay accurate.
 template <class Reducer>
@@ -25,11 +27,11 @@ class Scanner {
   using Input = typename Reducer::Input;
   using Output = typename Reducer::Output;
   static constexpr Index kSize = sizeof(Output);
-  static constexpr Index kRecent = 1024;
   static constexpr Index kLanes = kPacketSize<Total>;
-  static constexpr bool kHasPackets = FoldsPackets<Reducer> && kFinishOnlyRounds<Reducer>;
 
  public:
+  static constexpr Index kRecent = 1024;
+  static constexpr bool kHasPackets = FoldsPackets<Reducer> && kFinishOnlyRounds<Reducer>;
   static constexpr Index kShortestRun =
       kHasPackets ? std::max(4 * kLanes * kLanes, Strips::kShortRun) : Strips::kShortRun;
 

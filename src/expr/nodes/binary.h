@@ -81,6 +81,8 @@ EIGEN_DEVICE_FUNC auto mapNode(A a, B b) {
     } else if constexpr (B::kIsBareScalar && requires { typename F<T>::ByNonZero; }) {
       if (b.value == 0) fail<Error>(F<T>::kName, ": an integer is divided by zero");
       return MapNode(typename F<T>::ByNonZero{}, operandAs<T>(std::move(a)), operandAs<T>(std::move(b)));
+    } else if constexpr (B::kIsBareScalar && requires { requires std::is_class_v<typename F<T>::ByScalar>; }) {
+      return MapNode(typename F<T>::ByScalar{convert<T>(b.value)}, operandAs<T>(std::move(a)));
     } else if constexpr (kIsOneOf<F<int>, Subtract>) {
       return MapNode(F<T>{}, operandAs<T>(roundedIfAlsoIn<B>(std::move(a))),
                      operandAs<T>(roundedIfAlsoIn<A>(std::move(b))));

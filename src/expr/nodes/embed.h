@@ -49,6 +49,29 @@ struct EmbedNode : Branch<NodeKind::Computed, typename Child::Scalar, Child::kRa
     return this->first().at(coords);
   }
 
+  /// The child's elements that lie in a box.
+  struct Inside {
+    Box<kRank> ofChild;
+    Coords<kRank> offset;  ///< of the first of them in the box
+    Extents<kRank> steps;
+  };
+  WEFT_HOT Inside inside(const Box<kRank>& box) const {
+    const Extents<kRank> in = this->first().shape().extents;
+    Inside part{};
+    for (int axis = 0; axis < kRank; ++axis) {
+      const AxisPlacement place = placement.along(axis, in);
+      const auto countBefore = [&](Index coordinate) {
+        const Index distance = std::max<Index>(coordinate - place.before, 0);
+        return std::min(place.step == 1 ? distance : ceilDiv(distance, place.step), in[axis]);
+      };
+      part.ofChild.start[axis] = countBefore(box.start[axis]);
+      part.ofChild.extents[axis] = countBefore(box.start[axis] + box.extents[axis]) - part.ofChild.start[axis];
+      part.offset[axis] = place.before + part.ofChild.start[axis] * place.step - box.start[axis];
+      part.steps[axis] = part.ofChild.extents[axis] > 1 ? place.step : 1;
+    }
+    return part;
+  }
+
   template <Node Other>
   auto with(Other other) const {
     return EmbedNode<Placement, Other>(name, placement, std::move(other), filler);

@@ -17,10 +17,16 @@ struct RollNode : Branch<NodeKind::Computed, typename Child::Scalar, Child::kRan
 
   /// The child's coordinates of an element.
   EIGEN_DEVICE_FUNC Coords<kRank> source(Coords<kRank> coords) const {
-    const Extents<kRank> in = shape().extents;
-    for (int axis = 0; axis < kRank; ++axis)
-      coords[axis] = (coords[axis] + shifts[axis] % in[axis] + in[axis]) % in[axis];
+    return source(coords, shape().extents);
+  }
+  EIGEN_DEVICE_FUNC Coords<kRank> source(Coords<kRank> coords, const Extents<kRank>& in) const {
+    for (int axis = 0; axis < kRank; ++axis) coords[axis] = sourceAlong(axis, coords[axis], in[axis]);
     return coords;
+  }
+
+  /// As for a view that has strides in pieces.
+  Index runAt(int axis, Index coordinate, const Extents<kRank>& in) const {
+    return in[axis] - sourceAlong(axis, coordinate, in[axis]);
   }
 
   EIGEN_DEVICE_FUNC auto at(const Coords<kRank>& coords) const { return this->first().at(source(coords)); }
@@ -32,6 +38,13 @@ struct RollNode : Branch<NodeKind::Computed, typename Child::Scalar, Child::kRan
   }
 
   Extents<kRank> shifts;
+
+ private:
+  EIGEN_DEVICE_FUNC Index sourceAlong(int axis, Index coordinate, Index extent) const {
+    const Index shift = shifts[axis] > -extent && shifts[axis] < extent ? shifts[axis] : shifts[axis] % extent;
+    const Index moved = coordinate + shift;
+    return moved < 0 ? moved + extent : moved < extent ? moved : moved - extent;
+  }
 };
 
 }  // namespace weft::detail

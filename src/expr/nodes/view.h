@@ -4,9 +4,12 @@
 //   source(coords, in)          the child's coordinates of a result's element
 //   apply(strides, in)          the same map as edits to strides (see layout/stride_editor.h)
 //   invert(strides, in)         if the map is one to one: the edits that undo it
+//   strided(child, in)          optional: the same map on a `Strided`, if that is quicker than asking `source`
+//   runAt(axis, coordinate, in) if the map has strides only in pieces: how far the piece reaches along an axis
 #pragma once
 
 #include "../../core/arguments.h"
+#include "../../core/strided.h"
 #include "map.h"
 
 namespace weft::detail {
@@ -18,6 +21,8 @@ struct ViewTraits {
   static constexpr bool kIsInvertible = false;
   static constexpr bool kMayTranspose = false;
   static constexpr bool kSwapsLayout = false;
+  static constexpr bool kKeepsOrder = false;  ///< it has strides if its child is dense, and no pieces that do otherwise
+  static constexpr bool kCrops = false;  ///< it may show only a small part of its child
 };
 
 template <class ViewType, Node Child>

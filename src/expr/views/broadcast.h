@@ -23,12 +23,22 @@ struct Broadcast : ViewTraits<Rank> {
   }
 
   EIGEN_DEVICE_FUNC Coords<Rank> source(Coords<Rank> coords, const Extents<Rank>& in) const {
-    for (int axis = 0; axis < Rank; ++axis) coords[axis] %= in[axis];
+    for (int axis = 0; axis < Rank; ++axis) {
+      if (coords[axis] >= in[axis]) coords[axis] %= in[axis];
+    }
     return coords;
   }
 
   void apply(auto& strides, const Extents<Rank>&) const {
     for (int axis = 0; axis < Rank; ++axis) strides.repeat(axis, copies[axis]);
+  }
+
+  WEFT_HOT Strided<Rank> strided(Strided<Rank> child, const Extents<Rank>& in) const {
+    for (int axis = 0; axis < Rank; ++axis) child.strides[axis] = in[axis] == 1 ? 0 : child.strides[axis];
+    return child;
+  }
+  WEFT_HOT Index runAt(int axis, Index coordinate, const Extents<Rank>& in) const {
+    return in[axis] == 1 ? copies[axis] : in[axis] - (coordinate < in[axis] ? coordinate : coordinate % in[axis]);
   }
 
   Extents<Rank> copies;

@@ -8,6 +8,7 @@ template <int InRank>
 struct Chip : ViewTraits<(InRank > 0 ? InRank - 1 : 0)> {
   static_assert(InRank > 0, "weft: a tensor of rank 0 has no axis to chip");
   using Chip::ViewTraits::kRank;
+  static constexpr bool kCrops = true;
 
   EIGEN_DEVICE_FUNC Chip(Index givenOffset, Index givenAxis) : offset(givenOffset), axis(givenAxis) {}
 
@@ -28,6 +29,12 @@ struct Chip : ViewTraits<(InRank > 0 ? InRank - 1 : 0)> {
   void apply(auto& strides, const Extents<InRank>& in) const {
     strides.slice(static_cast<int>(axis), offset, 1, 1);
     strides.renumber(source(iota<kRank>(), in));
+  }
+
+  WEFT_HOT Strided<kRank> strided(const Strided<InRank>& child, const Extents<InRank>&) const {
+    Strided<kRank> out{child.address + offset * child.strides[axis], {}};
+    for (int i = 0; i < kRank; ++i) out.strides[i] = i < axis ? child.strides[i] : child.strides[i + 1];
+    return out;
   }
 
   Index offset;

@@ -93,6 +93,26 @@ struct Patches : ViewTraits<InRank + 1> {
     }
   }
 
+  Strided<kRank> strided(const Strided<InRank>& child, const Extents<InRank>& in) const {
+    Strided<kRank> out{child.at(source({}, in)), {}};
+    for (int axis = 0; axis < InRank; ++axis) out.strides[outAxis(axis)] = child.strides[axis];
+    for (int i = 0; i < Count; ++i) {
+      const Window& window = windows[i];
+      if (i == 0) out.strides[kPatchAxis] = std::min(window.step, in[windowAxis(0)]) * child.strides[windowAxis(0)];
+      out.strides[outAxis(windowAxis(i))] *= window.taps > 1 ? window.dilation : 0;
+    }
+    return out;
+  }
+  Index runAt(int axis, Index coordinate, const Extents<InRank>& in) const {
+    if constexpr (Count > 0) {
+      if (axis == kPatchAxis) {
+        const Index positions = windows[0].positions(in[windowAxis(0)]);
+        return positions - coordinate % positions;
+      }
+    }
+    return std::numeric_limits<Index>::max();
+  }
+
   const char* name;
   std::array<Window, Count> windows;  ///< fastest axis first
   bool isCentred;

@@ -7,6 +7,7 @@ namespace weft::detail {
 template <int InRank, int Rank, int Layout>
 struct Reshape : ViewTraits<Rank> {
   static constexpr bool kIsInvertible = true;
+  static constexpr bool kKeepsOrder = true;
 
   EIGEN_DEVICE_FUNC explicit Reshape(const Extents<Rank>& given) : target(given) {}
 

@@ -27,6 +27,12 @@ struct Shuffle : ViewTraits<Rank> {
   void apply(auto& strides, const Extents<Rank>& in) const { strides.renumber(source(iota<Rank>(), in)); }
   void invert(auto& strides, const Extents<Rank>&) const { strides.renumber(permutation); }
 
+  WEFT_HOT Strided<Rank> strided(const Strided<Rank>& child, const Extents<Rank>&) const {
+    Strided<Rank> out{child.address, {}};
+    for (int axis = 0; axis < Rank; ++axis) out.strides[axis] = child.strides[permutation[axis]];
+    return out;
+  }
+
   Extents<Rank> permutation;
 };
 

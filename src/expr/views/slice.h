@@ -16,6 +16,8 @@ struct AxisRange {
 /// `Ranges::along(axis, in)` checks its arguments and says which elements of that axis are taken.
 template <int Rank, class Ranges>
 struct RangeView : ViewTraits<Rank> {
+  static constexpr bool kCrops = true;
+
   EIGEN_DEVICE_FUNC explicit RangeView(const Ranges& given) : ranges(given) {}
 
   EIGEN_DEVICE_FUNC Extents<Rank> extents(const Extents<Rank>& in) const {
@@ -37,6 +39,15 @@ struct RangeView : ViewTraits<Rank> {
       const AxisRange range = ranges.along(axis, in);
       strides.slice(axis, range.start, range.count, range.step);
     }
+  }
+
+  WEFT_HOT Strided<Rank> strided(Strided<Rank> child, const Extents<Rank>& in) const {
+    for (int axis = 0; axis < Rank; ++axis) {
+      const AxisRange range = ranges.along(axis, in);
+      child.address += range.start * child.strides[axis];
+      child.strides[axis] *= range.count > 1 ? range.step : 0;
+    }
+    return child;
   }
 
   Ranges ranges;
@@ -91,6 +102,7 @@ struct ReverseRanges {
 template <int Rank>
 struct Reverse : RangeView<Rank, ReverseRanges<Rank>> {
   static constexpr bool kIsInvertible = true;
+  static constexpr bool kCrops = false;
   EIGEN_DEVICE_FUNC explicit Reverse(const Extents<Rank>& flags) : Reverse::RangeView({flags}) {}
   void invert(auto& strides, const Extents<Rank>& in) const { this->apply(strides, in); }
 };

@@ -1,0 +1,170 @@
+// A tree in which only some operations have packets goes block by block. It falls into regions: each is one loop over
+// the block, by packets or by lanes, and leaves its values in a buffer for the next. A loop by lanes has a fixed length
+// and no aliases, so the compiler vectorises masks, casts and users' functors.
+#pragma once
+
+#include "../../functor/maths.h"
+#include "evaluate_tree.h"
+
+namespace weft::detail {
+inline namespace WEFT_ABI {
+namespace cpu {
+
+/// As many as a packet has bytes, so that masks fill one too.
+inline constexpr int kBlockLanes = std::max<int>(sizeof(Packet<float>), 32);
+
+/// A buffer that nothing initialises, not even for complex numbers.
+template <class T, Index Count = kBlockLanes>
+union Lanes {
+  Lanes() {}  // NOLINT(modernize-use-equals-default): that would be deleted
+  T at[Count];
+};
+
+/// GCC vectorises a mask only if it is loaded as a number.
+template <class T>
+WEFT_HOT T laneAt(const T* place) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return *reinterpret_cast<const unsigned char*>(place) != 0;
+  } else {
+    return *place;
+  }
+}
+
+/// A copy in the widest registers.
+template <Index Bytes>
+WEFT_HOT void moveByPackets(void* to, const void* from) {
+  constexpr Index kChunk = std::min<Index>(sizeof(Packet<float>), Bytes);
+  using Chunk = std::conditional_t<kChunk == sizeof(Packet<float>), Packet<float>, std::array<char, kChunk>>;
+  WEFT_UNROLL_HOST
+  for (Index done = 0; done < Bytes; done += kChunk) {
+    Chunk chunk;
+    std::memcpy(&chunk, static_cast<const char*>(from) + done, kChunk);
+    std::memcpy(static_cast<char*>(to) + done, &chunk, kChunk);
+  }
+}
+
+template <class Tree>
+inline constexpr bool kHasBlocks = Number<typename Tree::Scalar> && kPacketSize<float> > 1;
+template <class T, class F, class... Args>
+inline constexpr bool kHasBlocks<Apply<T, F, Args...>> = Number<T> && (kHasBlocks<Args> && ...);
+
+/// Whether a tree is cheap, and can be computed where its value is not wanted.
+template <class Tree>
+inline constexpr bool kIsHarmless = true;
+template <class T, class F, class... Args>
+inline constexpr bool kIsHarmless<Apply<T, F, Args...>> =
+    (kIsHarmless<Args> && ...) && needsOf<F>() == 0 &&
+    (kTakesPackets<Apply<T, F, Args...>> || kIsCast<F> || kIsSelect<F> || Comparison<F> ||
+     kIsOneOf<F, Add, Subtract, Multiply, Negate, LogicalAnd, LogicalOr, LogicalNot, BitAnd, BitOr, BitXor, IsNan, IsInf, IsFinite>);
+
+/// An operation whose arguments are all computed first.
+template <class Tree>
+inline constexpr bool kIsEager = Tree::kTreeKind == TreeKind::Apply;
+template <class T, class Condition, class Then, class Otherwise>
+inline constexpr bool kIsEager<Apply<T, Select<T>, Condition, Then, Otherwise>> =
+    kIsHarmless<Then> && kIsHarmless<Otherwise>;
+
+/// Plain arithmetic stays in the loop of its neighbours. A product and a sum then fuse as they do in a row's tail.
+template <class Tree>
+inline constexpr bool kJoinsLanes = false;
+template <class T, class F, class... Args>
+inline constexpr bool kJoinsLanes<Apply<T, F, Args...>> =
+    std::is_arithmetic_v<T> && kIsOneOf<F, Add, Subtract, Multiply, Negate, Square>;
+
+template <class Tree>
+inline constexpr bool kRunsByPackets = kHasPackets<Tree> || (kTakesPackets<Tree> && !kJoinsLanes<Tree>);
+
+/// How a region's loop gets the values of a tree.
+enum class Reach { Whole, ByArguments, FromBuffer };
+
+template <bool ByPackets, class Tree>
+constexpr Reach reachOf() {
+  if (ByPackets ? kHasPackets<Tree> : !kIsEager<Tree>) return Reach::Whole;
+  return ByPackets == kRunsByPackets<Tree> || (!ByPackets && kJoinsLanes<Tree>) ? Reach::ByArguments
+                                                                                : Reach::FromBuffer;
+}
+
+template <class Tree, int Operands>
+WEFT_HOT void storeBlock(Tree& tree, const Row<Operands>& row, Index first, typename Tree::Scalar* out);
+
+/// The part of a region that lies at and under a tree.
+template <bool ByPackets, class Tree, Reach How = reachOf<ByPackets, Tree>()>
+struct Region {
+  template <class Held, int Operands>
+  WEFT_HOT void prepare(Held&, const Row<Operands>&, Index) {}
+
+  template <class Held, int Operands>
+  WEFT_HOT auto at(Held& tree, const Row<Operands>& row, Index first, int lane) const {
+    if constexpr (ByPackets) {
+      return packetAt(tree, row, first + lane);
+    } else if constexpr (kIsRead<Tree>) {
+      return laneAt(elementAt<true, const typename Tree::Scalar, slotOf<Tree>()>(row, first + lane));
+    } else {
+      return scalarAt<true>(tree, row, first + lane);
+    }
+  }
+};
+
+template <bool ByPackets, class Tree>
+struct Region<ByPackets, Tree, Reach::FromBuffer> {
+  template <class Held, int Operands>
+  WEFT_HOT void prepare(Held& tree, const Row<Operands>& row, Index first) {
+    storeBlock(tree, row, first, values.at);
+  }
+
+  template <class Held, int Operands>
+  WEFT_HOT auto at(Held&, const Row<Operands>&, Index, int lane) const {
+    if constexpr (ByPackets) {
+      return eigen::ploadu<Packet<typename Tree::Scalar>>(values.at + lane);
+    } else {
+      return laneAt(values.at + lane);
+    }
+  }
+
+  Lanes<typename Tree::Scalar> values;
+};
+
+template <bool ByPackets, class T, class F, class... Args>
+struct Region<ByPackets, Apply<T, F, Args...>, Reach::ByArguments> {
+  template <std::size_t I = 0, class Held, int Operands>
+  WEFT_HOT void prepare(Held& tree, const Row<Operands>& row, Index first) {
+    item<I>(args).prepare(item<I>(tree.args), row, first);
+    if constexpr (I + 1 < sizeof...(Args)) prepare<I + 1>(tree, row, first);
+  }
+
+  template <class Held, int Operands>
+  WEFT_HOT auto at(Held& tree, const Row<Operands>& row, Index first, int lane) const {
+    return apply(tree, row, first, lane, std::index_sequence_for<Args...>{});
+  }
+
+  template <class Held, int Operands, std::size_t... I>
+  WEFT_HOT auto apply(Held& tree, const Row<Operands>& row, Index first, int lane, std::index_sequence<I...>) const {
+    if constexpr (ByPackets) {
+      return callOnPackets(tree, item<I>(args).at(item<I>(tree.args), row, first, lane)...);
+    } else {
+      return callOnElement(tree.functor, item<I>(args).at(item<I>(tree.args), row, first, lane)...);
+    }
+  }
+
+  Pack<Region<ByPackets, Args>...> args;
+};
+
+template <class Tree, int Operands>
+WEFT_HOT void storeBlock(Tree& tree, const Row<Operands>& row, Index first, typename Tree::Scalar* out) {
+  using T = typename Tree::Scalar;
+  constexpr bool kByPackets = kRunsByPackets<std::remove_const_t<Tree>>;
+  Region<kByPackets, std::remove_const_t<Tree>> region;
+  region.prepare(tree, row, first);
+  if constexpr (kByPackets) {
+    for (int lane = 0; lane < kBlockLanes; lane += kPacketSize<T>)
+      eigen::pstoreu(out + lane, region.at(tree, row, first, lane));
+  } else {
+    Lanes<T> values;
+    for (int lane = 0; lane < kBlockLanes; ++lane) values.at[lane] = region.at(tree, row, first, lane);
+    moveByPackets<sizeof(values)>(out, values.at);
+  }
+}
+
+}  // namespace cpu
+}  // namespace WEFT_ABI
+}  // namespace weft::detail
