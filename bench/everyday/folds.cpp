@@ -38,7 +38,7 @@ void addRarer() {
 template <class T>
 void addLogic() {
   CASE("all", T, 0, (x.a || x.b).all());
-  CASE("any of rows", T, 1, x.a.any(dims(1)));
+  CASE("any of rows", T, 1, (x.a && x.b).any(dims(1)));
   CASE("count", int, 0, x.a.template cast<int>().sum());
 }
 

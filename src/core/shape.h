@@ -70,18 +70,26 @@ EIGEN_DEVICE_FUNC constexpr bool productOverflows(Index a, Index b, Index limit 
   return b != 0 && a > limit / b;
 }
 
+template <std::size_t Rank>
+WEFT_OUTLINE EIGEN_DEVICE_FUNC void checkLargeExtents(const char* operation, std::array<Index, Rank> extents, Index limit) {
+  Index size = 1;
+  for (const Index extent : extents) {
+    if (extent < 0) fail(operation, ": extent ", extent, " of ", extents, " is negative");
+    if (productOverflows(size, extent, limit)) {
+      fail(operation, ": ", extents, " has more elements than the index type can count (", limit, ")");
+    }
+    if (extent != 0) size *= extent;
+  }
+}
+
 /// Checks that the extents are not negative and that their product, zeros left out, fits IndexType.
 template <class IndexType = Index, std::size_t Rank>
 EIGEN_DEVICE_FUNC void checkExtents(const char* operation, const std::array<Index, Rank>& extents) {
   constexpr auto kLimit = static_cast<Index>(std::numeric_limits<IndexType>::max() & std::numeric_limits<Index>::max());
-  Index size = 1;
-  for (const Index extent : extents) {
-    if (extent < 0) fail(operation, ": extent ", extent, " of ", extents, " is negative");
-    if (productOverflows(size, extent, kLimit)) {
-      fail(operation, ": ", extents, " has more elements than the index type can count (", kLimit, ")");
-    }
-    if (extent != 0) size *= extent;
-  }
+  Index bits = 0;
+  for (const Index extent : extents) bits |= extent;
+  constexpr int kSafeBits = std::min<int>(std::numeric_limits<IndexType>::digits, 62) / std::max(int{Rank}, 1);
+  if (bits >> kSafeBits != 0) checkLargeExtents(operation, extents, kLimit);
 }
 
 template <std::size_t Rank>

@@ -44,7 +44,7 @@ class ConvolutionStep final : public Step {
 
 /// False if the lines are strided or short, or the filter is so long that it had better be read as an operand.
 template <class T>
-bool tryConvolve(Host& host, Span<const Access> operands) {
+WEFT_OUTLINE bool tryConvolve(Host& host, Span<const Access> operands) {
   constexpr Index kMostTaps = 16384;
   constexpr Index kShortestLine = 4;
   Nest nest(operands, ~operands[0].axes(), ColMajor);

@@ -32,7 +32,7 @@ void compute(Evaluator<Device>& evaluator, const Access& target,
   const auto& input = foldable(evaluator, node.first());
   Lowered lowered(input);
   lowered.operands[0] = target;
-  if (product(in) != 0) collectLeaves<kNoRows, false>(input, lowered.operands.data() + 1, evaluator);
+  if (product(in) != 0) collectLeaves<kNoRows, Above::Maps>(input, lowered.operands.data() + 1, evaluator);
   planReduction(evaluator.program(), lowered.operands, in, node.axes, node.keptAxes(), Child::kLayout,
                 [&](Nest& nest) { evaluator.backend().reduce(node.reducer, lowered.tree, nest); });
 }

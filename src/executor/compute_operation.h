@@ -1,6 +1,8 @@
 // An operation's `run` reads its inputs through the kernels, then opens the result and fills it.
 #pragma once
 
+#include <optional>
+
 #include "../expr/nodes/operation.h"
 #include "operation_context.h"
 
@@ -35,6 +37,17 @@ class Result {
       context_.evaluator().store(dense_, initial);
     }
     return data;
+  }
+
+  /// The target where it lies, if it holds a node's elements already, is not dense, and holds no other input.
+  template <Node N>
+  std::optional<StridedElements<T>> tryOpenInPlace(int layout, const N& initial) {
+    const Loops loops = loopsInLayout(target_, layout);
+    const bool isDense = loops.count() == 1 && loops.stride(0, 0) == sizeof(T);
+    if (isDense || loops.count() > StridedElements<T>::kMostLoops || context_.hasRead(target_)) return std::nullopt;
+    if (!isSameMapping(target_, context_.evaluator().strided(initial))) return std::nullopt;
+    dense_ = target_;
+    return StridedElements<T>(target_.address, loops);
   }
 
   T* openFilled(MemoryOrder order, const T& value) {

@@ -16,7 +16,7 @@ struct Lowered {
   template <class Context>
   Lowered(const Access& target, const N& node, Context& context) : Lowered(node) {
     operands[0] = target;
-    collectLeaves<RowRank, false>(node, operands.data() + 1, context);
+    collectLeaves<RowRank, Above::Maps>(node, operands.data() + 1, context);
   }
 
   Span<Access> leaves() { return Span(operands).subspan(1); }
@@ -135,6 +135,24 @@ class Evaluator {
     }
   }
 
+  /// The same, but only the part that some views show is computed, and only that part of the result may be read.
+  template <Croppable N>
+  Access cropped(const N& node, const ViewChain& views) {
+    const auto extents = node.shape().extents;
+    StridedSlice shown(extents);
+    if (stored_.find(KnownNode(node)) != nullptr || !tryCrop(views, shown, stored_.repeats.isRepeated(KnownNode(node))))
+      return stored(node);
+    Box<N::kRank> box{};
+    std::copy(shown.starts.begin(), shown.starts.end(), box.start.begin());
+    std::copy(shown.counts.begin(), shown.counts.end(), box.extents.begin());
+    // Nodes are compared with those stored before them, so this one must last.
+    using Part = decltype(node.cropped(box));
+    const Part& part = backend_.arena().template make<Part>(node.cropped(box));
+    const Access temporary = temporaryFor(part);
+    compute(*this, temporary, part);
+    return asWhole(temporary, shown, extents, N::kLayout);
+  }
+
   bool mayFuse(const KnownNode& node) const { return stored_.mayFuse(node); }
 
   /// A node as strided memory: its own if it is only views, or else a copy.
@@ -142,7 +160,7 @@ class Evaluator {
   Access strided(const N& node) {
     if constexpr (Lowered<N>::kIsCopy) {
       Access leaf;
-      collectLeaves<kNoRows, false>(node, &leaf, *this);
+      collectLeaves<kNoRows, Above::Maps>(node, &leaf, *this);
       return leaf;
     } else {
       return stored(node);

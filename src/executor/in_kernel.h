@@ -49,9 +49,10 @@ EIGEN_DEVICE_FUNC __noinline__ void storeThroughCopy(const Destination& destinat
         "assign: the expression may read what it overwrites, and the GPU's heap has no room for a copy of ", extents,
         "; raise cudaLimitMallocHeapSize, or write to another tensor");
   }
+  Memo<Source> memo;
   Coords<Destination::kRank> coords{};
   for (Index i = 0; i < count; ++i, advance<Destination::kLayout>(coords, extents))
-    new (values + i) T(source.at(coords));
+    new (values + i) T(memo.at(source, coords));
   coords = {};
   for (Index i = 0; i < count; ++i, advance<Destination::kLayout>(coords, extents)) destination.ref(coords) = values[i];
   if (!fits) free(values);
@@ -68,9 +69,10 @@ EIGEN_DEVICE_FUNC WEFT_INLINE void storeInKernel(const Destination& destination,
     }
   }
   const auto extents = destination.shape().extents;
+  Memo<Source> memo;
   Coords<Destination::kRank> coords{};
   for (bool more = product(extents) != 0; more; more = advance<Destination::kLayout>(coords, extents))
-    destination.ref(coords) = source.at(coords);
+    destination.ref(coords) = memo.at(source, coords);
 }
 
 }  // namespace WEFT_ABI

@@ -4,6 +4,7 @@
 #include "../core/checked_indices.h"
 #include "../cpu/indexing/count.h"
 #include "../cpu/sort.h"
+#include "../layout/strided_elements.h"
 #include "compute_folds.h"
 
 #if WEFT_HAS_CUDA
@@ -48,6 +49,11 @@ using gpu::countInto, gpu::forEach, gpu::generate, gpu::mark, gpu::sortKeys, gpu
 #endif
 }  // namespace onAnyDevice
 
+/// Whether a node is memory that may not be dense.
+template <Node N>
+inline constexpr bool kMayBeStrided =
+    Lowered<N>::kIsCopy && (N::kKind == NodeKind::View || (N::kKind == NodeKind::Memory && N::kMayTranspose));
+
 template <class Device>
 class OperationContext {
  public:
@@ -82,6 +88,17 @@ class OperationContext {
       strided = evaluator_.strided(node);
     } while (runsNow && !evaluator_.tryRun(Sequel::Follows));
     return pointerAt<const typename N::Scalar>(readStrided(strided, extents, order));
+  }
+
+  /// The same without a copy, for a node that is not empty, in an assignment.
+  template <Node N>
+  StridedElements<typename N::Scalar> readInPlace(const N& node, int layout) {
+    using Elements = StridedElements<typename N::Scalar>;
+    const Access strided = evaluator_.strided(node);
+    const Loops loops = loopsInLayout(strided, layout);
+    if (loops.count() <= Elements::kMostLoops) return read_.push_back(strided), Elements(strided.address, loops);
+    const Index dense = readStrided(strided, node.shape().extents, layout);
+    return {dense, loopsInLayout(read_.back(), layout)};
   }
 
   bool hasRead(const Access& memory) const {
@@ -140,6 +157,22 @@ class OperationContext {
   template <class T>
   void sortRows(const RowSort<T>& job) const {
     onAnyDevice::sortRows(backend(), job);
+  }
+
+  /// Finds the element of one rank in each row. The next one and the last are found too if `wantsOthers`.
+  template <class T>
+  RankedRows<T> findRank(RowSort<T> job, Index rank, [[maybe_unused]] bool wantsOthers) const {
+    if constexpr (kIsGpu) {
+      job.keep = wantsOthers ? job.length : rank + 1;
+      job.values = allocate<T>(job.keep * job.rows);
+      sortRows(job);
+      return {job.values, job.keep, rank};
+    } else {
+      job.keep = rank + 1;
+      job.values = allocate<T>(3 * job.rows);
+      cpu::selectFromRows(backend(), job);
+      return {job.values, 3, 0};
+    }
   }
 
   template <class Key>

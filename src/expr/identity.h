@@ -35,6 +35,7 @@ class Identity {
 #endif
   }
 
+  std::uint64_t number() const { return number_; }
   bool operator==(const Identity& other) const { return number_ != 0 && number_ == other.number_; }
   bool operator<(const Identity& other) const { return number_ < other.number_; }
 

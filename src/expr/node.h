@@ -36,6 +36,7 @@ struct Leaf {
   static constexpr bool kHidesMemory = false;   ///< it reads memory that forEachMemory does not visit
   static constexpr bool kHasAt = true;
   static constexpr bool kIsTotal = false;
+  static constexpr bool kCanBeCropped = false;
   static constexpr bool kHasComputed = Kind == NodeKind::Computed;  ///< it, or a node below it, is computed
   static constexpr bool kHasOpaque = false;  ///< it calls a user's functor, which may answer differently each time
   static constexpr bool kHasState = false;   ///< it calls a functor that is known to
@@ -101,6 +102,7 @@ struct Branch
 ///   at(coords)    if kHasAt: one element, by the definition of the operation; for users' kernels and TensorRef
 ///   ref(coords)   if kWritable: the same as an lvalue
 ///   with(c...)    if it has children: the same operation on others
+///   cropped(box)  if kCanBeCropped: a computed node of the same layout, which is only that part of this one
 ///   widened<W>()  if kIsTotal: the same reduction, scan or contraction, computed in the wider type W
 template <class N>
 concept Node = requires(const N& node) {

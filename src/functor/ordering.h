@@ -69,6 +69,17 @@ struct RowSort {
   const Index* origins = nullptr;  ///< if `in` is a selection: where each element was in its row
 };
 
+/// Some elements of each row, in sorted order. A wanted one is at `place`, and the last of the row is the last of them.
+template <class T>
+struct RankedRows {
+  EIGEN_DEVICE_FUNC const T* of(Index row) const { return values + row * length; }
+  void listAddresses(AddressList& list) { list.add(values); }
+
+  const T* values;
+  Index length;
+  Index place;
+};
+
 /// Keys in stable order, and where each came from.
 template <class Key>
 struct SortedKeys {

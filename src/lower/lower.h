@@ -5,6 +5,7 @@
 #include "../expr/nodes/eval.h"
 #include "../expr/nodes/reduce.h"
 #include "../layout/stride_editor.h"
+#include "cropping.h"
 #include "tree.h"
 
 namespace weft::detail {
@@ -110,19 +111,40 @@ WEFT_LIBRARY void setPositionAccess(Access& access, const ElementType* type, Ind
   for (Mode& mode : access.modes) mode.stride = axis < 0 ? mode.stride : Index{mode.axis == axis};
 }
 
-/// Fills `leaves` with the accesses of a node that is not empty. `Context` has `workspace()`, `elementType<T>()`,
-/// `positionType()`, `stored(node)` for computed nodes and, with rows, `fuse(reduction, access)`.
-template <int RowRank, bool IsUnderView, Node N, class Context>
-void collectLeaves(const N& node, Access* leaves, Context& context);
+/// A computed node that can give a box of itself as another node.
+template <class N>
+concept Croppable = N::kKind == NodeKind::Computed && N::kCanBeCropped && !N::kHasOpaque && !N::kHasState;
 
-template <int RowRank, bool IsUnderView, std::size_t I, Node N, class Context>
-void collectOperand(const N& node, Access* leaves, Context& context) {
+/// Whether only maps and views lie between a node and one that is croppable.
+template <Node N>
+constexpr bool reachesCroppable() {
+  if constexpr (N::kKind == NodeKind::Map || N::kKind == NodeKind::View) {
+    return []<std::size_t... I>(std::index_sequence<I...>) {
+      return (reachesCroppable<ChildOf<N, I>>() || ...);
+    }(ChildIndices<N>{});
+  } else {
+    return Croppable<N>;
+  }
+}
+
+/// What stands above a node in its kernel.
+enum class Above { Maps, Views, CroppingViews };
+
+/// Fills `leaves` with the accesses of a node that is not empty. `Context` has `workspace()`, `elementType<T>()`,
+/// `positionType()`, `stored(node)` and `cropped(node, views)` for computed nodes and, with rows, `fuse(reduction, access)`.
+template <int RowRank, Above Over, Node N, class Context>
+void collectLeaves(const N& node, Access* leaves, Context& context, const ViewChain* views = nullptr);
+
+template <int RowRank, Above Over, std::size_t I, Node N, class Context>
+void collectOperand(const N& node, Access* leaves, Context& context, [[maybe_unused]] const ViewChain* views) {
   using Child = ChildOf<N, I>;
   constexpr std::size_t kCount = leafCount<Child, RowRank>();
   if constexpr (kCount > 0) {
     Access* own = leaves + kLeavesBefore<N, RowRank, I>;
-    collectLeaves<RowRank, IsUnderView>(item<I>(node.children), own, context);
-    if constexpr (Child::kMayStretch || Child::kRank < N::kRank) {
+    constexpr bool kStretches = Child::kMayStretch || Child::kRank < N::kRank;
+    constexpr bool kEndsChain = Over == Above::CroppingViews && (kStretches || !reachesCroppable<Child>());
+    collectLeaves<RowRank, kEndsChain ? Above::Views : Over>(item<I>(node.children), own, context, kEndsChain ? nullptr : views);
+    if constexpr (kStretches) {
       AxisSet stretched = ~AxisSet{0};
       if constexpr (Child::kRank == N::kRank) stretched = item<I>(node.children).shape().stretchy;
       StrideEditor({own, kCount}, context.program()).stretch(stretched, node.shape().extents);
@@ -130,8 +152,8 @@ void collectOperand(const N& node, Access* leaves, Context& context) {
   }
 }
 
-template <int RowRank, bool IsUnderView, Node N, class Context>
-void collectLeaves(const N& node, Access* leaves, Context& context) {
+template <int RowRank, Above Over, Node N, class Context>
+void collectLeaves(const N& node, Access* leaves, Context& context, [[maybe_unused]] const ViewChain* views) {
   constexpr std::size_t kCount = leafCount<N, RowRank>();
   if constexpr (kCount == 0) {
     return;
@@ -139,24 +161,32 @@ void collectLeaves(const N& node, Access* leaves, Context& context) {
     setMemoryAccess(*leaves, node, context.template elementType<typename N::Scalar>());
   } else if constexpr (N::kKind == NodeKind::Position) {
     const ElementType* type = &kUnreadType;
-    if constexpr (IsUnderView) type = context.positionType();
+    if constexpr (Over != Above::Maps) type = context.positionType();
     setPositionAccess(*leaves, type, node.shape().extents, N::kLayout, node.axis);
+  } else if constexpr (Over == Above::CroppingViews && Croppable<N>) {
+    *leaves = context.cropped(node, *views);
   } else if constexpr (!kIsInlined<N, RowRank>) {
     *leaves = context.stored(node);
   } else if constexpr (N::kKind == NodeKind::Map) {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
-      (collectOperand<RowRank, IsUnderView, I>(node, leaves, context), ...);
+      (collectOperand<RowRank, Over, I>(node, leaves, context, views), ...);
     }(ChildIndices<N>{});
   } else if constexpr (N::kKind == NodeKind::View) {
-    collectLeaves<RowRank, true>(node.first(), leaves, context);
+    const auto apply = [&](StrideEditor& strides) { node.view.apply(strides, node.childExtents()); };
+    if constexpr ((Over == Above::CroppingViews || N::View::kCrops) && reachesCroppable<N>()) {
+      const ViewChain chain{apply, views};
+      collectLeaves<RowRank, Above::CroppingViews>(node.first(), leaves, context, &chain);
+    } else {
+      collectLeaves<RowRank, Above::Views>(node.first(), leaves, context);
+    }
     StrideEditor strides({leaves, kCount}, context.program());
-    node.view.apply(strides, node.childExtents());
+    apply(strides);
   } else if constexpr (kIsReduce<N>) {
-    collectLeaves<RowRank, false>(node.first(), leaves + 1, context);
+    collectLeaves<RowRank, Above::Maps>(node.first(), leaves + 1, context);
     for (std::size_t i = 1; i < kCount; ++i) leaves[i].isPinned = true;
     context.fuse(node, *leaves);
   } else {
-    collectLeaves<RowRank, IsUnderView>(node.first(), leaves, context);
+    collectLeaves<RowRank, Over == Above::Maps ? Over : Above::Views>(node.first(), leaves, context);
   }
 }
 

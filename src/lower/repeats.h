@@ -29,11 +29,6 @@ class Repeats {
     if constexpr (N::kKind == NodeKind::Computed) {
       if (!isFirstUse(KnownNode(node), kernel)) return;
     }
-    if constexpr (JoinsParts<N>) {
-      // Comparing all pairs of very many parts would cost more than computing equal ones again.
-      constexpr std::size_t kMostComparedParts = 64;
-      if (!N::kHasOpaque && !N::kHasState && node.parts->size() > kMostComparedParts) return;
-    }
     if constexpr (N::kHasComputed) {
       // Each operand of a computed node has a kernel of its own.
       constexpr bool kSplits = N::kKind == NodeKind::Computed && !kIsReduce<N> && !kIsEval<N>;
@@ -42,28 +37,28 @@ class Repeats {
   }
 
   WEFT_HOST_LIBRARY bool isRepeated(const KnownNode& node) const {
-    const Index use = find(node);
+    const Index use = nodes_.find(node);
     return use >= 0 && uses_[use].isRepeated;
   }
 
   /// Whether fusing the node into one kernel would leave another to compute it again.
   bool spansKernels(const KnownNode& node) const {
-    const Index use = find(node);
+    const Index use = nodes_.find(node);
     return use >= 0 && uses_[use].spansKernels;
   }
 
  private:
   struct Use {
-    KnownNode node;
     const void* kernel;
     bool isRepeated;
     bool spansKernels;
   };
 
   WEFT_HOST_LIBRARY bool isFirstUse(const KnownNode& node, const void* kernel) {
-    const Index earlier = find(node);
+    const Index earlier = nodes_.find(node);
     if (earlier < 0) {
-      uses_.push({node, kernel, false, false});
+      nodes_.add(node);
+      uses_.push({kernel, false, false});
     } else {
       uses_[earlier].isRepeated = true;
       uses_[earlier].spansKernels |= uses_[earlier].kernel != kernel;
@@ -71,13 +66,7 @@ class Repeats {
     return earlier < 0;
   }
 
-  WEFT_HOST_LIBRARY Index find(const KnownNode& node) const {
-    for (Index i = 0; i < uses_.size(); ++i) {
-      if (uses_[i].node.matches(node)) return i;
-    }
-    return -1;
-  }
-
+  KnownNodes nodes_;
   SmallVector<Use, 8> uses_;
 };
 

@@ -26,6 +26,10 @@ class ForwardingContext {
   Access stored(const N& node) {
     return evaluator_.stored(node);
   }
+  template <Node N>
+  Access cropped(const N& node, const ViewChain& views) {
+    return evaluator_.cropped(node, views);
+  }
 
  protected:
   bool mayFuse(const KnownNode& node) const { return evaluator_.mayFuse(node); }

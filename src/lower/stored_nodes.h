@@ -12,13 +12,14 @@ class StoredNodes {
 
   /// Null if no equal node is stored.
   WEFT_HOST_LIBRARY const Access* find(const KnownNode& node) const {
-    for (const Entry& earlier : entries_) {
-      if (earlier.node.matches(node)) return &earlier.access;
-    }
-    return nullptr;
+    const Index earlier = nodes_.find(node);
+    return earlier < 0 ? nullptr : &accesses_[earlier];
   }
 
-  WEFT_HOST_LIBRARY void add(const KnownNode& node, const Access& access) { entries_.push({node, access}); }
+  WEFT_HOST_LIBRARY void add(const KnownNode& node, const Access& access) {
+    nodes_.add(node);
+    accesses_.push(access);
+  }
 
   /// Whether a computed node may run inside the kernel that is being planned, and not be stored.
   WEFT_HOST_LIBRARY bool mayFuse(const KnownNode& node) const {
@@ -27,18 +28,16 @@ class StoredNodes {
 
   /// Keeps those whose steps have just run, or else forgets them.
   WEFT_HOST_LIBRARY void settle(bool haveRun) {
-    haveRun ? void(computed_ = entries_.size()) : entries_.shrink(computed_);
+    if (haveRun) computed_ = accesses_.size();
+    nodes_.shrink(computed_);
+    accesses_.shrink(computed_);
   }
 
   Repeats repeats;
 
  private:
-  struct Entry {
-    KnownNode node;
-    Access access;
-  };
-
-  SmallVector<Entry, 2> entries_;
+  KnownNodes nodes_;
+  SmallVector<Access, 2> accesses_;
   Index computed_ = 0;
 };
 

@@ -38,6 +38,9 @@ class Copier {
           tryTranspose<Packet<Lane>>(to, from, count, rows))
         return;
     }
+    if constexpr (Size == 1 && std::endian::native == std::endian::little) {
+      if (to.inner == 1 && from.outer == 1 && std::min(count, rows) >= 8) return transposeBytes(to, from, count, rows);
+    }
     for (Index row = 0; row < rows; ++row) copyStrided(to.from(0, row), from.from(0, row), count);
   }
 
@@ -141,6 +144,32 @@ class Copier {
     }
   }
 
+  /// By squares of eight words, in which halves, quarters and then single bytes change places.
+  static void transposeBytes(const Plane to, const Plane from, Index count, Index rows) {
+    constexpr std::uint64_t kLowerParts[] = {0x00FF00FF00FF00FF, 0x0000FFFF0000FFFF, 0x00000000FFFFFFFF};
+    for (Index row = 0; row < rows; row += 8) {
+      for (Index i = 0; i < count; i += 8) {
+        const Index left = std::min(i, count - 8);
+        const Index top = std::min(row, rows - 8);
+        std::uint64_t words[8];
+        WEFT_UNROLL_HOST
+        for (int j = 0; j < 8; ++j) move<8>(addressOf(words + j), from.at(left + j, top));
+        WEFT_UNROLL_HOST
+        for (int level = 0; level < 3; ++level) {
+          WEFT_UNROLL_HOST
+          for (int j = 0; j < 8; ++j) {
+            if ((j >> level & 1) != 0) continue;
+            const std::uint64_t swapped = (words[j] >> (8 << level) ^ words[j + (1 << level)]) & kLowerParts[level];
+            words[j] ^= swapped << (8 << level);
+            words[j + (1 << level)] ^= swapped;
+          }
+        }
+        WEFT_UNROLL_HOST
+        for (int j = 0; j < 8; ++j) move<8>(to.at(left, top + j), addressOf(words + j));
+      }
+    }
+  }
+
   template <Index Lines>
   WEFT_HOT static void prefetch(Index first, Index pitch) {
     WEFT_UNROLL_HOST
@@ -164,11 +193,13 @@ template <Index Size>
 void copyPlane(const Plane& to, const Plane& from, Index count, Index rows) {
   constexpr Index kFewElements = 24;
   if (count * rows > kFewElements) return Copier<Size>::copy(to, from, count, rows);
-  const Index toStep = to.inner;
-  const Index fromStep = from.inner;
+  const Plane out = to;
+  const Plane in = from;
   for (Index row = 0; row < rows; keepScalar(++row)) {
-    for (Index i = 0, target = to.at(0, row), source = from.at(0, row); i < count; keepScalar(++i))
-      std::memmove(pointerAt<void>(target + i * toStep), pointerAt<const void>(source + i * fromStep), Size);
+    Index target = out.at(0, row);
+    Index source = in.at(0, row);
+    for (Index left = count; left > 0; keepScalar(--left), target += out.inner, source += in.inner)
+      std::memmove(pointerAt<void>(target), pointerAt<const void>(source), Size);
   }
 }
 

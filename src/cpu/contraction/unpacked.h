@@ -24,27 +24,30 @@ WEFT_OUTLINE void sumLines(W* out, Index count, const W* lines, Offsets offsets,
   if constexpr (kLanes > 1) {
     if (count < kLanes) return sumLines<W, Offsets, Narrower<P, W>>(out, count, lines, offsets, weights, terms, adds);
   }
-  const auto sumAt = [&](const std::array<Index, kAtOnce>& places) __attribute__((always_inline)) {
-    Sum sums[kAtOnce];
+  const auto sumAt = [&]<class... I>(I... given) __attribute__((always_inline)) {
+    constexpr int kCount = sizeof...(I);
+    const Index places[] = {given...};
+    Sum sums[kCount];
     for (Index k = 0; k < terms; keepScalar(++k)) {
       const W* line = lines + offsets[k];
       WEFT_UNROLL_HOST
-      for (int j = 0; j < kAtOnce; ++j) sums[j].add(Sum::load(line + places[j]), weights[k]);
+      for (int j = 0; j < kCount; ++j) sums[j].add(Sum::load(line + places[j]), weights[k]);
     }
     if (adds) {
       WEFT_UNROLL_HOST
-      for (int j = 0; j < kAtOnce; ++j) sums[j].addMemory(out + places[j]);
+      for (int j = 0; j < kCount; ++j) sums[j].addMemory(out + places[j]);
     }
     WEFT_UNROLL_HOST
-    for (int j = 0; j < kAtOnce; ++j) sums[j].store(out + places[j]);
+    for (int j = 0; j < kCount; ++j) sums[j].store(out + places[j]);
   };
+  if (count <= 2 * kLanes) return count == kLanes ? sumAt(Index{0}) : sumAt(Index{0}, count - kLanes);
   for (; count >= (kAtOnce + 1) * kLanes; count -= kAtOnce * kLanes, out += kAtOnce * kLanes, lines += kAtOnce * kLanes)
-    sumAt({0, kLanes, 2 * kLanes, 3 * kLanes});
+    sumAt(Index{0}, kLanes, 2 * kLanes, 3 * kLanes);
   // Packets that overlap go together, so that they add to the same values.
   for (Index taken = 0; count > 0; count -= taken, out += taken, lines += taken) {
     taken = count > kAtOnce * kLanes ? (kAtOnce - 1) * kLanes : count;
     const Index last = taken - kLanes;
-    sumAt({0, std::min(kLanes, last), std::min(2 * kLanes, last), last});
+    sumAt(Index{0}, std::min(kLanes, last), std::min(2 * kLanes, last), last);
   }
 }
 
@@ -100,7 +103,7 @@ void multiplyByVector(W* out, const W* matrix, Index rowStride, Index termStride
 
 /// out[i] = the sum over k of in[offsets[k] + i] * weights[k].
 template <class W>
-void convolveLine(W* out, Index count, const W* in, const Index* offsets, const W* weights, Index taps) {
+WEFT_OUTLINE void convolveLine(W* out, Index count, const W* in, const Index* offsets, const W* weights, Index taps) {
   constexpr Index kTogether = 128;
   for (Index k = 0; k < taps; k += kTogether)
     sumLines(out, count, in, offsets + k, weights + k, std::min(kTogether, taps - k), k > 0);

@@ -56,16 +56,6 @@ WEFT_OUTLINE W* packInOrder(W* to, const W* from, const ProductLoop* const* loop
 template <class W>
 class DirectProduct {
  public:
-  WEFT_OUTLINE static void store(Direct& direct, W* out, const W* lhs, const W* rhs, ProductLoops& kept,
-                                 ProductLoops& summed) {
-    DirectProduct(direct, lhs, rhs, kept, summed).store(out);
-  }
-
- private:
-  static constexpr Index kMostTerms = 256;
-  static constexpr Index kMostProducts = 256;
-  static constexpr Index kTermsPerElement = 64;  ///< that take as long as an element of other direct work
-
   DirectProduct(Direct& direct, const W* lhs, const W* rhs, ProductLoops& kept, ProductLoops& summed)
       : direct_(direct), factors_{lhs, rhs}, kept_(kept), summed_(summed) {
     if (summed.count == 0) summed.of[summed.count++] = {1, {1, 1}};
@@ -79,7 +69,7 @@ class DirectProduct {
     for (int loop = kept.count - 1; loop > 0; --loop) columnLoop_ = kept.of[loop].strides[tall_] == 0 ? loop : columnLoop_;
   }
 
-  void store(W* out) {
+  WEFT_HOT void store(W* out) {
     const int wide = 1 - tall_;
     const bool hasVector = columnLoop_ == 0;
     const ProductLoop& rows = kept_.of[0];
@@ -107,6 +97,11 @@ class DirectProduct {
     kept_.count <= (hasVector ? 1 : 2) ? storeOne(out, factors_[tall_], factors_[wide])
                                        : storeEach(out, factors_[tall_], factors_[wide], kept_.count - 1, kept_.size);
   }
+
+ private:
+  static constexpr Index kMostTerms = 256;
+  static constexpr Index kMostProducts = 256;
+  static constexpr Index kTermsPerElement = 64;  ///< that take as long as an element of other direct work
 
   /// Puts a factor's rows first, if it has them, and then its terms.
   WEFT_OUTLINE void pack(int side) {
@@ -149,6 +144,12 @@ class DirectProduct {
   MatrixProduct shape_;
 };
 
+template <class W>
+WEFT_OUTLINE void multiplyDirectly(Direct& direct, W* out, const W* lhs, const W* rhs, ProductLoops& kept,
+                                   ProductLoops& summed) {
+  DirectProduct<W>(direct, lhs, rhs, kept, summed).store(out);
+}
+
 /// The factors of an einsum. Each has a stride, in elements, for every index.
 template <class W>
 struct DirectNetwork {
@@ -174,7 +175,7 @@ struct DirectNetwork {
         if (kept.size > mostDirectElements) return direct.decline();
       }
       W* result = isLast ? out : direct.take<W>(kept.size);
-      DirectProduct<W>::store(direct, result, factors[step.first], factors[step.second], kept, summed);
+      multiplyDirectly(direct, result, factors[step.first], factors[step.second], kept, summed);
       factors[step.first] = result;
       axes[step.first] = step.kept;
     }

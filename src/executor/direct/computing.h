@@ -3,8 +3,10 @@
 
 #include "../../cpu/direct/folds.h"
 #include "../../cpu/direct/products.h"
+#include "../../cpu/fft.h"
 #include "../../expr/nodes/contraction.h"
 #include "../../expr/nodes/convolve.h"
+#include "../../expr/nodes/fft.h"
 #include "../../expr/nodes/named.h"
 #include "../../expr/nodes/scan.h"
 #include "lower.h"
@@ -37,9 +39,9 @@ struct Computing<SharedNode<N>> {
 };
 
 template <class Context, Node N>
-WEFT_HOT cpu::DenseValues valuesToFold(Context& direct, const N& node, AxisSet folded) {
+WEFT_HOT cpu::Lines linesOf(Context& direct, const N& node, AxisSet folded) {
   Lowered<N> lowered(direct, node);
-  return cpu::valuesToFold<N::kLayout, N::kRank>(direct, cpu::ErasedTree(lowered.tree), lowered.extents,
+  return cpu::linesOf<N::kLayout, N::kRank>(direct, cpu::ErasedTree(lowered.tree), lowered.extents,
                                                  lowered.operands, folded);
 }
 
@@ -48,7 +50,7 @@ struct Computing<ReduceNode<Reducer, Child, Count, KeepsDims>> {
   template <class Context>
   static void store(Context& direct, typename Reducer::Output* out,
                     const ReduceNode<Reducer, Child, Count, KeepsDims>& node) {
-    cpu::reduceDirectly(direct, node.reducer, valuesToFold(direct, node.first(), axisSetOf(node.axes)), out);
+    cpu::reduceDirectly(direct, node.reducer, linesOf(direct, node.first(), axisSetOf(node.axes)), out);
   }
 };
 
@@ -57,7 +59,7 @@ template <class IndexType, Number T, bool IsMax, Node Child, int Count, bool Kee
 struct Computing<ReduceNode<BestIndex<IndexType, T, IsMax>, Child, Count, KeepsDims>> {
   template <class Context, Node N>
   static void store(Context& direct, IndexType* out, const N& node) {
-    cpu::findBestDirectly<IsMax, T>(direct, valuesToFold(direct, node.first().second(), axisSetOf(node.axes)), out);
+    cpu::findBestDirectly(direct, node.reducer, linesOf(direct, node.first().second(), axisSetOf(node.axes)), out);
   }
 };
 
@@ -65,7 +67,7 @@ template <class Reducer, Node Child>
 struct Computing<ScanNode<Reducer, Child>> {
   template <class Context>
   static void store(Context& direct, typename Reducer::Output* out, const ScanNode<Reducer, Child>& node) {
-    cpu::scanDirectly(direct, node.reducer, valuesToFold(direct, node.first(), axisBit(node.axis)), out,
+    cpu::scanDirectly(direct, node.reducer, linesOf(direct, node.first(), axisBit(node.axis)), out,
                       node.isExclusive);
   }
 };
@@ -96,8 +98,8 @@ struct Computing<ConcatenateNode<Lhs, Rhs>> {
   static void store(Context& direct, typename Lhs::Scalar* out, const ConcatenateNode<Lhs, Rhs>& node,
                     const Box<Lhs::kRank>& box) {
     auto target = denseOf<Lhs>(out, box.extents);
-    const auto first = box.within(node.axis, 0, node.seam());
-    const auto second = box.within(node.axis, node.seam(), std::numeric_limits<Index>::max());
+    const auto first = node.inLhs(box);
+    const auto second = node.inRhs(box);
     if (first.extents[node.axis] != 0)
       Lowered<Lhs>(direct, node.first(), first).template store<Lhs::kLayout>(direct, target, first);
     target.address += first.extents[node.axis] * target.strides[node.axis];
@@ -119,6 +121,20 @@ struct Computing<RollNode<Child>> {
       child.template store<Child::kLayout>(direct, {target.at(box.offsetOf(piece.start)), target.strides},
                                            {node.source(piece.start, child.extents), piece.extents});
     });
+  }
+};
+
+template <Node Child, int Count>
+struct Computing<FftNode<Child, Count>> {
+  template <class Context>
+  static void store(Context& direct, typename Child::Scalar* out, const FftNode<Child, Count>& node) {
+    const auto extents = node.shape().extents;
+    direct::store<Child::kLayout>(direct, denseOf<Child>(out, extents), extents, node.first());
+    for (const Index axis : node.axes) {
+      const Grid grid = gridAround(extents, Child::kLayout, axis);
+      if (direct.runs(Direct::isSmall(grid.size()), grid.size(), 2 * sizeof(*out), 1))
+        cpu::transformLines(out, grid, node.isInverse);
+    }
   }
 };
 
@@ -196,7 +212,7 @@ struct Computing<ContractionNode<Indices, Factors...>> {
           if (position >= N::kRank && summed.size > cpu::kMostVectorTerms) return direct.decline();
           (position < N::kRank ? kept : summed).add(extents[index], strides[index], strides[Indices::kCount + index]);
         }
-        cpu::DirectProduct<W>::store(direct, sums, factors[0], factors[1], kept, summed);
+        cpu::multiplyDirectly(direct, sums, factors[0], factors[1], kept, summed);
       } else {
         cpu::DirectNetwork<W>{factors, strides.data(), axes, extents}.store(direct, sums, N::kRank, N::kLayout);
       }

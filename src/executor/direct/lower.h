@@ -183,7 +183,8 @@ using TreeOf = decltype(treeOf(std::declval<const N&>()));
 template <Node N>
 inline constexpr int kLeaves = leafCount<N, kNoRows>();
 
-/// Fills in the leaves of a node whose shape has been checked, and returns its extents. They are valid for what is shown.
+/// Fills in the leaves of a node whose shape has been checked, as far as it is shown. Returns its extents if it is
+/// shown whole.
 template <class Context, Node N, class Shown = Whole>
 WEFT_HOT Extents<N::kRank> lower(Context& direct, const N& node, Strided<N::kRank>* leaves, const Shown& shown = {});
 
@@ -275,8 +276,13 @@ template <class Context, Node N, class Shown>
 WEFT_OUTLINE Extents<N::kRank> lowerComputed(Context& direct, const N& node, Strided<N::kRank>& leaf, const Shown& shown) {
   using T = typename N::Scalar;
   constexpr bool kShares = std::is_same_v<Context, SharingDirect> && std::is_same_v<Shown, Whole>;
-  const auto extents = node.shape().extents;
-  const auto box = boxOf(shown, extents);
+  Box<N::kRank> box{};
+  if constexpr (std::is_same_v<Shown, Whole>) {
+    box.extents = node.shape().extents;
+  } else {
+    box = shown;
+  }
+  const auto& extents = box.extents;
   Index address = 0;
   if constexpr (kShares) address = direct.find(KnownNode(node));
   if (address == 0) {

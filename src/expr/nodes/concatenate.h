@@ -1,6 +1,6 @@
 #pragma once
 
-#include "map.h"
+#include "../views/slice.h"
 
 namespace weft::detail {
 
@@ -8,6 +8,7 @@ template <Node Lhs, Node Rhs>
 struct ConcatenateNode : Branch<NodeKind::Computed, typename Lhs::Scalar, Lhs::kRank, Lhs, Rhs> {
   static_assert(Lhs::kRank == Rhs::kRank, "weft: the operands of concatenate must have the same rank");
   static constexpr int kRank = Lhs::kRank;
+  static constexpr bool kCanBeCropped = true;
   static constexpr bool kWritable = Lhs::kWritable && Rhs::kWritable;
 
   EIGEN_DEVICE_FUNC ConcatenateNode(Lhs lhs, Rhs rhs, Index given)
@@ -40,6 +41,13 @@ struct ConcatenateNode : Branch<NodeKind::Computed, typename Lhs::Scalar, Lhs::k
   }
   EIGEN_DEVICE_FUNC auto& ref(Coords<kRank> coords) const {
     return moveIntoRhs(coords) ? this->second().ref(coords) : this->first().ref(coords);
+  }
+
+  Box<kRank> inLhs(const Box<kRank>& box) const { return box.within(axis, 0, seam()); }
+  Box<kRank> inRhs(const Box<kRank>& box) const { return box.within(axis, seam(), std::numeric_limits<Index>::max()); }
+
+  auto cropped(const Box<kRank>& box) const {
+    return with(sliceNode(this->first(), inLhs(box)), sliceNode(this->second(), inRhs(box)));
   }
 
   template <Node A, Node B>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../views/patches.h"
+#include "../views/slice.h"
 
 namespace weft {
 
@@ -9,11 +10,21 @@ enum PaddingType { PADDING_VALID = 1, PADDING_SAME = 2 };
 
 namespace detail {
 
+template <int Rank>
+struct FixedPlacement {
+  EIGEN_DEVICE_FUNC AxisPlacement along(int axis, const Extents<Rank>&) const {
+    return {padding.first[axis], padding.second[axis], steps[axis]};
+  }
+  IndexPairs<Rank> padding;
+  Extents<Rank> steps = filled<Rank>(1);
+};
+
 /// `Placement::along(axis, in)` says where the child goes along that axis.
 template <class Placement, Node Child>
 struct EmbedNode : Branch<NodeKind::Computed, typename Child::Scalar, Child::kRank, Child> {
   using Scalar = typename Child::Scalar;
   static constexpr int kRank = Child::kRank;
+  static constexpr bool kCanBeCropped = true;
 
   EIGEN_DEVICE_FUNC EmbedNode(const char* givenName, const Placement& given, Child child, Scalar value)
       : EmbedNode::Branch(std::move(child)), name(givenName), placement(given), filler(std::move(value)) {}
@@ -72,6 +83,18 @@ struct EmbedNode : Branch<NodeKind::Computed, typename Child::Scalar, Child::kRa
     return part;
   }
 
+  auto cropped(const Box<kRank>& box) const {
+    const Inside part = inside(box);
+    FixedPlacement<kRank> margins{{}, part.steps};
+    for (int axis = 0; axis < kRank; ++axis) {
+      const Index span = AxisPlacement{0, 0, part.steps[axis]}.span(part.ofChild.extents[axis]);
+      margins.padding.first[axis] = span == 0 ? 0 : part.offset[axis];
+      margins.padding.second[axis] = box.extents[axis] - margins.padding.first[axis] - span;
+    }
+    auto child = sliceNode(this->first(), part.ofChild);
+    return EmbedNode<FixedPlacement<kRank>, decltype(child)>(name, margins, std::move(child), filler);
+  }
+
   template <Node Other>
   auto with(Other other) const {
     return EmbedNode<Placement, Other>(name, placement, std::move(other), filler);
@@ -80,15 +103,6 @@ struct EmbedNode : Branch<NodeKind::Computed, typename Child::Scalar, Child::kRa
   const char* name;
   Placement placement;
   Scalar filler;
-};
-
-template <int Rank>
-struct FixedPlacement {
-  EIGEN_DEVICE_FUNC AxisPlacement along(int axis, const Extents<Rank>&) const {
-    return {padding.first[axis], padding.second[axis], steps[axis]};
-  }
-  IndexPairs<Rank> padding;
-  Extents<Rank> steps = filled<Rank>(1);
 };
 
 /// The padding under image or volume patches, whose Count spatial axes follow the channels in memory.

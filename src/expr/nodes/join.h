@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "../node.h"
+#include "../views/slice.h"
 
 namespace weft::detail {
 
@@ -15,6 +15,7 @@ struct JoinNode
   static constexpr bool kOnGpu = Part::kOnGpu;
   static constexpr bool kHidesMemory = Part::kHidesMemory;
   static constexpr bool kHasAt = false;
+  static constexpr bool kCanBeCropped = true;
   static constexpr bool kHasOpaque = Part::kHasOpaque;
   static constexpr bool kHasState = Part::kHasState;
   static constexpr unsigned kNeeds = Part::kNeeds;
@@ -44,6 +45,17 @@ struct JoinNode
     }
     checkExtents(name, out);
     return {out};
+  }
+
+  auto cropped(const Box<kRank>& box) const {
+    using Slice = decltype(sliceNode(parts->front(), box));
+    std::vector<Slice> shown;
+    for (Index start = 0; const Part& part : *parts) {
+      const Index length = part.shape().extents[axis];
+      const Box<kRank> own = box.within(axis, std::exchange(start, start + length), length);
+      if (own.extents[axis] != 0) shown.push_back(sliceNode(part, own));
+    }
+    return JoinNode<Slice>(name, std::move(shown), axis);
   }
 
   const auto& owner() const { return ownerOf(parts->front()); }

@@ -38,6 +38,13 @@ using ResultOf = std::remove_cvref_t<decltype(std::declval<F&>()(std::declval<co
 template <class T, Node N>
 EIGEN_DEVICE_FUNC auto castNode(N node);
 
+struct ByDefinition {
+  template <std::size_t, Node Child>
+  EIGEN_DEVICE_FUNC WEFT_INLINE auto childAt(const Child& child, const Coords<Child::kRank>& coords) const {
+    return child.at(coords);
+  }
+};
+
 template <class F, Node... Args>
 struct MapNode : Branch<NodeKind::Map, ResultOf<F, Args...>, std::max({Args::kRank...}), Args...> {
   using Functor = F;
@@ -55,7 +62,13 @@ struct MapNode : Branch<NodeKind::Map, ResultOf<F, Args...>, std::max({Args::kRa
 
   EIGEN_DEVICE_FUNC Shape<kRank> shape() const { return shapeOf(std::index_sequence_for<Args...>{}); }
   EIGEN_DEVICE_FUNC WEFT_INLINE Scalar at(const Coords<kRank>& coords) const {
-    return valueAt(coords, std::index_sequence_for<Args...>{});
+    ByDefinition reader;
+    return valueAt(coords, reader);
+  }
+  /// `reader.childAt<I>(child, coords)` gives an element of a child.
+  template <class Reader>
+  EIGEN_DEVICE_FUNC WEFT_INLINE Scalar valueAt(const Coords<kRank>& coords, Reader& reader) const {
+    return valueAt(coords, reader, std::index_sequence_for<Args...>{});
   }
 
   template <Node... Others>
@@ -90,21 +103,21 @@ struct MapNode : Branch<NodeKind::Map, ResultOf<F, Args...>, std::max({Args::kRa
     }
   }
 
-  template <std::size_t I>
-  EIGEN_DEVICE_FUNC auto childAt(const Coords<kRank>& coords) const {
+  template <std::size_t I, class Reader>
+  EIGEN_DEVICE_FUNC auto childAt(const Coords<kRank>& coords, Reader& reader) const {
     if constexpr (ChildOf<MapNode, I>::kRank == kRank) {
-      return item<I>(this->children).at(coords);
+      return reader.template childAt<I>(item<I>(this->children), coords);
     } else {
-      return item<I>(this->children).at({});
+      return reader.template childAt<I>(item<I>(this->children), {});
     }
   }
 
-  template <std::size_t... I>
-  EIGEN_DEVICE_FUNC WEFT_INLINE Scalar valueAt(const Coords<kRank>& coords, std::index_sequence<I...>) const {
+  template <class Reader, std::size_t... I>
+  EIGEN_DEVICE_FUNC WEFT_INLINE Scalar valueAt(const Coords<kRank>& coords, Reader& reader, std::index_sequence<I...>) const {
     if constexpr (kIsSelect<F>) {
-      return isTrue(childAt<0>(coords)) ? childAt<1>(coords) : childAt<2>(coords);
+      return isTrue(childAt<0>(coords, reader)) ? childAt<1>(coords, reader) : childAt<2>(coords, reader);
     } else {
-      return callOnElement(functor, childAt<I>(coords)...);
+      return callOnElement(functor, childAt<I>(coords, reader)...);
     }
   }
 };

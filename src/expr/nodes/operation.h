@@ -2,15 +2,18 @@
 //   kName
 //   extents(in...)                      the result's extents, after checking the children's
 //   run(kernels, result, children...)   see executor/compute_operation.h
+//   cropped(box, children...)           if kCanBeCropped: a node for that part of the result
 #pragma once
 
 #include "../operand.h"
+#include "../views/slice.h"
 
 namespace weft::detail {
 
 template <class T, int Rank, class Operation, Node... Children>
 struct OperationNode : Branch<NodeKind::Computed, T, Rank, Children...> {
   static constexpr bool kHasAt = false;
+  static constexpr bool kCanBeCropped = requires { requires Operation::kCanBeCropped; };
   static constexpr unsigned kNeeds = OperationNode::Branch::kNeeds | kNeedsFaultRecord;
 
   OperationNode(const Operation& given, Children... inputs)
@@ -33,6 +36,10 @@ struct OperationNode : Branch<NodeKind::Computed, T, Rank, Children...> {
   template <Node... Others>
   auto with(Others... others) const {
     return OperationNode<T, Rank, Operation, Others...>(operation, std::move(others)...);
+  }
+
+  auto cropped(const Box<Rank>& box) const {
+    return withChildren([&](const auto&... child) { return operation.cropped(box, child...); });
   }
 
   bool hasSameParameters(const OperationNode& other) const { return isSameState(operation, other.operation); }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "../../functor/reducers.h"
-#include "map.h"
+#include "memo.h"
 
 namespace weft::detail {
 
@@ -64,9 +64,10 @@ struct ReduceNode : Branch<NodeKind::Computed, typename ReducerType::Output,
 
     auto total = reducer.start();
     auto block = reducer.start();
+    Memo<Child> memo;
     Index count = 0;
     for (bool more = product(in) != 0; more;) {
-      reducer.add(Reducer::kMergeable ? block : total, this->first().at(from));
+      reducer.add(Reducer::kMergeable ? block : total, memo.at(this->first(), from));
       more = advance<Child::kLayout>(from, in, axisSetOf(axes));
       ++count;
       if constexpr (Reducer::kMergeable) {
@@ -98,9 +99,6 @@ struct ReduceNode : Branch<NodeKind::Computed, typename ReducerType::Output,
  private:
   static constexpr Index kBlock = 1024;
 };
-
-template <class N>
-inline constexpr bool kIsReduce = requires { N::kKeepsDims; };
 
 template <class N>
 inline constexpr bool kIsHalfAsFloat = false;

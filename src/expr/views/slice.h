@@ -107,6 +107,11 @@ struct Reverse : RangeView<Rank, ReverseRanges<Rank>> {
   void invert(auto& strides, const Extents<Rank>& in) const { this->apply(strides, in); }
 };
 
+template <Node N>
+auto sliceNode(N node, const Box<N::kRank>& box) {
+  return ViewNode(RangeView<N::kRank, SliceRanges<N::kRank>>({box.start, box.extents}), std::move(node));
+}
+
 template <template <int> class Ranges, int Rank, class... Arguments>
 EIGEN_DEVICE_FUNC auto rangeView(const PerAxis<Rank>& first, const Arguments&... others) {
   return RangeView<Rank, Ranges<Rank>>({first.values, others.values...});

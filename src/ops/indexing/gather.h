@@ -39,8 +39,50 @@ void gatherRows(const OperationContext<Device>& context, T* out, const T* in, co
   });
 }
 
+template <class T>
+struct GatherStrided {
+  EIGEN_DEVICE_FUNC T operator()(Index i, Index j, Index k) const {
+    const Index index = indices[j];
+    return index == CheckedIndices::kSkipped ? T() : in[grid.at(i, index, k)];
+  }
+  void listAddresses(AddressList& list) { list.add(in, indices); }
+  StridedElements<T> in;
+  Grid grid;
+  CheckedIndices indices;
+};
+
+/// Gathers from a node. A few rows of a view are read where they are.
+template <class Device, class T, Node X>
+void gatherRowsOf(OperationContext<Device>& context, Result<Device, T>& result, const X& x, const Grid& grid,
+                  const CheckedIndices& indices) {
+  if constexpr (kMayBeStrided<X>) {
+    if (areFew(indices.count, grid.length)) {
+      const GatherStrided<T> body{context.readInPlace(x, X::kLayout), grid, indices};
+      return context.generate("gather", result.open(X::kLayout), grid.withLength(indices.count), body);
+    }
+  }
+  const T* in = context.read(x, X::kLayout);
+  gatherRows(context, result.open(X::kLayout), in, grid, indices);
+}
+
 struct Gather {
   static constexpr const char* kName = "gather";
+  static constexpr bool kCanBeCropped = true;
+
+  template <int Rank, Node X, Node Indices>
+  auto cropped(const Box<Rank>& box, const X& x, const Indices& indices) const {
+    Box<X::kRank> ofX{{}, x.shape().extents};
+    Box<Indices::kRank> ofIndices{};
+    for (int own = 0; own < Rank; ++own) {
+      const auto take = [&](auto& part, Index at) {
+        part.start[at] = box.start[own];
+        part.extents[at] = box.extents[own];
+      };
+      const bool isOfIndices = own >= axis && own < axis + Indices::kRank;
+      isOfIndices ? take(ofIndices, own - axis) : take(ofX, own < axis ? own : own + 1 - Indices::kRank);
+    }
+    return operationNode<typename X::Scalar>(*this, sliceNode(x, ofX), sliceNode(indices, ofIndices));
+  }
 
   template <std::size_t Rank, std::size_t IndexRank>
   auto extents(const std::array<Index, Rank>& in, const std::array<Index, IndexRank>& indices) const {
@@ -53,8 +95,7 @@ struct Gather {
   void run(auto& context, auto& result, const X& x, const Indices& given) const {
     const Grid grid = gridAround(x.shape().extents, X::kLayout, axis);
     const CheckedIndices indices = context.indices(given, X::kLayout, grid.length, NegativeIndex::CountsFromEnd);
-    const auto* in = context.read(x, X::kLayout);
-    gatherRows(context, result.open(X::kLayout), in, grid, indices);
+    gatherRowsOf(context, result, x, grid, indices);
   }
 
   Index axis;
@@ -117,19 +158,18 @@ struct GatherNd {
   void run(auto& context, auto& result, const X& x, const Indices& given) const {
     const auto extents = x.shape().extents;
     const CheckedIndices indices = ByCoordinates<Depth>::flat(context, given, extents, X::kLayout);
-    const auto* in = context.read(x, X::kLayout);
-    gatherRows(context, result.open(X::kLayout), in, gridAround(extents, X::kLayout, 0, Depth), indices);
+    gatherRowsOf(context, result, x, gridAround(extents, X::kLayout, 0, Depth), indices);
   }
 };
 
-template <class T>
+template <class T, class Elements>
 struct TakeElement {
   EIGEN_DEVICE_FUNC T operator()(Index i, Index j, Index k) const {
     const Index index = indices[out.at(i, j, k)];
     return index == CheckedIndices::kSkipped ? T() : in[out.withLength(indices.limit).at(i, index, k)];
   }
   void listAddresses(AddressList& list) { list.add(in, indices); }
-  const T* in;
+  Elements in;
   Grid out;
   CheckedIndices indices;
 };
@@ -153,7 +193,14 @@ struct TakeAlongAxis {
     const CheckedIndices indices =
         context.indices(given, X::kLayout, x.shape().extents[axis], NegativeIndex::CountsFromEnd);
     const Grid grid = gridAround(result.extents(), X::kLayout, axis);
-    const TakeElement<typename X::Scalar> body{context.read(x, X::kLayout), grid, indices};
+    using T = typename X::Scalar;
+    if constexpr (kMayBeStrided<X>) {
+      if (areFew(grid.length, indices.limit)) {
+        const TakeElement<T, StridedElements<T>> body{context.readInPlace(x, X::kLayout), grid, indices};
+        return context.generate("gather", result.open(X::kLayout), grid, body);
+      }
+    }
+    const TakeElement<T, const T*> body{context.read(x, X::kLayout), grid, indices};
     context.generate("gather", result.open(X::kLayout), grid, body);
   }
 

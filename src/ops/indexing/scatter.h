@@ -34,11 +34,40 @@ struct AssignLastOfRun {
   Index targets;
 };
 
-template <class Device, class T, Node X, Node Updates>
-void scatterRows(OperationContext<Device>& context, Result<Device, T>& result, const X& x, const Grid& target,
-                 const CheckedIndices& indices, const Updates& updates, ScatterOptions options) {
-  const T* in = context.read(updates, X::kLayout);
-  T* out = result.open(X::kLayout, x);
+/// Gives each update the first place of its run among the sorted ones.
+struct NumberRuns {
+  EIGEN_DEVICE_FUNC void operator()(Index, Index j, Index) const {
+    const Index key = runs.keys[j];
+    const Index first = partitionPoint(j, [&](Index earlier) { return runs.keys[earlier] < key; });
+    places[runs.order[j]] = key < targets ? first : CheckedIndices::kSkipped;
+  }
+  void listAddresses(AddressList& list) { list.add(runs, places); }
+  Runs runs;
+  Index targets;
+  Index* places;
+};
+
+/// Moves the rows that runs name between strided memory and the first places of those runs in a dense grid.
+template <class T>
+struct MoveRunRows {
+  EIGEN_DEVICE_FUNC void operator()(Index i, Index j, Index k) const {
+    const Index key = runs.keys[j];
+    if (key >= targets || (j > 0 && runs.keys[j - 1] == key)) return;
+    T& own = strided[grid.withLength(targets).at(i, key, k)];
+    isBack ? own = dense[grid.at(i, j, k)] : dense[grid.at(i, j, k)] = own;
+  }
+  void listAddresses(AddressList& list) { list.add(strided, dense, runs); }
+  StridedElements<T> strided;
+  T* dense;
+  Grid grid;
+  Runs runs;
+  Index targets;
+  bool isBack;
+};
+
+template <class Device, class T>
+void updateRows(OperationContext<Device>& context, T* out, const Grid& target, const CheckedIndices& indices,
+                const T* in, ScatterOptions options) {
   const Grid grid = target.withLength(indices.count);
   if (grid.size() == 0) return;
   if (options.mode == ScatterMode::Assign) {
@@ -52,6 +81,30 @@ void scatterRows(OperationContext<Device>& context, Result<Device, T>& result, c
     if (usesAtomics<T>(context, how, options.atomics)) return addAtomically(context, out, in, grid, indices);
     foldGroups(context, out, in, grid, groupsOf(context, indices), how, FoldOutcome<T>{true, {}});
   }
+}
+
+/// A few rows of a view that is updated in place are taken out, updated and put back.
+template <class Device, class T, Node X, Node Updates>
+void scatterRows(OperationContext<Device>& context, Result<Device, T>& result, const X& x, const Grid& target,
+                 const CheckedIndices& indices, const Updates& updates, ScatterOptions options) {
+  const T* in = context.read(updates, X::kLayout);
+  if constexpr (kMayBeStrided<X> && !X::kHasComputed) {
+    const Grid grid = target.withLength(indices.count);
+    const auto strided = areFew(indices.count, target.length) ? result.tryOpenInPlace(X::kLayout, x) : std::nullopt;
+    if (strided) {
+      if (grid.size() == 0) return;
+      MoveRunRows<T> move{*strided, context.template allocate<T>(grid.size()), grid, sortedRuns(context, indices),
+                          target.length, false};
+      auto* places = context.template allocate<Index>(indices.count);
+      context.forEach("number runs", flatGrid(indices.count), NumberRuns{move.runs, target.length, places});
+      context.forEach("gather", grid, move);
+      updateRows(context, move.dense, grid,
+                 {places, indices.count, indices.count, NegativeIndex::IsSkipped, indices.reporter}, in, options);
+      move.isBack = true;
+      return context.forEach("scatter", grid, move);
+    }
+  }
+  updateRows(context, result.open(X::kLayout, x), target, indices, in, options);
 }
 
 template <std::size_t Rank, std::size_t GivenRank>

@@ -61,11 +61,10 @@ struct Sort {
 };
 
 template <class T>
-struct LastOfRow {
-  EIGEN_DEVICE_FUNC T operator()(Index, Index row, Index) const { return rows[(row + 1) * length - 1]; }
+struct RankedElement {
+  EIGEN_DEVICE_FUNC T operator()(Index, Index row, Index) const { return rows.of(row)[rows.place]; }
   void listAddresses(AddressList& list) { list.add(rows); }
-  const T* rows;
-  Index length;
+  RankedRows<T> rows;
 };
 
 struct NthElement {
@@ -83,10 +82,8 @@ struct NthElement {
     auto job = rowsToSort(context, x, axis, options.descending);
     // Counting from the nearer end keeps fewer elements.
     job.isDescending = job.isDescending != (n > job.length / 2);
-    job.keep = n > job.length / 2 ? job.length - n : n + 1;
-    job.values = context.template allocate<T>(job.keep * job.rows);
-    context.sortRows(job);
-    context.generate("pick", result.open(X::kLayout), flatGrid(job.rows), LastOfRow<T>{job.values, job.keep});
+    const auto rows = context.findRank(job, n > job.length / 2 ? job.length - 1 - n : n, false);
+    context.generate("pick", result.open(X::kLayout), flatGrid(job.rows), RankedElement<T>{rows});
   }
 
   Index n;
@@ -97,18 +94,16 @@ struct NthElement {
 template <class T>
 struct BetweenElements {
   EIGEN_DEVICE_FUNC FractionalOf<T> operator()(Index, Index row, Index) const {
-    const T* sorted = rows + row * length;
-    if (isNan(sorted[length - 1])) return convert<FractionalOf<T>>(sorted[length - 1]);
-    const auto low = convert<double>(sorted[lower]);
-    const auto high = convert<double>(sorted[lower + (share > 0 ? 1 : 0)]);
+    const T* sorted = rows.of(row);
+    if (isNan(sorted[rows.length - 1])) return convert<FractionalOf<T>>(sorted[rows.length - 1]);
+    const auto low = convert<double>(sorted[rows.place]);
+    const auto high = convert<double>(sorted[rows.place + (share > 0 ? 1 : 0)]);
     if (low == high) return convert<FractionalOf<T>>(low);
     const double gap = high - low;
     return convert<FractionalOf<T>>(std::isfinite(gap) ? low + gap * share : low * (1 - share) + high * share);
   }
   void listAddresses(AddressList& list) { list.add(rows); }
-  const T* rows;
-  Index length;
-  Index lower;
+  RankedRows<T> rows;
   double share;  ///< of the next element
 };
 
@@ -139,12 +134,10 @@ struct Percentile {
   template <Node X>
   void run(auto& context, auto& result, const X& x) const {
     using T = typename X::Scalar;
-    auto job = rowsToSort(context, x, axis, false);
-    job.values = context.template allocate<T>(job.length * job.rows);
-    context.sortRows(job);
+    const auto job = rowsToSort(context, x, axis, false);
     const double place = placeAmong(job.length);
-    context.generate("pick", result.open(X::kLayout), flatGrid(job.rows),
-                     BetweenElements<T>{job.values, job.length, static_cast<Index>(place), place - std::floor(place)});
+    const BetweenElements<T> body{context.findRank(job, static_cast<Index>(place), true), place - std::floor(place)};
+    context.generate("pick", result.open(X::kLayout), flatGrid(job.rows), body);
   }
 
   double percent;
