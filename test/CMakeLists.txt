@@ -26,6 +26,8 @@ endfunction()
 function(weft_add_long_gpu_tests name)
   if(WEFT_HAS_GPU)
     weft_add_tests(${name} gpu ${ARGN})
+    add_test(NAME gpu.${name}.AsIfLarge COMMAND ${name} --gtest_filter=-Large* --gtest_brief=1)
+    set_tests_properties(gpu.${name}.AsIfLarge PROPERTIES ENVIRONMENT WEFT_TEST_AS_IF_LARGE=1 LABELS gpu)
   else()
     add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
     target_link_libraries(${name} PRIVATE test_support weft::compiled)
@@ -47,7 +49,9 @@ set(every_device
   executor/safety_test.cpp
   executor/chains_test.cpp
   program/explain_test.cpp
-  executor/elementwise_test.cpp)
+  executor/elementwise_test.cpp
+  executor/proportion_test.cpp
+  ops/record_test.cpp)
 # These hold every operation to the guarantees.
 set(guarantees records/shared_test.cpp expr/identity_test.cpp expr/types_test.cpp ops/numerics_test.cpp)
 
@@ -115,6 +119,7 @@ weft_bundle(on_cpu cpu cpp ${every_device}
   container/containers_test.cpp
   interop/printing_test.cpp
   cpu/kernels_test.cpp
+  cpu/packets_test.cpp
   device/thread_pool_test.cpp
   interop/memory_test.cpp
   program/program_test.cpp
@@ -177,6 +182,8 @@ set_property(SOURCE ${ported} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   weft_add_tests(allocation_tests cpu cpu/allocation_test.cpp)
   target_link_options(allocation_tests PRIVATE LINKER:--wrap=malloc,--wrap=_Znwm)
+  weft_add_header_only_tests(stack_tests cpu cpu/stack_test.cpp)
+  target_compile_options(stack_tests PRIVATE -O1)
 endif()
 
 weft_add_header_only_tests(no_exceptions_tests cpu compile/no_exceptions.cpp)

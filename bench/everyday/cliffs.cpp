@@ -1,5 +1,6 @@
 // cliff_bench times statements whose cost could be out of proportion, each beside its dense or plain counterpart, at a
 // size and at ten times that size. nvcc builds it for the GPU.
+#include <algorithm>
 #include <cstdio>
 #include <weft/Tensor>
 
@@ -34,7 +35,7 @@ Tensor<T, sizeof...(I), Layout> uniform(I... extents) {
 
 double secondsFor(const std::function<void()>& work) {
 #if defined(__CUDACC__)
-  return bench::measureOnGpu(device().stream(), work);
+  return bench::measureOnGpu(device(), work);
 #else
   return bench::measureOnHost(work);
 #endif

@@ -24,15 +24,6 @@ class ErasedElements {
   virtual std::shared_ptr<const ErasedElements> detached(Detached& aliases) const = 0;
 };
 
-template <Node N>
-constexpr bool isViewOfMemory() {
-  if constexpr (N::kKind == NodeKind::View) {
-    return isViewOfMemory<ChildOf<N>>();
-  } else {
-    return N::kKind == NodeKind::Memory;
-  }
-}
-
 inline namespace WEFT_ABI {
 
 /// The address of a node's elements if they lie densely in memory, in this layout, or else null.
@@ -40,7 +31,7 @@ template <int Layout, Node N>
 const typename N::Scalar* contiguousData([[maybe_unused]] const N& node) {
   if constexpr (N::kKind == NodeKind::Memory && isFlat<N, N::kRank, Layout>()) {
     return node.data();
-  } else if constexpr (isViewOfMemory<N>()) {
+  } else if constexpr (kIsViewOfMemory<N>) {
     const auto extents = node.shape().extents;
     if (product(extents) == 0) return nullptr;
     // A view that has no strides plans a copy of itself, which never runs.

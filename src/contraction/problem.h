@@ -146,7 +146,7 @@ WEFT_LIBRARY bool followContraction(Span<Access> operands, int slot, IndexSpan e
   }
   if (expected != product(extents) || operands[slot].address != 0) return false;
   for (int i = 0; i < loops.operands(); ++i) {
-    operands[i].modes = {};
+    operands[i].modes.shrink(0);
     for (int loop = 0; loop < loops.count(); ++loop) operands[i].add(0, loops.extent(loop), loops.stride(loop, i));
     if (!StrideEditor::tryReshape(operands[i], extents, ColMajor)) return false;
   }

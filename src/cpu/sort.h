@@ -112,7 +112,7 @@ void selectFromRows(Host& host, const RowSort<T>& given) {
   describe(host, "select", Grid{given.length, given.rows, 1});
   const auto select = [](const Host& threads, const RowSort<T>& job) {
     threads.parallelFor(job.rows, kCyclesPerElement * static_cast<double>(job.length), [&](Index first, Index last) {
-      Scratch<OrderKey<T>, 4096> keys(job.length);
+      Scratch<OrderKey<T>> keys(job.length);
       for (Index row = first; row < last; ++row) {
         for (Index j = 0; j < job.length; ++j) keys[j] = job.keyAt(row, j);
         auto* const nth = keys.begin() + job.keep - 1;

@@ -26,6 +26,11 @@ class GraphResources {
     warnCuda(cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove), "cudaGraphRetainUserObject");
   }
 
+  /// The resource lives until the stream has done the work that it holds now.
+  static void keepUntilDone(cudaStream_t stream, Resource resource) {
+    warnCuda(cudaLaunchHostFunc(stream, &retire, new Resource(std::move(resource))), "cudaLaunchHostFunc");
+  }
+
   /// Destroys the resources whose graphs are gone. CUDA reports that on a thread that must not call it.
   static void collect() {
     if (!retired().hasAny) return;

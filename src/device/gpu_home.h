@@ -59,6 +59,23 @@ class GpuHome {
             }};
   }
 
+  /// The same for a block whose first owner knows nothing of it. That one calls `unshare` in the place of `free`.
+  std::shared_ptr<void> share(void* block) {
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<void>& shared = shared_[block];
+    if (!shared) shared = own(block);
+    hasShared_ = true;
+    return shared;
+  }
+
+  /// The first owner's share, or null if the block has no other.
+  std::shared_ptr<void> unshare(void* block) {
+    if (!hasShared_) return nullptr;
+    const std::lock_guard lock(mutex_);
+    auto found = shared_.extract(block);
+    return found ? std::move(found.mapped()) : nullptr;
+  }
+
   /// Gives back to the driver all memory whose freeing has finished.
   void trim() const {
     const RelaxedCaptureScope relaxed;
@@ -69,6 +86,9 @@ class GpuHome {
   int ordinal_;
   cudaStream_t side_ = nullptr;
   cudaMemPool_t pool_ = nullptr;
+  std::mutex mutex_;
+  std::map<void*, std::shared_ptr<void>> shared_;
+  std::atomic<bool> hasShared_ = false;
 
  public:
   FaultLedger faults{side_};

@@ -95,15 +95,27 @@ class GpuStream {
   void freeLasting(void* block, std::size_t bytes) const {
     if (block == nullptr) return;
     trust(block, bytes);
+    if (auto shared = home_->unshare(block)) return releaseShared(std::move(shared));
     if (release(block, true) && allocatedBytes_ >= kBytesWorthReturning && !handle_.isOwner()) noteFree();
   }
 
-  /// A copy of host memory on the GPU, which lasts as long as the graph that is being captured.
+  /// A share in a block of `allocateLasting`, which then outlasts its freeing.
+  std::shared_ptr<void> share(const void* block) const { return home_->share(const_cast<void*>(block)); }
+
+  /// Memory that lasts as long as the graph that is being captured, or null if there is none.
+  void* tryAllocateForGraph(std::size_t bytes) const {
+    const GpuScope scope(ordinal_);
+    const RelaxedCaptureScope relaxed;
+    void* block = tryAllocateAside(bytes);
+    if (block != nullptr) GraphResources::keep(handle(), home_->own(block));
+    return block;
+  }
+
+  /// A copy of host memory in such a block.
   void* copyForGraph(const void* data, std::size_t bytes) const {
     const GpuScope scope(ordinal_);
     const RelaxedCaptureScope relaxed;
-    void* block = fresh(tryAllocateAside(bytes), bytes);
-    GraphResources::keep(handle(), home_->own(block));
+    void* block = fresh(tryAllocateForGraph(bytes), bytes);
     checkCuda(cudaMemcpyAsync(block, data, bytes, cudaMemcpyHostToDevice, home_->sideStream()), "memcpy");
     checkCuda(cudaStreamSynchronize(home_->sideStream()), "memcpy");
     return block;
@@ -216,6 +228,13 @@ class GpuStream {
       return true;
     }
     return false;
+  }
+
+  void releaseShared(std::shared_ptr<void> block) const {
+    const GpuScope scope(ordinal_, std::nothrow);
+    if (handle_.isForeign()) return warnCuda(cudaDeviceSynchronize(), "deallocate");
+    isCapturing(handle()) ? GraphResources::keep(handle(), std::move(block))
+                          : GraphResources::keepUntilDone(handle(), std::move(block));
   }
 
   /// An adopted stream may be gone before this object, so an event stands for its last freeing.

@@ -64,6 +64,8 @@ struct LaunchSettings {
     sharedMemory = read("SHARED_MEM", 0, limits.sharedMemoryPerBlock);
   }
 
+  bool areDefaults() const { return grid == kUnset && block == kUnset && sharedMemory == kUnset && itemsPerThread == kUnset; }
+
   int threads(int preferred = kDefaultBlock) const { return block != kUnset ? block : preferred; }
 
   /// Blocks that end soon keep memory busier than blocks that stay, so the default allows many waves of them.

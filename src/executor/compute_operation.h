@@ -42,12 +42,11 @@ class Result {
   /// The target where it lies, if it holds a node's elements already, is not dense, and holds no other input.
   template <Node N>
   std::optional<StridedElements<T>> tryOpenInPlace(int layout, const N& initial) {
-    const Loops loops = loopsInLayout(target_, layout);
-    const bool isDense = loops.count() == 1 && loops.stride(0, 0) == sizeof(T);
-    if (isDense || loops.count() > StridedElements<T>::kMostLoops || context_.hasRead(target_)) return std::nullopt;
-    if (!isSameMapping(target_, context_.evaluator().strided(initial))) return std::nullopt;
+    const auto elements = StridedElements<T>::of(target_, layout);
+    if (!elements || context_.hasRead(target_) || !isSameMapping(target_, context_.evaluator().strided(initial)))
+      return std::nullopt;
     dense_ = target_;
-    return StridedElements<T>(target_.address, loops);
+    return elements;
   }
 
   T* openFilled(MemoryOrder order, const T& value) {

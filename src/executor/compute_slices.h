@@ -5,8 +5,10 @@
 #include "../expr/nodes/embed.h"
 #include "../expr/nodes/join.h"
 #include "../expr/nodes/roll.h"
+#include "../gpu/elementwise/many_copies.h"
 #include "../layout/slices.h"
 #include "compute_contractions.h"
+#include "direct/lower.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {
@@ -74,14 +76,55 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const Concatena
   });
 }
 
+/// Whether no two tensors share memory.
+template <Node Memory>
+bool areApart(const std::vector<Memory>& tensors) {
+  std::vector<AddressRange> ranges;
+  for (const Memory& tensor : tensors) ranges.push_back(tensor.range());
+  std::sort(ranges.begin(), ranges.end(), [](const AddressRange& a, const AddressRange& b) { return a.begin < b.begin; });
+  const auto meet = [](const AddressRange& a, const AddressRange& b) { return a.end > b.begin; };
+  return std::adjacent_find(ranges.begin(), ranges.end(), meet) == ranges.end();
+}
+
+/// Calls `plan(slice, part)` for each part of a join, between which and `whole` elements are copied. On a GPU, small
+/// parts that are memory go together instead.
+template <bool WritesParts, class Device, Node Part, class Plan>
+void forEachPart([[maybe_unused]] Evaluator<Device>& evaluator, [[maybe_unused]] const Access& whole,
+                 const JoinNode<Part>& node, const Plan& plan) {
+  const auto planPart = [&](Index start, const Part& part) {
+    StridedSlice slice(part.shape().extents);
+    slice.starts[node.axis] = start;
+    if (!slice.isEmpty()) plan(slice, part);
+  };
+#if WEFT_HAS_CUDA
+  if constexpr (Evaluator<Device>::Backend::kIsGpu && kIsViewOfMemory<Part> && (!WritesParts || Part::kKind == NodeKind::Memory)) {
+    bool goTogether = !splitsAnAxis(whole);
+    if constexpr (WritesParts) goTogether = goTogether && areApart(*node.parts);
+    if (goTogether) {
+      Strided<Part::kRank> joined{whole.address, {}};
+      for (const Mode& mode : whole.modes) joined.strides[mode.axis] = mode.stride;
+      gpu::ManyCopies copies(evaluator.backend());
+      for (Index start = 0; const Part& part : *node.parts) {
+        const auto extents = part.shape().extents;
+        const Strided<Part::kRank> place{joined.address + start * joined.strides[node.axis], joined.strides};
+        const auto own = direct::stridesOf(part);
+        const bool isAdded = own && (!WritesParts || !Part::kMayTranspose) &&
+                             copies.template tryAdd<Part::kLayout, Part::kRank>(WritesParts ? *own : place, WritesParts ? place : *own, extents, whole.type->size);
+        if (!isAdded) planPart(start, part);
+        start += extents[node.axis];
+      }
+      return copies.append();
+    }
+  }
+#endif
+  for (Index start = 0; const Part& part : *node.parts) planPart(std::exchange(start, start + part.shape().extents[node.axis]), part);
+}
+
 template <class Device, Node Part>
 void compute(Evaluator<Device>& evaluator, const Access& target, const JoinNode<Part>& node) {
   planInSteps(evaluator, target, node, [&](const Access& whole) {
-    for (Index start = 0; const Part& part : *node.parts) {
-      StridedSlice slice(part.shape().extents);
-      slice.starts[node.axis] = std::exchange(start, start + slice.counts[node.axis]);
-      storeInSlice(evaluator, whole, slice, part);
-    }
+    forEachPart<false>(evaluator, whole, node,
+                       [&](const StridedSlice& slice, const Part& part) { storeInSlice(evaluator, whole, slice, part); });
   });
 }
 
@@ -109,6 +152,14 @@ void distribute(Evaluator<Device>& evaluator, const ConcatenateNode<Lhs, Rhs>& n
   forEachSide(node, [&](const StridedSlice& slice, const auto& side) {
     if (slice.isEmpty()) return;
     evaluator.withTarget(side, [&](const Access& target) { program.copy(target, sliceOf(program, whole, slice)); });
+  });
+}
+
+template <class Device, Node Part>
+void distribute(Evaluator<Device>& evaluator, const JoinNode<Part>& node, const Access& whole) {
+  Program& program = evaluator.program();
+  forEachPart<true>(evaluator, whole, node, [&](const StridedSlice& slice, const Part& part) {
+    evaluator.withTarget(part, [&](const Access& target) { program.copy(target, sliceOf(program, whole, slice)); });
   });
 }
 

@@ -28,6 +28,9 @@ struct Lowered {
   std::array<Access, 1 + leafCount<N, RowRank>()> operands;
 };
 
+template <Node N>
+inline constexpr bool kIsViewOfMemory = Lowered<N>::kIsCopy && !N::kHasComputed;
+
 template <class Device>
 class Evaluator {
  public:
@@ -95,17 +98,15 @@ class Evaluator {
 
   /// Calls `write` with the memory of a destination that is not empty.
   template <Node N>
-  void withTarget(const N& node, FunctionRef<const Access&> write) {
+  void withTarget(const N& node, FunctionRef<const Access&> write, bool writesAll = true) {
     if constexpr (N::kKind == NodeKind::Memory) {
       write(targetOf(node));
     } else if constexpr (N::kKind == NodeKind::View) {
-      withTarget(node.first(), [&](const Access& whole) {
-        writeThroughView(
-            backend_, whole, [&](StrideEditor& strides) { node.view.apply(strides, node.childExtents()); }, write);
-      });
+      const auto view = [&](StrideEditor& strides) { node.view.apply(strides, node.childExtents()); };
+      withTarget(node.first(), [&](const Access& whole) { writeThroughView(backend_, whole, view, write); }, false);
     } else {
       const Access whole = temporaryFor(node);
-      store(whole, node);
+      if (!writesAll) store(whole, node);
       write(whole);
       distribute(*this, node, whole);
     }

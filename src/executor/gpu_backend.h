@@ -109,9 +109,11 @@ class GpuBackend : public Gpu {
   template <class Tree>
   bool tryRows(const Tree& tree, Span<const Access> operands, AxisSet axes, Span<const int> originals) {
     Nest nest(operands, axes, ColMajor);
+    nest.optimiseForReading(false);
+    const auto prepared = hoisted(gpu::withRowDivisions(tree));
+    if (gpu::trySmallRows(*this, prepared, nest, originals)) return true;
     const std::optional<StagedPlan> plan = gpu::planRows<Tree>(*this, nest);
     if (!plan) return false;
-    const auto prepared = hoisted(gpu::withRowDivisions(tree));
     if (plan->groups[1].tiles() > 1) return gpu::tryLongRows(*this, prepared, nest, *plan, originals);
     gpu::rows(*this, prepared, nest, *plan, originals);
     return true;
@@ -119,11 +121,13 @@ class GpuBackend : public Gpu {
 
   template <class T>
   bool tryContract(const Access& target, FactorPair factors) {
+    storeVectorFactor(target, factors);
     return gpu::contract<T>(*this, {kContractionTypes<T>, storingSums(target), factors});
   }
 
   template <class T, int Slot, class Tree>
   bool tryContract(const Tree& epilogue, Span<const Access> operands, FactorPair factors) {
+    storeVectorFactor(operands[0], factors);
     return gpu::tryContract<T, Slot>(*this, epilogue, {kContractionTypes<T, typename Tree::Scalar>, operands, factors});
   }
 
@@ -143,6 +147,14 @@ class GpuBackend : public Gpu {
   }
 
  private:
+  /// A factor with no axes of its own is a vector, which every row would compute again.
+  void storeVectorFactor(const Access& target, FactorPair factors) {
+    for (int side = 0; side < 2; ++side) {
+      const AxisSet own = factors[side].lead().axes() & target.axes() & ~factors[1 - side].lead().axes();
+      if (own == 0) factors[side].store(*this);
+    }
+  }
+
   /// Checks that this GPU can reach some memory. False if it is empty.
   template <Node Memory>
   bool reach(const Memory& memory) {
@@ -152,6 +164,7 @@ class GpuBackend : public Gpu {
     if (product(extents) == 0) return false;
     if constexpr (Memory::kOnGpu) {
       dependencies().addOwner(GpuAccess::streamOf(memory.owner()), extents);
+      if (GpuRecorder* recorder = dependencies().recorder()) recorder->keep(memory.owner(), memory.data());
     } else {
       dependencies().checkPointer(memory.data(), extents);
     }

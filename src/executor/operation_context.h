@@ -52,7 +52,7 @@ using gpu::countInto, gpu::forEach, gpu::generate, gpu::mark, gpu::sortKeys, gpu
 /// Whether a node is memory that may not be dense.
 template <Node N>
 inline constexpr bool kMayBeStrided =
-    Lowered<N>::kIsCopy && (N::kKind == NodeKind::View || (N::kKind == NodeKind::Memory && N::kMayTranspose));
+    kIsViewOfMemory<N> && (N::kKind == NodeKind::View || N::kMayTranspose);
 
 template <class Device>
 class OperationContext {
@@ -90,15 +90,13 @@ class OperationContext {
     return pointerAt<const typename N::Scalar>(readStrided(strided, extents, order));
   }
 
-  /// The same without a copy, for a node that is not empty, in an assignment.
+  /// The elements of a node that is not empty where they lie, unless they are dense there, or have very many loops.
   template <Node N>
-  StridedElements<typename N::Scalar> readInPlace(const N& node, int layout) {
-    using Elements = StridedElements<typename N::Scalar>;
+  std::optional<StridedElements<typename N::Scalar>> tryReadInPlace(const N& node, int layout) {
     const Access strided = evaluator_.strided(node);
-    const Loops loops = loopsInLayout(strided, layout);
-    if (loops.count() <= Elements::kMostLoops) return read_.push_back(strided), Elements(strided.address, loops);
-    const Index dense = readStrided(strided, node.shape().extents, layout);
-    return {dense, loopsInLayout(read_.back(), layout)};
+    const auto elements = StridedElements<typename N::Scalar>::of(strided, layout);
+    if (elements) read_.push_back(strided);
+    return elements;
   }
 
   bool hasRead(const Access& memory) const {

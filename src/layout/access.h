@@ -55,13 +55,13 @@ struct Mode {
   Index stride;  ///< in bytes
   int axis;
 };
-using Modes = InlineVector<Mode, kMaxRank>;
+using Modes = SmallVector<Mode, 8>;
 
 /// Puts the fastest first.
 WEFT_LIBRARY Modes sortedByStride(const Modes& modes) {
   Modes sorted;
   for (const Mode& mode : modes) {
-    int place = sorted.size();
+    Index place = sorted.size();
     while (place > 0 && std::abs(mode.stride) < std::abs(sorted[place - 1].stride)) --place;
     sorted.insert(place, mode);
   }
@@ -73,6 +73,7 @@ struct Access {
   Access() {}  // NOLINT(modernize-use-equals-default): `= default` would let `{}` zero all the modes.
   WEFT_HOST_LIBRARY Access(const Access& other)
       : address(other.address), type(other.type), isPinned(other.isPinned), modes(other.modes) {}
+  WEFT_HOST_LIBRARY ~Access() {}  // NOLINT(modernize-use-equals-default): out of line
   WEFT_HOST_LIBRARY Access& operator=(const Access& other) {
     address = other.address;
     type = other.type;
@@ -127,7 +128,7 @@ WEFT_LIBRARY Index setDense(Access& access, IndexSpan extents, int layout) {
   const int rank = static_cast<int>(extents.size());
   const Index unit = std::max<Index>(access.type->size, 1);
   Index count = 1;
-  access.modes = {};
+  access.modes.shrink(0);
   for (int position = 0; position < rank; ++position) {
     const int axis = axisInLayout(layout, rank, position);
     access.add(axis, extents[axis], count * unit);

@@ -141,7 +141,7 @@ class StrideEditor {
   }
 
   WEFT_HOST_LIBRARY static void remove(Access& leaf, AxisSet axes) {
-    for (int i = leaf.modes.size() - 1; i >= 0; --i) {
+    for (Index i = leaf.modes.size() - 1; i >= 0; --i) {
       if (contains(axes, leaf.modes[i].axis)) leaf.modes.erase(i);
     }
   }
@@ -196,7 +196,7 @@ class StrideEditor {
 
   /// Drops the whole tiles that a slice does not touch, so that a short slice of a long broadcast copies little.
   static void cropSlowestMode(Access& leaf, int axis, Index& start, Index reach) {
-    int slowest = leaf.modes.size() - 1;
+    Index slowest = leaf.modes.size() - 1;
     while (leaf.modes[slowest].axis != axis) --slowest;
     Mode& mode = leaf.modes[slowest];
     const Index tile = leaf.extent(axis) / mode.extent;

@@ -11,7 +11,7 @@ class Arena {
   Arena(const Arena&) = delete;
   WEFT_HOST_LIBRARY ~Arena() {
     for (Index i = owned_.size() - 1; i >= 0; --i) owned_[i].destroy(owned_[i].object);
-    for (const Span<char>& chunk : chunks_) freeAligned(chunk.data());
+    for (const Span<char>& chunk : chunks_) releaseWorkBlock(chunk.data(), chunk.size());
   }
 
   template <class T, class... Arguments>
@@ -29,7 +29,7 @@ class Arena {
     if (std::align(alignment, bytes, place, left_) == nullptr) {
       chunks_.reserve(chunks_.size() + 1);
       left_ = std::max(bytes + alignment, kInsideBytes << std::min<Index>(chunks_.size() + 1, kMostDoublings));
-      place = allocateAligned(left_);
+      place = takeWorkBlock(left_);
       chunks_.push({static_cast<char*>(place), left_});
       std::align(alignment, bytes, place, left_);
     }
@@ -46,8 +46,8 @@ class Arena {
   }
 
  private:
-  static constexpr std::size_t kInsideBytes = 16384;
-  static constexpr Index kMostDoublings = 6;
+  static constexpr std::size_t kInsideBytes = 8192;
+  static constexpr Index kMostDoublings = 7;
 
   struct Owned {
     void* object;

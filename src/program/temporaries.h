@@ -8,6 +8,9 @@ namespace weft::detail {
 
 class Temporaries {
  public:
+  /// That of placeholders and of a GPU's workspace, so that choices by alignment hold.
+  static constexpr Index kWidestAlignment = 256;
+
   struct Buffer {
     bool isUsed() const { return first >= 0; }
 
@@ -29,7 +32,7 @@ class Temporaries {
     if (bytes > kMostBytes - end_) fail<DeviceError>("allocate: the device is out of memory for ", bytes, " bytes");
     buffers_.push({end_, bytes, count, lifecycle, false});
     // The gap tells the end of one from the start of the next.
-    return kFirstPlaceholder + std::exchange(end_, end_ + roundUp(bytes + 1, kPlaceholderAlignment));
+    return kFirstPlaceholder + std::exchange(end_, end_ + roundUp(bytes + 1, kWidestAlignment));
   }
 
   /// The same for bytes that only make the work faster. 0 if they exceed the budget.
@@ -141,9 +144,6 @@ class Temporaries {
   }
 
  private:
-  /// A GPU's workspace has the same, so choices by alignment hold.
-  static constexpr Index kPlaceholderAlignment = 256;
-
   struct Use {
     void* place;
     Index buffer;

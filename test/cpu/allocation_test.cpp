@@ -51,7 +51,9 @@ TEST(Allocation, SmallTensorsNeedNone) {
   EXPECT_EQ(allocationsOf([&] { b = a / a.sum({0}, weft::keepDims); }), 0);
   EXPECT_EQ(allocationsOf([&] { b = a.slice({1, 1}, {4, 4}).pad({{1, 1}, {1, 1}}); }), 0);
   EXPECT_EQ(allocationsOf([&] { b = a.contract(a, {{1, 0}}); }), 0);
-  EXPECT_EQ(allocationsOf([&] { b += weft::einsum<"ij,jk,kl->il">(a, a, a); }), 0);
+  const auto chain = [&] { b += weft::einsum<"ij,jk,kl->il">(a, a, a); };
+  EXPECT_GT(allocationsOf(chain), 0);  // Its order is remembered.
+  EXPECT_EQ(allocationsOf(chain), 0);
 }
 
 TEST(Allocation, FixedTensorsGoByTheirDefinition) {

@@ -1,6 +1,7 @@
 // A test is written once. The host compiler builds it for both CPU devices, and nvcc for the GPU.
 #pragma once
 
+#include <optional>
 #include <weft/Tensor>
 
 #include "naive.h"
@@ -122,11 +123,31 @@ class Buffer {
   T* data_;
 };
 
+/// While it lives, small work takes the way of large work.
+class AsIfLarge {
+ public:
+  AsIfLarge() = default;
+  AsIfLarge(const AsIfLarge&) = delete;
+  ~AsIfLarge() { limit() = usual_; }
+
+ private:
+#if defined(__CUDACC__)
+  static Index& limit() { return weft::detail::mostSmallGpuElements; }
+#else
+  static Index& limit() { return weft::detail::mostDirectElements; }
+#endif
+
+  Index usual_ = std::exchange(limit(), 0);
+};
+
+/// Small tensors test both ways: the pool takes that of large work, and so does a GPU if WEFT_TEST_AS_IF_LARGE is set.
 template <class Device>
 class DeviceTest : public testing::Test {
  public:
   void SetUp() override {
     if (!hasDevice()) GTEST_SKIP() << "there is no GPU";
+    if (kOnGpu ? std::getenv("WEFT_TEST_AS_IF_LARGE") != nullptr : std::is_same_v<Device, weft::ThreadPoolDevice>)
+      asIfLarge_.emplace();
   }
 
   static const Device& device() { return deviceOf<Device>(); }
@@ -176,6 +197,7 @@ class DeviceTest : public testing::Test {
 
  private:
   std::vector<std::shared_ptr<void>> buffers_;
+  std::optional<AsIfLarge> asIfLarge_;
 };
 
 /// Whether `work` throws an E whose message has this text.

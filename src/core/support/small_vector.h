@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cstring>
 
-#include "host_array.h"
+#include "work_blocks.h"
 
 namespace weft::detail {
 
 /// Moves plain elements to a larger block, and frees the old one if it is such a block too.
-WEFT_LIBRARY void* regrown(void* elements, Index count, Index capacity, Index elementSize, bool isAllocated) {
-  void* larger = std::memcpy(allocateAligned(bytesFor(capacity, elementSize)), elements, count * elementSize);
-  if (isAllocated) freeAligned(elements);
+WEFT_LIBRARY void* regrown(void* elements, Index count, Index capacity, Index elementSize, Index allocated) {
+  void* larger = std::memcpy(takeWorkBlock(bytesFor(capacity, elementSize)), elements, count * elementSize);
+  if (allocated != 0) releaseWorkBlock(elements, allocated * elementSize);
   return larger;
 }
 
@@ -55,7 +55,7 @@ class SmallVector {
     if (count <= capacity_) return;
     const Index capacity = std::max(count, 2 * capacity_);
     if constexpr (std::is_trivially_copyable_v<T>) {
-      data_ = static_cast<T*>(regrown(data_, size_, capacity, kElementSize, capacity_ > Index{Inside}));
+      data_ = static_cast<T*>(regrown(data_, size_, capacity, kElementSize, capacity_ > Index{Inside} ? capacity_ : 0));
       capacity_ = capacity;
     } else {
       grow(capacity);
@@ -73,6 +73,12 @@ class SmallVector {
     new (end()) T(value);
     ++size_;
   }
+  void insert(Index position, T value) {
+    push(value);
+    std::copy_backward(begin() + position, end() - 1, end());
+    data_[position] = value;
+  }
+  void erase(Index position) { shrink(std::copy(begin() + position + 1, end(), begin() + position) - begin()); }
   void append(Span<const T> values) {
     reserve(size_ + static_cast<Index>(values.size()));
     if constexpr (std::is_trivially_copyable_v<T>) {
@@ -101,20 +107,24 @@ class SmallVector {
   }
 
  private:
+  template <class, std::size_t>
+  friend class SmallVector;
+
   WEFT_OUTLINE void grow(Index capacity) {
-    SmallVector larger;
-    larger.data_ = static_cast<T*>(allocateAligned(bytesFor(capacity, kElementSize)));
+    SmallVector<T, 1> larger;
+    larger.data_ = static_cast<T*>(takeWorkBlock(bytesFor(capacity, kElementSize)));
     larger.capacity_ = capacity;
     for (; larger.size_ < size_; ++larger.size_) new (larger.end()) T(data_[larger.size_]);
     release();
     data_ = std::exchange(larger.data_, nullptr);
     size_ = std::exchange(larger.size_, 0);
+    larger.capacity_ = 0;
     capacity_ = capacity;
   }
 
   void release() {
     shrink(0);
-    if (capacity_ > Index{Inside}) freeAligned(data_);
+    if (capacity_ > Index{Inside}) releaseWorkBlock(data_, capacity_ * kElementSize);
   }
 
   T* data_ = reinterpret_cast<T*>(storage_);
@@ -123,9 +133,9 @@ class SmallVector {
   alignas(kElementSize* Inside >= 1024 ? kHostAlignment : alignof(T)) unsigned char storage_[kElementSize * Inside];
 };
 
-/// Working memory that is on the stack if it takes no more than `Bytes`.
-template <class T, std::size_t Bytes>
-using Scratch = SmallVector<T, std::max<std::size_t>(Bytes / sizeof(T), 1)>;
+/// A kernel's working memory.
+template <class T>
+using Scratch = SmallVector<T, std::max<std::size_t>(1024 / sizeof(T), 1)>;
 
 /// An address or a stride for each operand of a kernel, or a few other numbers.
 using PerSlot = SmallVector<Index, 16>;

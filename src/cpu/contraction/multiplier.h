@@ -145,8 +145,7 @@ class TileMultiplier {
   }
 
  private:
-  static constexpr Index kBufferBytes = 4096;
-  using Buffer = Scratch<W, kBufferBytes>;
+  using Buffer = Scratch<W>;
 
   /// An odd number of cache lines, so that the lines of a panel fall into different sets.
   static Index pitchFor(Index count, Index multiple) {
@@ -178,7 +177,7 @@ class TileMultiplier {
   std::array<Index, 2> pitches_;
   std::array<Buffer, 2> packed_;
   Buffer sums_;
-  Scratch<T, kWidens ? kBufferBytes : 1> narrow_;
+  Scratch<T> narrow_;
   ResultTile tile_;
   Prefetcher ahead_;
   std::array<std::array<Index, 2>, 2> held_{{{-1, -1}, {-1, -1}}};  ///< the blocks that are packed

@@ -63,7 +63,7 @@ class VectorProductStep final : public Step {
   void storeStrip(const PerSlot& origins, Index rows) const {
     const Loops& terms = problem_.k;
     const Sum<W> reducer;
-    Scratch<W, kBufferBytes> sums(rows, zero<W>());
+    Scratch<W> sums(rows, zero<W>());
     Carries<Sum<W>> carries(reducer, rows);
     const Index longest = std::min(kBuffered, kMostVectorTerms);
     Cursor cursor(terms, origins, 0, 0);

@@ -31,6 +31,14 @@ class Direct {
   void decline() { hasDeclined_ = true; }
   bool hasTemporaries() const { return used_ != 0; }
 
+  /// Calls `work`, whose temporaries end with it.
+  template <class Work>
+  void forgetting(const Work& work) {
+    const Index before = used_;
+    work();
+    used_ = before;
+  }
+
   /// Room for a temporary.
   WEFT_HOT Index take(Index count, Index elementSize) {
     if (count > kRoomBytes || count * elementSize > kRoomBytes - used_) {

@@ -51,7 +51,7 @@ WEFT_HOST_LIBRARY void storeStrip(const ErasedTree& source, const RowPasses& pas
   Nest nest = given.nest;
   PerSlot addresses = given.addresses;
   const Strip strip{nest, addresses, given.width, given.isAlong};
-  Scratch<char, kBufferBytes> values(passes.size() * bytesPerPass);
+  Scratch<char> values(passes.size() * bytesPerPass);
   PerSlot folded(nest.count());
   for (Index next = addressOf(values.data()); const RowPass& pass : passes) {
     Index results = std::exchange(next, next + bytesPerPass);

@@ -52,7 +52,7 @@ class Scanner {
     // Packets of results whose places are apart gather in a buffer.
     const bool scatters = kHasPackets && !strip_.isAlong && across_ != kSize;
     const Index most = scatters ? std::max<Index>(kBufferBytes / kSize / strip_.width, 1) : kRecent;
-    Scratch<Output, kBufferBytes> results(scatters ? most * strip_.width : 0);
+    Scratch<Output> results(scatters ? most * strip_.width : 0);
     for (Index row = first; reader.hasMore();) {
       const Block<Input> block = reader.read(std::min(most, kRecent - (row - first) % kRecent));
       const Plane destination{reader.addresses()[0], across_, along_};

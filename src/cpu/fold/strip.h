@@ -203,12 +203,12 @@ class ReaderOf {
   }
 
  private:
-  Scratch<T, kBufferBytes> buffer_;
+  Scratch<T> buffer_;
   StripReader reader_;
 };
 
 template <class Reducer>
-using Totals = Scratch<typename Reducer::Accumulator, kBufferBytes>;
+using Totals = Scratch<typename Reducer::Accumulator>;
 
 template <class Reducer>
 inline constexpr Index kWidestStrip =

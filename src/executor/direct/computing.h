@@ -108,6 +108,24 @@ struct Computing<ConcatenateNode<Lhs, Rhs>> {
   }
 };
 
+/// Any number of parts may run directly, if each is small.
+template <Node Part>
+struct Computing<JoinNode<Part>> {
+  static constexpr bool kCrops = true;
+
+  template <class Context>
+  static void store(Context& direct, typename Part::Scalar* out, const JoinNode<Part>& node, const Box<Part::kRank>& box) {
+    auto target = denseOf<Part>(out, box.extents);
+    for (Index start = 0; const Part& part : *node.parts) {
+      const Index length = part.shape().extents[node.axis];
+      const auto own = box.within(node.axis, std::exchange(start, start + length), length);
+      if (own.extents[node.axis] == 0 || direct.hasDeclined()) continue;
+      direct.forgetting([&] { Lowered<Part>(direct, part, own).template store<Part::kLayout>(direct, target, own); });
+      target.address += own.extents[node.axis] * target.strides[node.axis];
+    }
+  }
+};
+
 template <Node Child>
 struct Computing<RollNode<Child>> {
   static constexpr bool kCrops = true;

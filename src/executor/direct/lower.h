@@ -2,6 +2,8 @@
 // node, or a view that has no strides, is stored in a temporary at once, and only as far as it is shown.
 #pragma once
 
+#include <optional>
+
 #include "../../cpu/direct/direct.h"
 #include "../../expr/nodes/concatenate.h"
 #include "../../expr/nodes/embed.h"
@@ -26,6 +28,13 @@ class SharingDirect : public Direct {
       if (stored_.at[i].node.matches(node)) return stored_.at[i].address;
     }
     return 0;
+  }
+
+  template <class Work>
+  void forgetting(const Work& work) {
+    const int before = count_;
+    Direct::forgetting(work);
+    count_ = before;
   }
 
   void add(const KnownNode& node, Index address) {
@@ -365,6 +374,16 @@ WEFT_HOT void store(Context& direct, const Strided<N::kRank>& target, const Exte
     mayAlias ? cpu::storeGuarded<Layout, N::kRank>(direct, tree, extents, lowered.operands)
              : direct.template store<Layout, N::kRank>(tree, extents, lowered.operands);
   }
+}
+
+/// Where the elements of views of memory are. None if they are empty, or have no strides.
+template <Node N>
+std::optional<Strided<N::kRank>> stridesOf(const N& node) {
+  cpu::DirectCost cost;
+  Direct direct(&cost);
+  Strided<N::kRank> leaf{};
+  if (product(lower(direct, node, &leaf)) == 0 || direct.hasTemporaries() || direct.hasDeclined()) return std::nullopt;
+  return leaf;
 }
 
 /// A node as strided memory: its own if it is only views, or else a temporary.

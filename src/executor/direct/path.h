@@ -22,6 +22,8 @@ constexpr bool mayRunDirectly() {
   } else if constexpr (N::kKind == NodeKind::Computed &&
                        (N::kHasOpaque || !kIsPlain<typename N::Scalar> || !requires { sizeof(ComputingOf<N>); })) {
     return false;
+  } else if constexpr (JoinsParts<N>) {
+    return mayRunDirectly<typename N::Part>();
   } else if constexpr (SharesNode<N>) {
     return mayRunDirectly<std::remove_cvref_t<decltype(*std::declval<N>().shared)>>();
   } else {
@@ -56,6 +58,8 @@ WEFT_HOT bool mayRead(const Memory& memory, const N& node) {
     }
   } else if constexpr (ExpandsFormula<N>) {
     return mayRead(memory, node.input);
+  } else if constexpr (JoinsParts<N>) {
+    return std::any_of(node.parts->begin(), node.parts->end(), [&](const auto& part) { return mayRead(memory, part); });
   } else if constexpr (SharesNode<N>) {
     return mayRead(memory, *node.shared);
   } else if constexpr (I == N::kChildren || N::kKind == NodeKind::Constant || N::kKind == NodeKind::Position) {

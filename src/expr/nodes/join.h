@@ -8,9 +8,10 @@
 namespace weft::detail {
 
 /// The concatenation of a number of nodes that is known only at run time.
-template <Node Part>
-struct JoinNode
-    : Leaf<NodeKind::Computed, typename Part::Scalar, Part::kRank, Part::kLayout, typename Part::IndexType> {
+template <Node P>
+struct JoinNode : Leaf<NodeKind::Computed, typename P::Scalar, P::kRank, P::kLayout, typename P::IndexType> {
+  using Part = P;
+  static constexpr bool kWritable = Part::kWritable;
   static constexpr int kRank = Part::kRank;
   static constexpr bool kOnGpu = Part::kOnGpu;
   static constexpr bool kHidesMemory = Part::kHidesMemory;
@@ -20,7 +21,7 @@ struct JoinNode
   static constexpr bool kHasState = Part::kHasState;
   static constexpr unsigned kNeeds = Part::kNeeds;
 
-  JoinNode(const char* givenName, std::vector<Part> given, Index givenAxis)
+  JoinNode(const char* givenName, std::vector<P> given, Index givenAxis)
       : name(givenName), parts(std::make_shared<std::vector<Part>>(std::move(given))), axis(givenAxis) {
     if (parts->empty()) fail(name, ": the list of tensors is empty");
   }
@@ -45,6 +46,12 @@ struct JoinNode
     }
     checkExtents(name, out);
     return {out};
+  }
+
+  auto& ref(Coords<kRank> coords) const {
+    auto part = parts->begin();
+    for (; coords[axis] >= part->shape().extents[axis]; ++part) coords[axis] -= part->shape().extents[axis];
+    return part->ref(coords);
   }
 
   auto cropped(const Box<kRank>& box) const {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../../core/support/small_vector.h"
-#include "../../device/gpu_device.h"
+#include "../../device/gpu_recorder.h"
 #include "../../device/shared_work.h"
 
 #if WEFT_HAS_CUDA
@@ -10,12 +10,13 @@ namespace weft::detail {
 
 class Dependencies {
  public:
-  explicit Dependencies(const GpuStream& stream) : stream_(stream) {}
+  explicit Dependencies(const GpuStream& stream) : stream_(stream), recorder_(GpuRecorder::on(stream)) {}
   Dependencies(const Dependencies&) = delete;
 
   /// If anything has run, its outputs carry its errors, and later work on the operands' streams waits for it.
   WEFT_HOST_LIBRARY ~Dependencies() {
     if (!hasBegun_) return;
+    if (recorder_ != nullptr) recorder_->suspicion |= suspicion_;
     for (const auto& [range, isWhole] : outputs_) stream_.faults().mark(range, suspicion_, isWhole);
     stream_.suspect(suspicion_);
     for (const GpuStream* owner : otherStreams_) {
@@ -45,8 +46,19 @@ class Dependencies {
                       " memory; copy it into a GpuTensor");
   }
 
-  WEFT_HOST_LIBRARY void addInput(AddressRange range) { suspicion_ |= stream_.faults().suspicionOf(range); }
-  WEFT_HOST_LIBRARY void addOutput(AddressRange range, bool isWhole) { outputs_.push({range, isWhole}); }
+  WEFT_HOST_LIBRARY void addInput(AddressRange range) {
+    suspicion_ |= stream_.faults().suspicionOf(range);
+    if (recorder_ != nullptr) recorder_->uses.insert({range, false});
+  }
+  WEFT_HOST_LIBRARY void addOutput(AddressRange range, bool isWhole) {
+    outputs_.push({range, isWhole});
+    if (recorder_ != nullptr) recorder_->uses.insert({range, true});
+  }
+  /// For a replay, whose steps got their tickets when they were recorded.
+  void addSteps(const Suspicion& steps) { suspicion_ |= steps; }
+
+  /// Null unless the work is being recorded.
+  GpuRecorder* recorder() const { return recorder_; }
 
   /// Lets steps report errors, to the stream's record.
   WEFT_HOST_LIBRARY void claimRecord(FaultLedger::Drain drain) { record_ = stream_.faultRecord(drain); }
@@ -75,6 +87,7 @@ class Dependencies {
   };
 
   const GpuStream& stream_;
+  GpuRecorder* recorder_;
   SmallVector<const GpuStream*, 2> otherStreams_;
   Index awaited_ = 0;
   SmallVector<Output, 2> outputs_;

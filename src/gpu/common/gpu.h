@@ -25,7 +25,8 @@ class Gpu : public Program {
       : Program(purpose), device_(device), scope_(device.ordinal()), dependencies_(stream()) {}
 
   WEFT_HOST_LIBRARY ~Gpu() {
-    for (void* workspace : workspaces_) stream().free(workspace);
+    GpuRecorder* recorder = dependencies_.recorder();
+    for (void* workspace : workspaces_) recorder != nullptr ? recorder->releaseWorkspace(workspace) : stream().free(workspace);
   }
 
   const GpuDevice& device() const { return device_; }
@@ -45,7 +46,8 @@ class Gpu : public Program {
     void* workspace = nullptr;
     if (bytes != 0) {
       workspaces_.reserve(workspaces_.size() + 1);
-      workspace = stream().tryAllocate(bytes);
+      GpuRecorder* recorder = dependencies_.recorder();
+      workspace = recorder != nullptr ? recorder->tryTakeWorkspace(bytes) : stream().tryAllocate(bytes);
       if (workspace == nullptr && tryEconomise()) return false;
       workspaces_.push(stream().fresh(workspace, bytes));
     }
@@ -118,7 +120,7 @@ class Gpu : public Program {
   }
 
  private:
-  static constexpr Index kAlignment = 256;
+  static constexpr Index kAlignment = Temporaries::kWidestAlignment;
 
   /// A kernel's parameter, without its type.
   struct ErasedParams {

@@ -5,6 +5,7 @@
 #include "cublaslt.h"
 #include "launch.h"
 #include "planner.h"
+#include "vector_product.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
@@ -25,6 +26,7 @@ void addSplits(Gpu& gpu, const ContractionConfig& config) {
 /// False if the epilogue must run apart. The sums are its operand `Slot`.
 template <class T, int Slot, class Tree>
 bool tryContract(Gpu& gpu, const Tree& epilogue, const ContractionProblem& problem) {
+  if (tryVectorProduct<T, Slot>(gpu, epilogue, problem)) return true;
   const TiledKernels<EpilogueParams<T, Tree, Slot>> kernels(gpu);
   const ContractionConfig config = configureContraction(problem, {kernels.shapes(), nullptr, true}, gpu.temporaries());
   if (config.method == ContractionMethod::Tiles) kernels.append(config, epilogue);
@@ -38,6 +40,7 @@ inline namespace WEFT_ENTRY_ABI {
 /// A contraction with no epilogue. False if it is complex, and must run in its real form.
 template <class T>
 bool contract(Gpu& gpu, const ContractionProblem& problem) {
+  if (tryVectorProduct<T, 1>(gpu, Load<T, 1>{}, problem)) return true;
   using Real = std::conditional_t<Complex<T>, RealOf<T>, T>;
   const TiledKernels<EpilogueParams<Real, Load<Real, 1>, 1>> kernels(gpu);
   const ContractionTarget target{kernels.shapes(), productLibraryFor(gpu)};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../common/evaluate_tree.h"
+#include "../common/ptx.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
@@ -26,6 +27,7 @@ __global__ void __launch_bounds__(kMaxBlock)
   using Params = ElementwiseParams<Tree>;
   constexpr int kLanes = Params::kLanes;
   const Index end = params.space.size();
+  ptx::awaitEarlierKernels();
   WEFT_NO_UNROLL
   for (Index index = Index{blockIdx.x} * blockDim.x + threadIdx.x; index < end;
        index += Index{gridDim.x} * blockDim.x) {
@@ -60,7 +62,7 @@ void launchElementwise(Gpu& gpu, const ElementwiseParams<Tree, MaxLoops>& params
   const LaunchSettings settings = gpu.settings(KernelFamily::Elementwise);
   const Index items = settings.itemsPerThread != LaunchSettings::kUnset ? settings.itemsPerThread : kLanes;
   gpu.launch(&elementwiseKernel<Tree, MaxLoops>, params, settings,
-             ceilDiv(params.space.size() * kLanes, settings.threads() * items), settings.threads());
+             ceilDiv(params.space.size() * kLanes, settings.threads() * items), settings.threads(), 0, LaunchOrder::Dependent);
 }
 
 template <class Tree>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../common/evaluate_tree.h"
+#include "../common/ptx.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
@@ -44,6 +45,7 @@ __global__ void __launch_bounds__(kDefaultBlock)
     multiOutputKernel(const __grid_constant__ MultiOutputParams<Tree> params) {
   using Params = MultiOutputParams<Tree>;
   constexpr int kLanes = Params::kLanes;
+  ptx::awaitEarlierKernels();
   WEFT_NO_UNROLL
   for (Index index = Index{blockIdx.x} * blockDim.x + threadIdx.x; index < params.space.size();
        index += Index{gridDim.x} * blockDim.x) {
@@ -68,7 +70,7 @@ void multiOutput(Gpu& gpu, const Tree& tree, Nest& nest) {
   const int threads = std::min(settings.threads(), kDefaultBlock);  // Many operands need many registers.
   gpu.launch(&multiOutputKernel<Tree>,
              {tree, Addresses<kWidth>(nest.addresses), Lanes<kWidth>(lanes), LoopParams<kWidth>(nest.kept)}, settings,
-             ceilDiv(nest.kept.size(), threads), threads);
+             ceilDiv(nest.kept.size(), threads), threads, 0, LaunchOrder::Dependent);
 }
 
 }  // namespace

@@ -9,6 +9,9 @@ namespace weft::detail::gpu {
 namespace {
 
 inline constexpr int kCountedItems = 4;
+inline constexpr int kCommonBits = 11;
+inline constexpr int kCommonBins = 1 << kCommonBits;
+inline constexpr unsigned long long kNoOwner = ~0ULL;
 
 template <class Binner>
 struct CountParams {
@@ -24,7 +27,13 @@ template <class Binner>
 __global__ void __launch_bounds__(kMaxBlock) countKernel(const __grid_constant__ CountParams<Binner> params) {
   constexpr Index kTile = kCountedItems * kMaxBlock;
   auto* table = sharedMemory<unsigned>();
-  for (int bin = threadIdx.x; bin < params.sharedBins; bin += kMaxBlock) table[bin] = 0;
+  // Where the table cannot hold all bins, each place goes to the first that asks for it, which is likely a common one.
+  const int places = params.sharedBins != 0 ? params.sharedBins : kCommonBins;
+  auto* owners = sharedMemory<unsigned long long>(kCommonBins * sizeof(unsigned));
+  for (int place = threadIdx.x; place < places; place += kMaxBlock) {
+    table[place] = 0;
+    if (params.sharedBins == 0) owners[place] = kNoOwner;
+  }
   __syncthreads();
   for (Index first = blockIdx.x * kTile + threadIdx.x; first < params.size; first += gridDim.x * kTile) {
     decltype(params.binner.load(0)) loaded[kCountedItems];
@@ -37,14 +46,23 @@ __global__ void __launch_bounds__(kMaxBlock) countKernel(const __grid_constant__
       if (bin < 0) continue;
       if (params.sharedBins != 0) {
         atomicAdd(table + bin, 1U);
+        continue;
+      }
+      const auto own = static_cast<unsigned long long>(bin);
+      const auto place = static_cast<unsigned>(own) * 0x9E3779B9U >> (32 - kCommonBits);
+      unsigned long long owner = static_cast<volatile unsigned long long*>(owners)[place];
+      if (owner == kNoOwner) owner = atomicCAS(owners + place, kNoOwner, own);
+      if (owner == own || owner == kNoOwner) {
+        atomicAdd(table + place, 1U);
       } else {
         ptx::addToGlobal(params.counts + bin, Index{1});
       }
     }
   }
   __syncthreads();
-  for (int bin = threadIdx.x; bin < params.sharedBins; bin += kMaxBlock) {
-    if (table[bin] != 0) ptx::addToGlobal(params.counts + bin, Index{table[bin]});
+  for (int place = threadIdx.x; place < places; place += kMaxBlock) {
+    if (table[place] == 0) continue;
+    ptx::addToGlobal(params.counts + (params.sharedBins != 0 ? place : owners[place]), Index{table[place]});
   }
 }
 
@@ -54,15 +72,17 @@ void countInto(Gpu& gpu, const char* name, Index* counts, Index bins, Index size
   describe(gpu, name, flatGrid(size));
   gpu.clear(counts, bins * Index{sizeof(Index)});
   if (size == 0) return;
-  const LaunchSettings settings = gridSettings(gpu);
+  LaunchSettings settings = gridSettings(gpu);
   const Index tableBytes = bins * Index{sizeof(unsigned)};
   const bool fits = tableBytes <= settings.sharedBudget();
   // Each block clears and adds a whole table, so it should count at least as many elements.
   const Index blocks = std::min({ceilDiv(size, std::max<Index>(kCountedItems * kMaxBlock, fits ? bins : 0)),
                                  gpu.limits().residentThreads() / kMaxBlock, Index{settings.maxBlocks(kMaxBlock)}});
-  const bool isShared = fits && size / blocks < std::numeric_limits<int>::max();
-  gpu.launch(&countKernel<Binner>, {binner, counts, size, isShared ? static_cast<int>(bins) : 0}, settings, blocks,
-             kMaxBlock, isShared ? tableBytes : 0);
+  // A block counts in 32 bits.
+  const Index needed = std::max(blocks, size / std::numeric_limits<int>::max() + 1);
+  settings.grid = static_cast<int>(needed);
+  gpu.launch(&countKernel<Binner>, {binner, counts, size, fits ? static_cast<int>(bins) : 0}, settings, needed,
+             kMaxBlock, fits ? tableBytes : kCommonBins * Index{sizeof(unsigned) + sizeof(kNoOwner)});
 }
 
 template <class Test>

@@ -3,6 +3,7 @@
 
 #include "../../core/support/divisor.h"
 #include "../common/gpu.h"
+#include "../common/ptx.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
@@ -44,6 +45,7 @@ struct GridParams {
 
 template <class Body>
 __global__ void __launch_bounds__(kDefaultBlock) forEachKernel(const __grid_constant__ GridParams<Body> params) {
+  ptx::awaitEarlierKernels();
   WEFT_NO_UNROLL
   for (Index flat = Index{blockIdx.x} * kDefaultBlock + threadIdx.x; flat < params.size;
        flat += Index{gridDim.x} * kDefaultBlock) {
@@ -56,7 +58,7 @@ template <class Body>
 void forEach(Gpu& gpu, const char* name, const Grid& grid, const Body& body, double /*cycles*/ = 0) {
   if (grid.size() == 0) return;
   describe(gpu, name, grid);
-  gpu.launch(&forEachKernel<Body>, {grid, body}, gridSettings(gpu), ceilDiv(grid.size(), kDefaultBlock), kDefaultBlock);
+  gpu.launch(&forEachKernel<Body>, {grid, body}, gridSettings(gpu), ceilDiv(grid.size(), kDefaultBlock), kDefaultBlock, 0, LaunchOrder::Dependent);
 }
 
 inline constexpr int kGeneratedItems = 4;

@@ -1,4 +1,4 @@
-// Stable sorts: by counting for tiny rows, and by CUB's radix sorts in one block or across the GPU for longer ones.
+// Stable sorts: by counting for tiny rows, and by CUB's sorts in a warp, in a block or across the GPU for longer ones.
 #pragma once
 
 #include "../common/lanes.h"
@@ -8,6 +8,7 @@
 #include <cub/block/block_exchange.cuh>
 #include <cub/block/block_radix_sort.cuh>
 #include <cub/device/device_radix_sort.cuh>
+#include <cub/warp/warp_merge_sort.cuh>
 
 namespace weft::detail::gpu {
 namespace {
@@ -27,6 +28,42 @@ struct PlaceByCounting {
   void listAddresses(AddressList& list) { list.add(job); }
   RowSort<T> job;
 };
+
+inline constexpr int kMergedItems = 9;
+
+/// A part of a warp sorts each row. The sort is stable, so the padding stays last.
+template <class T, int Threads>
+__global__ void __launch_bounds__(kDefaultBlock) warpSortKernel(const __grid_constant__ RowSort<T> job) {
+  using Key = OrderKey<T>;
+  using Sort = cub::WarpMergeSort<Key, kMergedItems, Threads, unsigned char>;
+  constexpr int kRows = kDefaultBlock / Threads;
+  __shared__ typename Sort::TempStorage storage[kRows];
+  const int length = static_cast<int>(job.length);
+  const int first = threadIdx.x % Threads * kMergedItems;
+  for (Index row = Index{blockIdx.x} * kRows + threadIdx.x / Threads; row < job.rows; row += Index{gridDim.x} * kRows) {
+    Key keys[kMergedItems];
+    unsigned char from[kMergedItems];
+    WEFT_UNROLL
+    for (int n = 0; n < kMergedItems; ++n) {
+      const Key key = job.keyAt(row, min(first + n, length - 1));
+      keys[n] = first + n < length ? key : ~Key{0};
+      from[n] = static_cast<unsigned char>(first + n);
+    }
+    Sort(storage[threadIdx.x / Threads]).StableSort(keys, from, [](Key a, Key b) { return a < b; });
+    WEFT_UNROLL
+    for (int n = 0; n < kMergedItems; ++n) {
+      if (first + n < job.keep) job.place(row, first + n, from[n]);
+    }
+  }
+}
+
+template <int Threads, class T>
+bool trySortInWarps(Gpu& gpu, const RowSort<T>& job) {
+  if (job.length > Threads * kMergedItems) return false;
+  describe(gpu, "sort", Grid{job.length, job.rows, 1});
+  gpu.launch(&warpSortKernel<T, Threads>, job, gridSettings(gpu), ceilDiv(job.rows, kDefaultBlock / Threads), kDefaultBlock);
+  return true;
+}
 
 template <class T, int Threads, int Items>
 __global__ void __launch_bounds__(Threads) blockSortKernel(const __grid_constant__ RowSort<T> job) {
@@ -235,9 +272,12 @@ void sortRows(Gpu& gpu, RowSort<T> job) {
   if (job.length * job.rows == 0) return;
   while (job.length > kTinyRow && gainsBySelecting(job)) job = selectCandidates(gpu, job);
   if (job.length <= kTinyRow) return forEach(gpu, "sort", {job.length, job.rows, 1}, PlaceByCounting<T>{job});
-  if (trySortInBlocks<32, 8>(gpu, job) || trySortInBlocks<64, 16>(gpu, job) || trySortInBlocks<128, 16>(gpu, job) ||
+  if (trySortInWarps<16>(gpu, job) || trySortInBlocks<32, 8>(gpu, job) || trySortInBlocks<64, 16>(gpu, job) || trySortInBlocks<128, 16>(gpu, job) ||
       trySortInBlocks<256, 16>(gpu, job)) {
     return;
+  }
+  if constexpr (sizeof(OrderKey<T>) == 4) {  // Wider keys would not fit in shared memory.
+    if (trySortInBlocks<512, 16>(gpu, job)) return;
   }
   if constexpr (sizeof(T) >= 4) {
     if (trySortValues(gpu, job)) return;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../../functor/reducers.h"
+#include "../small/teams.h"
 #include "planner.h"
 #include "tile.h"
 
@@ -142,6 +143,7 @@ void reduceSubnest(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nes
 template <class Reducer, class Tree>
 void reduce(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest) {
   nest.optimiseForReading(!Reducer::kMergeable);
+  if (trySmallReduce(gpu, reducer, tree, nest)) return;
   forEachNearSubnest(nest, [&](Nest& near) {
     forEachSubnest(near, [&](Nest& part) { reduceSubnest(gpu, reducer, tree, part, part.folded.size()); });
   });

@@ -44,6 +44,20 @@ __device__ WEFT_INLINE void computeResult(RowValue<Input>& part) {
   part.result = valueAt(part.input, Fetched<Input, 1>{}, 0);
 }
 
+/// Fills in all of a row's results. `resultOf(reduction)` is asked once for each distinct reduction.
+template <class Tree, class ResultOf>
+__device__ WEFT_INLINE void computeRowResults(Tree& tree, const int* originals, bool rowExists, const ResultOf& resultOf) {
+  forEachRowResult(tree, [&]<class Part>(Part& part) {
+    if constexpr (Part::kTreeKind == TreeKind::RowValue) {
+      if (rowExists) computeResult(part);
+    } else if (const int original = originals[Part::kSlot]; original != Part::kSlot) {
+      copyResult(tree, original, part);
+    } else {
+      part.result = resultOf(part);
+    }
+  });
+}
+
 }  // namespace
 }  // namespace weft::detail::gpu
 #endif

@@ -41,17 +41,11 @@ __global__ void __launch_bounds__(kMaxBlock) rowsKernel(const __grid_constant__ 
     tile.template load<Tree>();
     tile.forEachRow([&](const TileRow<Tree::kOperands>& row) {
       std::conditional_t<Tree::kWidestTotal != 0, Tree, const Tree&> tree = params.tree;
-      forEachRowResult(tree, [&]<class Part>(Part& part) {
-        if constexpr (Part::kTreeKind == TreeKind::RowValue) {
-          if (row.exists) computeResult(part);
-        } else if (const int original = params.originals[Part::kSlot]; original != Part::kSlot) {
-          copyResult(tree, original, part);
-        } else {
-          auto total = part.reducer.start();
-          row.addTo(total, part.reducer, part.input);
-          row.threads.merge(part.reducer, total);
-          part.result = part.reducer.finish(total, params.length);
-        }
+      computeRowResults(tree, params.originals, row.exists, [&](const auto& reduction) {
+        auto total = reduction.reducer.start();
+        row.addTo(total, reduction.reducer, reduction.input);
+        row.threads.merge(reduction.reducer, total);
+        return reduction.reducer.finish(total, params.length);
       });
       row.forEach(tree, [](const T& value, int output) { *sharedMemory<T>(output) = value; });
     });
@@ -59,10 +53,9 @@ __global__ void __launch_bounds__(kMaxBlock) rowsKernel(const __grid_constant__ 
   }
 }
 
-/// None if no tile fits.
+/// None if no tile fits. The nest is ordered for reading.
 template <class Tree>
 std::optional<StagedPlan> planRows(Gpu& gpu, Nest& nest) {
-  nest.optimiseForReading(false);
   if (std::max(nest.kept.count(), nest.folded.count()) > kMaxLoops) return std::nullopt;
   return planFusedRows(nest, gpu.settings(KernelFamily::Rows), Tree::kWidestTotal);
 }

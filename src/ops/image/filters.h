@@ -123,15 +123,62 @@ struct Pool {
   void run(auto& context, auto& result, const X& x) const {
     const IndexSpan out = result.extents();
     const auto in = x.shape().extents;
-    const PoolWindow<Reducer> body{context.read(x, RowMajor),
-                                   in,
-                                   sliding.windows,
-                                   {sliding.along(1, in).before, sliding.along(2, in).before},
-                                   {out[2], out[1] * out[2]}};
-    context.generate(sliding.name, result.open(RowMajor), gridAround(out, RowMajor, 1, 2), body);
+    const Extents<2> before{sliding.along(1, in).before, sliding.along(2, in).before};
+    const auto* images = context.read(x, RowMajor);
+    auto* pooled = result.open(RowMajor);
+    const Index area = sliding.windows[0].taps * sliding.windows[1].taps;
+    if (area >= kLargeWindow) {
+      const std::array runs{runsAlong(0, before[0], in[1], out[1]), runsAlong(1, before[1], in[2], out[2])};
+      if (std::ssize(runs[0]) * std::ssize(runs[1]) * kLargeWindow <= area) {
+        return reduceWindows(context, denseNode<RowMajor>(pooled, Extents<4>{out[0], out[1], out[2], out[3]}),
+                             denseNode<RowMajor>(images, in), runs);
+      }
+    }
+    const PoolWindow<Reducer> body{images, in, sliding.windows, before, {out[2], out[1] * out[2]}};
+    context.generate(sliding.name, pooled, gridAround(out, RowMajor, 1, 2), body);
   }
 
   ImageWindows sliding;
+
+ private:
+  /// One thread takes as long over a window of this area as a reduction takes to start.
+  static constexpr Index kLargeWindow = 256;
+
+  /// Neighbouring windows that the padding cuts alike.
+  struct Run {
+    Index first;
+    Index count;
+    Index start;  ///< of the first, in the image
+    Index taps;
+  };
+
+  std::vector<Run> runsAlong(int i, Index before, Index extent, Index positions) const {
+    const Window& window = sliding.windows[i];
+    std::vector<Run> runs;
+    for (Index position = 0; position < positions; ++position) {
+      const Index corner = position * window.step - before;
+      const Index start = std::max<Index>(corner, 0);
+      const Index taps = std::min(corner + window.taps, extent) - start;
+      const bool continues = !runs.empty() && taps == window.taps && runs.back().taps == taps;
+      continues ? void(++runs.back().count) : runs.push_back({position, 1, start, taps});
+    }
+    return runs;
+  }
+
+  template <Node Out, Node Images>
+  void reduceWindows(auto& context, const Out& out, const Images& images, const std::array<std::vector<Run>, 2>& runs) const {
+    const auto in = images.shape().extents;
+    for (const Run& rows : runs[0]) {
+      for (const Run& columns : runs[1]) {
+        const ImageWindows whole{sliding.name, {{{rows.taps, sliding.windows[0].step}, {columns.taps, sliding.windows[1].step}}}, PADDING_VALID};
+        const Extents<4> spanned{in[0], (rows.count - 1) * whole.windows[0].step + rows.taps,
+                                 (columns.count - 1) * whole.windows[1].step + columns.taps, in[3]};
+        const ViewNode windows(WindowsView(whole), sliceNode(images, {{0, rows.start, columns.start, 0}, spanned}));
+        context.assign(sliceNode(out, {{0, rows.first, columns.first, 0}, {in[0], rows.count, columns.count, in[3]}}),
+                       reduceNode<false>(Reducer{}, windows, Extents<2>{3, 4}));
+      }
+    }
+  }
 };
 
 template <class Reducer, Node N>

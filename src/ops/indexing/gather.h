@@ -41,9 +41,11 @@ void gatherRows(const OperationContext<Device>& context, T* out, const T* in, co
 
 template <class T>
 struct GatherStrided {
-  EIGEN_DEVICE_FUNC T operator()(Index i, Index j, Index k) const {
+  EIGEN_DEVICE_FUNC auto operator()(Index j, Index k) const {
     const Index index = indices[j];
-    return index == CheckedIndices::kSkipped ? T() : in[grid.at(i, index, k)];
+    return [index, row = in.row(grid.at(0, std::max<Index>(index, 0), k), grid.inner)](Index i) {
+      return index == CheckedIndices::kSkipped ? T() : row(i);
+    };
   }
   void listAddresses(AddressList& list) { list.add(in, indices); }
   StridedElements<T> in;
@@ -56,8 +58,8 @@ template <class Device, class T, Node X>
 void gatherRowsOf(OperationContext<Device>& context, Result<Device, T>& result, const X& x, const Grid& grid,
                   const CheckedIndices& indices) {
   if constexpr (kMayBeStrided<X>) {
-    if (areFew(indices.count, grid.length)) {
-      const GatherStrided<T> body{context.readInPlace(x, X::kLayout), grid, indices};
+    if (const auto in = areFew(indices.count, grid.length) ? context.tryReadInPlace(x, X::kLayout) : std::nullopt) {
+      const GatherStrided<T> body{*in, grid, indices};
       return context.generate("gather", result.open(X::kLayout), grid.withLength(indices.count), body);
     }
   }
@@ -195,8 +197,8 @@ struct TakeAlongAxis {
     const Grid grid = gridAround(result.extents(), X::kLayout, axis);
     using T = typename X::Scalar;
     if constexpr (kMayBeStrided<X>) {
-      if (areFew(grid.length, indices.limit)) {
-        const TakeElement<T, StridedElements<T>> body{context.readInPlace(x, X::kLayout), grid, indices};
+      if (const auto in = areFew(grid.length, indices.limit) ? context.tryReadInPlace(x, X::kLayout) : std::nullopt) {
+        const TakeElement<T, StridedElements<T>> body{*in, grid, indices};
         return context.generate("gather", result.open(X::kLayout), grid, body);
       }
     }

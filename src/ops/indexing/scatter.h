@@ -16,23 +16,53 @@ struct ScatterOptions {
 
 namespace detail {
 
-template <class T>
+/// `Out` is a pointer, or `StridedElements`.
+template <class T, class Out>
 struct AssignLastOfRun {
   EIGEN_DEVICE_FUNC auto operator()(Index j, Index k) const {
     const Index key = runs.keys[j];
     const bool wins = key < targets && (j + 1 == grid.length || runs.keys[j + 1] != key);
     return [wins, from = in + grid.at(0, runs.order[j], k),
-            to = out + grid.withLength(targets).at(0, wins ? key : 0, k)](Index i) {
-      if (wins) to[i] = from[i];
+            to = rowIn(out, grid.withLength(targets).at(0, wins ? key : 0, k), grid.inner)](Index i) {
+      if (wins) to(i) = from[i];
     };
   }
   void listAddresses(AddressList& list) { list.add(in, runs, out); }
   const T* in;
   Grid grid;
   Runs runs;
-  T* out;
+  Out out;
   Index targets;
 };
+
+/// The same for so few indices that each can look at all the later ones.
+template <class T, class Out>
+struct AssignLastOfFew {
+  static constexpr Index kMostIndices = 16;
+
+  EIGEN_DEVICE_FUNC auto operator()(Index j, Index k) const {
+    const Index index = indices[j];
+    bool wins = index != CheckedIndices::kSkipped;
+    for (Index later = j + 1; later < indices.count; ++later) wins = wins && indices[later] != index;
+    return [wins, from = in + grid.at(0, j, k),
+            to = rowIn(out, grid.withLength(indices.limit).at(0, wins ? index : 0, k), grid.inner)](Index i) {
+      if (wins) to(i) = from[i];
+    };
+  }
+  void listAddresses(AddressList& list) { list.add(in, indices, out); }
+  const T* in;
+  Grid grid;
+  CheckedIndices indices;
+  Out out;
+};
+
+template <class Device, class T, class Out>
+void assignRows(OperationContext<Device>& context, const Out& out, const Grid& grid, const CheckedIndices& indices,
+                const T* in) {
+  if (indices.count <= AssignLastOfFew<T, Out>::kMostIndices)
+    return context.forEach("scatter", grid, AssignLastOfFew<T, Out>{in, grid, indices, out});
+  context.forEach("scatter", grid, AssignLastOfRun<T, Out>{in, grid, sortedRuns(context, indices), out, indices.limit});
+}
 
 /// Gives each update the first place of its run among the sorted ones.
 struct NumberRuns {
@@ -50,11 +80,13 @@ struct NumberRuns {
 /// Moves the rows that runs name between strided memory and the first places of those runs in a dense grid.
 template <class T>
 struct MoveRunRows {
-  EIGEN_DEVICE_FUNC void operator()(Index i, Index j, Index k) const {
+  EIGEN_DEVICE_FUNC auto operator()(Index j, Index k) const {
     const Index key = runs.keys[j];
-    if (key >= targets || (j > 0 && runs.keys[j - 1] == key)) return;
-    T& own = strided[grid.withLength(targets).at(i, key, k)];
-    isBack ? own = dense[grid.at(i, j, k)] : dense[grid.at(i, j, k)] = own;
+    const bool leads = key < targets && (j == 0 || runs.keys[j - 1] != key);
+    return [this, leads, copy = dense + grid.at(0, j, k),
+            own = strided.row(grid.withLength(targets).at(0, leads ? key : 0, k), grid.inner)](Index i) {
+      if (leads) isBack ? own(i) = copy[i] : copy[i] = own(i);
+    };
   }
   void listAddresses(AddressList& list) { list.add(strided, dense, runs); }
   StridedElements<T> strided;
@@ -70,10 +102,7 @@ void updateRows(OperationContext<Device>& context, T* out, const Grid& target, c
                 const T* in, ScatterOptions options) {
   const Grid grid = target.withLength(indices.count);
   if (grid.size() == 0) return;
-  if (options.mode == ScatterMode::Assign) {
-    return context.forEach("scatter", grid,
-                           AssignLastOfRun<T>{in, grid, sortedRuns(context, indices), out, target.length});
-  }
+  if (options.mode == ScatterMode::Assign) return assignRows(context, out, grid, indices, in);
   if constexpr (Number<T>) {
     const Combine how = options.mode == ScatterMode::Add   ? Combine::Add
                         : options.mode == ScatterMode::Min ? Combine::Min
@@ -83,16 +112,17 @@ void updateRows(OperationContext<Device>& context, T* out, const Grid& target, c
   }
 }
 
-/// A few rows of a view that is updated in place are taken out, updated and put back.
+/// A few rows of a view that is updated in place are written where they are, or taken out, combined and put back.
 template <class Device, class T, Node X, Node Updates>
 void scatterRows(OperationContext<Device>& context, Result<Device, T>& result, const X& x, const Grid& target,
                  const CheckedIndices& indices, const Updates& updates, ScatterOptions options) {
   const T* in = context.read(updates, X::kLayout);
-  if constexpr (kMayBeStrided<X> && !X::kHasComputed) {
+  if constexpr (kMayBeStrided<X>) {
     const Grid grid = target.withLength(indices.count);
     const auto strided = areFew(indices.count, target.length) ? result.tryOpenInPlace(X::kLayout, x) : std::nullopt;
     if (strided) {
       if (grid.size() == 0) return;
+      if (options.mode == ScatterMode::Assign) return assignRows(context, *strided, grid, indices, in);
       MoveRunRows<T> move{*strided, context.template allocate<T>(grid.size()), grid, sortedRuns(context, indices),
                           target.length, false};
       auto* places = context.template allocate<Index>(indices.count);

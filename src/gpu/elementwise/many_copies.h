@@ -1,0 +1,137 @@
+// Hundreds of small copies in one launch, whose parameter is their list.
+#pragma once
+
+#include "../../core/strided.h"
+#include "../../functor/ordering.h"
+#include "../indexing/grid.h"
+
+#if WEFT_HAS_CUDA
+namespace weft::detail::gpu {
+namespace {
+
+/// Rows of bytes.
+struct RowsCopy {
+  Index to;
+  Index from;
+  Index toPitch;
+  Index fromPitch;
+  unsigned words;     ///< in all
+  unsigned rowWords;  ///< in a row
+  unsigned endBlock;  ///< where the blocks of the next copy start
+  unsigned wordBytes;
+};
+
+template <int Capacity>
+struct ManyCopiesParams {
+  ManyCopiesParams() {}  // NOLINT(modernize-use-equals-default): `= default` would let `{}` zero the whole list.
+
+  void listAddresses(AddressList& list) {
+    for (int i = 0; i < count; ++i) list.add(copies[i].to, copies[i].from);
+  }
+
+  int count = 0;
+  RowsCopy copies[Capacity];
+};
+
+inline constexpr unsigned kWordsOfThread = 4;
+inline constexpr unsigned kWordsOfBlock = kWordsOfThread * kDefaultBlock;
+
+template <class Word>
+__device__ WEFT_INLINE void copyWords(const RowsCopy& copy, unsigned first) {
+  const auto at = [&](Index address, Index pitch, unsigned word) {
+    return pointerAt<Word>(address + word / copy.rowWords * pitch) + word % copy.rowWords;
+  };
+  Word words[kWordsOfThread];
+  WEFT_UNROLL
+  for (unsigned n = 0; n < kWordsOfThread; ++n)
+    words[n] = *at(copy.from, copy.fromPitch, min(first + n * kDefaultBlock, copy.words - 1));
+  WEFT_UNROLL
+  for (unsigned n = 0; n < kWordsOfThread; ++n) {
+    if (first + n * kDefaultBlock < copy.words) *at(copy.to, copy.toPitch, first + n * kDefaultBlock) = words[n];
+  }
+}
+
+template <int Capacity>
+__global__ void __launch_bounds__(kDefaultBlock) manyCopiesKernel(const __grid_constant__ ManyCopiesParams<Capacity> params) {
+  ptx::awaitEarlierKernels();
+  for (unsigned block = blockIdx.x; block < params.copies[params.count - 1].endBlock; block += gridDim.x) {
+    const auto own = partitionPoint(params.count, [&](Index i) { return params.copies[i].endBlock <= block; });
+    const RowsCopy copy = params.copies[own];
+    const unsigned first = (block - (own == 0 ? 0 : params.copies[own - 1].endBlock)) * kWordsOfBlock + threadIdx.x;
+    if (copy.wordBytes == 16) {
+      copyWords<uint4>(copy, first);
+    } else if (copy.wordBytes == 4) {
+      copyWords<unsigned>(copy, first);
+    } else if (copy.wordBytes == 2) {
+      copyWords<unsigned short>(copy, first);
+    } else {
+      copyWords<unsigned char>(copy, first);
+    }
+  }
+}
+
+/// Gathers copies, none of which writes what another reads or writes.
+template <class Backend>
+class ManyCopies {
+ public:
+  explicit ManyCopies(Backend& gpu) : gpu_(gpu) {}
+
+  /// False, with nothing added, if the copy is worth a launch of its own or is not rows of bytes.
+  template <int Layout, int Rank>
+  bool tryAdd(const Strided<Rank>& to, const Strided<Rank>& from, const Extents<Rank>& extents, Index size) {
+    constexpr Index kWorthALaunch = Index{1} << 22;
+    RowsCopy copy{to.address, from.address, 0, 0, 0, 0, 0, 0};
+    Index rowBytes = size;
+    Index rows = 1;
+    for (int position = 0; position < Rank; ++position) {
+      const int axis = axisInLayout(Layout, Rank, position);
+      if (extents[axis] == 1) continue;
+      if (rows == 1 && to.strides[axis] == rowBytes && from.strides[axis] == rowBytes) {
+        rowBytes *= extents[axis];
+        continue;
+      }
+      if (rows == 1) std::tie(copy.toPitch, copy.fromPitch) = std::pair(to.strides[axis], from.strides[axis]);
+      if (to.strides[axis] != rows * copy.toPitch || from.strides[axis] != rows * copy.fromPitch) return false;
+      rows *= extents[axis];
+    }
+    if (rows * rowBytes > kWorthALaunch) return false;
+    const Index bits = copy.to | copy.from | copy.toPitch | copy.fromPitch | rowBytes;
+    copy.wordBytes = bits % 16 == 0 ? 16 : bits % 4 == 0 ? 4 : bits % 2 == 0 ? 2 : 1;
+    copy.rowWords = static_cast<unsigned>(rowBytes / copy.wordBytes);
+    copy.words = static_cast<unsigned>(rows * copy.rowWords);
+    copies_.push(copy);
+    return true;
+  }
+
+  /// A launch takes longer the larger its parameter is, so a short list has a kernel of its own.
+  void append() {
+    constexpr int kShortList = 40;
+    constexpr int kLongList = 640;
+    for (Span<const RowsCopy> rest(copies_); !rest.empty();)
+      rest = rest.subspan(rest.size() <= 2 * kShortList ? appendSome<kShortList>(rest) : appendSome<kLongList>(rest));
+  }
+
+ private:
+  template <int Capacity>
+  int appendSome(Span<const RowsCopy> copies) {
+    auto& params = *new (gpu_.template roomFor<ManyCopiesParams<Capacity>>()) ManyCopiesParams<Capacity>;
+    params.count = static_cast<int>(std::min<std::size_t>(copies.size(), Capacity));
+    unsigned blocks = 0;
+    Index bytes = 0;
+    for (int i = 0; i < params.count; ++i) {
+      params.copies[i] = copies[i];
+      params.copies[i].endBlock = blocks += ceilDiv(copies[i].words, kWordsOfBlock);
+      bytes += Index{copies[i].words} * copies[i].wordBytes;
+    }
+    if (gpu_.wantsDescriptions()) gpu_.describe({"copies", {{params.count}}, 2 * bytes, 0});
+    gpu_.launch(&manyCopiesKernel<Capacity>, params, gridSettings(gpu_), blocks, kDefaultBlock, 0, LaunchOrder::Dependent);
+    return params.count;
+  }
+
+  Backend& gpu_;
+  SmallVector<RowsCopy, 16> copies_;
+};
+
+}  // namespace
+}  // namespace weft::detail::gpu
+#endif
