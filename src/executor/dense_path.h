@@ -21,7 +21,8 @@ constexpr bool isFlat() {
     }(ChildIndices<N>{});
   } else if constexpr (N::kKind == NodeKind::View) {
     using Child = ChildOf<N>;
-    return (N::View::kKeepsOrder || N::View::kSwapsLayout) && N::kRank == Rank && (N::kLayout == Layout || Rank <= 1) &&
+    constexpr bool kKeepsMemory = N::View::kSwapsLayout || requires { requires N::View::kOrder == N::kLayout; };
+    return kKeepsMemory && N::kRank == Rank && (N::kLayout == Layout || Rank <= 1) &&
            !Child::kMayStretch && isFlat<Child, Child::kRank, Child::kLayout>();
   } else {
     return N::kKind == NodeKind::Constant;

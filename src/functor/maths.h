@@ -290,10 +290,10 @@ struct ScalarPower {
   template <class P>
   WEFT_OUTLINE P anyPower(P base) const {
     if constexpr (Power<T>::kHasPacketOp) {
-      return Power<T>{}.packetOp(base, packets::splat<P>(exponent));
-    } else {
-      return packets::withScalarLanes(base, packets::splat<P>(1), *this, base);
+      // Eigen's error grows with the exponent.
+      if (std::abs(exponent) <= packets::kLargestWholePower) return Power<T>{}.packetOp(base, packets::splat<P>(exponent));
     }
+    return packets::withScalarLanes(base, packets::splat<P>(1), *this, base);
   }
 };
 

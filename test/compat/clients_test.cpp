@@ -90,7 +90,7 @@ TEST(Clients, AFunctorsPacketOpIsUsed) {
   int packets = 0;
   EXPECT_EQ(totalOf(tx::evaluate(v.setConstant(1).unaryExpr(CountsPackets{&packets}))), 134);
   constexpr int kLanes = weft::detail::kPacketSize<float>;
-  EXPECT_EQ(packets, kLanes > 1 ? 67 / kLanes + 67 % kLanes : 0) << "each element of the tail takes a packet too";
+  EXPECT_EQ(packets, kLanes > 1 ? 67 / kLanes + 1 : 0) << "the tail takes a packet too";
 }
 
 /// Eigen's whole protocol, whose packet members weft leaves alone.

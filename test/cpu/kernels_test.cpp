@@ -104,6 +104,7 @@ TYPED_TEST(Cpu, SoftmaxAndLayerNormAreOnePassOverMemory) {
 }
 
 TYPED_TEST(Cpu, ConvolutionByPatchesIsOneContraction) {
+  const test::AsIfLarge planned;
   const Naive a = this->random.integers({3, 12, 11, 2});
   const Naive b = this->random.integers({5, 3, 3, 2});
   const auto patches = this->template tensor<float, 4>(a).extract_image_patches(3, 2, 1, 1, 1, 1, weft::PADDING_VALID);

@@ -134,6 +134,7 @@ TYPED_TEST(Contract, FewRowsAndColumnsWithLongSums) {
 }
 
 TYPED_TEST(Contract, WorkOnFactorsAndResultIsFused) {
+  const test::AsIfLarge planned;
   for (const Indices& sizes : {Indices{20, 31, 7}, Indices{516, 260, 65}, Indices{30, 20, 9000}}) {
     const Naive a = this->random.integers({sizes[0], sizes[2]});
     const Naive b = this->random.integers({sizes[2], sizes[1]});

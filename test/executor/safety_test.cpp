@@ -68,6 +68,7 @@ TYPED_TEST(Aliasing, OverlappingMapsOfAnyTypeAreSafe) {
 }
 
 TYPED_TEST(Aliasing, CostsNoTemporaryWhereThereIsNoHazard) {
+  const test::AsIfLarge planned;
   auto x = this->template filled<float, 3>({4, 50, 6}, 1);
   const weft::Plan inPlace = weft::explain(this->device(), x, x * 2 + x);
   ASSERT_EQ(inPlace.kernels.size(), 1U);

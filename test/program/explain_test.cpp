@@ -15,6 +15,7 @@ std::string logOf(const std::function<void()>& work) {
 }
 
 TYPED_TEST(Explain, TheLogHasTheKernelsThatExplainGives) {
+  const test::AsIfLarge planned;
   const auto x = this->template filled<float, 2>({30, 20}, 1);
   auto y = this->template filled<float, 1>({20}, 0);
   std::ostringstream plan;
@@ -46,8 +47,8 @@ TYPED_TEST(Explain, GivesTheDirectPathsToo) {
   auto total = this->template filled<float, 0>({}, 0);
   const std::string all = expectLogAsExplained(device, x, x + x) + expectLogAsExplained(device, total, x.sum()) +
                           expectLogAsExplained(device, x, x.contract(x, {{1, 0}}));
-  if (!weft::detail::BackendOf<TypeParam>::type::kIsGpu) {
-    EXPECT_EQ(all, "elementwise [36]: direct\nreduce [36]: direct\ncontraction [36]: direct\n");
+  if (std::is_same_v<TypeParam, weft::DefaultDevice>) {
+    EXPECT_EQ(all, "elementwise [36]: direct\nreduce [36]: direct\nsmall [36]: direct\n");
   }
   const weft::TensorMap<weft::Tensor<float, 1>> head(x.data(), 35);
   weft::TensorMap<weft::Tensor<float, 1>> tail(x.data() + 1, 35);

@@ -120,7 +120,9 @@ struct Computing<JoinNode<Part>> {
       const Index length = part.shape().extents[node.axis];
       const auto own = box.within(node.axis, std::exchange(start, start + length), length);
       if (own.extents[node.axis] == 0 || direct.hasDeclined()) continue;
-      direct.forgetting([&] { Lowered<Part>(direct, part, own).template store<Part::kLayout>(direct, target, own); });
+      const auto storePart = [&] { Lowered<Part>(direct, part, own).template store<Part::kLayout>(direct, target, own); };
+      // What the parts share, the first one computes.
+      target.address == addressOf(out) ? storePart() : direct.forgetting(storePart);
       target.address += own.extents[node.axis] * target.strides[node.axis];
     }
   }

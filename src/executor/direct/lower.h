@@ -247,9 +247,9 @@ WEFT_HOT Extents<N::kRank> lowerView(Context& direct, const N& node, Strided<N::
   for (int i = 0; i < kLeaves<N>; ++i) {
     if constexpr (View::kKeepsOrder) {
       const Index size = uses[i].isPosition ? 1 : uses[i].size;
-      const bool isReady = (Child::kKind == NodeKind::Memory && !Child::kMayTranspose) || isDense<kLayout>(below[i], in, size);
-      const Index address = isReady ? below[i].address : denseCopy<kLayout, Child::kRank>(direct, below[i], in, uses[i]);
-      leaves[i] = denseAt<kLayout>(address, extents, size);
+      const bool isReady = (Child::kKind == NodeKind::Memory && !Child::kMayTranspose && View::kOrder == kLayout) || isDense<View::kOrder>(below[i], in, size);
+      const Index address = isReady ? below[i].address : denseCopy<View::kOrder, Child::kRank>(direct, below[i], in, uses[i]);
+      leaves[i] = denseAt<View::kOrder>(address, extents, size);
     } else if constexpr (InPieces<View>) {
       const auto box = boxOf(shown, extents);
       bool isOnePiece = true;

@@ -21,7 +21,7 @@ struct ViewTraits {
   static constexpr bool kIsInvertible = false;
   static constexpr bool kMayTranspose = false;
   static constexpr bool kSwapsLayout = false;
-  static constexpr bool kKeepsOrder = false;  ///< it has strides if its child is dense, and no pieces that do otherwise
+  static constexpr bool kKeepsOrder = false;  ///< it keeps the elements' order in the layout `kOrder`
   static constexpr bool kCrops = false;  ///< it may show only a small part of its child
 };
 
