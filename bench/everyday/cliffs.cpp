@@ -43,7 +43,8 @@ double secondsFor(const std::function<void()>& work) {
 
 template <class A, class B>
 bool agree(const A& a, const B& b) {
-  const auto distance = weft::evaluate(device(), (a.template cast<double>() - b.template cast<double>()).abs().maximum());
+  const auto distance =
+      weft::evaluate(device(), (a.template cast<double>() - b.template cast<double>()).abs().maximum());
   const auto largest = weft::evaluate(device(), b.template cast<double>().abs().maximum());
   return distance.item() <= 1e-4 * largest.item();
 }
@@ -266,25 +267,25 @@ Outcome oneElementOfASoftmax(Index scale) {
 
 int main() {
   const std::pair<const char*, Outcome (*)(Index)> cliffs[] = {
-    {"gather of 2 columns from a slice", gatherFromASlice},
-    {"scatter of 2 columns into a slice", scatterIntoAView},
-    {"4 columns of a gather", sliceOfAGather},
-    {"row times a matrix cast from half", rowTimesHalves},
-    {"avgPool of a whole image", poolOfAWholeImage},
+      {"gather of 2 columns from a slice", gatherFromASlice},
+      {"scatter of 2 columns into a slice", scatterIntoAView},
+      {"4 columns of a gather", sliceOfAGather},
+      {"row times a matrix cast from half", rowTimesHalves},
+      {"avgPool of a whole image", poolOfAWholeImage},
 #if defined(__CUDACC__)
-    {"concatenate of 410 parts, recorded", manyParts},
-    {"concatenate of 410 parts", manyPartsUnrecorded},
-    {"Adam over 30 tensors, recorded", adamOverManyTensors},
-    {"histogram of equal values", histogramOfEqualValues},
-    {"sort in rows of 65", sortOfRows<65>},
-    {"sort in rows of 8192", sortOfRows<8192>},
-    {"softmax of 100 in a user's kernel", softmaxInAKernel},
+      {"concatenate of 410 parts, recorded", manyParts},
+      {"concatenate of 410 parts", manyPartsUnrecorded},
+      {"Adam over 30 tensors, recorded", adamOverManyTensors},
+      {"histogram of equal values", histogramOfEqualValues},
+      {"sort in rows of 65", sortOfRows<65>},
+      {"sort in rows of 8192", sortOfRows<8192>},
+      {"softmax of 100 in a user's kernel", softmaxInAKernel},
 #else
-    {"stack of 2000 sums", stackOfReductions},
-    {"einsum of twelve 4 x 4 matrices", einsumOfTwelve},
-    {"median", medianOfAVector},
-    {"topK(x, 5)", topFive},
-    {"one element of a TensorRef of softmax", oneElementOfASoftmax},
+      {"stack of 2000 sums", stackOfReductions},
+      {"einsum of twelve 4 x 4 matrices", einsumOfTwelve},
+      {"median", medianOfAVector},
+      {"topK(x, 5)", topFive},
+      {"one element of a TensorRef of softmax", oneElementOfASoftmax},
 #endif
   };
   std::printf("%-40s us, and times the counterpart | the same at ten times the size\n", "statement");

@@ -31,8 +31,7 @@ void addRarer() {
   CASE("trace", T, 0, x.a.slice(dims(0, 0), dims(x.m, x.m)).trace());
   CASE("reduce", T, 1, x.a.reduce(dims(0), tx::internal::MaxReducer<T>()));
   CASE("a - mean", T, 2, x.a - x.a.mean(dims(0)).eval().reshape(dims(1, x.n)).broadcast(dims(x.m, 1)));
-  CASE("softmax", T, 2,
-       x.a.exp() / x.a.exp().sum(dims(0)).eval().reshape(dims(1, x.n)).broadcast(dims(x.m, 1)));
+  CASE("softmax", T, 2, x.a.exp() / x.a.exp().sum(dims(0)).eval().reshape(dims(1, x.n)).broadcast(dims(x.m, 1)));
 }
 
 template <class T>

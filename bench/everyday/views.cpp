@@ -36,8 +36,7 @@ void addRarer() {
   CASE("roll", T, 2, x.a.roll(dims(1, 2)));
   CASE("inflate", T, 3, x.cube.inflate(dims(1, 1, 2)));
   CASE("eval", T, 2, (x.a + x.b).eval() * x.a);
-  CASE("differences", T, 2,
-       x.a.slice(dims(1, 0), dims(x.m - 1, x.n)) - x.a.slice(dims(0, 0), dims(x.m - 1, x.n)));
+  CASE("differences", T, 2, x.a.slice(dims(1, 0), dims(x.m - 1, x.n)) - x.a.slice(dims(0, 0), dims(x.m - 1, x.n)));
   CASE("exp of a slice", T, 2, x.a.slice(dims(1, 1), dims(x.m - 1, x.n - 2)).exp());
   CASE("pad * 2", T, 2, x.a.pad(margins(1, 1)) * T(2));
   CASE("small slice of a pad", T, 2, x.a.pad(margins(2, 2)).slice(dims(1, 1), dims(4, 4)));

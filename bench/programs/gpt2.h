@@ -48,7 +48,8 @@ struct Gpt2 {
       block.keys = weft::scatter(block.keys, position, qkv.chip(1, 0), 1);
       block.values = weft::scatter(block.values, position, qkv.chip(2, 0), 1);
       const auto isSeen = (weft::arange<int>(length) <= position.chip(0, 0)).broadcastTo({heads, length});
-      const auto scores = weft::einsum<"hd,hpd->hp">(qkv.chip(0, 0).chip(0, 1), block.keys) / std::sqrt(float(features));
+      const auto scores =
+          weft::einsum<"hd,hpd->hp">(qkv.chip(0, 0).chip(0, 1), block.keys) / std::sqrt(float(features));
       const Array<2> weights = weft::softmax(isSeen.select(scores, -INFINITY));
       h = weft::einsum<"hp,hpd->hd">(weights, block.values).reshape({heads * features});
       x += block.projection(h);

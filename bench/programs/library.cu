@@ -3,12 +3,12 @@
 
 #include "gpt2.h"
 
-namespace {
-
 struct Argument {
   void* data;
   weft::Index extents[3];
 };
+
+namespace {
 
 /// Copies one argument after another into tensors of weft's own.
 class Arguments {

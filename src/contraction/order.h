@@ -3,8 +3,8 @@
 
 #include <bit>
 #include <mutex>
-#include <vector>
 #include <tuple>
+#include <vector>
 
 #include "../core/support/small_vector.h"
 

@@ -40,8 +40,11 @@
 // nvcc's front end does not know the host compiler's pragma.
 #if WEFT_HAS_CUDA
 #define WEFT_UNROLL_HOST
+#define WEFT_VECTORISE_HOST
 #else
 #define WEFT_UNROLL_HOST _Pragma("GCC unroll 16")
+// A short loop that is unrolled first is not vectorised.
+#define WEFT_VECTORISE_HOST _Pragma("GCC unroll 4")
 #endif
 
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__

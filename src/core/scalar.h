@@ -103,14 +103,9 @@ template <std::integral To, std::floating_point From>
 EIGEN_DEVICE_FUNC To saturate(From value) {
   constexpr To kLowest = std::numeric_limits<To>::lowest();
   constexpr To kLargest = std::numeric_limits<To>::max();
-  // Only a maximum, a minimum and masks, so that a loop of these is vectorised.
-  constexpr From kPast = pastLargest<To, From>();
-  constexpr From kHighest = kPast - kPast * (std::numeric_limits<From>::epsilon() / 2);
-  const From raised = value > static_cast<From>(kLowest) ? value : static_cast<From>(kLowest);
-  auto result = static_cast<To>(raised < kHighest ? raised : kHighest);
-  if constexpr (std::numeric_limits<From>::digits < std::numeric_limits<To>::digits)
-    result |= static_cast<To>(-To{value >= kPast}) & kLargest;
-  return static_cast<To>(result & static_cast<To>(To{isNan(value)} - 1));
+  if (isNan(value)) return 0;
+  if (value >= pastLargest<To, From>()) return kLargest;
+  return value <= static_cast<From>(kLowest) ? kLowest : static_cast<To>(value);
 }
 
 template <class To, class From>
@@ -131,6 +126,8 @@ EIGEN_DEVICE_FUNC To convert(const From& value) {
     return To(static_cast<float>(value));
   } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
     return saturate<To>(value);
+  } else if constexpr (std::is_same_v<From, bool> && std::is_floating_point_v<To>) {
+    return value ? To(1) : To(0);  // which GCC vectorises
   } else {
     return static_cast<To>(value);
   }

@@ -71,7 +71,8 @@ EIGEN_DEVICE_FUNC constexpr bool productOverflows(Index a, Index b, Index limit 
 }
 
 template <std::size_t Rank>
-WEFT_OUTLINE EIGEN_DEVICE_FUNC void checkLargeExtents(const char* operation, std::array<Index, Rank> extents, Index limit) {
+WEFT_OUTLINE EIGEN_DEVICE_FUNC void checkLargeExtents(const char* operation, std::array<Index, Rank> extents,
+                                                      Index limit) {
   Index size = 1;
   for (const Index extent : extents) {
     if (extent < 0) fail(operation, ": extent ", extent, " of ", extents, " is negative");

@@ -58,8 +58,8 @@ const SortEntry<Key>* sortEntries(const Host& host, bool isShared, SortEntry<Key
   return entries;
 }
 
-/// Gathers the entries of a row that may be among its first `job.keep`, in room for twice as many. Whenever that is full,
-/// the later half is dropped. Returns how many there are.
+/// Gathers the entries of a row that may be among its first `job.keep`, in room for twice as many. Whenever that is
+/// full, the later half is dropped. Returns how many there are.
 template <class T>
 Index gatherCandidates(const RowSort<T>& job, Index row, SortEntry<OrderKey<T>>* entries, Index room) {
   Index count = 0;
@@ -104,8 +104,8 @@ void sortRows(Host& host, const RowSort<T>& job) {
   appendCall(host, &runRowSort<T>, job);
 }
 
-/// Writes three elements of each row to `job.values`, in linear time: that of rank `job.keep - 1`, the next one if there
-/// is one, and the last.
+/// Writes three elements of each row to `job.values`, in linear time: that of rank `job.keep - 1`, the next one if
+/// there is one, and the last.
 template <class T>
 void selectFromRows(Host& host, const RowSort<T>& given) {
   constexpr double kCyclesPerElement = 15;

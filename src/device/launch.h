@@ -64,7 +64,9 @@ struct LaunchSettings {
     sharedMemory = read("SHARED_MEM", 0, limits.sharedMemoryPerBlock);
   }
 
-  bool areDefaults() const { return grid == kUnset && block == kUnset && sharedMemory == kUnset && itemsPerThread == kUnset; }
+  bool areDefaults() const {
+    return grid == kUnset && block == kUnset && sharedMemory == kUnset && itemsPerThread == kUnset;
+  }
 
   int threads(int preferred = kDefaultBlock) const { return block != kUnset ? block : preferred; }
 

@@ -15,7 +15,8 @@ WEFT_OUTLINE void checkOutOfLine(const Destination& destination, const Source& s
   checkSameShape(destination.shape().extents, source.shape().extents);
 }
 
-/// Only work that is inlined gains from checks that are inlined, and every statement would pay for them in compile time.
+/// Only work that is inlined gains from checks that are inlined, and every statement would pay for them in compile
+/// time.
 template <Node Destination, Node Source>
 EIGEN_DEVICE_FUNC WEFT_INLINE void checkAssignment(const Destination& destination, const Source& source) {
 #if !defined(__CUDA_ARCH__)

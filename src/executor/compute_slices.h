@@ -80,8 +80,11 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const Concatena
 template <Node Memory>
 bool areApart(const std::vector<Memory>& tensors) {
   std::vector<AddressRange> ranges;
-  for (const Memory& tensor : tensors) ranges.push_back(tensor.range());
-  std::sort(ranges.begin(), ranges.end(), [](const AddressRange& a, const AddressRange& b) { return a.begin < b.begin; });
+  for (const Memory& tensor : tensors) {
+    if (product(tensor.shape().extents) != 0) ranges.push_back(tensor.range());
+  }
+  std::sort(ranges.begin(), ranges.end(),
+            [](const AddressRange& a, const AddressRange& b) { return a.begin < b.begin; });
   const auto meet = [](const AddressRange& a, const AddressRange& b) { return a.end > b.begin; };
   return std::adjacent_find(ranges.begin(), ranges.end(), meet) == ranges.end();
 }
@@ -97,7 +100,8 @@ void forEachPart([[maybe_unused]] Evaluator<Device>& evaluator, [[maybe_unused]]
     if (!slice.isEmpty()) plan(slice, part);
   };
 #if WEFT_HAS_CUDA
-  if constexpr (Evaluator<Device>::Backend::kIsGpu && kIsViewOfMemory<Part> && (!WritesParts || Part::kKind == NodeKind::Memory)) {
+  if constexpr (Evaluator<Device>::Backend::kIsGpu && kIsViewOfMemory<Part> && direct::hasOnlyViews<Part, false>() &&
+                (!WritesParts || Part::kKind == NodeKind::Memory)) {
     bool goTogether = !splitsAnAxis(whole);
     if constexpr (WritesParts) goTogether = goTogether && areApart(*node.parts);
     if (goTogether) {
@@ -109,7 +113,8 @@ void forEachPart([[maybe_unused]] Evaluator<Device>& evaluator, [[maybe_unused]]
         const Strided<Part::kRank> place{joined.address + start * joined.strides[node.axis], joined.strides};
         const auto own = direct::stridesOf(part);
         const bool isAdded = own && (!WritesParts || !Part::kMayTranspose) &&
-                             copies.template tryAdd<Part::kLayout, Part::kRank>(WritesParts ? *own : place, WritesParts ? place : *own, extents, whole.type->size);
+                             copies.template tryAdd<Part::kLayout, Part::kRank>(
+                                 WritesParts ? *own : place, WritesParts ? place : *own, extents, whole.type->size);
         if (!isAdded) planPart(start, part);
         start += extents[node.axis];
       }
@@ -117,14 +122,16 @@ void forEachPart([[maybe_unused]] Evaluator<Device>& evaluator, [[maybe_unused]]
     }
   }
 #endif
-  for (Index start = 0; const Part& part : *node.parts) planPart(std::exchange(start, start + part.shape().extents[node.axis]), part);
+  for (Index start = 0; const Part& part : *node.parts)
+    planPart(std::exchange(start, start + part.shape().extents[node.axis]), part);
 }
 
 template <class Device, Node Part>
 void compute(Evaluator<Device>& evaluator, const Access& target, const JoinNode<Part>& node) {
   planInSteps(evaluator, target, node, [&](const Access& whole) {
-    forEachPart<false>(evaluator, whole, node,
-                       [&](const StridedSlice& slice, const Part& part) { storeInSlice(evaluator, whole, slice, part); });
+    forEachPart<false>(evaluator, whole, node, [&](const StridedSlice& slice, const Part& part) {
+      storeInSlice(evaluator, whole, slice, part);
+    });
   });
 }
 

@@ -21,8 +21,7 @@ constexpr bool isFlat() {
     }(ChildIndices<N>{});
   } else if constexpr (N::kKind == NodeKind::View) {
     using Child = ChildOf<N>;
-    constexpr bool kKeepsMemory = N::View::kSwapsLayout || requires { requires N::View::kOrder == N::kLayout; };
-    return kKeepsMemory && N::kRank == Rank && (N::kLayout == Layout || Rank <= 1) &&
+    return (N::View::kKeepsOrder || N::View::kSwapsLayout) && N::kRank == Rank && (N::kLayout == Layout || Rank <= 1) &&
            !Child::kMayStretch && isFlat<Child, Child::kRank, Child::kLayout>();
   } else {
     return N::kKind == NodeKind::Constant;
@@ -30,8 +29,9 @@ constexpr bool isFlat() {
 }
 
 template <Node Destination, Node Source>
-inline constexpr bool kAreFlat = Destination::kKind == NodeKind::Memory && isFlat<Destination, Destination::kRank, Destination::kLayout>() &&
-                                 isFlat<Source, Destination::kRank, Destination::kLayout>();
+inline constexpr bool kAreFlat =
+    Destination::kKind == NodeKind::Memory && isFlat<Destination, Destination::kRank, Destination::kLayout>() &&
+    isFlat<Source, Destination::kRank, Destination::kLayout>();
 
 template <Node Destination, Node Source>
 inline constexpr bool kTakesDensePath = kAreFlat<Destination, Source> && !Destination::kOnGpu && !Source::kOnGpu;

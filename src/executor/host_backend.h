@@ -73,6 +73,12 @@ class HostBackend : public Host {
   template <class T>
   bool tryContract(const Access& target, FactorPair factors) {
     const ContractionProblem problem(kContractionTypes<T>, storingSums(target), factors);
+    if constexpr (cpu::kMultipliesPackets<T>) {
+      if (problem.k.size() == 1 && !problem.hasExpression()) {
+        elementwise<true>(applyTree(Multiply<T>{}, Load<T, 1>{}, Load<T, 2>{}), problem.termOperands());
+        return true;
+      }
+    }
     if (suitsBlocking(problem)) {
       if (Complex<T> && !cpu::kMultipliesPackets<T>) return false;
       if constexpr (!Complex<T> || cpu::kMultipliesPackets<T>) cpu::contract<T>(*this, problem, held(Load<T, 1>{}), 1);

@@ -55,31 +55,31 @@ inline namespace WEFT_ABI {
 #define WEFT_DIRECT_FOLD(T, ...) \
   WEFT_FOLD(__VA_ARGS__)         \
   WEFT_HELD void cpu::reduceDirectly(cpu::Direct&, const __VA_ARGS__&, const cpu::Lines&, T*);
-#define WEFT_DIRECT_LOOPS(Layout, Rank, Count)                                                                  \
-  WEFT_HELD void cpu::Direct::store<Layout, Rank>(const cpu::ErasedTree&, const Extents<Rank>&,                 \
-                                                  const Strided<Rank> (&)[Count]);                              \
-  WEFT_HELD void cpu::storeGuarded<Layout, Rank>(cpu::Direct&, const cpu::ErasedTree&, const Extents<Rank>&,    \
-                                                 Strided<Rank> (&)[Count]);                                     \
-  WEFT_HELD cpu::Lines cpu::linesOf<Layout, Rank>(cpu::Direct&, const cpu::ErasedTree&, const Extents<Rank>&,   \
-                                                  Strided<Rank> (&)[Count], AxisSet);
-#define WEFT_DIRECT_RANK(Rank)           \
-  WEFT_DIRECT_LOOPS(ColMajor, Rank, 2)   \
-  WEFT_DIRECT_LOOPS(ColMajor, Rank, 3)   \
-  WEFT_DIRECT_LOOPS(RowMajor, Rank, 2)   \
+#define WEFT_DIRECT_LOOPS(Layout, Rank, Count)                                                                \
+  WEFT_HELD void cpu::Direct::store<Layout, Rank>(const cpu::ErasedTree&, const Extents<Rank>&,               \
+                                                  const Strided<Rank>(&)[Count]);                             \
+  WEFT_HELD void cpu::storeGuarded<Layout, Rank>(cpu::Direct&, const cpu::ErasedTree&, const Extents<Rank>&,  \
+                                                 Strided<Rank>(&)[Count]);                                    \
+  WEFT_HELD cpu::Lines cpu::linesOf<Layout, Rank>(cpu::Direct&, const cpu::ErasedTree&, const Extents<Rank>&, \
+                                                  Strided<Rank>(&)[Count], AxisSet);
+#define WEFT_DIRECT_RANK(Rank)         \
+  WEFT_DIRECT_LOOPS(ColMajor, Rank, 2) \
+  WEFT_DIRECT_LOOPS(ColMajor, Rank, 3) \
+  WEFT_DIRECT_LOOPS(RowMajor, Rank, 2) \
   WEFT_DIRECT_LOOPS(RowMajor, Rank, 3)
-#define WEFT_NUMBER(T)                                                                            \
-  WEFT_DIRECT_FOLD(T, Sum<T>)                                                                               \
-  WEFT_DIRECT_FOLD(T, MeanOf<T>)                                                                            \
-  WEFT_DIRECT_FOLD(T, Extreme<T, true, PropagateFast>)                                                      \
-  WEFT_DIRECT_FOLD(T, Extreme<T, false, PropagateFast>)                                                     \
-  WEFT_FOLD(cpu::BestOfValues<Index, T, true>)                                                    \
-  WEFT_HELD void cpu::scan(Host&, const Sum<T>&, const cpu::ErasedTree&, Nest&, bool);            \
-  WEFT_HELD void cpu::contract<T>(Host&, const ContractionProblem&, const cpu::ErasedTree&, int); \
-  WEFT_HELD void cpu::findBestDirectly(cpu::Direct&, const BestIndex<Index, T, true>&, const cpu::Lines&, Index*); \
-  WEFT_HELD void cpu::scanDirectly(cpu::Direct&, const Sum<T>&, const cpu::Lines&, T*, bool); \
+#define WEFT_NUMBER(T)                                                                                                \
+  WEFT_DIRECT_FOLD(T, Sum<T>)                                                                                         \
+  WEFT_DIRECT_FOLD(T, MeanOf<T>)                                                                                      \
+  WEFT_DIRECT_FOLD(T, Extreme<T, true, PropagateFast>)                                                                \
+  WEFT_DIRECT_FOLD(T, Extreme<T, false, PropagateFast>)                                                               \
+  WEFT_FOLD(cpu::BestOfValues<Index, T, true>)                                                                        \
+  WEFT_HELD void cpu::scan(Host&, const Sum<T>&, const cpu::ErasedTree&, Nest&, bool);                                \
+  WEFT_HELD void cpu::contract<T>(Host&, const ContractionProblem&, const cpu::ErasedTree&, int);                     \
+  WEFT_HELD void cpu::findBestDirectly(cpu::Direct&, const BestIndex<Index, T, true>&, const cpu::Lines&, Index*);    \
+  WEFT_HELD void cpu::scanDirectly(cpu::Direct&, const Sum<T>&, const cpu::Lines&, T*, bool);                         \
   WEFT_HELD void cpu::multiplyDirectly(cpu::Direct&, T*, const T*, const T*, cpu::ProductLoops&, cpu::ProductLoops&); \
-  WEFT_HELD void cpu::convolveLine(T*, Index, const T*, const Index*, const T*, Index); \
-  WEFT_HELD bool cpu::tryConvolve<T>(Host&, Span<const Access>); \
+  WEFT_HELD void cpu::convolveLine(T*, Index, const T*, const Index*, const T*, Index);                               \
+  WEFT_HELD bool cpu::tryConvolve<T>(Host&, Span<const Access>);                                                      \
   WEFT_HELD void multiply<T>(HostBackend&, const Access&, FactorPair);
 
 WEFT_COPY(1)

@@ -51,8 +51,7 @@ using gpu::countInto, gpu::forEach, gpu::generate, gpu::mark, gpu::sortKeys, gpu
 
 /// Whether a node is memory that may not be dense.
 template <Node N>
-inline constexpr bool kMayBeStrided =
-    kIsViewOfMemory<N> && (N::kKind == NodeKind::View || N::kMayTranspose);
+inline constexpr bool kMayBeStrided = kIsViewOfMemory<N> && (N::kKind == NodeKind::View || N::kMayTranspose);
 
 template <class Device>
 class OperationContext {

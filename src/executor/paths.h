@@ -64,6 +64,9 @@ struct Running {
 
   template <Node Destination, Node Source>
   WEFT_INLINE static bool small(const Destination& destination, const Source& source) {
+    if constexpr (direct::mayDeclineLate<Source>()) {
+      if (cpu::DirectCost cost; !direct::tryAssign(destination, source, &cost)) return false;
+    }
     return direct::tryAssign(destination, source, nullptr);
   }
 

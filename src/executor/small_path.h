@@ -73,9 +73,9 @@ constexpr bool isOneRow() {
 }
 
 template <class Destination, class Source>
-concept MayBeOneRun = kIsReduce<Source> && Source::kRank == 0 && DenseOnHost<Destination> &&
-                      cpu::FoldsPackets<typename QuickReducer<typename Source::Reducer>::type> &&
-                      isOneRow<ChildOf<Source>>();
+concept MayBeOneRun =
+    kIsReduce<Source> && Source::kRank == 0 && DenseOnHost<Destination> &&
+    cpu::FoldsPackets<typename QuickReducer<typename Source::Reducer>::type> && isOneRow<ChildOf<Source>>();
 
 template <Node N>
 WEFT_HOT auto runOf(const N& node) {
@@ -96,7 +96,7 @@ template <Node Source>
 WEFT_HOT bool isOneRun(const Source& source, int threads) {
   constexpr auto kWorthSharing = static_cast<Index>(2 * kCyclesWorthAThread / cpu::ErasedTree::cyclesFor(0));
   const Index count = product(source.first().shape().extents);
-  return count <= QuickFolder<Source>::kLongestRun && (threads <= 1 || count <= kWorthSharing);
+  return count <= cpu::kChain * QuickFolder<Source>::kLongestRun && (threads <= 1 || count <= kWorthSharing);
 }
 
 /// False, with nothing written, if the values leave the range of a plain sum.
@@ -106,11 +106,17 @@ WEFT_HOT bool tryOneRun(const Destination& destination, const Source& source) {
   using Folder = QuickFolder<Source>;
   const Index count = product(source.first().shape().extents);
   auto total = source.reducer.start();
+  auto run = runOf(source.first());
+  for (Index left = count;; left -= Folder::kLongestRun, run.skip(Folder::kLongestRun)) {
+    if constexpr (KeepsSums<Reducer>) {
+      Folder::addRun({}, total.of[0], run, std::min(left, Folder::kLongestRun));
+    } else {
+      Folder::addRun(source.reducer, total, run, std::min(left, Folder::kLongestRun));
+    }
+    if (left <= Folder::kLongestRun) break;
+  }
   if constexpr (KeepsSums<Reducer>) {
-    Folder::addRun({}, total.of[0], runOf(source.first()), count);
     if (Reducer::missing(total) != 0) return false;
-  } else {
-    Folder::addRun(source.reducer, total, runOf(source.first()), count);
   }
   if (listeners.wantLog) logDirectPath("reduce", count);
   *destination.data() = source.reducer.finish(total, count);

@@ -55,13 +55,12 @@ struct KeepingNan : FromEigen<T, EigenFunctor> {
   };
 
 // The same with packets of complex numbers.
-#define WEFT_PACKET_FUNCTION(Name, eigenName, complexName, isExact)                                              \
-  WEFT_FUNCTION(                                                                                                 \
-      Name, eigenName, complexName, static constexpr bool kHasPacketOp = !WEFT_FINITE_MATH;                      \
-      static constexpr bool kIsExact = isExact;                                                                  \
-      template <class P> WEFT_HOT auto packetOp(const P& z) const->decltype(packets::complexName(z)) {           \
-        return packets::complexName(z);                                                                          \
-      })
+#define WEFT_PACKET_FUNCTION(Name, eigenName, complexName, isExact)                         \
+  WEFT_FUNCTION(                                                                            \
+      Name, eigenName, complexName, static constexpr bool kHasPacketOp = !WEFT_FINITE_MATH; \
+      static constexpr bool kIsExact = isExact;                                             \
+      template <class P> WEFT_HOT auto packetOp(const P& z)                                 \
+          const->decltype(packets::complexName(z)) { return packets::complexName(z); })
 
 WEFT_PACKET_FUNCTION(Negate, opposite, negate, true)
 WEFT_PACKET_FUNCTION(Conjugate, conjugate, conjugate, true)
@@ -291,7 +290,8 @@ struct ScalarPower {
   WEFT_OUTLINE P anyPower(P base) const {
     if constexpr (Power<T>::kHasPacketOp) {
       // Eigen's error grows with the exponent.
-      if (std::abs(exponent) <= packets::kLargestWholePower) return Power<T>{}.packetOp(base, packets::splat<P>(exponent));
+      if (std::abs(exponent) <= packets::kLargestWholePower)
+        return Power<T>{}.packetOp(base, packets::splat<P>(exponent));
     }
     return packets::withScalarLanes(base, packets::splat<P>(1), *this, base);
   }

@@ -147,7 +147,8 @@ WEFT_HOT P sqrt(const P& z) {
   using V = typename Parts<P>::V;
   const Parts<P> parts(z);
   const V squared = squaredLength(z);
-  const V larger = eigen::psqrt(eigen::pmul(eigen::padd(eigen::pabs(parts.real), eigen::psqrt(squared)), splat<V>(0.5)));
+  const V larger =
+      eigen::psqrt(eigen::pmul(eigen::padd(eigen::pabs(parts.real), eigen::psqrt(squared)), splat<V>(0.5)));
   const V smaller = eigen::pdiv(eigen::pabs(parts.imag), eigen::padd(larger, larger));
   const V isReal = eigen::peven_mask(z.v);
   const V takesLarger = eigen::pxor(eigen::pcmp_lt(parts.real, eigen::pzero(z.v)), isReal);
@@ -205,9 +206,10 @@ WEFT_HOT P wholePower(const P& x, int exponent) {
   const P one = splat<P>(1);
   if (exponent >= 0 && exponent <= 4) {
     const P squared = eigen::pmul(x, x);
-    return exponent > 2 ? eigen::pmul(squared, exponent == 3 ? x : squared)
-                        : exponent == 2 ? squared
-                                        : exponent == 1 ? x : one;
+    return exponent > 2    ? eigen::pmul(squared, exponent == 3 ? x : squared)
+           : exponent == 2 ? squared
+           : exponent == 1 ? x
+                           : one;
   }
   P base = x;
   P baseError = eigen::pzero(x);

@@ -131,7 +131,8 @@ constexpr bool reachesCroppable() {
 enum class Above { Maps, Views, CroppingViews };
 
 /// Fills `leaves` with the accesses of a node that is not empty. `Context` has `workspace()`, `elementType<T>()`,
-/// `positionType()`, `stored(node)` and `cropped(node, views)` for computed nodes and, with rows, `fuse(reduction, access)`.
+/// `positionType()`, `stored(node)` and `cropped(node, views)` for computed nodes and, with rows, `fuse(reduction,
+/// access)`.
 template <int RowRank, Above Over, Node N, class Context>
 void collectLeaves(const N& node, Access* leaves, Context& context, const ViewChain* views = nullptr);
 
@@ -143,7 +144,8 @@ void collectOperand(const N& node, Access* leaves, Context& context, [[maybe_unu
     Access* own = leaves + kLeavesBefore<N, RowRank, I>;
     constexpr bool kStretches = Child::kMayStretch || Child::kRank < N::kRank;
     constexpr bool kEndsChain = Over == Above::CroppingViews && (kStretches || !reachesCroppable<Child>());
-    collectLeaves<RowRank, kEndsChain ? Above::Views : Over>(item<I>(node.children), own, context, kEndsChain ? nullptr : views);
+    collectLeaves<RowRank, kEndsChain ? Above::Views : Over>(item<I>(node.children), own, context,
+                                                             kEndsChain ? nullptr : views);
     if constexpr (kStretches) {
       AxisSet stretched = ~AxisSet{0};
       if constexpr (Child::kRank == N::kRank) stretched = item<I>(node.children).shape().stretchy;

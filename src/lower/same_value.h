@@ -121,7 +121,9 @@ class KnownNodes {
     }
     if (firstRecent == 0) return -1;
     const auto found = byKey_->find(node.key());
-    return found != byKey_->end() && found->second < nodes_.size() && nodes_[found->second].matches(node) ? found->second : -1;
+    return found != byKey_->end() && found->second < nodes_.size() && nodes_[found->second].matches(node)
+               ? found->second
+               : -1;
   }
 
   WEFT_HOST_LIBRARY void add(const KnownNode& node) {

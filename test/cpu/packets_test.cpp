@@ -49,7 +49,8 @@ TEST(Packets, WholePowersAreRoundedOnce) {
 template <class T>
 void checkDivision() {
   using Limits = std::numeric_limits<T>;
-  std::vector<T> values{Limits::lowest(), Limits::max(), T(Limits::max() - 1), T(Limits::max() / 3), T(-1), T(-7), 1, 3, 7, 49};
+  std::vector<T> values{
+      Limits::lowest(), Limits::max(), T(Limits::max() - 1), T(Limits::max() / 3), T(-1), T(-7), 1, 3, 7, 49};
   std::erase(values, T(0));
   const auto [a, b] = allPairs(values);
   const weft::Tensor<T, 1> quotients = a / b;
@@ -87,7 +88,8 @@ void checkComplexFunctions() {
   const weft::Tensor<Z, 1> logarithms = b.log();
   const auto isClose = [](Z actual, Wide expected) {
     const long double size = std::abs(expected);
-    return !(size < Limits::max() && size > Limits::min()) || std::abs(Wide(actual) - expected) <= 8 * Limits::epsilon() * size;
+    return !(size < Limits::max() && size > Limits::min()) ||
+           std::abs(Wide(actual) - expected) <= 8 * Limits::epsilon() * size;
   };
   for (Index i = 0; i < a.size(); ++i) {
     ASSERT_TRUE(isClose(quotients(i), Wide(a(i)) / Wide(b(i)))) << a(i) << " / " << b(i) << " = " << quotients(i);

@@ -52,7 +52,9 @@ TYPED_TEST(Proportion, AViewOfAComputedTensorCostsWhatItShows) {
   const weft::TensorMap<weft::Tensor<float, 2>> a = this->template filled<float, 2>({1000, 1000}, 1);
   const auto indices = this->template filled<int, 1>({1000}, 3);
   const auto out = this->template filled<float, 2>({4, 4}, 0);
-  const auto bytesOf = [&](const auto& whole) { return weft::explain(this->device(), out, whole.slice({1, 1}, {4, 4})).bytes; };
+  const auto bytesOf = [&](const auto& whole) {
+    return weft::explain(this->device(), out, whole.slice({1, 1}, {4, 4})).bytes;
+  };
   EXPECT_LT(bytesOf(a.pad({{2, 2}, {2, 2}})), 1000);
   EXPECT_LT(bytesOf(a.concatenate(a, 0)), 1000);
   EXPECT_LT(bytesOf(a.reshape({1, 1000, 1000}).extract_image_patches(5, 5).chip(1234, 3).chip(0, 0)), 1000);
@@ -70,7 +72,8 @@ TYPED_TEST(Proportion, AFewRowsOfAViewAreReadAndWrittenWhereTheyAre) {
       const auto memory = this->template scattered<float>(values);
       auto view = memory.template strided<3>();
       const auto dense = this->template tensor<float, 3>(values);
-      ASSERT_TRUE(matches(this->valueOf(weft::gather(view, indices, 1)), this->valueOf(weft::gather(dense, indices, 1))));
+      ASSERT_TRUE(
+          matches(this->valueOf(weft::gather(view, indices, 1)), this->valueOf(weft::gather(dense, indices, 1))));
       const auto updated = weft::scatter(view, indices, updates, 1, {.mode = mode});
       for (const auto& kernel : weft::explain(this->device(), view, updated).kernels) EXPECT_LT(kernel.flops, 3 * 90);
       view.device(this->device()) = updated;
@@ -144,7 +147,8 @@ TYPED_TEST(Proportion, WhatManyPartsShareIsComputedOnce) {
   for (Index i = 0; i < 200; ++i) parts.push_back(sums.chip(i, 1).sum());
   const Naive expected = values.scan(0, 0, std::plus(), false).sum({0}).reshape({200}, false);
   EXPECT_TRUE(matches(this->valueOf(weft::stack(parts, 0)), expected));
-  const weft::Plan plan = weft::explain(this->device(), this->template filled<float, 1>({200}, 0), weft::stack(parts, 0));
+  const weft::Plan plan =
+      weft::explain(this->device(), this->template filled<float, 1>({200}, 0), weft::stack(parts, 0));
   EXPECT_LT(plan.flops, 10 * 7 * 200);
 }
 
@@ -154,7 +158,8 @@ TYPED_TEST(Proportion, LargeWindowsArePooledByReductions) {
   const auto pooled = weft::avgPool(x, {60, 80}, {.strides = {30, 50}, .padding = weft::PADDING_SAME});
   const Naive expected({1, 5, 2, 2}, [&](const Indices& at) {
     const Indices starts{0, std::max<Index>(at[1] * 30 - 25, 0), std::max<Index>(at[2] * 50 - 20, 0), at[3]};
-    const Indices counts{1, std::min<Index>(at[1] * 30 + 35, 130) - starts[1], std::min<Index>(at[2] * 50 + 60, 90) - starts[2], 1};
+    const Indices counts{1, std::min<Index>(at[1] * 30 + 35, 130) - starts[1],
+                         std::min<Index>(at[2] * 50 + 60, 90) - starts[2], 1};
     return image.pick(starts, counts, {1, 1, 1, 1}).sum({1, 2}).values[0] / static_cast<double>(sizeOf(counts));
   });
   EXPECT_TRUE(matches(this->valueOf(pooled), expected, 1e-6));
@@ -164,10 +169,13 @@ TYPED_TEST(Proportion, LargeWindowsArePooledByReductions) {
 
 TYPED_TEST(Proportion, AHistogramOfManyBinsCountsCommonAndRareValues) {
   constexpr Index kBins = 100000;
-  const Naive values({60000}, [&](const Indices& at) { return static_cast<double>(at[0] % 2 != 0 ? 77 : this->random.between(0, kBins - 1)); });
+  const Naive values({60000}, [&](const Indices& at) {
+    return static_cast<double>(at[0] % 2 != 0 ? 77 : this->random.between(0, kBins - 1));
+  });
   Naive expected({kBins}, [](const Indices&) { return 0; });
   for (const Value value : values.values) expected.values[static_cast<Index>(value.real())] += 1;
-  EXPECT_TRUE(matches(this->valueOf(weft::histogram(this->template tensor<float, 1>(values) + 0.5F, kBins, 0, kBins)), expected));
+  EXPECT_TRUE(matches(this->valueOf(weft::histogram(this->template tensor<float, 1>(values) + 0.5F, kBins, 0, kBins)),
+                      expected));
 }
 
 TYPED_TEST(Proportion, RowsOfEveryLengthAreSortedAndSelectedFrom) {
@@ -175,7 +183,9 @@ TYPED_TEST(Proportion, RowsOfEveryLengthAreSortedAndSelectedFrom) {
     const Naive values = this->random.integers({length, 19}, -40, 40);
     Naive order({length, 19}, [](const Indices& at) { return static_cast<double>(at[0]); });
     for (Index row = 0; row < 19; ++row) {
-      const auto keyOf = [&](Value place) { return values.values[row * length + static_cast<Index>(place.real())].real(); };
+      const auto keyOf = [&](Value place) {
+        return values.values[row * length + static_cast<Index>(place.real())].real();
+      };
       std::stable_sort(order.values.begin() + row * length, order.values.begin() + (row + 1) * length,
                        [&](Value a, Value b) { return keyOf(a) < keyOf(b); });
     }
@@ -183,7 +193,8 @@ TYPED_TEST(Proportion, RowsOfEveryLengthAreSortedAndSelectedFrom) {
     ASSERT_TRUE(matches(this->valueOf(weft::argsort(x, 0)), order)) << length;
     const auto least = weft::topK(this->device(), x, 4, 0, {.largest = false});
     EXPECT_TRUE(matches(this->valueOf(least.indices), order.pick({0, 0}, {4, 19}, {1, 1})));
-    const Naive nth({19}, [&](const Indices& at) { return values({static_cast<Index>(order({40, at[0]}).real()), at[0]}); });
+    const Naive nth({19},
+                    [&](const Indices& at) { return values({static_cast<Index>(order({40, at[0]}).real()), at[0]}); });
     EXPECT_TRUE(matches(this->valueOf(weft::nthElement(x, 40, 0)), nth));
   }
 }

@@ -89,9 +89,11 @@ TYPED_TEST(Record, WhatCannotBeRecordedThrowsAndLeavesTheDeviceUsable) {
   auto x = this->template vector<float>({1, 2});
   const auto nothing = weft::record(gpu, [] {});
   EXPECT_TRUE(fails<weft::DeviceError>("cannot wait", [&] { weft::record(gpu, [&] { x += 1, x.toHost(); }); }));
-  EXPECT_TRUE(fails<weft::DeviceError>("cannot hold another", [&] { weft::record(gpu, [&] { weft::record(gpu, [] {}); }); }));
+  EXPECT_TRUE(
+      fails<weft::DeviceError>("cannot hold another", [&] { weft::record(gpu, [&] { weft::record(gpu, [] {}); }); }));
   EXPECT_TRUE(fails<weft::DeviceError>("inside another", [&] { weft::record(gpu, [&] { nothing.run(); }); }));
-  EXPECT_TRUE(fails<weft::DeviceError>("default stream", [&] { weft::record(weft::GpuDevice(cudaStream_t{}), [] {}); }));
+  EXPECT_TRUE(
+      fails<weft::DeviceError>("default stream", [&] { weft::record(weft::GpuDevice(cudaStream_t{}), [] {}); }));
   nothing.run();
   EXPECT_EQ(this->values(x), (std::vector<float>{1, 2}));
 }

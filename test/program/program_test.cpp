@@ -64,7 +64,6 @@ class CountingAllocator : public Allocator {
 };
 
 TEST(Program, AllocatesOnceAndBeforeItWritesAnything) {
-  const test::AsIfLarge planned;
   ThreadPool pool(1);
   CountingAllocator allocator;
   const ThreadPoolDevice device(&pool, 1, &allocator);

@@ -1,5 +1,5 @@
-// Memory for vectors that outgrow their own. Kernels' buffers are too large for a small stack, and are made too often for
-// malloc, so each thread keeps a few blocks of their size.
+// Memory for vectors that outgrow their own. Kernels' buffers are too large for a small stack, and are made too often
+// for malloc, so each thread keeps a few blocks of their size.
 #pragma once
 
 #include "host_array.h"

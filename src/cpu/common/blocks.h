@@ -10,11 +10,17 @@ namespace weft::detail {
 inline namespace WEFT_ABI {
 namespace cpu {
 
-/// As many as a packet has bytes, so that masks fill one too.
-inline constexpr int kBlockLanes = std::max<int>(sizeof(Packet<float>), 32);
+template <class Tree>
+inline constexpr std::size_t kNarrowest = sizeof(typename Tree::Scalar);
+template <class T, class F, class... Args>
+inline constexpr std::size_t kNarrowest<Apply<T, F, Args...>> = std::min({sizeof(T), kNarrowest<Args>...});
+
+/// Enough for a packet of a tree's narrowest type.
+template <class Tree>
+inline constexpr int kBlockLanes = std::max<int>(sizeof(Packet<float>) / kNarrowest<Tree>, 16);
 
 /// A buffer that nothing initialises, not even for complex numbers.
-template <class T, Index Count = kBlockLanes>
+template <class T, Index Count>
 union Lanes {
   Lanes() {}  // NOLINT(modernize-use-equals-default): that would be deleted
   T at[Count];
@@ -55,7 +61,8 @@ template <class T, class F, class... Args>
 inline constexpr bool kIsHarmless<Apply<T, F, Args...>> =
     (kIsHarmless<Args> && ...) && needsOf<F>() == 0 &&
     (kTakesPackets<Apply<T, F, Args...>> || kIsCast<F> || kIsSelect<F> || Comparison<F> ||
-     kIsOneOf<F, Add, Subtract, Multiply, Negate, LogicalAnd, LogicalOr, LogicalNot, BitAnd, BitOr, BitXor, IsNan, IsInf, IsFinite>);
+     kIsOneOf<F, Add, Subtract, Multiply, Negate, LogicalAnd, LogicalOr, LogicalNot, BitAnd, BitOr, BitXor, IsNan,
+              IsInf, IsFinite>);
 
 /// An operation whose arguments are all computed first.
 template <class Tree>
@@ -84,11 +91,11 @@ constexpr Reach reachOf() {
                                                                                 : Reach::FromBuffer;
 }
 
-template <class Tree, int Operands>
+template <int Count, class Tree, int Operands>
 WEFT_HOT void storeBlock(Tree& tree, const Row<Operands>& row, Index first, typename Tree::Scalar* out);
 
 /// The part of a region that lies at and under a tree.
-template <bool ByPackets, class Tree, Reach How = reachOf<ByPackets, Tree>()>
+template <int Count, bool ByPackets, class Tree, Reach How = reachOf<ByPackets, Tree>()>
 struct Region {
   template <class Held, int Operands>
   WEFT_HOT void prepare(Held&, const Row<Operands>&, Index) {}
@@ -105,11 +112,11 @@ struct Region {
   }
 };
 
-template <bool ByPackets, class Tree>
-struct Region<ByPackets, Tree, Reach::FromBuffer> {
+template <int Count, bool ByPackets, class Tree>
+struct Region<Count, ByPackets, Tree, Reach::FromBuffer> {
   template <class Held, int Operands>
   WEFT_HOT void prepare(Held& tree, const Row<Operands>& row, Index first) {
-    storeBlock(tree, row, first, values.at);
+    storeBlock<Count>(tree, row, first, values.at);
   }
 
   template <class Held, int Operands>
@@ -121,11 +128,11 @@ struct Region<ByPackets, Tree, Reach::FromBuffer> {
     }
   }
 
-  Lanes<typename Tree::Scalar> values;
+  Lanes<typename Tree::Scalar, Count> values;
 };
 
-template <bool ByPackets, class T, class F, class... Args>
-struct Region<ByPackets, Apply<T, F, Args...>, Reach::ByArguments> {
+template <int Count, bool ByPackets, class T, class F, class... Args>
+struct Region<Count, ByPackets, Apply<T, F, Args...>, Reach::ByArguments> {
   template <std::size_t I = 0, class Held, int Operands>
   WEFT_HOT void prepare(Held& tree, const Row<Operands>& row, Index first) {
     item<I>(args).prepare(item<I>(tree.args), row, first);
@@ -146,21 +153,22 @@ struct Region<ByPackets, Apply<T, F, Args...>, Reach::ByArguments> {
     }
   }
 
-  Pack<Region<ByPackets, Args>...> args;
+  Pack<Region<Count, ByPackets, Args>...> args;
 };
 
-template <class Tree, int Operands>
+template <int Count, class Tree, int Operands>
 WEFT_HOT void storeBlock(Tree& tree, const Row<Operands>& row, Index first, typename Tree::Scalar* out) {
   using T = typename Tree::Scalar;
   constexpr bool kByPackets = kRunsByPackets<std::remove_const_t<Tree>>;
-  Region<kByPackets, std::remove_const_t<Tree>> region;
+  Region<Count, kByPackets, std::remove_const_t<Tree>> region;
   region.prepare(tree, row, first);
   if constexpr (kByPackets) {
-    for (int lane = 0; lane < kBlockLanes; lane += kPacketSize<T>)
+    for (int lane = 0; lane < Count; lane += kPacketSize<T>)
       eigen::pstoreu(out + lane, region.at(tree, row, first, lane));
   } else {
-    Lanes<T> values;
-    for (int lane = 0; lane < kBlockLanes; ++lane) values.at[lane] = region.at(tree, row, first, lane);
+    Lanes<T, Count> values;
+    WEFT_VECTORISE_HOST
+    for (int lane = 0; lane < Count; ++lane) values.at[lane] = region.at(tree, row, first, lane);
     moveByPackets<sizeof(values)>(out, values.at);
   }
 }

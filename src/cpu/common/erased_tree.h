@@ -109,7 +109,7 @@ class ErasedTree {
   double cyclesPerElement() const { return cyclesFor(operations); }
 
   WEFT_HOT void store(const Rectangle& area) const {
-    isLoad && isStaged_ ? uses[0].copy(area.out, area.operand(slots() - 1), area.count, area.rows) : evaluate(area);
+    isLoad&& isStaged_ ? uses[0].copy(area.out, area.operand(slots() - 1), area.count, area.rows) : evaluate(area);
   }
 
   WEFT_HOST_LIBRARY void evaluate(const Rectangle& area) const {
@@ -190,8 +190,10 @@ class ErasedTree {
           uses[slot].copy({operand.buffer, inner[slot], outer[slot]}, from, count, operand.hasOneRow ? 1 : rows);
         }
         const Plane out = stagesOut ? Plane{addresses[0], inner[0], outer[0]} : area.out.from(i, row);
-        store_(tree_, {out, addresses.data(), inner.data(), outer.data(), joinsRows ? count * rows : count,
-                       joinsRows ? 1 : rows}, true);
+        store_(
+            tree_,
+            {out, addresses.data(), inner.data(), outer.data(), joinsRows ? count * rows : count, joinsRows ? 1 : rows},
+            true);
         if (stagesOut) uses[0].copy(area.out.from(i, row), out, count, rows);
       }
     }

@@ -12,7 +12,9 @@ inline constexpr int kSecondLevelCache = 2;  ///< as __builtin_prefetch names it
 
 /// Hides a loop's counter, so that the compiler does not vectorise or unroll a loop too short to gain by it.
 template <std::integral I>
-WEFT_HOT void keepScalar(I& counter) { asm("" : "+r"(counter)); }
+WEFT_HOT void keepScalar(I& counter) {
+  asm("" : "+r"(counter));
+}
 
 using packets::kLanesOf;
 
@@ -35,6 +37,22 @@ WEFT_HOT P lastLanes(Index count) {
   return mask;
 }
 
+/// The nearest floating number whose conversion to an integer type is defined, and 0 for NaN.
+template <std::integral I, std::floating_point R>
+struct ClampTo {
+  static constexpr bool kHasPacketOp = true;
+  static constexpr bool kIsExact = true;
+  static constexpr R kLowest = static_cast<R>(std::numeric_limits<I>::lowest());
+  static constexpr R kHighest = pastLargest<I, R>() * (1 - std::numeric_limits<R>::epsilon() / 2);
+
+  R operator()(R value) const { return isNan(value) ? 0 : std::clamp(value, kLowest, kHighest); }
+  template <class P>
+  WEFT_HOT P packetOp(const P& values) const {
+    const P clamped = eigen::pmin(eigen::pmax(values, eigen::pset1<P>(kLowest)), eigen::pset1<P>(kHighest));
+    return packets::whereNan(values, eigen::pzero(values), clamped);
+  }
+};
+
 /// Whether a packet of From turns into one packet of To.
 template <class From, class To>
 constexpr bool convertsPackets() {
@@ -44,7 +62,7 @@ constexpr bool convertsPackets() {
                        (HalfFloat<To> && std::is_same_v<From, float>)) {
     return eigen::type_casting_traits<From, To>::VectorizedCast;
   } else {
-    return std::is_same_v<From, To>;
+    return std::is_same_v<From, To> || (std::is_same_v<From, float> && std::is_same_v<To, int> && !WEFT_FINITE_MATH);
   }
 }
 
@@ -52,6 +70,11 @@ template <class To, class From>
 WEFT_HOT Packet<To> convertPacket(const Packet<From>& packet) {
   if constexpr (std::is_same_v<From, To>) {
     return packet;
+  } else if constexpr (std::is_same_v<To, int>) {
+    // No float is the largest int, so the lanes beyond it get their last bits from a mask.
+    const auto isBeyond = eigen::pcmp_le(eigen::pset1<Packet<From>>(pastLargest<To, From>()), packet);
+    const auto lastBits = eigen::pand(eigen::preinterpret<Packet<To>>(isBeyond), eigen::pset1<Packet<To>>(0x7F));
+    return eigen::por(eigen::pcast<Packet<From>, Packet<To>>(ClampTo<To, From>{}.packetOp(packet)), lastBits);
   } else {
     return eigen::pcast<Packet<From>, Packet<To>>(packet);
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "blocks.h"
-#include "halves.h"
+#include "rewrites.h"
 
 namespace weft::detail {
 inline namespace WEFT_ABI {
@@ -43,13 +43,13 @@ WEFT_HOT void padInputs(const Tree& tree, const Row<Operands>& row, Index count,
   }
 }
 
-/// A row's tail is one more packet or block, which overlaps the others or is padded. It is computed first, as the row may
-/// be stored in place, and goes round the same loop, so that the tree is compiled once.
+/// A row's tail is one more packet or block, which overlaps the others or is padded. It is computed first, as the row
+/// may be stored in place, and goes round the same loop, so that the tree is compiled once.
 template <class Tree, int Operands>
 WEFT_HOT void storeNeverScalar(Tree& tree, const Row<Operands>& given, Index count) {
   using T = typename Tree::Scalar;
   using Plain = std::remove_const_t<Tree>;
-  constexpr Index kLanes = kHasPackets<Plain> ? kPacketSize<T> : kBlockLanes;
+  constexpr Index kLanes = kHasPackets<Plain> ? kPacketSize<T> : kBlockLanes<Plain>;
   Room<kLanes, Plain> rooms[Operands];
   Row<Operands> row = given;
   T* const out = elementAt<true, T, 0>(given, 0);
@@ -62,7 +62,7 @@ WEFT_HOT void storeNeverScalar(Tree& tree, const Row<Operands>& given, Index cou
       if constexpr (kHasPackets<Plain>) {
         eigen::pstoreu(to, packetAt(tree, row, i));
       } else {
-        storeBlock(tree, row, i, to);
+        storeBlock<kLanes>(tree, row, i, to);
       }
     }
     if (!std::exchange(isTail, false)) break;
@@ -81,8 +81,8 @@ WEFT_HOT Index storeVectorised(Tree& tree, const Row<Operands>& row, Index count
   using Plain = std::remove_const_t<Tree>;
   T* out = elementAt<true, T, 0>(row, 0);
   Index i = 0;
-  if constexpr (kGainsByFloats<Plain> && kHasBlocks<Plain> && !Tree::kMayHaveState) {
-    const auto wide = inFloats(tree);
+  if constexpr (kGainsByRewriting<Plain> && kHasBlocks<Plain> && !Tree::kMayHaveState) {
+    const auto wide = rewritten(tree);
     return storeVectorised(wide, row, count);
   } else if constexpr (kHasPackets<Plain>) {
     constexpr Index kLanes = kPacketSize<T>;
@@ -99,7 +99,8 @@ WEFT_HOT Index storeVectorised(Tree& tree, const Row<Operands>& row, Index count
     eigen::pstoreu(out + count - kLanes, last);
     return count;
   } else if constexpr (kHasBlocks<Plain>) {
-    for (; i + kBlockLanes <= count; i += kBlockLanes) storeBlock(tree, row, i, out + i);
+    constexpr int kLanes = kBlockLanes<Plain>;
+    for (; i + kLanes <= count; i += kLanes) storeBlock<kLanes>(tree, row, i, out + i);
   } else if constexpr (WEFT_OPTIMISED) {
     for (; i < count; ++i) out[i] = scalarAt<true>(tree, row, i);
   }
@@ -109,8 +110,8 @@ WEFT_HOT Index storeVectorised(Tree& tree, const Row<Operands>& row, Index count
 template <class Tree, int Operands>
 WEFT_HOT void storeRow(Tree& tree, const Row<Operands>& row, Index count, bool isDense) {
   using Plain = std::remove_const_t<Tree>;
-  if constexpr (kIsNeverScalar<Plain> && kGainsByFloats<Plain> && !Tree::kMayHaveState) {
-    const auto wide = inFloats(tree);
+  if constexpr (kIsNeverScalar<Plain> && kGainsByRewriting<Plain> && !Tree::kMayHaveState) {
+    const auto wide = rewritten(tree);
     if (count > 0) storeNeverScalar(wide, row, count);
   } else if constexpr (kIsNeverScalar<Plain>) {
     if (count > 0) storeNeverScalar(tree, row, count);

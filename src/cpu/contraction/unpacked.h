@@ -1,5 +1,6 @@
-// Products that read their factors where they lie: with a vector, with a short filter, and of small matrices. Each takes
-// the widest packets that its rows fill, and its last packet overlaps the one before it. No output overlaps a factor.
+// Products that read their factors where they lie: with a vector, with a short filter, and of small matrices. Each
+// takes the widest packets that its rows fill, and its last packet overlaps the one before it. No output overlaps a
+// factor.
 #pragma once
 
 #include "packet_sum.h"
@@ -135,7 +136,8 @@ WEFT_OUTLINE void multiplyMatrices(W* out, const W* lhs, const W* rhs, const Mat
     for (Index column = 0; column < shape.columns; column += kColumns) {
       const W* factors[kColumns];
       WEFT_UNROLL_HOST
-      for (int j = 0; j < kColumns; ++j) factors[j] = rhs + std::min(column + j, shape.columns - 1) * shape.columnStride;
+      for (int j = 0; j < kColumns; ++j)
+        factors[j] = rhs + std::min(column + j, shape.columns - 1) * shape.columnStride;
       Sum sums[kColumns][2];
       const W* left = lhs;
       for (Index k = shape.terms, at = 0; k > 0; keepScalar(--k), left += shape.lhsPitch, at += shape.termStride) {

@@ -48,15 +48,16 @@ class VectorProductStep final : public Step {
   void run(Program& owner) override {
     const double cycles = static_cast<double>(height_ * problem_.k.size()) / kPacketSize<W>;
     const Index lines = problem_.m.size() / problem_.m.extent(0);
-    static_cast<Host&>(owner).parallelFor(problem_.batch.size() * lines * strips_, cycles, [&](Index first, Index last) {
-      for (Index task = first; task < last; ++task) {
-        const Index row = task % strips_ * height_;
-        PerSlot origins = problem_.addresses;
-        problem_.m.addOffsets(task / strips_ % lines * problem_.m.extent(0) + row, origins.data());
-        problem_.batch.addOffsets(task / strips_ / lines, origins.data());
-        storeStrip(origins, std::min(height_, problem_.m.extent(0) - row));
-      }
-    });
+    static_cast<Host&>(owner).parallelFor(
+        problem_.batch.size() * lines * strips_, cycles, [&](Index first, Index last) {
+          for (Index task = first; task < last; ++task) {
+            const Index row = task % strips_ * height_;
+            PerSlot origins = problem_.addresses;
+            problem_.m.addOffsets(task / strips_ % lines * problem_.m.extent(0) + row, origins.data());
+            problem_.batch.addOffsets(task / strips_ / lines, origins.data());
+            storeStrip(origins, std::min(height_, problem_.m.extent(0) - row));
+          }
+        });
   }
 
  private:

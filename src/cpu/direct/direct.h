@@ -1,6 +1,5 @@
 // Work so small that a plan would cost more than the arithmetic runs as it is met, with its temporaries on the stack.
-// Whatever turns out too large is declined, and planned instead. Until then only temporaries have been written, or a
-// destination that no operand shares.
+// Whatever turns out too large is declined, and planned instead. Until then only temporaries have been written.
 #pragma once
 
 #include "../../core/address_range.h"
@@ -65,7 +64,8 @@ class Direct {
 
   /// Stores a tree in operand 0, whose fastest axis is that of the layout.
   template <int Layout, int Rank, int Count>
-  WEFT_OUTLINE void store(const ErasedTree& tree, const Extents<Rank>& extents, const Strided<Rank> (&operands)[Count]) {
+  WEFT_OUTLINE void store(const ErasedTree& tree, const Extents<Rank>& extents,
+                          const Strided<Rank> (&operands)[Count]) {
     Index bytes = 0;
     for (int slot = 0; cost_ != nullptr && slot < Count; ++slot) bytes += tree.uses[slot].size;
     if (!runs(isSmall(product(extents)), product(extents), bytes, tree.operations)) return;
@@ -179,7 +179,8 @@ WEFT_OUTLINE void storeGuarded(Direct& direct, const ErasedTree& tree, const Ext
     const bool isInPlace =
         own == size && operands[slot].address == target.address && equal(operands[slot].strides, target.strides);
     if (own != 0 && !isInPlace)
-      hasHazard = hasHazard || rangeOf<Rank>(target, extents, size).overlaps(rangeOf<Rank>(operands[slot], extents, own));
+      hasHazard =
+          hasHazard || rangeOf<Rank>(target, extents, size).overlaps(rangeOf<Rank>(operands[slot], extents, own));
   }
   if (hasHazard) operands[0] = denseAt<Layout>(direct.take(product(extents), size), extents, size);
   direct.store<Layout, Rank>(tree, extents, operands);

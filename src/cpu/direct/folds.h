@@ -66,7 +66,8 @@ WEFT_HOT auto totalOf(const Reducer& reducer, const typename Reducer::Input* val
 
 /// In several chains, which do not wait for each other and gather less error.
 template <class Reducer>
-WEFT_OUTLINE auto totalOfMany(const Reducer& reducer, const typename Reducer::Input* values, Index stride, Index count) {
+WEFT_OUTLINE auto totalOfMany(const Reducer& reducer, const typename Reducer::Input* values, Index stride,
+                              Index count) {
   auto total = totalOf(reducer, values + count / 4 * 4 * stride, stride, count % 4);
   for (Index left = count / 4; left > 0; left -= kChain) {
     decltype(total) chains[] = {reducer.start(), reducer.start(), reducer.start(), reducer.start()};
@@ -192,14 +193,15 @@ WEFT_OUTLINE void findBestDirectly(Direct& direct, const BestIndex<IndexType, T,
   forEachStrip<T>(in, out, [&](IndexType* results, Index width, const T* values, Index pitch) {
     T best[kDirectWidth];
     foldLines(Extreme<T, IsMax, PropagateFast>{}, best, width, values, step, pitch, count);
-    for (Index i = 0; i < width; ++i) results[i] = static_cast<IndexType>(placeOf(best[i], values + i * pitch, step, count));
+    for (Index i = 0; i < width; ++i)
+      results[i] = static_cast<IndexType>(placeOf(best[i], values + i * pitch, step, count));
   });
 }
 
 /// `out` does not overlap the values.
 template <class Reducer>
-WEFT_OUTLINE void scanDirectly(Direct& direct, const Reducer& reducer, const Lines& in,
-                               typename Reducer::Output* out, bool isExclusive) {
+WEFT_OUTLINE void scanDirectly(Direct& direct, const Reducer& reducer, const Lines& in, typename Reducer::Output* out,
+                               bool isExclusive) {
   using Input = typename Reducer::Input;
   using Total = typename Reducer::Accumulator;
   const Grid grid = in.grid;

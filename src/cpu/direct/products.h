@@ -48,7 +48,8 @@ WEFT_OUTLINE W* packInOrder(W* to, const W* from, const ProductLoop* const* loop
   }
   const ProductLoop& first = count > 0 ? *loops[0] : one;
   copyPlane<kSize>({addressOf(to), kSize, first.extent * kSize},
-                   {addressOf(from), first.strides[side] * kSize, last.strides[side] * kSize}, first.extent, last.extent);
+                   {addressOf(from), first.strides[side] * kSize, last.strides[side] * kSize}, first.extent,
+                   last.extent);
   return to + first.extent * last.extent;
 }
 
@@ -66,7 +67,8 @@ class DirectProduct {
       ++kept.count;
     }
     tall_ = kept.of[0].strides[1] == 0 ? 0 : 1;
-    for (int loop = kept.count - 1; loop > 0; --loop) columnLoop_ = kept.of[loop].strides[tall_] == 0 ? loop : columnLoop_;
+    for (int loop = kept.count - 1; loop > 0; --loop)
+      columnLoop_ = kept.of[loop].strides[tall_] == 0 ? loop : columnLoop_;
   }
 
   WEFT_HOT void store(W* out) {
@@ -74,7 +76,8 @@ class DirectProduct {
     const bool hasVector = columnLoop_ == 0;
     const ProductLoop& rows = kept_.of[0];
     const Index columns = hasVector ? 1 : kept_.of[columnLoop_].extent;
-    const bool fits = kept_.size > 0 && summed_.size > 0 && summed_.size <= (hasVector ? kMostVectorTerms : kMostTerms) &&
+    const bool fits = kept_.size > 0 && summed_.size > 0 &&
+                      summed_.size <= (hasVector ? kMostVectorTerms : kMostTerms) &&
                       kept_.size <= mostDirectElements * kTermsPerElement &&
                       kept_.size * summed_.size <= mostDirectElements * kTermsPerElement &&
                       kept_.size <= kMostProducts * rows.extent * columns;
@@ -168,7 +171,8 @@ struct DirectNetwork {
         if (summed.size > kMostVectorTerms) return direct.decline();
       }
       for (AxisSet rest = step.kept; rest != 0;) {
-        const int index = isLast && layout == RowMajor ? static_cast<int>(std::bit_width(rest)) - 1 : std::countr_zero(rest);
+        const int index =
+            isLast && layout == RowMajor ? static_cast<int>(std::bit_width(rest)) - 1 : std::countr_zero(rest);
         rest ^= axisBit(index);
         const Index stride = kept.size;
         kept.add(extents[index], std::exchange(left[index], stride), right[index]);

@@ -21,6 +21,11 @@ WEFT_HOT T foldLanes(const Add<T>&, const P& packet) {
   return eigen::predux(packet);
 }
 
+template <bool IsMax, int NanMode, class P>
+WEFT_HOT int foldLanes(const Extremum<int, IsMax, NanMode>&, const P& packet) {
+  return IsMax ? eigen::predux_max(packet) : eigen::predux_min(packet);
+}
+
 template <std::floating_point T, bool IsMax, class P>
 WEFT_HOT T foldLanes(const Extremum<T, IsMax, PropagateFast>&, const P& packet) {
   const T magnitudes = eigen::predux(eigen::pabs(packet));  // NaN only if a lane is
@@ -39,6 +44,7 @@ struct RunInMemory {
 
   WEFT_HOT const T& operator[](Index i) const { return values[i]; }
   WEFT_HOT auto packetAt(Index i) const { return eigen::ploadu<Packet<T>>(values + i); }
+  WEFT_HOT void skip(Index count) { values += count; }
 
   const T* values;
 };
@@ -51,6 +57,10 @@ struct RunOfTree {
 
   WEFT_HOT auto operator[](Index i) const { return scalarAt<true>(tree, row, i); }
   WEFT_HOT auto packetAt(Index i) const { return cpu::packetAt(tree, row, i); }
+
+  WEFT_HOT void skip(Index count) {
+    for (int slot = 1; slot < Tree::kOperands; ++slot) row.addresses[slot] += count * row.strides[slot];
+  }
 
   Tree tree;
   Row<Tree::kOperands> row;
@@ -71,7 +81,8 @@ class Folder {
 
   /// Adds a line of the block to each total.
   static void along(const Reducer& reducer, Total* totals, Index width, const Block<Input>& block) {
-    for (Index i = 0; i < width; ++i) addRun(reducer, totals[i], RunInMemory<Input>{block.values + i * block.pitch}, block.count);
+    for (Index i = 0; i < width; ++i)
+      addRun(reducer, totals[i], RunInMemory<Input>{block.values + i * block.pitch}, block.count);
   }
 
   /// Adds an element of each line to each total. Values are inputs, or else totals.

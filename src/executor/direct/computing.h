@@ -41,8 +41,8 @@ struct Computing<SharedNode<N>> {
 template <class Context, Node N>
 WEFT_HOT cpu::Lines linesOf(Context& direct, const N& node, AxisSet folded) {
   Lowered<N> lowered(direct, node);
-  return cpu::linesOf<N::kLayout, N::kRank>(direct, cpu::ErasedTree(lowered.tree), lowered.extents,
-                                                 lowered.operands, folded);
+  return cpu::linesOf<N::kLayout, N::kRank>(direct, cpu::ErasedTree(lowered.tree), lowered.extents, lowered.operands,
+                                            folded);
 }
 
 template <class Reducer, Node Child, int Count, bool KeepsDims>
@@ -67,8 +67,7 @@ template <class Reducer, Node Child>
 struct Computing<ScanNode<Reducer, Child>> {
   template <class Context>
   static void store(Context& direct, typename Reducer::Output* out, const ScanNode<Reducer, Child>& node) {
-    cpu::scanDirectly(direct, node.reducer, linesOf(direct, node.first(), axisBit(node.axis)), out,
-                      node.isExclusive);
+    cpu::scanDirectly(direct, node.reducer, linesOf(direct, node.first(), axisBit(node.axis)), out, node.isExclusive);
   }
 };
 
@@ -97,6 +96,7 @@ struct Computing<ConcatenateNode<Lhs, Rhs>> {
   template <class Context>
   static void store(Context& direct, typename Lhs::Scalar* out, const ConcatenateNode<Lhs, Rhs>& node,
                     const Box<Lhs::kRank>& box) {
+    if (!Direct::isSmall(product(box.extents))) return direct.decline();
     auto target = denseOf<Lhs>(out, box.extents);
     const auto first = node.inLhs(box);
     const auto second = node.inRhs(box);
@@ -114,13 +114,16 @@ struct Computing<JoinNode<Part>> {
   static constexpr bool kCrops = true;
 
   template <class Context>
-  static void store(Context& direct, typename Part::Scalar* out, const JoinNode<Part>& node, const Box<Part::kRank>& box) {
+  static void store(Context& direct, typename Part::Scalar* out, const JoinNode<Part>& node,
+                    const Box<Part::kRank>& box) {
     auto target = denseOf<Part>(out, box.extents);
     for (Index start = 0; const Part& part : *node.parts) {
       const Index length = part.shape().extents[node.axis];
       const auto own = box.within(node.axis, std::exchange(start, start + length), length);
       if (own.extents[node.axis] == 0 || direct.hasDeclined()) continue;
-      const auto storePart = [&] { Lowered<Part>(direct, part, own).template store<Part::kLayout>(direct, target, own); };
+      const auto storePart = [&] {
+        Lowered<Part>(direct, part, own).template store<Part::kLayout>(direct, target, own);
+      };
       // What the parts share, the first one computes.
       target.address == addressOf(out) ? storePart() : direct.forgetting(storePart);
       target.address += own.extents[node.axis] * target.strides[node.axis];
@@ -135,6 +138,7 @@ struct Computing<RollNode<Child>> {
   template <class Context>
   static void store(Context& direct, typename Child::Scalar* out, const RollNode<Child>& node,
                     const Box<Child::kRank>& box) {
+    if (!Direct::isSmall(product(box.extents))) return direct.decline();
     const auto target = denseOf<Child>(out, box.extents);
     const Lowered<Child> child(direct, node.first());
     forEachPiece(direct, node, box, child.extents, [&](const Box<Child::kRank>& piece) {
@@ -149,7 +153,8 @@ struct Computing<FftNode<Child, Count>> {
   template <class Context>
   static void store(Context& direct, typename Child::Scalar* out, const FftNode<Child, Count>& node) {
     const auto extents = node.shape().extents;
-    direct::store<Child::kLayout>(direct, denseOf<Child>(out, extents), extents, node.first());
+    Lowered<Child>(direct, node.first())
+        .template store<Child::kLayout>(direct, denseOf<Child>(out, extents), {{}, extents});
     for (const Index axis : node.axes) {
       const Grid grid = gridAround(extents, Child::kLayout, axis);
       if (direct.runs(Direct::isSmall(grid.size()), grid.size(), 2 * sizeof(*out), 1))
@@ -202,7 +207,8 @@ struct Computing<ContractionNode<Indices, Factors...>> {
     Operands all;
     all.template add<0>(direct, node, node.indices.ofAxes().data());
     if (direct.hasDeclined()) return;
-    storeSums(direct, out, product(IndexSpan(all.extents).first(N::kRank)), [&](W* sums) { all.multiply(direct, sums); });
+    storeSums(direct, out, product(IndexSpan(all.extents).first(N::kRank)),
+              [&](W* sums) { all.multiply(direct, sums); });
   }
 
  private:
@@ -265,7 +271,8 @@ struct Computing<ConvolveNode<Input, Kernel>> {
     auto* offsets = direct.template take<Index>(terms);
     W* weights = direct.template take<W>(terms);
     storeSums(direct, out, count, [&](W* sums) {
-      const bool fits = !direct.hasDeclined() && Direct::isSmall(count) && Direct::isSmall(ceilDiv(count * terms, kTapsPerElement)) &&
+      const bool fits = !direct.hasDeclined() && Direct::isSmall(count) &&
+                        Direct::isSmall(ceilDiv(count * terms, kTapsPerElement)) &&
                         (extents[kFastest] == 1 || in.strides[kFastest] == 1);
       if (!direct.runs(fits, count, 2 * sizeof(W), 2 * terms)) return;
       Coords<Kernel::kRank> tap{};

@@ -83,6 +83,23 @@ using ComputingOf = Computing<typename Plain<N>::type>;
 template <class View>
 concept InPieces = requires { &View::runAt; };
 
+template <class View>
+concept HasStrides = View::kIsAffine || View::kKeepsOrder || InPieces<View>;
+
+/// Whether a node is only maps and views with strides. If they must be affine, it never needs a temporary.
+template <Node N, bool AreAffine>
+constexpr bool hasOnlyViews() {
+  if constexpr (N::kKind == NodeKind::View) {
+    return (AreAffine ? N::View::kIsAffine : HasStrides<typename N::View>) && hasOnlyViews<ChildOf<N>, AreAffine>();
+  } else if constexpr (N::kKind == NodeKind::Map) {
+    return []<std::size_t... I>(std::index_sequence<I...>) {
+      return (hasOnlyViews<ChildOf<N, I>, AreAffine>() && ...);
+    }(ChildIndices<N>{});
+  } else {
+    return N::kKind != NodeKind::Computed;
+  }
+}
+
 /// Whether showing less of a node saves work.
 template <Node N>
 constexpr bool gainsByCropping() {
@@ -99,10 +116,11 @@ constexpr bool gainsByCropping() {
   }
 }
 
+inline constexpr int kMostPieces = 64;
+
 /// Visits the parts of a box in each of which a view has strides. Declines if they are many.
 template <class View, int Rank, class In, class Visit>
 WEFT_HOT void forEachPiece(Direct& direct, const View& view, const Box<Rank>& box, const In& in, const Visit& visit) {
-  constexpr int kMostPieces = 64;
   Box<Rank> piece = box;
   for (int count = 0; count < kMostPieces; ++count) {
     for (int axis = 0; axis < Rank; ++axis) {
@@ -247,9 +265,11 @@ WEFT_HOT Extents<N::kRank> lowerView(Context& direct, const N& node, Strided<N::
   for (int i = 0; i < kLeaves<N>; ++i) {
     if constexpr (View::kKeepsOrder) {
       const Index size = uses[i].isPosition ? 1 : uses[i].size;
-      const bool isReady = (Child::kKind == NodeKind::Memory && !Child::kMayTranspose && View::kOrder == kLayout) || isDense<View::kOrder>(below[i], in, size);
-      const Index address = isReady ? below[i].address : denseCopy<View::kOrder, Child::kRank>(direct, below[i], in, uses[i]);
-      leaves[i] = denseAt<View::kOrder>(address, extents, size);
+      const bool isReady =
+          (Child::kKind == NodeKind::Memory && !Child::kMayTranspose) || isDense<kLayout>(below[i], in, size);
+      const Index address =
+          isReady ? below[i].address : denseCopy<kLayout, Child::kRank>(direct, below[i], in, uses[i]);
+      leaves[i] = denseAt<kLayout>(address, extents, size);
     } else if constexpr (InPieces<View>) {
       const auto box = boxOf(shown, extents);
       bool isOnePiece = true;
@@ -282,7 +302,8 @@ WEFT_HOT void compute(Context& direct, typename N::Scalar* out, const N& node, c
 }
 
 template <class Context, Node N, class Shown>
-WEFT_OUTLINE Extents<N::kRank> lowerComputed(Context& direct, const N& node, Strided<N::kRank>& leaf, const Shown& shown) {
+WEFT_OUTLINE Extents<N::kRank> lowerComputed(Context& direct, const N& node, Strided<N::kRank>& leaf,
+                                             const Shown& shown) {
   using T = typename N::Scalar;
   constexpr bool kShares = std::is_same_v<Context, SharingDirect> && std::is_same_v<Shown, Whole>;
   Box<N::kRank> box{};
@@ -321,7 +342,8 @@ WEFT_HOT Extents<N::kRank> lower([[maybe_unused]] Context& direct, const N& node
   } else if constexpr (N::kKind == NodeKind::Position) {
     const auto extents = node.shape().extents;
     *leaves = denseAt<N::kLayout>(0, extents, 1);
-    for (int axis = 0; node.axis != N::kFlat && axis < N::kRank; ++axis) leaves->strides[axis] = Index{axis == node.axis};
+    for (int axis = 0; node.axis != N::kFlat && axis < N::kRank; ++axis)
+      leaves->strides[axis] = Index{axis == node.axis};
     return extents;
   } else if constexpr (N::kKind == NodeKind::Map) {
     auto extents = filled<N::kRank>(1);

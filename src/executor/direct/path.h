@@ -22,6 +22,8 @@ constexpr bool mayRunDirectly() {
   } else if constexpr (N::kKind == NodeKind::Computed &&
                        (N::kHasOpaque || !kIsPlain<typename N::Scalar> || !requires { sizeof(ComputingOf<N>); })) {
     return false;
+  } else if constexpr (N::kKind == NodeKind::View) {
+    return HasStrides<typename N::View> && mayRunDirectly<ChildOf<N>>();
   } else if constexpr (JoinsParts<N>) {
     return mayRunDirectly<typename N::Part>();
   } else if constexpr (SharesNode<N>) {
@@ -36,8 +38,25 @@ constexpr bool mayRunDirectly() {
 }
 
 template <Node Destination, Node Source>
-inline constexpr bool kMayRun = !Destination::kHasComputed && !Source::kOnGpu && mayRunDirectly<Destination>() &&
-                                mayRunDirectly<Source>();
+inline constexpr bool kMayRun =
+    !Destination::kHasComputed && !Source::kOnGpu && mayRunDirectly<Destination>() && mayRunDirectly<Source>();
+
+/// Whether a node is written in steps, of which a later one could be declined. Such work is tried without running
+/// first.
+template <Node N>
+constexpr bool mayDeclineLate() {
+  if constexpr (kIsEval<N>) {
+    return mayDeclineLate<ChildOf<N>>();
+  } else if constexpr (JoinsParts<N> || SharesNode<N>) {
+    return true;
+  } else if constexpr (N::kKind != NodeKind::Computed || !gainsByCropping<N>()) {
+    return false;
+  } else {
+    return []<std::size_t... I>(std::index_sequence<I...>) {
+      return (Index{1} << std::min(N::kRank, 8)) > kMostPieces || !(hasOnlyViews<ChildOf<N, I>, true>() && ...);
+    }(ChildIndices<N>{});
+  }
+}
 
 template <Node N>
 WEFT_HOT const auto& memoryUnder(const N& node) {

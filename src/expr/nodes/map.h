@@ -113,7 +113,8 @@ struct MapNode : Branch<NodeKind::Map, ResultOf<F, Args...>, std::max({Args::kRa
   }
 
   template <class Reader, std::size_t... I>
-  EIGEN_DEVICE_FUNC WEFT_INLINE Scalar valueAt(const Coords<kRank>& coords, Reader& reader, std::index_sequence<I...>) const {
+  EIGEN_DEVICE_FUNC WEFT_INLINE Scalar valueAt(const Coords<kRank>& coords, Reader& reader,
+                                               std::index_sequence<I...>) const {
     if constexpr (kIsSelect<F>) {
       return isTrue(childAt<0>(coords, reader)) ? childAt<1>(coords, reader) : childAt<2>(coords, reader);
     } else {

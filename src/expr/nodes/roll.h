@@ -16,9 +16,7 @@ struct RollNode : Branch<NodeKind::Computed, typename Child::Scalar, Child::kRan
   EIGEN_DEVICE_FUNC Shape<kRank> shape() const { return {this->first().shape().extents}; }
 
   /// The child's coordinates of an element.
-  EIGEN_DEVICE_FUNC Coords<kRank> source(Coords<kRank> coords) const {
-    return source(coords, shape().extents);
-  }
+  EIGEN_DEVICE_FUNC Coords<kRank> source(Coords<kRank> coords) const { return source(coords, shape().extents); }
   EIGEN_DEVICE_FUNC Coords<kRank> source(Coords<kRank> coords, const Extents<kRank>& in) const {
     for (int axis = 0; axis < kRank; ++axis) coords[axis] = sourceAlong(axis, coords[axis], in[axis]);
     return coords;

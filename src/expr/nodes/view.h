@@ -4,7 +4,7 @@
 //   source(coords, in)          the child's coordinates of a result's element
 //   apply(strides, in)          the same map as edits to strides (see layout/stride_editor.h)
 //   invert(strides, in)         if the map is one to one: the edits that undo it
-//   strided(child, in)          optional: the same map on a `Strided`, if that is quicker than asking `source`
+//   strided(child, in)          optional: the same map on a `Strided`, for direct work
 //   runAt(axis, coordinate, in) if the map has strides only in pieces: how far the piece reaches along an axis
 #pragma once
 
@@ -21,8 +21,9 @@ struct ViewTraits {
   static constexpr bool kIsInvertible = false;
   static constexpr bool kMayTranspose = false;
   static constexpr bool kSwapsLayout = false;
-  static constexpr bool kKeepsOrder = false;  ///< it keeps the elements' order in the layout `kOrder`
-  static constexpr bool kCrops = false;  ///< it may show only a small part of its child
+  static constexpr bool kKeepsOrder = false;  ///< of the elements in its layout
+  static constexpr bool kIsAffine = false;    ///< `source` is linear, but for an offset
+  static constexpr bool kCrops = false;       ///< it may show only a small part of its child
 };
 
 template <class ViewType, Node Child>

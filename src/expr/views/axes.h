@@ -7,6 +7,8 @@ namespace weft::detail {
 
 template <int InRank>
 struct NewAxis : ViewTraits<InRank + 1> {
+  static constexpr bool kIsAffine = true;
+
   EIGEN_DEVICE_FUNC NewAxis(const char* givenName, Index givenAxis) : name(givenName), axis(givenAxis) {}
 
   EIGEN_DEVICE_FUNC Extents<InRank + 1> extents(const Extents<InRank>& in) const {
@@ -33,6 +35,8 @@ struct NewAxis : ViewTraits<InRank + 1> {
 /// A vector laid along one of Rank axes.
 template <int Rank>
 struct AlongAxis : ViewTraits<Rank> {
+  static constexpr bool kIsAffine = true;
+
   EIGEN_DEVICE_FUNC AlongAxis(const char* givenName, Index givenAxis) : name(givenName), axis(givenAxis) {}
 
   EIGEN_DEVICE_FUNC Extents<Rank> extents(const Extents<1>& in) const {
@@ -77,6 +81,7 @@ auto stretchedAlong(const char* name, Vector vector, Index axis) {
 template <int InRank, int Count>
 struct DropAxes : ViewTraits<InRank - Count> {
   static constexpr int kRank = InRank - Count;
+  static constexpr bool kIsAffine = true;
 
   EIGEN_DEVICE_FUNC explicit DropAxes(const Extents<Count>& given) : axes(given) {}
 

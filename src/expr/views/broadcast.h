@@ -50,6 +50,7 @@ struct BroadcastTo : ViewTraits<Rank> {
   static_assert(InRank <= Rank, "weft: broadcastTo cannot lower the rank");
   static constexpr bool kWritable = false;
   static constexpr int kAdded = Rank - InRank;
+  static constexpr bool kIsAffine = true;
 
   EIGEN_DEVICE_FUNC explicit BroadcastTo(const Extents<Rank>& given) : target(given) {}
 

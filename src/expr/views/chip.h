@@ -9,6 +9,7 @@ struct Chip : ViewTraits<(InRank > 0 ? InRank - 1 : 0)> {
   static_assert(InRank > 0, "weft: a tensor of rank 0 has no axis to chip");
   using Chip::ViewTraits::kRank;
   static constexpr bool kCrops = true;
+  static constexpr bool kIsAffine = true;
 
   EIGEN_DEVICE_FUNC Chip(Index givenOffset, Index givenAxis) : offset(givenOffset), axis(givenAxis) {}
 

@@ -9,6 +9,7 @@ template <int InRank, int Count>
 struct Diagonal : ViewTraits<(Count <= InRank ? InRank - Count + 1 : 1)> {
   static_assert(Count <= InRank, "weft: more axes are given than the tensor has");
   using Diagonal::ViewTraits::kRank;
+  static constexpr bool kIsAffine = true;
 
   EIGEN_DEVICE_FUNC explicit Diagonal(const Extents<Count>& given) : axes(given) {}
 

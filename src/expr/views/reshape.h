@@ -8,7 +8,6 @@ template <int InRank, int Rank, int Layout>
 struct Reshape : ViewTraits<Rank> {
   static constexpr bool kIsInvertible = true;
   static constexpr bool kKeepsOrder = true;
-  static constexpr int kOrder = Layout;
 
   EIGEN_DEVICE_FUNC explicit Reshape(const Extents<Rank>& given) : target(given) {}
 

@@ -7,6 +7,7 @@ namespace weft::detail {
 template <int Rank>
 struct Shuffle : ViewTraits<Rank> {
   static constexpr bool kIsInvertible = true;
+  static constexpr bool kIsAffine = true;
   static constexpr bool kMayTranspose = Rank > 1;
 
   EIGEN_DEVICE_FUNC explicit Shuffle(const Extents<Rank>& given) : permutation(given) {}

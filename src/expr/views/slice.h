@@ -17,6 +17,7 @@ struct AxisRange {
 template <int Rank, class Ranges>
 struct RangeView : ViewTraits<Rank> {
   static constexpr bool kCrops = true;
+  static constexpr bool kIsAffine = true;
 
   EIGEN_DEVICE_FUNC explicit RangeView(const Ranges& given) : ranges(given) {}
 

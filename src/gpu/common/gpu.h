@@ -26,7 +26,8 @@ class Gpu : public Program {
 
   WEFT_HOST_LIBRARY ~Gpu() {
     GpuRecorder* recorder = dependencies_.recorder();
-    for (void* workspace : workspaces_) recorder != nullptr ? recorder->releaseWorkspace(workspace) : stream().free(workspace);
+    for (void* workspace : workspaces_)
+      recorder != nullptr ? recorder->releaseWorkspace(workspace) : stream().free(workspace);
   }
 
   const GpuDevice& device() const { return device_; }

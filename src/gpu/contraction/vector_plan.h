@@ -31,8 +31,15 @@ WEFT_LIBRARY std::optional<VectorPlan> planVectorProduct(const ContractionProble
   constexpr int kMostBits = floorLog2(kMaxBlock);
   if (std::min(problem.m.size(), problem.n.size()) > 1 || problem.hasExpression() || problem.k.count() > 1) return {};
   const bool isLeft = problem.n.size() == 1;
-  VectorPlan plan{isLeft ? problem.m : problem.n, problem.k.size(), isLeft ? problem.lhs : problem.rhs,
-                  isLeft ? problem.rhs : problem.lhs, false, 0, 0, 0, {}};
+  VectorPlan plan{isLeft ? problem.m : problem.n,
+                  problem.k.size(),
+                  isLeft ? problem.lhs : problem.rhs,
+                  isLeft ? problem.rhs : problem.lhs,
+                  false,
+                  0,
+                  0,
+                  0,
+                  {}};
   const Index size = problem.elementSize();
   const Index lanes = kPackedBytes / size;
   Loops& items = plan.items;
@@ -51,7 +58,8 @@ WEFT_LIBRARY std::optional<VectorPlan> planVectorProduct(const ContractionProble
   Index bits = problem.addresses[plan.matrix] |
                (plan.chunksLieAlongSum ? problem.addresses[plan.vector] : problem.k.stride(0, plan.matrix));
   for (int loop = 0; loop < items.count(); ++loop) {
-    if (items.extent(loop) > 1) bits |= items.stride(loop, plan.matrix) | (plan.chunksLieAlongSum ? items.stride(loop, plan.vector) : 0);
+    if (items.extent(loop) > 1)
+      bits |= items.stride(loop, plan.matrix) | (plan.chunksLieAlongSum ? items.stride(loop, plan.vector) : 0);
   }
   if (bits % kPackedBytes != 0 || items.count() > kSmallLoops) return {};
 
@@ -64,14 +72,17 @@ WEFT_LIBRARY std::optional<VectorPlan> planVectorProduct(const ContractionProble
     plan.itemBits = std::max(kUsualBits - 1 - plan.teamBits, 0);
   } else {
     // Blocks get narrower, down to one sector, until there is one for each multiprocessor.
-    for (plan.itemBits = kWarpBits; plan.itemBits > 1 && blocksFor(plan.itemBits) < limits.multiprocessors;) --plan.itemBits;
+    for (plan.itemBits = kWarpBits; plan.itemBits > 1 && blocksFor(plan.itemBits) < limits.multiprocessors;)
+      --plan.itemBits;
     const bool isBusy = blocksFor(plan.itemBits) >= 4 * Index{limits.multiprocessors};
-    plan.teamBits = std::clamp(wantedBits, kWarpBits - plan.itemBits, (isBusy ? kUsualBits : kMostBits) - plan.itemBits);
+    plan.teamBits =
+        std::clamp(wantedBits, kWarpBits - plan.itemBits, (isBusy ? kUsualBits : kMostBits) - plan.itemBits);
   }
   plan.blocks = blocksFor(plan.itemBits);
   const bool leavesGpuIdle =
       plan.blocks < limits.multiprocessors && (plan.chunks * kPackedBytes << plan.itemBits) > kMostBytesOfIdleGpu;
-  if (leavesGpuIdle || plan.chunks >> plan.teamBits > kLongestChain || plan.blocks > limits.residentThreads()) return {};
+  if (leavesGpuIdle || plan.chunks >> plan.teamBits > kLongestChain || plan.blocks > limits.residentThreads())
+    return {};
   return plan;
 }
 

@@ -47,7 +47,8 @@ struct ResultFetcher {
 };
 
 template <class T, int Slot, class Tree>
-__global__ void __launch_bounds__(kMaxBlock) vectorProductKernel(const __grid_constant__ VectorProductParams<Tree> params) {
+__global__ void __launch_bounds__(kMaxBlock)
+    vectorProductKernel(const __grid_constant__ VectorProductParams<Tree> params) {
   using Params = VectorProductParams<Tree>;
   using W = AccumulatorOf<T>;
   constexpr int kLanes = kPackedBytes / sizeof(T);
@@ -61,7 +62,9 @@ __global__ void __launch_bounds__(kMaxBlock) vectorProductKernel(const __grid_co
   const int own = isAlong ? threadIdx.x >> params.teamBits : threadIdx.x & (width - 1);
   const Index firstItem = Index{blockIdx.x} * width;
   const auto start = params.items.offset(params.origins, min(firstItem + own, params.items.size() - 1));
-  const auto chunkAt = [&](int chunk) { return start.at[Params::kMatrix] + min(chunk, params.chunks - 1) * params.matrixStep; };
+  const auto chunkAt = [&](int chunk) {
+    return start.at[Params::kMatrix] + min(chunk, params.chunks - 1) * params.matrixStep;
+  };
 
   // The matrix is seldom what the kernel before this one writes, and asking the cache for it is safe if it is.
   WEFT_UNROLL
@@ -119,7 +122,8 @@ __global__ void __launch_bounds__(kMaxBlock) vectorProductKernel(const __grid_co
     if (item >= params.items.size()) break;
     W sum = 0;
     for (int share = 0; share < team / together; ++share) sum += shares[share * results + result];
-    const auto addresses = moved(params.items.offset(params.origins, item), params.toNextRow, isAlong ? 0 : result % kLanes);
+    const auto addresses =
+        moved(params.items.offset(params.origins, item), params.toNextRow, isAlong ? 0 : result % kLanes);
     Fetched<Tree, 1> fetched;
     forEachLeaf(fetched, ResultFetcher<T, Slot, Params::kWidth>{addresses, convert<T>(sum)});
     *pointerAt<typename Tree::Scalar>(addresses.at[0]) = valueAt(params.epilogue, fetched, 0);
@@ -134,7 +138,8 @@ bool tryVectorProduct([[maybe_unused]] Gpu& gpu, [[maybe_unused]] const Tree& ep
     using Params = VectorProductParams<Tree>;
     constexpr Index kLanes = kPackedBytes / sizeof(T);
     const LaunchSettings settings = gpu.settings(KernelFamily::Reduce);
-    const std::optional<VectorPlan> plan = settings.areDefaults() ? planVectorProduct(problem, gpu.limits()) : std::nullopt;
+    const std::optional<VectorPlan> plan =
+        settings.areDefaults() ? planVectorProduct(problem, gpu.limits()) : std::nullopt;
     if (!plan) return false;
     // The factors' leaves follow the epilogue's operands, with the left one first.
     const bool isLeft = plan->matrix == problem.lhs;

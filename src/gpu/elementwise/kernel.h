@@ -62,7 +62,8 @@ void launchElementwise(Gpu& gpu, const ElementwiseParams<Tree, MaxLoops>& params
   const LaunchSettings settings = gpu.settings(KernelFamily::Elementwise);
   const Index items = settings.itemsPerThread != LaunchSettings::kUnset ? settings.itemsPerThread : kLanes;
   gpu.launch(&elementwiseKernel<Tree, MaxLoops>, params, settings,
-             ceilDiv(params.space.size() * kLanes, settings.threads() * items), settings.threads(), 0, LaunchOrder::Dependent);
+             ceilDiv(params.space.size() * kLanes, settings.threads() * items), settings.threads(), 0,
+             LaunchOrder::Dependent);
 }
 
 template <class Tree>

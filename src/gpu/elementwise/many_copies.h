@@ -52,7 +52,8 @@ __device__ WEFT_INLINE void copyWords(const RowsCopy& copy, unsigned first) {
 }
 
 template <int Capacity>
-__global__ void __launch_bounds__(kDefaultBlock) manyCopiesKernel(const __grid_constant__ ManyCopiesParams<Capacity> params) {
+__global__ void __launch_bounds__(kDefaultBlock)
+    manyCopiesKernel(const __grid_constant__ ManyCopiesParams<Capacity> params) {
   ptx::awaitEarlierKernels();
   for (unsigned block = blockIdx.x; block < params.copies[params.count - 1].endBlock; block += gridDim.x) {
     const auto own = partitionPoint(params.count, [&](Index i) { return params.copies[i].endBlock <= block; });
@@ -124,7 +125,8 @@ class ManyCopies {
       bytes += Index{copies[i].words} * copies[i].wordBytes;
     }
     if (gpu_.wantsDescriptions()) gpu_.describe({"copies", {{params.count}}, 2 * bytes, 0});
-    gpu_.launch(&manyCopiesKernel<Capacity>, params, gridSettings(gpu_), blocks, kDefaultBlock, 0, LaunchOrder::Dependent);
+    gpu_.launch(&manyCopiesKernel<Capacity>, params, gridSettings(gpu_), blocks, kDefaultBlock, 0,
+                LaunchOrder::Dependent);
     return params.count;
   }
 

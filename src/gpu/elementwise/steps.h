@@ -16,7 +16,9 @@ void elementwise(Gpu& gpu, const Tree& tree, Span<const Access> operands) {
   nest.kept.optimiseFor(0);
   forEachSubnest(nest, [&](Nest& part) {
     if constexpr (MayTranspose && Tree::kLoads > 0 && Tree::kOperands <= kMostStagedOperands) {
-      if (!isSmallOnGpu(part.kept.size(), false, gpu.settings(KernelFamily::Transpose)) && tryTranspose(gpu, tree, part)) return;
+      if (!isSmallOnGpu(part.kept.size(), false, gpu.settings(KernelFamily::Transpose)) &&
+          tryTranspose(gpu, tree, part))
+        return;
     }
     if constexpr (kMayRealign<Tree>) {
       if (tryRealign(gpu, tree, part, ElementwiseParams<Tree>::kLanes)) return;

@@ -58,7 +58,8 @@ template <class Body>
 void forEach(Gpu& gpu, const char* name, const Grid& grid, const Body& body, double /*cycles*/ = 0) {
   if (grid.size() == 0) return;
   describe(gpu, name, grid);
-  gpu.launch(&forEachKernel<Body>, {grid, body}, gridSettings(gpu), ceilDiv(grid.size(), kDefaultBlock), kDefaultBlock, 0, LaunchOrder::Dependent);
+  gpu.launch(&forEachKernel<Body>, {grid, body}, gridSettings(gpu), ceilDiv(grid.size(), kDefaultBlock), kDefaultBlock,
+             0, LaunchOrder::Dependent);
 }
 
 inline constexpr int kGeneratedItems = 4;

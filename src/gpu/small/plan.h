@@ -1,5 +1,5 @@
-// Work that the cache holds is bound by latency, on the host and on the GPU. It is read where it lies, by teams of threads
-// that need no tiles.
+// Work that the cache holds is bound by latency, on the host and on the GPU. It is read where it lies, by teams of
+// threads that need no tiles.
 #pragma once
 
 #include <optional>
@@ -33,8 +33,8 @@ WEFT_LIBRARY std::optional<TeamPlan> planTeams(const Nest& nest, const LaunchSet
   constexpr int kFewestThreads = 128;
   const Index rows = nest.kept.size();
   const Index length = nest.folded.size();
-  if (nest.folded.count() > 1 || nest.kept.count() > kSmallLoops || length > kLongestRow || rows > mostSmallGpuElements ||
-      !isSmallOnGpu(rows * length, nest.foldsInnermost(), settings))
+  if (nest.folded.count() > 1 || nest.kept.count() > kSmallLoops || length > kLongestRow ||
+      rows > mostSmallGpuElements || !isSmallOnGpu(rows * length, nest.foldsInnermost(), settings))
     return std::nullopt;
   const int teamBits = std::min(ceilLog2(ceilDiv(length, kSmallLanes)), floorLog2(kMaxBlock));
   if (!isNear(nest.folded, 0, Index{1} << teamBits)) return std::nullopt;

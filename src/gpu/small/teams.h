@@ -103,7 +103,8 @@ __global__ void __launch_bounds__(kMaxBlock)
     smallReduceKernel(const __grid_constant__ SmallReduceParams<Reducer, Tree> params) {
   const TeamRow<Tree::kOperands> row(params.space);
   const auto total = row.totalOf(params.reducer, params.tree);
-  if (row.leads()) *pointerAt<typename Reducer::Output>(row.output()) = params.reducer.finish(total, params.space.length);
+  if (row.leads())
+    *pointerAt<typename Reducer::Output>(row.output()) = params.reducer.finish(total, params.space.length);
 }
 
 template <class Tree>

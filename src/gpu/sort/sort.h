@@ -61,7 +61,8 @@ template <int Threads, class T>
 bool trySortInWarps(Gpu& gpu, const RowSort<T>& job) {
   if (job.length > Threads * kMergedItems) return false;
   describe(gpu, "sort", Grid{job.length, job.rows, 1});
-  gpu.launch(&warpSortKernel<T, Threads>, job, gridSettings(gpu), ceilDiv(job.rows, kDefaultBlock / Threads), kDefaultBlock);
+  gpu.launch(&warpSortKernel<T, Threads>, job, gridSettings(gpu), ceilDiv(job.rows, kDefaultBlock / Threads),
+             kDefaultBlock);
   return true;
 }
 
@@ -272,8 +273,8 @@ void sortRows(Gpu& gpu, RowSort<T> job) {
   if (job.length * job.rows == 0) return;
   while (job.length > kTinyRow && gainsBySelecting(job)) job = selectCandidates(gpu, job);
   if (job.length <= kTinyRow) return forEach(gpu, "sort", {job.length, job.rows, 1}, PlaceByCounting<T>{job});
-  if (trySortInWarps<16>(gpu, job) || trySortInBlocks<32, 8>(gpu, job) || trySortInBlocks<64, 16>(gpu, job) || trySortInBlocks<128, 16>(gpu, job) ||
-      trySortInBlocks<256, 16>(gpu, job)) {
+  if (trySortInWarps<16>(gpu, job) || trySortInBlocks<32, 8>(gpu, job) || trySortInBlocks<64, 16>(gpu, job) ||
+      trySortInBlocks<128, 16>(gpu, job) || trySortInBlocks<256, 16>(gpu, job)) {
     return;
   }
   if constexpr (sizeof(OrderKey<T>) == 4) {  // Wider keys would not fit in shared memory.

@@ -46,7 +46,8 @@ __device__ WEFT_INLINE void computeResult(RowValue<Input>& part) {
 
 /// Fills in all of a row's results. `resultOf(reduction)` is asked once for each distinct reduction.
 template <class Tree, class ResultOf>
-__device__ WEFT_INLINE void computeRowResults(Tree& tree, const int* originals, bool rowExists, const ResultOf& resultOf) {
+__device__ WEFT_INLINE void computeRowResults(Tree& tree, const int* originals, bool rowExists,
+                                              const ResultOf& resultOf) {
   forEachRowResult(tree, [&]<class Part>(Part& part) {
     if constexpr (Part::kTreeKind == TreeKind::RowValue) {
       if (rowExists) computeResult(part);

@@ -53,6 +53,7 @@ struct ImageWindows {
 };
 
 struct WindowsView : ViewTraits<6> {
+  static constexpr bool kIsAffine = true;
   static constexpr bool kWritable = false;
 
   EIGEN_DEVICE_FUNC explicit WindowsView(const ImageWindows& given) : sliding(given) {}
@@ -166,11 +167,14 @@ struct Pool {
   }
 
   template <Node Out, Node Images>
-  void reduceWindows(auto& context, const Out& out, const Images& images, const std::array<std::vector<Run>, 2>& runs) const {
+  void reduceWindows(auto& context, const Out& out, const Images& images,
+                     const std::array<std::vector<Run>, 2>& runs) const {
     const auto in = images.shape().extents;
     for (const Run& rows : runs[0]) {
       for (const Run& columns : runs[1]) {
-        const ImageWindows whole{sliding.name, {{{rows.taps, sliding.windows[0].step}, {columns.taps, sliding.windows[1].step}}}, PADDING_VALID};
+        const ImageWindows whole{sliding.name,
+                                 {{{rows.taps, sliding.windows[0].step}, {columns.taps, sliding.windows[1].step}}},
+                                 PADDING_VALID};
         const Extents<4> spanned{in[0], (rows.count - 1) * whole.windows[0].step + rows.taps,
                                  (columns.count - 1) * whole.windows[1].step + columns.taps, in[3]};
         const ViewNode windows(WindowsView(whole), sliceNode(images, {{0, rows.start, columns.start, 0}, spanned}));

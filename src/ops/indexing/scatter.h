@@ -123,7 +123,8 @@ void scatterRows(OperationContext<Device>& context, Result<Device, T>& result, c
     if (strided) {
       if (grid.size() == 0) return;
       if (options.mode == ScatterMode::Assign) return assignRows(context, *strided, grid, indices, in);
-      MoveRunRows<T> move{*strided, context.template allocate<T>(grid.size()), grid, sortedRuns(context, indices),
+      MoveRunRows<T> move{*strided,      context.template allocate<T>(grid.size()),
+                          grid,          sortedRuns(context, indices),
                           target.length, false};
       auto* places = context.template allocate<Index>(indices.count);
       context.forEach("number runs", flatGrid(indices.count), NumberRuns{move.runs, target.length, places});

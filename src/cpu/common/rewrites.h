@@ -1,4 +1,5 @@
-// CPUs have no arithmetic on 16-bit floats. Work on them that has no packets of its own is done on packets of floats.
+// Forms of a tree that have more packets. Work on 16-bit floats is done on floats, and a saturating cast is a clamp and
+// a plain conversion.
 #pragma once
 
 #include "../../functor/maths.h"
@@ -26,11 +27,26 @@ inline constexpr bool kCastsThroughFloat<Apply<T, F, Arg>> =
      (HalfFloat<typename Arg::Scalar> && !std::is_same_v<T, float>));
 
 template <class Tree>
-inline constexpr bool kGainsByFloats = false;
+inline constexpr bool kClampsFirst = false;
+template <Integer T, class F, class Arg>
+  requires(kIsCast<F> && std::is_floating_point_v<typename Arg::Scalar> && !WEFT_FINITE_MATH)
+inline constexpr bool kClampsFirst<Apply<T, F, Arg>> =
+    std::numeric_limits<typename Arg::Scalar>::digits >= std::numeric_limits<T>::digits;
+
+template <Integer T>
+struct Truncate {
+  template <std::floating_point R>
+  T operator()(R value) const {
+    return static_cast<T>(value);
+  }
+};
+
+template <class Tree>
+inline constexpr bool kGainsByRewriting = false;
 template <class T, class F, class... Args>
-inline constexpr bool kGainsByFloats<Apply<T, F, Args...>> =
+inline constexpr bool kGainsByRewriting<Apply<T, F, Args...>> =
     !std::is_void_v<typename ForFloats<F>::type> || kCastsThroughFloat<Apply<T, F, Args...>> ||
-    (kGainsByFloats<Args> || ...);
+    kClampsFirst<Apply<T, F, Args...>> || (kGainsByRewriting<Args> || ...);
 
 template <class To, class Tree>
 WEFT_HOT auto castTree(const Tree& tree) {
@@ -46,19 +62,22 @@ using Widened = AccumulatorOf<typename Tree::Scalar>;
 
 /// A tree with the same values.
 template <class Tree>
-WEFT_HOT auto inFloats(const Tree& tree) {
+WEFT_HOT auto rewritten(const Tree& tree) {
   using T = typename Tree::Scalar;
-  if constexpr (!kGainsByFloats<Tree>) {
+  if constexpr (!kGainsByRewriting<Tree>) {
     return tree;
   } else if constexpr (kCastsThroughFloat<Tree>) {
-    return castTree<T>(castTree<float>(inFloats(item<0>(tree.args))));
+    return castTree<T>(castTree<float>(rewritten(item<0>(tree.args))));
+  } else if constexpr (kClampsFirst<Tree>) {
+    const auto values = rewritten(item<0>(tree.args));
+    return applyTree(Truncate<T>{}, applyTree(ClampTo<T, typename decltype(values)::Scalar>{}, values));
   } else {
     return unpack(tree.args, [&]<class... Args>(const Args&... args) {
       using Wide = typename ForFloats<typename Tree::Functor>::type;
       if constexpr (std::is_void_v<Wide>) {
-        return applyTree(tree.functor, inFloats(args)...);
+        return applyTree(tree.functor, rewritten(args)...);
       } else {
-        return castTree<T>(applyTree(Wide{}, castTree<Widened<Args>>(inFloats(args))...));
+        return castTree<T>(applyTree(Wide{}, castTree<Widened<Args>>(rewritten(args))...));
       }
     });
   }
