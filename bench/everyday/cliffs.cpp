@@ -59,7 +59,7 @@ struct Outcome {
 template <class Out>
 Outcome compare(Out& out, const std::function<void()>& statement, const std::function<void()>& plain) {
   plain();
-  const Out expected = out;
+  const Out expected = weft::evaluate(device(), out);
   statement();
   const bool isRight = agree(out, expected);
   return {secondsFor(statement), secondsFor(plain), isRight};
@@ -111,51 +111,43 @@ Outcome poolOfAWholeImage(Index scale) {
 }
 
 #if defined(__CUDACC__)
+template <bool IsRecorded>
 Outcome manyParts(Index scale) {
   const auto x = uniform(1024, 410 * scale);
   std::vector<Tensor<float, 2>> parts;
   for (Index i = 0; i < x.dimension(1); ++i) parts.emplace_back(x.slice({0, i}, {1024, 1}));
   auto out = x;
-  const auto joining = weft::record(device(), [&] { out = weft::concatenate(parts, 1); });
+  const auto join = [&] { out = weft::concatenate(parts, 1); };
+  const auto recorded = weft::record(device(), join);
   return compare(
-      out, [&] { joining.run(); },
+      out, [&] { IsRecorded ? recorded.run() : join(); },
       [&] { out = x.slice({0, 0}, {1024, 1}).concatenate(x.slice({0, 1}, {1024, x.dimension(1) - 1}), 1); });
 }
 
-Outcome manyPartsUnrecorded(Index scale) {
-  const auto x = uniform(1024, 410 * scale);
-  std::vector<Tensor<float, 2>> parts;
-  for (Index i = 0; i < x.dimension(1); ++i) parts.emplace_back(x.slice({0, i}, {1024, 1}));
-  auto out = x;
-  return compare(
-      out, [&] { out = weft::concatenate(parts, 1); },
-      [&] { out = x.slice({0, 0}, {1024, 1}).concatenate(x.slice({0, 1}, {1024, x.dimension(1) - 1}), 1); });
+template <class Value, class Gradient, class Moment>
+void adam(Value&& value, const Gradient& gradient, Moment&& mean, Moment&& spread) {
+  const auto nextMean = mean * 0.9F + gradient * 0.1F;
+  const auto nextSpread = spread * 0.999F + gradient.square() * 0.001F;
+  weft::tie(value, mean, spread) =
+      weft::tuple(value - nextMean * 1e-3F / (nextSpread.sqrt() + 1e-8F), nextMean, nextSpread);
 }
 
-struct Parameter {
-  explicit Parameter(Index size) : value(uniform(size)), gradient(value), mean(value), spread(value) {}
-
-  void update() {
-    const auto nextMean = mean * 0.9F + gradient * 0.1F;
-    const auto nextSpread = spread * 0.999F + gradient.square() * 0.001F;
-    weft::tie(value, mean, spread) =
-        weft::tuple(value - nextMean * 1e-3F / (nextSpread.sqrt() + 1e-8F), nextMean, nextSpread);
-  }
-
-  Tensor<float, 1> value, gradient, mean, spread;
-};
-
+template <bool IsRecorded>
 Outcome adamOverManyTensors(Index scale) {
   constexpr Index kSize = 166667;
-  std::vector<Parameter> many(30 * scale, Parameter(kSize));
-  Parameter one(30 * scale * kSize);
-  const auto step = weft::record(device(), [&] {
-    for (Parameter& parameter : many) parameter.update();
+  const std::vector each(30 * scale, uniform(kSize));
+  std::array many{each, each, each, each};
+  std::vector one(4, uniform(30 * scale * kSize));
+  const auto loop = weft::record(device(), [&] {
+    for (std::size_t i = 0; i < each.size(); ++i) adam(many[0][i], many[1][i], many[2][i], many[3][i]);
   });
-  step.run();
-  one.update();
-  const bool isRight = agree(many.back().value, one.value.slice({0}, {kSize}));
-  return {secondsFor([&] { step.run(); }), secondsFor([&] { one.update(); }), isRight};
+  const auto joined = [&](int role) { return weft::concatenate(many[role]); };
+  const auto step = [&] { IsRecorded ? loop.run() : adam(joined(0), joined(1), joined(2), joined(3)); };
+  const auto plain = [&] { adam(one[0], one[1], one[2], one[3]); };
+  step();
+  plain();
+  const bool isRight = agree(many[0].back(), one[0].slice({0}, {kSize}));
+  return {secondsFor(step), secondsFor(plain), isRight};
 }
 
 Outcome histogramOfEqualValues(Index scale) {
@@ -273,9 +265,10 @@ int main() {
       {"row times a matrix cast from half", rowTimesHalves},
       {"avgPool of a whole image", poolOfAWholeImage},
 #if defined(__CUDACC__)
-      {"concatenate of 410 parts, recorded", manyParts},
-      {"concatenate of 410 parts", manyPartsUnrecorded},
-      {"Adam over 30 tensors, recorded", adamOverManyTensors},
+      {"concatenate of 410 parts, recorded", manyParts<true>},
+      {"concatenate of 410 parts", manyParts<false>},
+      {"Adam over 30 tensors, recorded", adamOverManyTensors<true>},
+      {"Adam over 30 tensors, concatenated", adamOverManyTensors<false>},
       {"histogram of equal values", histogramOfEqualValues},
       {"sort in rows of 65", sortOfRows<65>},
       {"sort in rows of 8192", sortOfRows<8192>},

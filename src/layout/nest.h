@@ -53,10 +53,27 @@ WEFT_LIBRARY void reconcile(Span<Access> operands, Program& program) {
   }
 }
 
+/// Nearly always an axis is one loop, and needs no cuts. False, with no change, if it is not.
+inline bool tryAddWholeAxis(Loops& loops, Span<const Access> operands, int axis) {
+  const int loop = loops.push(1);
+  for (int i = 0; i < loops.operands(); ++i) {
+    int found = 0;
+    for (const Mode& mode : operands[i].modes) {
+      if (mode.axis != axis) continue;
+      if (++found > 1 || mode.extent < 2 || (loops.extent(loop) != 1 && loops.extent(loop) != mode.extent))
+        return loops.erase(loop), false;
+      loops.extent(loop) = mode.extent;
+      loops.stride(loop, i) = mode.stride;
+    }
+  }
+  return true;
+}
+
 /// The loops over some axes of reconciled operands, in layout order. An operand without an axis repeats along it.
 WEFT_LIBRARY Loops loopsOver(Span<const Access> operands, AxisSet axes, int layout) {
   Loops loops(static_cast<int>(operands.size()));
   for (const int axis : axesInLayout(axes & axesOf(operands), layout)) {
+    if (tryAddWholeAxis(loops, operands, axis)) continue;
     Cuts cuts;
     for (const Access& operand : operands) addCuts(cuts, operand, axis);
     for (Index unit = 1; const Index cut : cuts) {
@@ -141,9 +158,19 @@ WEFT_LIBRARY void forEachNearSubnest(Nest& nest, FunctionRef<Nest&> launch) {
   }
 }
 
+/// Whether an access has each mode along which another one moves.
+inline bool hasStepsOf(const Access& access, const Access& other) {
+  return std::all_of(other.modes.begin(), other.modes.end(), [&](const Mode& step) {
+    return step.stride == 0 || std::any_of(access.modes.begin(), access.modes.end(), [&](const Mode& own) {
+             return own.axis == step.axis && own.extent == step.extent && own.stride == step.stride;
+           });
+  });
+}
+
 /// Whether two accesses give the same address for all coordinates.
 WEFT_LIBRARY bool isSameMapping(const Access& a, const Access& b) {
   if (a.address != b.address || a.type->size != b.type->size) return false;
+  if (!splitsAnAxis(a) && !splitsAnAxis(b) && hasStepsOf(a, b) && hasStepsOf(b, a)) return true;
   for (const int axis : axesInLayout(a.axes() | b.axes(), ColMajor)) {
     Cuts cuts;
     if (!addCuts(cuts, a, axis) || !addCuts(cuts, b, axis)) return false;

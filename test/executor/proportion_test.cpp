@@ -134,8 +134,8 @@ TYPED_TEST(Proportion, ThousandsOfPartsAreJoinedAndWritten) {
     joined.device(this->device()) = all;
     EXPECT_TRUE(matches(this->valueOf(joined), values));
     if (kOnGpu) {
-      EXPECT_LE(weft::explain(this->device(), all, joined).kernels.size(), 4U);
-      EXPECT_LE(weft::explain(this->device(), joined, all).kernels.size(), 5U);
+      EXPECT_LE(weft::explain(this->device(), all, joined).kernels.size(), 3U);
+      EXPECT_LE(weft::explain(this->device(), joined, all).kernels.size(), 4U);
     }
   }
 }

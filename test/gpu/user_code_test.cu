@@ -45,6 +45,19 @@ TEST_F(UserCode, HostOnlyExpressionsStillCompile) {
   EXPECT_EQ(out(1), 5.5);
 }
 
+template <class Expression>
+__global__ void storeInOneThread(weft::TensorMap<weft::Tensor<float, 1>> out, Expression expression) {
+  out = expression;
+}
+
+TEST_F(UserCode, AnExpressionCanBeAKernelsArgument) {
+  const auto x = tensor<float, 1>(Naive({3}, {1, 2, 4}));
+  const auto out = filled<float, 1>({3}, 0);
+  const auto expression = weft::softmax(x) * (x + x).cumsum(0);
+  storeInOneThread<<<1, 1, 0, device().stream()>>>(out, expression);
+  EXPECT_TRUE(matches(valueOf(out), valueOf(expression), 1e-6));
+}
+
 TEST_F(UserCode, ArraysOfBoolStillCompile) {
   const bool isFirst = hasDevice();
   const std::array<bool, 3> flags{isFirst, !isFirst, false};

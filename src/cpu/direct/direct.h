@@ -116,12 +116,9 @@ class Direct {
 
   template <int Count>
   WEFT_HOT static void storePlane(const ErasedTree& tree, const Loop<Count>* loops, const Index* addresses) {
-    tree.store({{addresses[0], loops[0].strides[0], loops[1].strides[0]},
-                addresses,
-                loops[0].strides,
-                loops[1].strides,
-                loops[0].extent,
-                loops[1].extent});
+    const Plane out{addresses[0], loops[0].strides[0], loops[1].strides[0]};
+    const Rectangle area{out, addresses, loops[0].strides, loops[1].strides, loops[0].extent, loops[1].extent};
+    Count == 1 ? tree.evaluate(area) : tree.store(area);
   }
 
   /// The longest of the outer loops gives the rows.

@@ -80,7 +80,7 @@ struct MapNode : Branch<NodeKind::Map, ResultOf<F, Args...>, std::max({Args::kRa
     return castNode<W>(this->first());
   }
 
-  [[no_unique_address]] F functor;
+  F functor;  ///< not [[no_unique_address]], with which nvcc lays a node out differently in a kernel
 
  private:
   template <std::size_t... I>

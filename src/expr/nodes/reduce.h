@@ -93,7 +93,7 @@ struct ReduceNode : Branch<NodeKind::Computed, typename ReducerType::Output,
     return isSameState(reducer, other.reducer) && equal(axes, other.axes);
   }
 
-  [[no_unique_address]] Reducer reducer;
+  Reducer reducer;
   Extents<Count> axes;
 
  private:

@@ -46,7 +46,7 @@ struct ScanNode : Branch<NodeKind::Computed, typename Reducer::Output, Child::kR
   }
 
   const char* name;
-  [[no_unique_address]] Reducer reducer;
+  Reducer reducer;
   Index axis;
   bool isExclusive;
 };

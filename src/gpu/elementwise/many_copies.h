@@ -17,7 +17,6 @@ struct RowsCopy {
   Index fromPitch;
   unsigned words;     ///< in all
   unsigned rowWords;  ///< in a row
-  unsigned endBlock;  ///< where the blocks of the next copy start
   unsigned wordBytes;
 };
 
@@ -29,7 +28,16 @@ struct ManyCopiesParams {
     for (int i = 0; i < count; ++i) list.add(copies[i].to, copies[i].from);
   }
 
+  /// Each step of a search may miss the cache, so it starts where the block would be if all copies were alike.
+  __device__ int copyOf(unsigned block) const {
+    const auto guess = static_cast<int>(std::uint64_t{block} * count / blocks);
+    if (firstBlocks[guess] <= block && block < firstBlocks[guess + 1]) return guess;
+    return static_cast<int>(partitionPoint(count, [&](Index i) { return firstBlocks[i + 1] <= block; }));
+  }
+
   int count = 0;
+  unsigned blocks = 0;
+  unsigned firstBlocks[Capacity + 1];
   RowsCopy copies[Capacity];
 };
 
@@ -55,10 +63,10 @@ template <int Capacity>
 __global__ void __launch_bounds__(kDefaultBlock)
     manyCopiesKernel(const __grid_constant__ ManyCopiesParams<Capacity> params) {
   ptx::awaitEarlierKernels();
-  for (unsigned block = blockIdx.x; block < params.copies[params.count - 1].endBlock; block += gridDim.x) {
-    const auto own = partitionPoint(params.count, [&](Index i) { return params.copies[i].endBlock <= block; });
+  for (unsigned block = blockIdx.x; block < params.blocks; block += gridDim.x) {
+    const int own = params.copyOf(block);
     const RowsCopy copy = params.copies[own];
-    const unsigned first = (block - (own == 0 ? 0 : params.copies[own - 1].endBlock)) * kWordsOfBlock + threadIdx.x;
+    const unsigned first = (block - params.firstBlocks[own]) * kWordsOfBlock + threadIdx.x;
     if (copy.wordBytes == 16) {
       copyWords<uint4>(copy, first);
     } else if (copy.wordBytes == 4) {
@@ -81,7 +89,7 @@ class ManyCopies {
   template <int Layout, int Rank>
   bool tryAdd(const Strided<Rank>& to, const Strided<Rank>& from, const Extents<Rank>& extents, Index size) {
     constexpr Index kWorthALaunch = Index{1} << 22;
-    RowsCopy copy{to.address, from.address, 0, 0, 0, 0, 0, 0};
+    RowsCopy copy{to.address, from.address, 0, 0, 0, 0, 0};
     Index rowBytes = size;
     Index rows = 1;
     for (int position = 0; position < Rank; ++position) {
@@ -107,7 +115,7 @@ class ManyCopies {
   /// A launch takes longer the larger its parameter is, so a short list has a kernel of its own.
   void append() {
     constexpr int kShortList = 40;
-    constexpr int kLongList = 640;
+    constexpr int kLongList = 620;
     for (Span<const RowsCopy> rest(copies_); !rest.empty();)
       rest = rest.subspan(rest.size() <= 2 * kShortList ? appendSome<kShortList>(rest) : appendSome<kLongList>(rest));
   }
@@ -117,15 +125,15 @@ class ManyCopies {
   int appendSome(Span<const RowsCopy> copies) {
     auto& params = *new (gpu_.template roomFor<ManyCopiesParams<Capacity>>()) ManyCopiesParams<Capacity>;
     params.count = static_cast<int>(std::min<std::size_t>(copies.size(), Capacity));
-    unsigned blocks = 0;
+    params.firstBlocks[0] = 0;
     Index bytes = 0;
     for (int i = 0; i < params.count; ++i) {
       params.copies[i] = copies[i];
-      params.copies[i].endBlock = blocks += ceilDiv(copies[i].words, kWordsOfBlock);
+      params.firstBlocks[i + 1] = params.blocks += ceilDiv(copies[i].words, kWordsOfBlock);
       bytes += Index{copies[i].words} * copies[i].wordBytes;
     }
     if (gpu_.wantsDescriptions()) gpu_.describe({"copies", {{params.count}}, 2 * bytes, 0});
-    gpu_.launch(&manyCopiesKernel<Capacity>, params, gridSettings(gpu_), blocks, kDefaultBlock, 0,
+    gpu_.launch(&manyCopiesKernel<Capacity>, params, gridSettings(gpu_), params.blocks, kDefaultBlock, 0,
                 LaunchOrder::Dependent);
     return params.count;
   }

@@ -43,9 +43,12 @@ struct GridParams {
   IndexDivisor length;
 };
 
+/// An early start gains a large grid nothing, and costs each of its short-lived blocks.
+inline constexpr Index kMostEarlyVisits = Index{1} << 18;
+
 template <class Body>
 __global__ void __launch_bounds__(kDefaultBlock) forEachKernel(const __grid_constant__ GridParams<Body> params) {
-  ptx::awaitEarlierKernels();
+  if (params.size <= kMostEarlyVisits) ptx::awaitEarlierKernels();
   WEFT_NO_UNROLL
   for (Index flat = Index{blockIdx.x} * kDefaultBlock + threadIdx.x; flat < params.size;
        flat += Index{gridDim.x} * kDefaultBlock) {
@@ -59,7 +62,7 @@ void forEach(Gpu& gpu, const char* name, const Grid& grid, const Body& body, dou
   if (grid.size() == 0) return;
   describe(gpu, name, grid);
   gpu.launch(&forEachKernel<Body>, {grid, body}, gridSettings(gpu), ceilDiv(grid.size(), kDefaultBlock), kDefaultBlock,
-             0, LaunchOrder::Dependent);
+             0, grid.size() <= kMostEarlyVisits ? LaunchOrder::Dependent : LaunchOrder::Serial);
 }
 
 inline constexpr int kGeneratedItems = 4;
