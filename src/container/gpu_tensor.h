@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../device/gpu_recorder.h"
 #include "tensor.h"
 #include "tensor_map.h"
 
@@ -74,6 +75,7 @@ class GpuTensor : public detail::sealed::OwnerBase<GpuTensor<T, Rank, MemoryLayo
       }
       resize(node.shape().extents);
       if (detail::isCapturing(device_.stream())) {
+        if (auto* recorder = detail::GpuRecorder::on(stream())) recorder->keep(device_, data_);
         if (bytes() != 0) device_.memcpy(data_, stream().copyForGraph(node.data(), bytes()), bytes());
         return *this;
       }
@@ -108,6 +110,8 @@ class GpuTensor : public detail::sealed::OwnerBase<GpuTensor<T, Rank, MemoryLayo
     const Index count = detail::product(extents.values);
     if (count != (data_ == nullptr ? 0 : dimensions_.TotalSize())) {
       void* fresh = count == 0 ? nullptr : stream().allocateLasting(detail::bytesFor(count, sizeof(T)));
+      detail::GpuRecorder::noteMove(fresh, nullptr, this);
+      detail::GpuRecorder::noteMove(data_, this, nullptr);
       stream().freeLasting(std::exchange(data_, static_cast<T*>(fresh)), bytes());
     }
     dimensions_ = extents.values;
@@ -118,6 +122,8 @@ class GpuTensor : public detail::sealed::OwnerBase<GpuTensor<T, Rank, MemoryLayo
   }
 
   void swap(GpuTensor& other) noexcept {
+    detail::GpuRecorder::noteMove(data_, this, &other);
+    detail::GpuRecorder::noteMove(other.data_, &other, this);
     std::swap(device_, other.device_);
     std::swap(data_, other.data_);
     std::swap(dimensions_, other.dimensions_);

@@ -39,12 +39,32 @@ class GpuRecorder {
   }
   void releaseWorkspace(void* block) { spare_.emplace(sizes_.at(block), block); }
 
-  /// A tensor's memory lasts as long as the graph, whatever becomes of the tensor.
+  /// A GpuTensor's memory lasts as long as the graph, whatever becomes of the tensor.
   void keep(const GpuDevice& owner, const void* block) {
-    if (!kept_.insert(block).second) return;
-    GraphResources::keep(device.stream(), GpuAccess::streamOf(owner).share(block));
+    if (block != nullptr && kept_.insert(block).second)
+      GraphResources::keep(device.stream(), GpuAccess::streamOf(owner).share(block));
+  }
+
+  /// Replays are ordered with the streams of the tensors that they use.
+  void addOwner(const GpuDevice& owner) {
     const auto isSame = [&](const GpuDevice& other) { return other.stream() == owner.stream(); };
     if (!isSame(device) && std::none_of(otherOwners.begin(), otherOwners.end(), isSame)) otherOwners.push_back(owner);
+  }
+
+  /// Notes that memory has gone from one tensor to another. Null stands for the pool.
+  static void noteMove(const void* block, const void* from, const void* to) {
+    if (current != nullptr && block != nullptr)
+      current->holders_.try_emplace(block, Holders{from, to}).first->second.last = to;
+  }
+
+  /// Whether the statements read a tensor that they leave with other memory. A replay would read its old values again.
+  bool replacesAnInput() const {
+    return std::any_of(holders_.begin(), holders_.end(), [&](const auto& entry) {
+      const auto& [first, last] = entry.second;
+      const auto address = reinterpret_cast<Index>(entry.first);
+      const auto isRead = [&](const Use& use) { return !use.isOutput && use.range.begin == address; };
+      return first != nullptr && first != last && std::any_of(uses.begin(), uses.end(), isRead);
+    });
   }
 
   static inline thread_local GpuRecorder* current = nullptr;
@@ -55,6 +75,12 @@ class GpuRecorder {
   Suspicion suspicion;  ///< of its own steps
 
  private:
+  struct Holders {
+    const void* first;
+    const void* last;
+  };
+
+  std::map<const void*, Holders> holders_;
   std::multimap<std::size_t, void*> spare_;
   std::map<void*, std::size_t> sizes_;
   std::set<const void*> kept_;

@@ -164,7 +164,11 @@ class GpuBackend : public Gpu {
     if (product(extents) == 0) return false;
     if constexpr (Memory::kOnGpu) {
       dependencies().addOwner(GpuAccess::streamOf(memory.owner()), extents);
-      if (GpuRecorder* recorder = dependencies().recorder()) recorder->keep(memory.owner(), memory.data());
+      if (GpuRecorder* recorder = dependencies().recorder()) {
+        recorder->addOwner(memory.owner());
+        if constexpr (kIsGpuTensor<std::remove_cvref_t<decltype(*memory.holder)>>)
+          recorder->keep(memory.owner(), memory.data());
+      }
     } else {
       dependencies().checkPointer(memory.data(), extents);
     }

@@ -43,6 +43,11 @@ class GpuRecording {
       std::rethrow_exception(error);
     }
     checkCuda(status, "record");
+    if (recorder_.replacesAnInput()) {
+      fail<Error>(
+          "record: a tensor that the statements read is left with other memory, by a swap, a move or a resize, which a "
+          "replay cannot repeat; assign to it instead");
+    }
     checkCuda(cudaGraphInstantiate(&graph_, graph), "record");
   }
   GpuRecording(const GpuRecording&) = delete;

@@ -61,6 +61,23 @@ TYPED_TEST(Record, ItKeepsTheTensorsThatItUses) {
   EXPECT_EQ(this->value(total.maximum()), 4);
 }
 
+TYPED_TEST(Record, AnInputMustEndWithItsOwnMemory) {
+  auto x = this->template vector<float>({1, 2});
+  auto next = x;
+  const auto steps = [&](int count) {
+    return weft::record(this->device(), [&] {
+      for (int i = 0; i < count; ++i) next = x + 1, swap(x, next);
+    });
+  };
+  const auto twice = steps(2);
+  twice.run();
+  twice.run();
+  EXPECT_EQ(this->values(x), (std::vector<float>{5, 6}));
+  EXPECT_TRUE(fails<weft::Error>("left with other memory", [&] { steps(1); }));
+  const auto grow = [&] { x = x.concatenate(x, 0); };
+  EXPECT_TRUE(fails<weft::Error>("left with other memory", [&] { weft::record(this->device(), grow); }));
+}
+
 TYPED_TEST(Record, TemporariesShareMemoryAndNoNodeAllocates) {
   auto x = this->template repeated<float>(1 << 22, 1);
   const auto freeBytes = [] {

@@ -15,6 +15,11 @@ inline constexpr std::size_t kNarrowest = sizeof(typename Tree::Scalar);
 template <class T, class F, class... Args>
 inline constexpr std::size_t kNarrowest<Apply<T, F, Args...>> = std::min({sizeof(T), kNarrowest<Args>...});
 
+template <class Tree>
+inline constexpr std::size_t kWidest = sizeof(typename Tree::Scalar);
+template <class T, class F, class... Args>
+inline constexpr std::size_t kWidest<Apply<T, F, Args...>> = std::max({sizeof(T), kWidest<Args>...});
+
 /// Enough for a packet of a tree's narrowest type.
 template <class Tree>
 inline constexpr int kBlockLanes = std::max<int>(sizeof(Packet<float>) / kNarrowest<Tree>, 16);
@@ -57,6 +62,8 @@ inline constexpr bool kHasBlocks<Apply<T, F, Args...>> = Number<T> && (kHasBlock
 /// Whether a tree is cheap, and can be computed where its value is not wanted.
 template <class Tree>
 inline constexpr bool kIsHarmless = true;
+template <int Slot>
+inline constexpr bool kIsHarmless<Position<Slot, true>> = false;  // It may read a table.
 template <class T, class F, class... Args>
 inline constexpr bool kIsHarmless<Apply<T, F, Args...>> =
     (kIsHarmless<Args> && ...) && needsOf<F>() == 0 &&

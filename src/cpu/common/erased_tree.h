@@ -46,8 +46,6 @@ struct SlotUse {
   void (*copy)(const Plane& to, const Plane& from, Index count, Index rows) = nullptr;
 };
 
-inline constexpr Index kWidestPlainElement = 16;
-
 template <class T>
 constexpr SlotUse useOf() {
   if constexpr (std::is_trivially_copyable_v<T> && kWidestPlainElement % sizeof(T) == 0) {

@@ -15,15 +15,19 @@ template <class T, class F, class... Args>
 inline constexpr bool kCostsAPacket<Apply<T, F, Args...>> =
     roundsDifferentlyInPackets<F, typename Args::Scalar...>() || (kCostsAPacket<Args> || ...);
 
+/// Of the elements that staging can move as bytes.
+inline constexpr Index kWidestPlainElement = 16;
+
 /// Such a tree has no loop over single elements, so it takes only dense rows.
 template <class Tree>
-inline constexpr bool kIsNeverScalar = kCostsAPacket<Tree> && Tree::kOperands <= kMostStagedOperands &&
-                                       (kHasPackets<Tree> || (kHasBlocks<Tree> && kIsHarmless<Tree>));
+inline constexpr bool kIsNeverScalar =
+    kCostsAPacket<Tree> && Tree::kOperands <= kMostStagedOperands && kWidest<Tree> <= kWidestPlainElement &&
+    (kHasPackets<Tree> || (kHasBlocks<Tree> && kIsHarmless<Tree>));
 
 /// Room for an operand's packet or block.
 template <Index Lanes, class Tree>
 struct alignas(kCacheLine) Room {
-  unsigned char bytes[Lanes * std::max<Index>(Tree::kWidestLoad, sizeof(typename Tree::Scalar))];
+  unsigned char bytes[Lanes * kWidest<Tree>];
 };
 
 /// Points each input at a copy of its few elements, which the first of them fills up to so many lanes.
