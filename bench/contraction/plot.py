@@ -13,7 +13,7 @@ PEAK_FLOPS = {"float": 378e12 / 3, "double": 67e12, "half": 800e12}
 MARKERS = {"weft": ("o", "#d1495b"), "cuBLAS": ("s", "#00798c"), "torch.einsum": ("^", "#edae49"), "Eigen": ("x", "#66717e")}
 
 
-def main():
+def main() -> None:
     if len(sys.argv) != 3:
         raise SystemExit(__doc__)
     with open(sys.argv[1]) as results:

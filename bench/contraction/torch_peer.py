@@ -12,6 +12,7 @@ import random
 import statistics
 import subprocess
 import tempfile
+from typing import Any
 
 import torch
 
@@ -19,7 +20,7 @@ MOST_ELEMENTS = 1 << 29
 TYPES = {"float": torch.float32, "double": torch.float64, "half": torch.float16}
 
 
-def random_problem(rng, flops):
+def random_problem(rng: random.Random, flops: float) -> str:
     """A row of a table. A row-major problem is a column-major one with each tensor's letters reversed, so both are drawn."""
     while True:
         counts = [rng.choice((0, 0, 1, 2))] + [rng.randint(1, 3) for _ in range(3)]
@@ -33,7 +34,7 @@ def random_problem(rng, flops):
             return "\t".join(["".join(t) for t in tensors] + [",".join(f"{letter}={e}" for letter, e in extents.items())])
 
 
-def torch_seconds(case):
+def torch_seconds(case: dict[str, Any]) -> float:
     """torch is row-major, so each tensor's letters are reversed. Its result is checked against double on one slice."""
     inputs, out = case["formula"].split("->")
     terms = [term[::-1] for term in inputs.split(",")]
@@ -58,7 +59,7 @@ def torch_seconds(case):
     return statistics.median(times[1:])
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("bench")
     parser.add_argument("results")

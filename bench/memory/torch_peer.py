@@ -3,6 +3,9 @@
 Tensors are row-major here, so every shape and every axis is mirrored.
 """
 import statistics
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -10,7 +13,7 @@ import torch.nn.functional as F
 ROWS, COLUMNS, EDGE = 4096, 32768, 512
 
 
-def seconds(work):
+def seconds(work: Callable[[], object]) -> float:
     start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     times = []
     for _ in range(6):
@@ -23,13 +26,14 @@ def seconds(work):
     return statistics.median(times[1:])
 
 
-def stencil(x):
+def stencil(x: torch.Tensor) -> torch.Tensor:
     inner = slice(1, -1)
     sides = (slice(0, -2), slice(2, None))
     return sum(x[s, inner, inner] + x[inner, s, inner] + x[inner, inner, s] for s in sides) - 6 * x[inner, inner, inner]
 
 
-def cases():
+def cases() -> dict[str, tuple[Any, ...]]:
+    """Each case is a function, and then its inputs."""
     a, b, c = (torch.rand(COLUMNS, ROWS, device="cuda") - 0.5 for _ in range(3))
     cube = a.view(EDGE, EDGE, EDGE)
     return {
@@ -53,12 +57,12 @@ def cases():
     }
 
 
-def main():
+def main() -> None:
     source = torch.rand(ROWS * COLUMNS, device="cuda")
     target = torch.empty_like(source)
     bandwidth = 2 * source.nbytes / seconds(lambda: target.copy_(source))
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}: a copy moves {bandwidth / 1e9:.0f} GB/s")
-    shares = {"eager": [], "compiled": []}
+    shares: dict[str, list[float]] = {"eager": [], "compiled": []}
     for name, (function, *inputs) in cases().items():
         expected = function(*(x.double() for x in inputs))
         print(f"{name:20}", end="")
@@ -66,7 +70,7 @@ def main():
             result = run(*inputs)
             is_right = (result - expected).abs().max() <= 2e-3 * expected.abs().max()
             least_bytes = result.nbytes + sum(x.nbytes for x in inputs)
-            shares[mode].append(100 * least_bytes / seconds(lambda: run(*inputs)) / bandwidth)
+            shares[mode].append(100 * least_bytes / seconds(partial(run, *inputs)) / bandwidth)
             print(f"  {mode} {shares[mode][-1]:5.1f}%{'' if is_right else ' WRONG'}", end="")
         print(flush=True)
     for mode, values in shares.items():

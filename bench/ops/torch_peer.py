@@ -7,22 +7,27 @@ LIBRARY is libops_bench.so. Where PyTorch has several spellings of an operation,
 import ctypes
 import statistics
 import sys
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
+
+Work = Callable[[], Any]
+Times = tuple[float, float]
 
 
 class Argument(ctypes.Structure):
     _fields_ = [("data", ctypes.c_void_p), ("rows", ctypes.c_int64), ("columns", ctypes.c_int64)]
 
 
-def bound(name, tensors, number=0):
+def bound(name: str, tensors: Sequence[torch.Tensor | None], number: int = 0) -> Work:
     """A call into the library. A tensor of None asks for no copy of the result."""
     arguments = [Argument() if t is None else Argument(t.data_ptr(), len(t), t[0].numel()) for t in tensors]
     function, packed, wide = getattr(LIBRARY, name), (Argument * len(arguments))(*arguments), ctypes.c_int64(number)
     return lambda: function(packed, wide)
 
 
-def seconds(work):
+def seconds(work: Work) -> float:
     start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     times = []
     for _ in range(6):
@@ -35,7 +40,8 @@ def seconds(work):
     return statistics.median(times[1:])
 
 
-def compare(name, inputs, number, peers, makes_result=False, tolerance=0.0):
+def compare(name: str, inputs: Sequence[torch.Tensor], number: int, peers: Sequence[Work], makes_result: bool = False,
+            tolerance: float = 0.0) -> Times:
     """The first peer gives the expected result. Returns the seconds of weft and of the fastest peer."""
     expected = peers[0]()
     expected = torch.cat(expected) if isinstance(expected, (list, tuple)) else expected.clone()
@@ -46,12 +52,12 @@ def compare(name, inputs, number, peers, makes_result=False, tolerance=0.0):
     return seconds(bound(name, [None if makes_result else out, *inputs], number)), min(seconds(peer) for peer in peers)
 
 
-def gather(rows, columns, picks):
+def gather(rows: int, columns: int, picks: int) -> Times:
     x, indices = torch.rand(rows, columns), torch.randint(rows, (picks,))
     return compare("gather", [x, indices], 0, [lambda: x.index_select(0, indices), lambda: x[indices]])
 
 
-def scatter_add(rows, columns, picks, atomics=True):
+def scatter_add(rows: int, columns: int, picks: int, atomics: bool = True) -> Times:
     x, indices, updates = torch.zeros(rows, columns), torch.randint(rows, (picks,)), torch.rand(picks, columns)
     peers = [lambda: x.index_put_((indices,), updates, accumulate=True)]
     if atomics:
@@ -59,33 +65,33 @@ def scatter_add(rows, columns, picks, atomics=True):
     return compare("scatterAdd", [indices, updates], atomics, peers, tolerance=1e-5)
 
 
-def repeatable_scatter_add(rows, columns, picks):
+def repeatable_scatter_add(rows: int, columns: int, picks: int) -> Times:
     return scatter_add(rows, columns, picks, atomics=False)
 
 
-def where(rows, columns, share):
+def where(rows: int, columns: int, share: float) -> Times:
     mask = torch.rand(rows, columns) < share
     return compare("where", [mask], 0, [mask.nonzero], makes_result=True)
 
 
-def partition(rows, columns, count):
+def partition(rows: int, columns: int, count: int) -> Times:
     x, parts = torch.rand(rows, columns), torch.randint(count, (rows,), dtype=torch.int32)
     peers = [lambda: x.index_select(0, parts.argsort(stable=True)).split(parts.bincount(minlength=count).tolist()),
              lambda: [x[parts == part] for part in range(count)]]
     return compare("partition", [x, parts], count, peers, makes_result=True)
 
 
-def argsort(rows, length):
+def argsort(rows: int, length: int) -> Times:
     x = torch.randn(rows, length)
     return compare("argsort", [x], 0, [lambda: x.argsort(stable=True)])
 
 
-def top_k(rows, length, k):
+def top_k(rows: int, length: int, k: int) -> Times:
     x = torch.randn(rows, length)
     return compare("topK", [x], k, [lambda: x.topk(k).values], makes_result=True)
 
 
-def segment_sum(rows, columns, segments, is_sorted):
+def segment_sum(rows: int, columns: int, segments: int, is_sorted: bool) -> Times:
     x, ids = torch.rand(rows, columns), torch.randint(segments, (rows,))
     peers = [lambda: torch.zeros(segments, columns).index_add_(0, ids, x)]
     if is_sorted:
@@ -94,12 +100,12 @@ def segment_sum(rows, columns, segments, is_sorted):
     return compare("segmentSum", [x, ids], is_sorted, peers, tolerance=1e-4)
 
 
-def histogram(size, bins):
+def histogram(size: int, bins: int) -> Times:
     x = (torch.randint(bins, (size,)) + 0.5) / bins  # The libraries round differently at an edge.
     return compare("histogram", [x], 0, [lambda: x.histc(bins, 0, 1).long(), lambda: x.histc(bins, 0, 1)])
 
 
-def lstm_cell(batch, inputs, cells):
+def lstm_cell(batch: int, inputs: int, cells: int) -> Times:
     x, h, c = (torch.randn(batch, size) for size in (inputs, cells, cells))
     cell = torch.nn.LSTMCell(inputs, cells)
     gates = torch.arange(4 * cells).view(4, cells)[[0, 2, 1, 3]].flatten()
@@ -110,7 +116,7 @@ def lstm_cell(batch, inputs, cells):
 
 
 SLICES = [(1_000_000, 1, 16_000_000), (500_000, 37, 1_000_000), (50_000, 1024, 65_536)]
-CASES = {
+CASES: dict[Callable[..., Times], Sequence[tuple[float, ...]]] = {
     gather: SLICES,
     scatter_add: SLICES,
     repeatable_scatter_add: SLICES,
@@ -124,7 +130,7 @@ CASES = {
 }
 
 
-def main():
+def main() -> None:
     torch.manual_seed(1)
     torch.set_default_device("cuda")
     torch.set_grad_enabled(False)
@@ -134,7 +140,7 @@ def main():
         for shape in shapes:
             ours, theirs = case(*shape)
             ratios.append(theirs / ours)
-            print(f"{case.__name__:24}{str(shape):34} weft {ours * 1e6:8.1f} us  torch {theirs * 1e6:8.1f} us  {ratios[-1]:5.2f}x", flush=True)
+            print(f"{case.__name__:24}{shape!s:34} weft {ours * 1e6:8.1f} us  torch {theirs * 1e6:8.1f} us  {ratios[-1]:5.2f}x", flush=True)
     print(f"geometric mean {statistics.geometric_mean(ratios):.2f}x, worst {min(ratios):.2f}x")
 
 

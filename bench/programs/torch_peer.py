@@ -8,6 +8,7 @@ import ctypes
 import statistics
 import sys
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch.nn import functional
@@ -118,9 +119,9 @@ def decode(library: ctypes.CDLL) -> None:
         library.restartGpt2(ours, FIRST_TOKEN, FIRST_POSITION)
 
     for name, is_recorded in ("recorded", True), ("statement by statement", False):
-        spellings = [model.graph(fuses) if is_recorded else (lambda f=fuses: model.step(f)) for fuses in (True, False)]
+        spellings = [model.graph(fuses) if is_recorded else partial(model.step, fuses) for fuses in (True, False)]
         theirs = min(seconds(model.restart, spelling) for spelling in spellings)
-        time = seconds(restart, lambda r=is_recorded: library.stepGpt2(ours, r))  # type: ignore[misc]
+        time = seconds(restart, partial(library.stepGpt2, ours, is_recorded))
         print(f"GPT-2 small, one token, {name}: {time * 1e6:.0f} us, PyTorch {theirs * 1e6:.0f} us, {theirs / time:.2f}")
     library.freeGpt2(ours)
 

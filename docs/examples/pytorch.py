@@ -11,14 +11,14 @@ from ctypes import c_char_p, c_float, c_size_t, c_void_p, py_object
 try:
     import torch
 except ImportError:
-    torch = None
+    sys.exit(77)
 
 open_capsule = ctypes.PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
 make_capsule = ctypes.PYFUNCTYPE(py_object, c_void_p, c_char_p, c_void_p)(("PyCapsule_New", ctypes.pythonapi))
 CAPSULE_NAME = b"dltensor"
 
 
-def scaled_softmax(library, x, peaks, scale):
+def scaled_softmax(library: ctypes.CDLL, x: torch.Tensor, peaks: torch.Tensor, scale: float) -> torch.Tensor:
     signature = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_void_p, c_void_p, c_float, c_char_p, c_size_t)
     capsules = [torch.utils.dlpack.to_dlpack(tensor) for tensor in (x, peaks)]
     message = ctypes.create_string_buffer(500)
@@ -30,7 +30,7 @@ def scaled_softmax(library, x, peaks, scale):
     return torch.from_dlpack(make_capsule(result, CAPSULE_NAME, None))
 
 
-def main(path):
+def main(path: str) -> None:
     library = ctypes.CDLL(path)
     with torch.cuda.stream(torch.cuda.Stream()):
         x, peaks = torch.zeros(3000, 2000, device="cuda"), torch.zeros(2000, device="cuda")
@@ -52,6 +52,6 @@ def main(path):
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         raise SystemExit(__doc__)
-    if torch is None or not torch.cuda.is_available():
+    if not torch.cuda.is_available():
         sys.exit(77)
     main(sys.argv[1])

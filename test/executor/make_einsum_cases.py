@@ -1,7 +1,9 @@
 """Prints einsum_cases.inc: NumPy's results on the inputs that einsum_test.cpp also makes."""
+from collections.abc import Iterable
+
 import numpy as np
 
-CASES = [
+CASES: list[tuple[str, *tuple[tuple[int, ...], ...]]] = [
     ("ij,jk->ik", (2, 3), (3, 2)),
     ("bij,bjk->bik", (2, 2, 3), (2, 3, 2)),
     ("bi,bi->b", (2, 3), (2, 3)),
@@ -23,7 +25,7 @@ CASES = [
 ]
 
 
-def braces(values):
+def braces(values: Iterable[int]) -> str:
     return "{" + ", ".join(str(int(value)) for value in values) + "}"
 
 

@@ -19,17 +19,17 @@ FRESH, USED = b"dltensor", b"used_dltensor"
 
 
 class Files(unittest.TestCase):
-    def setUp(self):
+    def setUp(self) -> None:
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         self.given, self.saved = (pathlib.Path(folder.name, name) for name in ("given.npy", "saved.npy"))
 
-    def load_into(self, elements):
+    def load_into(self, elements: np.ndarray) -> bytes:
         self.saved.unlink(missing_ok=True)
         return resave(elements.dtype.name.encode(), elements.ndim, bytes(self.given), bytes(self.saved),
                       elements.ctypes.data)
 
-    def test_every_numeric_file_loads_and_saves(self):
+    def test_every_numeric_file_loads_and_saves(self) -> None:
         random = np.random.default_rng(1)
         cases = itertools.product("?bhiqBHIQefdgFDG", "<>", "CF", [(), (2, 3, 5), (4, 0, 2)], [(1, 0), (2, 0), (3, 0)])
         for code, endianness, order, shape, version in cases:
@@ -45,7 +45,7 @@ class Files(unittest.TestCase):
                 np.testing.assert_array_equal(elements, expected, strict=True)
                 np.testing.assert_array_equal(np.load(self.saved), expected, strict=True)
 
-    def test_other_files_are_refused_by_name(self):
+    def test_other_files_are_refused_by_name(self) -> None:
         cases = {b"Python objects": np.array(None), b"records": np.zeros((), "i4,f4"), b"not a number": np.array("text"),
                  b"holds int16 [], not float32": np.int16(1), b"not of rank 0": np.zeros(3, "f4")}
         for cause, array in cases.items():
@@ -54,15 +54,15 @@ class Files(unittest.TestCase):
 
 
 class Exported:
-    def __init__(self, pointer):
+    def __init__(self, pointer: int) -> None:
         self.capsule = make_capsule(pointer, FRESH, None)
 
-    def __dlpack__(self, **_):
+    def __dlpack__(self, **_: object) -> object:
         return self.capsule
 
 
 class DLPack(unittest.TestCase):
-    def test_strides_and_ownership_cross_both_ways(self):
+    def test_strides_and_ownership_cross_both_ways(self) -> None:
         whole = np.arange(24.0).reshape(4, 6)
         view = whole[::-1, 1::2]
         expected, references = view + 1, sys.getrefcount(view)
