@@ -28,8 +28,8 @@ weft_add_example(heat)
 weft_add_example(transformer ${CMAKE_CURRENT_SOURCE_DIR}/transformer_data)
 weft_add_example(ground_state)
 
-add_test(NAME example.log COMMAND heat 4)
-set_tests_properties(example.log PROPERTIES ENVIRONMENT WEFT_LOG=1 PASS_REGULAR_EXPRESSION "weft: elementwise .3, 3, 3.: ")
+add_test(NAME example.log COMMAND heat 24)
+set_tests_properties(example.log PROPERTIES ENVIRONMENT WEFT_LOG=1 PASS_REGULAR_EXPRESSION "weft: elementwise .23, 23, 23.: ")
 
 if(WEFT_HAS_NVCC AND WEFT_PYTHON AND TARGET dlpack::dlpack)
   add_library(pytorch MODULE pytorch.cu)

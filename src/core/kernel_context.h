@@ -9,8 +9,10 @@ namespace weft::detail {
 /// The bits of `kNeeds`.
 inline constexpr unsigned kNeedsFaultSink = 1;
 inline constexpr unsigned kNeedsReplayCount = 2;
-inline constexpr unsigned kNeedsFaultRecord =
-    4;  ///< not for a functor, but for an operation, which takes its own sinks
+/// Not for a functor, but for an operation, which takes its own sinks.
+inline constexpr unsigned kNeedsFaultRecord = 4;
+/// For a user's operation, which is given the device as the user's type.
+inline constexpr unsigned kNeedsDeviceType = 8;
 
 struct KernelContext {
   FaultSink faults;

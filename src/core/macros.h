@@ -47,6 +47,13 @@
 #define WEFT_VECTORISE_HOST _Pragma("GCC unroll 4")
 #endif
 
+// For loops that the compiler vectorises beside packets. On Intel's CPUs GCC would make them half as wide as those.
+#if defined(__AVX512F__) && !defined(__clang__) && !WEFT_HAS_CUDA
+#define WEFT_AS_WIDE_AS_PACKETS __attribute__((noinline, target("prefer-vector-width=512")))
+#else
+#define WEFT_AS_WIDE_AS_PACKETS WEFT_OUTLINE
+#endif
+
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
 #define WEFT_FINITE_MATH 1
 #else

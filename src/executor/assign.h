@@ -43,7 +43,8 @@ struct Assigner {
   static typename N::Scalar item(const Device& device, const N& given) {
     const auto node = calledOnce(given);
     node.shape();
-    Evaluator<Device> evaluator(device);
+    const PlannedDevice<Device, N>& shared = device;
+    Evaluator<PlannedDevice<Device, N>> evaluator(shared);
     evaluator.admit(node);
     evaluator.backend().template provide<decltype(node)::kNeeds>();
     using T = typename N::Scalar;

@@ -267,5 +267,10 @@ class Evaluator {
   StoredNodes stored_;
 };
 
+/// The device that a node is planned for.
+template <class Device, Node N>
+using PlannedDevice =
+    std::conditional_t<BackendOf<Device>::type::kIsGpu || (N::kNeeds & kNeedsDeviceType) != 0, Device, AnyHostDevice>;
+
 }  // namespace WEFT_ABI
 }  // namespace weft::detail

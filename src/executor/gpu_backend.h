@@ -69,7 +69,7 @@ class GpuBackend : public Gpu {
   void provide() {
     if constexpr ((Needs & (kNeedsFaultSink | kNeedsFaultRecord)) != 0)
       dependencies().claimRecord(&gpu::drainKernel<Record>);
-    if constexpr ((Needs & ~kNeedsFaultRecord) != 0) {
+    if constexpr ((Needs & (kNeedsFaultSink | kNeedsReplayCount)) != 0) {
       if (!outerContext_) outerContext_ = std::exchange(kernelContext, {});
     }
     if constexpr ((Needs & kNeedsFaultSink) != 0) kernelContext.faults = faultSink();

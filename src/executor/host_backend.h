@@ -152,7 +152,7 @@ class HostBackend : public Host {
 
 template <class Device>
 struct BackendOf {
-  static_assert(std::is_base_of_v<DefaultDevice, Device> || std::is_base_of_v<ThreadPoolDevice, Device>,
+  static_assert(std::is_convertible_v<Device, AnyHostDevice>,
                 "weft: the device must be a DefaultDevice, a ThreadPoolDevice or, under nvcc, a GpuDevice");
   using type = HostBackend;
 };

@@ -93,8 +93,7 @@ WEFT_DIRECT_RANK(4)
 WEFT_NUMBER(float)
 WEFT_NUMBER(double)
 WEFT_NUMBER(int)
-WEFT_HELD void planAndRun(const DefaultDevice&, FunctionRef<Evaluator<DefaultDevice>&, bool>);
-WEFT_HELD void planAndRun(const ThreadPoolDevice&, FunctionRef<Evaluator<ThreadPoolDevice>&, bool>);
+WEFT_HELD void planAndRun(const AnyHostDevice&, FunctionRef<Evaluator<AnyHostDevice>&, bool>);
 
 }  // namespace WEFT_ABI
 }  // namespace weft::detail

@@ -177,7 +177,8 @@ WEFT_INLINE void takePath(Mode&& mode, const Device& device, const Destination& 
       } else if constexpr (direct::kMayRun<Destination, Source>) {
         if (mode.small(destination, source)) return;
       }
-      mode.template planned<Evaluator<Device>>(device, destination, source);
+      const PlannedDevice<Device, Source>& shared = device;
+      mode.template planned<Evaluator<PlannedDevice<Device, Source>>>(shared, destination, source);
     }
   }
 }

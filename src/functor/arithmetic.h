@@ -55,7 +55,6 @@ struct IntegerDivision {
   static constexpr unsigned kNeeds = MayBeZero ? kNeedsFaultSink : 0;
   static constexpr bool kIsPure = true;
   static constexpr bool kFitsDouble = sizeof(T) <= 4 && !std::is_same_v<T, bool>;
-  static constexpr bool kHasPacketOp = MayBeZero && std::is_same_v<T, std::int32_t>;
   using ByNonZero = IntegerDivision<T, GivesRemainder, false>;
 
   void bind(const KernelContext& context) { faults = context.faults; }
@@ -72,17 +71,6 @@ struct IntegerDivision {
       if (b == -1) return GivesRemainder ? T(0) : math::subtract(T(0), a);
     }
     return static_cast<T>(GivesRemainder ? a % b : a / b);
-  }
-
-  template <class P>
-  WEFT_HOT P packetOp(const P& a, const P& b) const {
-    if (eigen::predux_any(eigen::pcmp_eq(b, eigen::pzero(b)))) reportDivisionByZero(faults, kName);
-    T dividends[packets::kLanesOf<P>];
-    T divisors[packets::kLanesOf<P>];
-    eigen::pstoreu(dividends, a);
-    eigen::pstoreu(divisors, b);
-    for (int i = 0; i < packets::kLanesOf<P>; ++i) dividends[i] = throughDouble(dividends[i], divisors[i]);
-    return eigen::ploadu<P>(dividends);
   }
 
   FaultSink faults{};
@@ -232,8 +220,9 @@ struct Extremum {
 #endif
     if (WEFT_FINITE_MATH && NanMode != PropagateFast && (isNan(a) || isNan(b)))
       return isNan(a) == (NanMode == PropagateNaN) ? a : b;
-    const bool secondIsBetter = IsMax ? a < b : b < a;
-    return secondIsBetter || isNan(NanMode == PropagateNumbers ? a : b) ? b : a;
+    // In two steps, of which the first is one instruction and the second a branch that is seldom taken.
+    const T best = (IsMax ? a < b : b < a) ? b : a;
+    return isNan(NanMode == PropagateNumbers ? a : b) ? b : best;
   }
 
   template <class P>

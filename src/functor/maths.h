@@ -257,7 +257,7 @@ struct IntegerPower {
   static constexpr bool kHasPacketOp = std::is_floating_point_v<T>;
 
   EIGEN_DEVICE_FUNC T operator()(const T& base) const {
-    if (exponent >= 0 && exponent <= 4) return math::powerBySquaring(base, exponent);
+    if (exponent >= 0 && exponent <= packets::kLargestPlainPower) return math::powerBySquaring(base, exponent);
     return Power<T>{}(base, convert<T>(exponent));
   }
   template <class P>

@@ -133,6 +133,11 @@ TYPED_TEST(Proportion, ThousandsOfPartsAreJoinedAndWritten) {
     auto joined = weft::concatenate(parts, axis);
     joined.device(this->device()) = all;
     EXPECT_TRUE(matches(this->valueOf(joined), values));
+    // The parts go through a temporary, whose address a recording learns last.
+    const auto doubling = weft::record(this->device(), [&] { all.device(this->device()) += joined; });
+    doubling.run();
+    doubling.run();
+    EXPECT_TRUE(matches(this->valueOf(all), values.map([](Value value) { return 3.0 * value; })));
     if (kOnGpu) {
       EXPECT_LE(weft::explain(this->device(), all, joined).kernels.size(), 3U);
       EXPECT_LE(weft::explain(this->device(), joined, all).kernels.size(), 4U);

@@ -84,9 +84,12 @@ TYPED_TEST(Identity, NestedLayersCostWhatTheyDoInTurn) {
   const auto x = this->template tensor<float, 2>(fractions(this->random, {64, 8}));
   const auto layer = [](const auto& in) { return weft::layerNorm(in, 0); };
   const auto nested = layer(layer(layer(layer(x))));
-  EXPECT_EQ(kernelsFor(*this, nested), 4 * kernelsFor(*this, layer(x)));
   EXPECT_EQ(sizeof(nested), sizeof(layer(layer(x))));
   EXPECT_TRUE(matches(this->valueOf(nested), this->valueOf(layer(x)), 1e-4));
+  auto out = x;
+  EXPECT_EQ(weft::explain(this->device(), out, nested).flops, 4 * weft::explain(this->device(), out, layer(x)).flops);
+  const AsIfLarge planned;
+  EXPECT_EQ(kernelsFor(*this, nested), 4 * kernelsFor(*this, layer(x)));
 }
 
 TYPED_TEST(Identity, AFunctorIsCalledOnceForEachElement) {
@@ -103,8 +106,12 @@ TYPED_TEST(Identity, AFunctorIsCalledOnceForEachElement) {
 TYPED_TEST(Identity, AProductThatIsUsedTwiceRunsOnce) {
   auto x = this->template tensor<float, 2>(fractions(this->random, {40, 40}));
   const auto product = x.contract(x, {{1, 0}});
-  EXPECT_EQ(countKernels(weft::explain(this->device(), x, product.tanh() + product.sum()), "contraction"), 1);
   const auto joined = product.concatenate(product, 0).slice({20, 0}, {40, 40});
+  const Index twice = 2 * weft::explain(this->device(), x, product).flops;
+  EXPECT_LT(weft::explain(this->device(), x, product.tanh() + product.sum()).flops, twice);
+  EXPECT_LT(weft::explain(this->device(), x, joined).flops, twice);
+  const AsIfLarge planned;
+  EXPECT_EQ(countKernels(weft::explain(this->device(), x, product.tanh() + product.sum()), "contraction"), 1);
   EXPECT_EQ(countKernels(weft::explain(this->device(), x, joined), "contraction"), 1);
 }
 

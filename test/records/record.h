@@ -123,6 +123,7 @@ class Inputs {
 
   template <class Expression>
   static Index scansOf(const Expression& expression) {
+    const AsIfLarge planned;
     constexpr int kRank = Expression::NumDimensions;
     const Indices extents = extentsOf(expression);
     const Buffer<Device, typename Expression::CoeffReturnType> out(extents, Placement::dense(extents, false));

@@ -20,9 +20,15 @@ inline constexpr std::size_t kWidest = sizeof(typename Tree::Scalar);
 template <class T, class F, class... Args>
 inline constexpr std::size_t kWidest<Apply<T, F, Args...>> = std::max({sizeof(T), kWidest<Args>...});
 
-/// Enough for a packet of a tree's narrowest type.
+/// Enough for each of a tree's packets.
 template <class Tree>
-inline constexpr int kBlockLanes = std::max<int>(sizeof(Packet<float>) / kNarrowest<Tree>, 16);
+inline constexpr int kShortBlock = std::max(kPacketSize<typename Tree::Scalar>, 16);
+template <class T, class F, class... Args>
+inline constexpr int kShortBlock<Apply<T, F, Args...>> = std::max({int{kPacketSize<T>}, kShortBlock<Args>...});
+
+/// Enough for a vector register of a tree's narrowest type.
+template <class Tree>
+inline constexpr int kBlockLanes = std::max<int>(sizeof(Packet<float>) / kNarrowest<Tree>, kShortBlock<Tree>);
 
 /// A buffer that nothing initialises, not even for complex numbers.
 template <class T, Index Count>
@@ -41,10 +47,10 @@ WEFT_HOT T laneAt(const T* place) {
   }
 }
 
-/// A copy in the widest registers.
-template <Index Bytes>
+/// A copy in registers as wide as those that wrote the bytes. A load that spans two recent stores would stall.
+template <Index Bytes, Index Widest = Bytes>
 WEFT_HOT void moveByPackets(void* to, const void* from) {
-  constexpr Index kChunk = std::min<Index>(sizeof(Packet<float>), Bytes);
+  constexpr Index kChunk = std::min<Index>(sizeof(Packet<float>), Widest);
   using Chunk = std::conditional_t<kChunk == sizeof(Packet<float>), Packet<float>, std::array<char, kChunk>>;
   WEFT_UNROLL_HOST
   for (Index done = 0; done < Bytes; done += kChunk) {
@@ -176,7 +182,7 @@ WEFT_HOT void storeBlock(Tree& tree, const Row<Operands>& row, Index first, type
     Lanes<T, Count> values;
     WEFT_VECTORISE_HOST
     for (int lane = 0; lane < Count; ++lane) values.at[lane] = region.at(tree, row, first, lane);
-    moveByPackets<sizeof(values)>(out, values.at);
+    moveByPackets<sizeof(values), Count * kNarrowest<std::remove_const_t<Tree>>>(out, values.at);
   }
 }
 

@@ -7,15 +7,22 @@
 
 namespace weft::detail {
 
+/// Either of the CPU's devices, so that they share the code that plans for them.
+struct AnyHostDevice {
+  AnyHostDevice(const DefaultDevice&) {}
+  AnyHostDevice(const ThreadPoolDevice& device) : pool(&device) {}
+
+  const ThreadPoolDevice* pool = nullptr;
+};
+
 /// A program for the CPU, with the threads that run it.
 class Host : public Program {
  public:
   template <class T>
   static constexpr const Lifecycle* kLifecycleOf = lifecycleOf<T>();
 
-  WEFT_HOST_LIBRARY explicit Host(const DefaultDevice&, Purpose purpose = Purpose::Run) : Program(purpose) {}
-  WEFT_HOST_LIBRARY explicit Host(const ThreadPoolDevice& pool, Purpose purpose = Purpose::Run)
-      : Program(purpose), pool_(&pool) {}
+  WEFT_HOST_LIBRARY explicit Host(AnyHostDevice device, Purpose purpose = Purpose::Run)
+      : Program(purpose), pool_(device.pool) {}
 
   WEFT_HOST_LIBRARY ~Host() {
     destroyElements();
@@ -76,7 +83,7 @@ class Host : public Program {
     return addressOf(workspaces_.back());
   }
 
-  const ThreadPoolDevice* pool_ = nullptr;
+  const ThreadPoolDevice* pool_;
   FaultRecord* faults_ = nullptr;
   SmallVector<void*, 4> workspaces_;
   std::size_t insideUsed_ = 0;

@@ -1,5 +1,5 @@
-// Forms of a tree that have more packets. Work on 16-bit floats is done on floats, and a saturating cast is a clamp and
-// a plain conversion.
+// Forms of a tree that have more packets. Work on 16-bit floats is done on floats, a saturating cast is a clamp and a
+// plain conversion, and an integer division is a check and a plain division.
 #pragma once
 
 #include "../../functor/maths.h"
@@ -42,11 +42,35 @@ struct Truncate {
 };
 
 template <class Tree>
+inline constexpr bool kChecksFirst = false;
+template <class F, class A, class B>
+  requires(requires { typename F::ByNonZero; } && needsOf<F>() != 0 && kPacketSize<std::int32_t> > 1)
+inline constexpr bool kChecksFirst<Apply<std::int32_t, F, A, B>> = true;
+
+/// The divisor of a division F, which must not be zero.
+template <class F>
+struct NonZero {
+  static constexpr bool kHasPacketOp = true;
+  static constexpr bool kIsExact = true;
+  static constexpr unsigned kNeeds = kNeedsFaultSink;
+
+  std::int32_t operator()(std::int32_t value) const {
+    if (value == 0) reportDivisionByZero({}, F::kName);
+    return value;
+  }
+  template <class P>
+  WEFT_HOT P packetOp(const P& values) const {
+    if (eigen::predux_any(eigen::pcmp_eq(values, eigen::pzero(values)))) reportDivisionByZero({}, F::kName);
+    return values;
+  }
+};
+
+template <class Tree>
 inline constexpr bool kGainsByRewriting = false;
 template <class T, class F, class... Args>
 inline constexpr bool kGainsByRewriting<Apply<T, F, Args...>> =
     !std::is_void_v<typename ForFloats<F>::type> || kCastsThroughFloat<Apply<T, F, Args...>> ||
-    kClampsFirst<Apply<T, F, Args...>> || (kGainsByRewriting<Args> || ...);
+    kClampsFirst<Apply<T, F, Args...>> || kChecksFirst<Apply<T, F, Args...>> || (kGainsByRewriting<Args> || ...);
 
 template <class To, class Tree>
 WEFT_HOT auto castTree(const Tree& tree) {
@@ -71,6 +95,10 @@ WEFT_HOT auto rewritten(const Tree& tree) {
   } else if constexpr (kClampsFirst<Tree>) {
     const auto values = rewritten(item<0>(tree.args));
     return applyTree(Truncate<T>{}, applyTree(ClampTo<T, typename decltype(values)::Scalar>{}, values));
+  } else if constexpr (kChecksFirst<Tree>) {
+    using F = typename Tree::Functor;
+    return applyTree(typename F::ByNonZero{}, rewritten(item<0>(tree.args)),
+                     applyTree(NonZero<F>{}, rewritten(item<1>(tree.args))));
   } else {
     return unpack(tree.args, [&]<class... Args>(const Args&... args) {
       using Wide = typename ForFloats<typename Tree::Functor>::type;

@@ -8,6 +8,12 @@ namespace weft::detail {
 inline namespace WEFT_ABI {
 namespace cpu {
 
+/// A copy lets the compiler keep constants in registers. A functor with mutable members must not be copied, or every
+/// block would start from the same state.
+template <class Tree>
+using HeldTree = std::conditional_t<sizeof(Tree) <= 256 && std::is_trivially_copyable_v<Tree> && !Tree::kMayHaveState,
+                                    Tree, const Tree&>;
+
 /// Whether one element costs as much as a packet, because it must round as it would in one.
 template <class Tree>
 inline constexpr bool kCostsAPacket = false;
@@ -53,7 +59,7 @@ template <class Tree, int Operands>
 WEFT_HOT void storeNeverScalar(Tree& tree, const Row<Operands>& given, Index count) {
   using T = typename Tree::Scalar;
   using Plain = std::remove_const_t<Tree>;
-  constexpr Index kLanes = kHasPackets<Plain> ? kPacketSize<T> : kBlockLanes<Plain>;
+  constexpr Index kLanes = kHasPackets<Plain> ? kPacketSize<T> : kShortBlock<Plain>;
   Room<kLanes, Plain> rooms[Operands];
   Row<Operands> row = given;
   T* const out = elementAt<true, T, 0>(given, 0);
@@ -74,7 +80,30 @@ WEFT_HOT void storeNeverScalar(Tree& tree, const Row<Operands>& given, Index cou
   if (count < kLanes) {
     std::memcpy(static_cast<void*>(out), tail, count * sizeof(T));
   } else if (count % kLanes != 0) {
-    moveByPackets<kLanes * sizeof(T)>(out + count - kLanes, tail);
+    moveByPackets<kLanes * sizeof(T), kLanes*(kHasPackets<Plain> ? sizeof(T) : kNarrowest<Plain>)>(out + count - kLanes,
+                                                                                                   tail);
+  }
+}
+
+/// Stores as much of a dense row as fills blocks, or else all of it. Returns how much that is.
+template <bool IsWhole, class Tree, int Operands>
+WEFT_AS_WIDE_AS_PACKETS Index storeBlocks(const Tree& given, const Row<Operands>& start, Index count) {
+  HeldTree<Tree> tree = given;
+  Row<Operands> row = start;
+  constexpr int kLanes = kBlockLanes<Tree>;
+  constexpr int kFew = kShortBlock<Tree>;
+  auto* out = elementAt<true, typename Tree::Scalar, 0>(row, 0);
+  Index i = 0;
+  if constexpr (kLanes > kFew) {
+    for (; i + kLanes <= count; i += kLanes) storeBlock<kLanes>(tree, row, i, out + i);
+  }
+  if constexpr (IsWhole) {
+    for (int slot = 0; slot < Operands; ++slot) row.addresses[slot] += i * row.strides[slot];
+    if (i < count) storeNeverScalar(tree, row, count - i);
+    return count;
+  } else {
+    for (; i + kFew <= count; keepScalar(i += kFew)) storeBlock<kFew>(tree, row, i, out + i);
+    return i;
   }
 }
 
@@ -103,8 +132,7 @@ WEFT_HOT Index storeVectorised(Tree& tree, const Row<Operands>& row, Index count
     eigen::pstoreu(out + count - kLanes, last);
     return count;
   } else if constexpr (kHasBlocks<Plain>) {
-    constexpr int kLanes = kBlockLanes<Plain>;
-    for (; i + kLanes <= count; i += kLanes) storeBlock<kLanes>(tree, row, i, out + i);
+    if (count >= kShortBlock<Plain>) return storeBlocks<false>(tree, row, count);
   } else if constexpr (WEFT_OPTIMISED) {
     for (; i < count; ++i) out[i] = scalarAt<true>(tree, row, i);
   }
@@ -112,24 +140,28 @@ WEFT_HOT Index storeVectorised(Tree& tree, const Row<Operands>& row, Index count
 }
 
 template <class Tree, int Operands>
+WEFT_HOT void storeWhole(Tree& tree, const Row<Operands>& row, Index count) {
+  if (count == 0) return;
+  if constexpr (kHasPackets<std::remove_const_t<Tree>>) {
+    storeNeverScalar(tree, row, count);
+  } else {
+    storeBlocks<true>(tree, row, count);
+  }
+}
+
+template <class Tree, int Operands>
 WEFT_HOT void storeRow(Tree& tree, const Row<Operands>& row, Index count, bool isDense) {
   using Plain = std::remove_const_t<Tree>;
   if constexpr (kIsNeverScalar<Plain> && kGainsByRewriting<Plain> && !Tree::kMayHaveState) {
     const auto wide = rewritten(tree);
-    if (count > 0) storeNeverScalar(wide, row, count);
+    storeWhole(wide, row, count);
   } else if constexpr (kIsNeverScalar<Plain>) {
-    if (count > 0) storeNeverScalar(tree, row, count);
+    storeWhole(tree, row, count);
   } else {
     for (Index i = isDense ? storeVectorised(tree, row, count) : 0; i < count; keepScalar(++i))
       *elementAt<false, typename Tree::Scalar, 0>(row, i) = scalarAt<false>(tree, row, i);
   }
 }
-
-/// A copy lets the compiler keep constants in registers. A functor with mutable members must not be copied, or every
-/// block would start from the same state.
-template <class Tree>
-using HeldTree = std::conditional_t<sizeof(Tree) <= 256 && std::is_trivially_copyable_v<Tree> && !Tree::kMayHaveState,
-                                    Tree, const Tree&>;
 
 template <class Tree>
 void storeDense(const Tree& given, const Row<Tree::kOperands>& start, Index count) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../../cpu/direct/folds.h"
+#include "../../cpu/direct/nested_fold.h"
 #include "../../cpu/direct/products.h"
 #include "../../cpu/fft.h"
 #include "../../expr/nodes/contraction.h"
@@ -39,8 +40,7 @@ struct Computing<SharedNode<N>> {
 };
 
 template <class Context, Node N>
-WEFT_HOT cpu::Lines linesOf(Context& direct, const N& node, AxisSet folded) {
-  Lowered<N> lowered(direct, node);
+WEFT_HOT cpu::Lines linesOf(Context& direct, Lowered<N>&& lowered, AxisSet folded) {
   return cpu::linesOf<N::kLayout, N::kRank>(direct, cpu::ErasedTree(lowered.tree), lowered.extents, lowered.operands,
                                             folded);
 }
@@ -50,7 +50,15 @@ struct Computing<ReduceNode<Reducer, Child, Count, KeepsDims>> {
   template <class Context>
   static void store(Context& direct, typename Reducer::Output* out,
                     const ReduceNode<Reducer, Child, Count, KeepsDims>& node) {
-    cpu::reduceDirectly(direct, node.reducer, linesOf(direct, node.first(), axisSetOf(node.axes)), out);
+    Lowered<Child> input(direct, node.first());
+    const AxisSet folded = axisSetOf(node.axes);
+    if constexpr (Child::kRank > 0 && !cpu::kCostsAPacket<TreeOf<Child>>) {
+      if (product(input.extents) <= cpu::kMostNestedValues) {
+        return cpu::foldNested<Child::kLayout, Count>(direct, node.reducer, input.tree, out, input.extents,
+                                                      input.operands, folded);
+      }
+    }
+    cpu::reduceDirectly(direct, node.reducer, linesOf(direct, std::move(input), folded), out);
   }
 };
 
@@ -59,7 +67,9 @@ template <class IndexType, Number T, bool IsMax, Node Child, int Count, bool Kee
 struct Computing<ReduceNode<BestIndex<IndexType, T, IsMax>, Child, Count, KeepsDims>> {
   template <class Context, Node N>
   static void store(Context& direct, IndexType* out, const N& node) {
-    cpu::findBestDirectly(direct, node.reducer, linesOf(direct, node.first().second(), axisSetOf(node.axes)), out);
+    cpu::findBestDirectly(
+        direct, node.reducer,
+        linesOf(direct, Lowered<ChildOf<Child, 1>>(direct, node.first().second()), axisSetOf(node.axes)), out);
   }
 };
 
@@ -67,7 +77,8 @@ template <class Reducer, Node Child>
 struct Computing<ScanNode<Reducer, Child>> {
   template <class Context>
   static void store(Context& direct, typename Reducer::Output* out, const ScanNode<Reducer, Child>& node) {
-    cpu::scanDirectly(direct, node.reducer, linesOf(direct, node.first(), axisBit(node.axis)), out, node.isExclusive);
+    cpu::scanDirectly(direct, node.reducer, linesOf(direct, Lowered<Child>(direct, node.first()), axisBit(node.axis)),
+                      out, node.isExclusive);
   }
 };
 
@@ -79,12 +90,18 @@ struct Computing<EmbedNode<Placement, Child>> {
   static void store(Context& direct, typename Child::Scalar* out, const EmbedNode<Placement, Child>& node,
                     const Box<Child::kRank>& box) {
     const Index count = product(box.extents);
-    if (direct.runs(Direct::isSmall(count), count, sizeof(*out), 0)) cpu::fillDense(out, count, node.filler);
     const auto inside = node.inside(box);
-    if (product(inside.ofChild.extents) == 0) return;
+    const Index covered = product(inside.ofChild.extents);
     auto target = denseOf<Child>(out, box.extents);
     target.address = target.at(inside.offset);
     for (int axis = 0; axis < Child::kRank; ++axis) target.strides[axis] *= inside.steps[axis];
+    if (direct.runs(Direct::isSmall(count), count, sizeof(*out), 0)) {
+      const bool isOneRun = covered != 0 && isDense<Child::kLayout>(target, inside.ofChild.extents, sizeof(*out));
+      const Index before = isOneRun ? pointerAt<typename Child::Scalar>(target.address) - out : count;
+      cpu::fillDense(out, before, node.filler);
+      if (isOneRun) cpu::fillDense(out + before + covered, count - before - covered, node.filler);
+    }
+    if (covered == 0) return;
     Lowered<Child>(direct, node.first(), inside.ofChild).template store<Child::kLayout>(direct, target, inside.ofChild);
   }
 };
@@ -231,6 +248,7 @@ struct Computing<ContractionNode<Indices, Factors...>> {
 
     WEFT_HOT void multiply(Direct& direct, W* sums) {
       if constexpr (kFactors == 2) {
+        if (tryNested(direct, sums)) return;
         cpu::ProductLoops kept;
         cpu::ProductLoops summed;
         for (int position = 0; position < Indices::kCount; ++position) {
@@ -241,6 +259,26 @@ struct Computing<ContractionNode<Indices, Factors...>> {
         cpu::multiplyDirectly(direct, sums, factors[0], factors[1], kept, summed);
       } else {
         cpu::DirectNetwork<W>{factors, strides.data(), axes, extents}.store(direct, sums, N::kRank, N::kLayout);
+      }
+    }
+
+    WEFT_HOT bool tryNested([[maybe_unused]] Direct& direct, [[maybe_unused]] W* sums) const {
+      constexpr int kCount = Indices::kCount;
+      constexpr int kMostLoops = 3;  // More would seldom be so short.
+      if constexpr (kCount > 0 && kCount <= kMostLoops) {
+        if (product(extents) > cpu::kMostNestedValues) return false;
+        Strided<kCount> operands[3]{};
+        for (int side = 0; side < 2; ++side) {
+          operands[1 + side].address = addressOf(factors[side]);
+          for (int i = 0; i < kCount; ++i)
+            operands[1 + side].strides[i] = strides[side * kCount + i] * Index{sizeof(W)};
+        }
+        const auto terms = applyTree(Multiply<W>{}, Load<W, 1>{}, Load<W, 2>{});
+        cpu::foldNested<N::kLayout, kCount - N::kRank>(direct, Sum<W>{}, terms, sums, extents, operands,
+                                                       allAxes(kCount) & ~allAxes(N::kRank));
+        return true;
+      } else {
+        return false;
       }
     }
 

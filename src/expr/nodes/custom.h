@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../../core/kernel_context.h"
 #include "../operand.h"
 
 namespace weft::detail {
@@ -24,6 +25,7 @@ struct CustomNode : Branch<NodeKind::Computed, typename LeftmostTensor<Children.
                            requiredLength<CustomDimensions<Operation, Children...>>(), Children...> {
   using CustomNode::Branch::kRank;
   static constexpr bool kHasAt = false;
+  static constexpr unsigned kNeeds = CustomNode::Branch::kNeeds | kNeedsDeviceType;
 
   EIGEN_DEVICE_FUNC CustomNode(Operation given, Children... inputs)
       : CustomNode::Branch(std::move(inputs)...), operation(std::move(given)) {}
