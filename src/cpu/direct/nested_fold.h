@@ -76,10 +76,11 @@ WEFT_HOT void foldNested(Direct& direct, const Reducer& reducer, const Tree& tre
   Index terms = 1;
   for (int position = 0, inner = 0, outer = Folded; position < int{Rank}; ++position) {
     const int axis = axisInLayout(Layout, Rank, position);
-    auto& loop = fold.loops[contains(folded, axis) ? inner++ : outer++];
+    const bool isFolded = outer == int{Rank} || (inner < Folded && contains(folded, axis));
+    auto& loop = fold.loops[isFolded ? inner++ : outer++];
     loop.extent = extents[axis];
     for (int slot = 1; slot < Count; ++slot) loop.strides[slot] = operands[slot].strides[axis];
-    terms *= contains(folded, axis) ? extents[axis] : 1;
+    terms *= isFolded ? extents[axis] : 1;
   }
   fold.store(out, terms);
 }
