@@ -77,30 +77,25 @@ TEST_F(ContractionChoices, AllAgreeInFloat) { checkAll<float>(); }
 TEST_F(ContractionChoices, AllAgreeInDouble) { checkAll<double>(); }
 TEST_F(ContractionChoices, AllAgreeInHalf) { checkAll<weft::half>(); }
 
-template <class T>
-void checkKernelShapes() {
-  using enum weft::detail::ContractionKernel;
-  namespace gpu = weft::detail::gpu;
-  const auto check = []<class Shape>(weft::detail::ContractionKernel kernel, std::type_identity<Shape>) {
-    const auto copy = test::kernelShapeOf(kernel, sizeof(T), 1);
-    EXPECT_EQ(std::tuple(copy.rows, copy.columns, copy.depth, copy.blocksPerMultiprocessor, copy.mayDouble),
-              std::tuple(Shape::kRows, Shape::kColumns, Shape::kDepth, Shape::kResidentBlocks, Shape::kMayDouble));
-    if constexpr (requires { Shape::kRhsBytes; }) {
-      EXPECT_EQ(std::tuple(copy.mayGatherRhs, copy.leastVectorBytes, copy.rhsColumnBytes),
-                std::tuple(Shape::kMayGatherRhs, Shape::kLeastVectorBytes, Shape::kRhsBytes / Shape::kColumns));
-    }
-  };
-  check(Mma128, std::type_identity<gpu::Mma128Shape<T>>{});
-  check(Mma32, std::type_identity<gpu::Mma32Shape<T>>{});
-  check(Wgmma32, std::type_identity<gpu::WgmmaShape<T, false>>{});
-  check(Wgmma128, std::type_identity<gpu::WgmmaShape<T, true>>{});
+/// The planner's tests have the kernels' own shapes.
+template <class T, ContractionKernel Kernel, class Shape>
+constexpr bool isShapeOf() {
+  const auto copy = kernelShapeOf(Kernel, sizeof(T), 1);
+  if constexpr (requires { Shape::kRhsBytes; }) {
+    if (std::tuple(copy.mayGatherRhs, copy.leastVectorBytes, copy.rhsColumnBytes) !=
+        std::tuple(Shape::kMayGatherRhs, Shape::kLeastVectorBytes, Shape::kRhsBytes / Shape::kColumns))
+      return false;
+  }
+  return std::tuple(copy.rows, copy.columns, copy.depth, copy.blocksPerMultiprocessor, copy.mayDouble) ==
+         std::tuple(Shape::kRows, Shape::kColumns, Shape::kDepth, Shape::kResidentBlocks, Shape::kMayDouble);
 }
 
-TEST(KernelShapes, ThePlannersTestsHaveTheKernelsOwn) {
-  checkKernelShapes<weft::half>();
-  checkKernelShapes<float>();
-  checkKernelShapes<double>();
-}
+template <class T>
+constexpr bool kHasShapes = isShapeOf<T, ContractionKernel::Mma128, weft::detail::gpu::Mma128Shape<T>>() &&
+                            isShapeOf<T, ContractionKernel::Mma32, weft::detail::gpu::Mma32Shape<T>>() &&
+                            isShapeOf<T, ContractionKernel::Wgmma32, weft::detail::gpu::WgmmaShape<T, false>>() &&
+                            isShapeOf<T, ContractionKernel::Wgmma128, weft::detail::gpu::WgmmaShape<T, true>>();
+static_assert(kHasShapes<weft::half> && kHasShapes<float> && kHasShapes<double>);
 
 }  // namespace
 }  // namespace test

@@ -5,7 +5,8 @@
 
 namespace test {
 
-inline weft::detail::KernelShape kernelShapeOf(weft::detail::ContractionKernel kernel, int size, int multiprocessors) {
+constexpr weft::detail::KernelShape kernelShapeOf(weft::detail::ContractionKernel kernel, int size,
+                                                  int multiprocessors) {
   using enum weft::detail::ContractionKernel;
   const int depth = std::min(128 / size, 32);
   if (kernel == Mma128) return {kernel, 128, 32, depth, multiprocessors, size == 8 ? 3 : 4};
