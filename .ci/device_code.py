@@ -18,7 +18,11 @@ def compiles(entry: dict[str, str]) -> bool:
     command[command.index("-c")] = "-fatbin"
     print("Compiling the device code of", entry["file"], flush=True)
     command += ["--Ofast-compile=max", "-o", f"{target.replace('/', '_')}.fatbin"]
-    return subprocess.run(command, cwd=entry["directory"], check=False).returncode == 0
+    result = subprocess.run(command, cwd=entry["directory"], capture_output=True, text=True, check=False)
+    # Warnings are errors, so all else is ptxas's remarks on the speed of unoptimised code.
+    if result.returncode != 0:
+        print(result.stdout, result.stderr, flush=True)
+    return result.returncode == 0
 
 
 def main() -> None:
