@@ -47,6 +47,7 @@ endfunction()
 
 add_executable(cliff_bench everyday/cliffs.cpp)
 target_link_libraries(cliff_bench PRIVATE bench_support)
+add_custom_target(cpu_programs DEPENDS contraction_bench tour cliff_bench)
 
 if(WEFT_BENCH_EIGEN)
   add_eigen_contractions(cpp)
@@ -61,6 +62,7 @@ if(WEFT_BENCH_EIGEN)
 
   add_executable(cpu_memory_bench memory/on_cpu.cpp memory/weft_cpu_cases.cpp memory/eigen_cpu_cases.cpp)
   target_link_libraries(cpu_memory_bench PRIVATE bench_support)
+  add_dependencies(cpu_programs everyday_bench cpu_memory_bench)
   set_property(SOURCE memory/eigen_cpu_cases.cpp memory/eigen_cases.cu PROPERTY COMPILE_OPTIONS -w)
 endif()
 
