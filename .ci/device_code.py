@@ -16,8 +16,9 @@ def compiles(entry: dict[str, str]) -> bool:
     if Path(entry["directory"], target).exists():
         return True
     command[command.index("-c")] = "-fatbin"
-    print("Compiling the device code of", entry["file"], flush=True)
-    command += ["--Ofast-compile=max", "-o", f"{target.replace('/', '_')}.fatbin"]
+    print(f"Compiling the device code of {entry['file']}\n", end="", flush=True)
+    # Unoptimised code keeps calls whose depth ptxas cannot bound.
+    command += ["--Ofast-compile=max", "-Xptxas=-suppress-stack-size-warning", "-o", f"{target.replace('/', '_')}.fatbin"]
     result = subprocess.run(command, cwd=entry["directory"], capture_output=True, text=True, check=False)
     # Warnings are errors, so all else is ptxas's remarks on the speed of unoptimised code.
     if result.returncode != 0:
