@@ -81,6 +81,9 @@ if(WEFT_HAS_NVCC)
   add_library(programs_bench MODULE programs/library.cu)
   target_link_libraries(programs_bench PRIVATE weft_development weft::compiled)
 
+  add_library(science_bench MODULE programs/science.cu programs/decompositions.cu)
+  target_link_libraries(science_bench PRIVATE weft_development weft::compiled weft::cufft weft::cusolver)
+
   weft_bundle(cliffs cliffs cu everyday/cliffs.cpp)
   add_executable(gpu_cliff_bench ${cliffs})
   add_executable(launch_bench everyday/launches.cu)

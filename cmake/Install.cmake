@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/weft)
 set(generated ${PROJECT_BINARY_DIR}/package)
 
-install(FILES Tensor DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft)
+install(FILES Tensor Linalg DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft)
 install(DIRECTORY src DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft)
 install(FILES COPYING DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/weft)
 

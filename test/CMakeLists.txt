@@ -33,7 +33,7 @@ function(weft_add_long_gpu_tests name)
     target_link_libraries(${name} PRIVATE test_support weft::compiled)
     weft_skip_test(gpu.${name} "there is no GPU")
   endif()
-  target_link_libraries(${name} PRIVATE weft::cufft)
+  target_link_libraries(${name} PRIVATE weft::cufft weft::cusolver)
 endfunction()
 
 # Neighbours go to different bundles, so those that use the same kernels stand two apart.
@@ -54,6 +54,9 @@ set(every_device
   ops/record_test.cpp)
 # These hold every operation to the guarantees.
 set(guarantees records/shared_test.cpp expr/identity_test.cpp expr/types_test.cpp ops/numerics_test.cpp)
+
+set(science linalg/decompositions_test.cpp linalg/solvers_test.cpp dynamic/tensor_test.cpp ops/transforms_test.cpp
+            dynamic/network_test.cpp)
 
 if(TARGET dlpack::dlpack)
   target_link_libraries(test_support PUBLIC dlpack::dlpack)
@@ -83,6 +86,9 @@ if(WEFT_HAS_NVCC)
               ${dlpack_on_gpu})
   weft_add_long_gpu_tests(gpu_tests ${on_gpu})
   target_link_libraries(gpu_tests PRIVATE eigen_oracle)
+
+  weft_bundle(bundled gpu_science cu ${science})
+  weft_add_long_gpu_tests(gpu_science_tests ${bundled})
 
   add_library(any_gpu OBJECT EXCLUDE_FROM_ALL link/any_gpu.cu)
   add_library(hopper OBJECT EXCLUDE_FROM_ALL link/hopper.cu)
@@ -130,6 +136,17 @@ weft_bundle(on_cpu cpu cpp ${every_device}
   ${dlpack_on_cpu})
 weft_add_tests(cpu_tests cpu ${on_cpu})
 target_link_libraries(cpu_tests PRIVATE eigen_oracle)
+
+weft_bundle(bundled science cpp ${science})
+weft_add_tests(science_tests cpu ${bundled})
+target_link_libraries(science_tests PRIVATE weft::linalg)
+
+# The same tests with the optional libraries, built only when they are named.
+if(TARGET weft::fftw AND TARGET weft::lapack)
+  weft_bundle(bundled libraries cpp linalg/decompositions_test.cpp ops/transforms_test.cpp linalg/solvers_test.cpp)
+  add_executable(library_tests EXCLUDE_FROM_ALL ${bundled})
+  target_link_libraries(library_tests PRIVATE test_support weft::fftw weft::lapack)
+endif()
 
 # The GPU's planners are plain C++.
 weft_add_header_only_tests(planner_tests cpu planners/staged_test.cpp planners/contraction_schedule_test.cpp

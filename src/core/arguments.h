@@ -125,6 +125,26 @@ EIGEN_DEVICE_FUNC constexpr auto toIndices(const A& array) {
   return toIndices<requiredLength<A>()>(array);
 }
 
+/// A negative axis counts from the end. One that is out of range stays as it was given, for the message.
+EIGEN_DEVICE_FUNC constexpr Index axisFromEnd(Index axis, Index rank) {
+  return axis < 0 && axis >= -rank ? axis + rank : axis;
+}
+
+/// Several axes, or one.
+template <class A>
+concept AxisList = IndexArray<A> || std::integral<A>;
+
+template <int Rank, AxisList A>
+constexpr auto toAxes(const A& given) {
+  if constexpr (std::integral<A>) {
+    return Extents<1>{axisFromEnd(given, Rank)};
+  } else {
+    auto axes = toIndices(given);
+    for (Index& axis : axes) axis = axisFromEnd(axis, Rank);
+    return axes;
+  }
+}
+
 /// A parameter that takes one integer for each of Rank axes.
 template <int Rank>
 struct PerAxis {

@@ -36,6 +36,12 @@ class IndexError : public Error {
   using Error::Error;
 };
 
+/// A matrix that is singular, indefinite or not finite, or whose decomposition does not converge.
+class LinalgError : public Error {
+ public:
+  using Error::Error;
+};
+
 namespace detail {
 
 /// A piece of a message. Formatting happens out of line, so a check costs its caller a compare and a branch.

@@ -8,7 +8,17 @@
 namespace weft::detail {
 
 struct Fault {
-  enum class Kind { OutOfRange, OutOfOrder, Repeated, DivisionByZero, ChangedState };
+  enum class Kind {
+    OutOfRange,
+    OutOfOrder,
+    Repeated,
+    DivisionByZero,
+    ChangedState,
+    NotFinite,
+    Singular,
+    Indefinite,
+    NotConverged
+  };
   static constexpr int kMostAxes = 12;  ///< in a tensor with more, a position is flat
 
   [[noreturn]] WEFT_LIBRARY_COLD void raise() const {
@@ -26,12 +36,24 @@ struct Fault {
       rest /= extents[axis];
     }
     const IndexSpan place(coords.data(), rank);
+    if (const char* flaw = flawOfMatrix()) {
+      if (rank == 0) fail<LinalgError>(operation, ": the ", role, flaw);
+      fail<LinalgError>(operation, ": the ", role, " at position ", place, flaw);
+    }
     if (kind == Kind::OutOfOrder) {
       fail<IndexError>(operation, ": the ", role, " at position ", place, " is less than the one before it");
     }
     if (kind == Kind::Repeated)
       fail<IndexError>(operation, ": ", role, " ", value, " at position ", place, " is repeated");
     fail<IndexError>(operation, ": ", role, " ", value, " at position ", place, " is out of range for extent ", limit);
+  }
+
+  /// Null for a fault of another kind.
+  const char* flawOfMatrix() const {
+    if (kind == Kind::NotFinite) return " holds a NaN or an infinity";
+    if (kind == Kind::Singular) return " is singular";
+    if (kind == Kind::Indefinite) return " is not positive definite";
+    return kind == Kind::NotConverged ? " has a decomposition that does not converge" : nullptr;
   }
 
   const char* operation;
@@ -102,7 +124,7 @@ struct FaultSink {
   unsigned long long ticket = 0;
 };
 
-/// Reports bad elements of one index tensor.
+/// Reports bad elements of one index tensor, or bad matrices of one batch.
 class FaultReporter {
  public:
   FaultReporter(FaultSink sink, const char* operation, const char* role, IndexSpan extents, int layout)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../contraction/problem.h"
+#include "../core/transform.h"
 #include "../expr/nodes/contraction.h"
 #include "../expr/nodes/output_kernel.h"
 #include "../functor/reducers.h"
@@ -15,8 +16,9 @@ concept Backend =
     std::derived_from<B, Program> &&
     requires(B backend, const Load<float, 1> tree, const Sum<float> reducer, const ScalarNode<float> node,
              const Access target, Span<const Access> operands, Nest nest, FactorPair factors, AxisSet axes,
-             Span<const int> originals, float* data, std::complex<float>* signal, Index count, bool flag) {
+             Span<const int> originals, float* data, const Transform transform, Index count, bool flag) {
       { B::kIsGpu } -> std::convertible_to<bool>;
+      { B::kTransformLimits } -> std::convertible_to<TransformLimits>;
       // The base of a factor's expression, which packing can evaluate.
       typename B::template Packable<Load<float, 1>>;
 
@@ -37,7 +39,7 @@ concept Backend =
       { backend.template tryContract<float>(target, factors) } -> std::same_as<bool>;  // false asks for the real form
       { backend.template tryContract<float, 1>(tree, operands, factors) } -> std::same_as<bool>;  // with an epilogue
       backend.template convolve<float>(operands);
-      backend.fft(signal, count, count, flag);
+      backend.template fft<float>(transform);
       backend.template outputKernel<Index>(NoOpOutputKernel{}, TensorContractionParams{}, data, count, count);
       backend.download("", data, data, count);
 

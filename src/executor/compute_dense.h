@@ -4,6 +4,7 @@
 #include "../expr/nodes/custom.h"
 #include "../expr/nodes/fft.h"
 #include "../expr/nodes/named.h"
+#include "../layout/transforms.h"
 #include "compute_slices.h"
 
 namespace weft::detail {
@@ -71,37 +72,36 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const CustomNod
   });
 }
 
-/// Each axis in turn is made the fastest one and transformed as contiguous rows.
-template <class Device, Node Child, int Count>
-void compute(Evaluator<Device>& evaluator, const Access& target, const FftNode<Child, Count>& node) {
-  using Z = typename Child::Scalar;
-  const auto extents = node.shape().extents;
-  const Index size = product(extents);
-  Program& program = evaluator.program();
-  std::array<Index, 2> buffers{};
-  Access rows;
-  Index points = 1;
-  for (int turn = 0; const Index axis : node.axes) {
-    if (extents[axis] == 1) continue;
-    Access turned;
-    turned.type = evaluator.template elementType<Z>();
-    if (turn < 2) buffers[turn] = program.temporaries().declare(turned.type, size);
-    turned.address = buffers[turn % 2];
-    turned.add(static_cast<int>(axis), extents[axis], sizeof(Z));
-    for (const int other : axesInLayout(allAxes(Child::kRank) & ~axisBit(axis), Child::kLayout)) {
-      turned.add(other, extents[other], turned.distinct() * Index{sizeof(Z)});
-    }
-    turn++ == 0 ? evaluator.store(turned, node.first()) : program.copy(turned, rows);
-    rows = turned;
-    points *= extents[axis];
-    describe(program, "fft", rows);
-    evaluator.backend().fft(pointerAt<Z>(rows.address), extents[axis], size / extents[axis], node.isInverse);
+template <class Device, TransformKind Kind, Node Child, int Count>
+void compute(Evaluator<Device>& evaluator, const Access& target, const FftNode<Kind, Child, Count>& node) {
+  using R = RealOf<typename Child::Scalar>;
+  using Z = std::complex<R>;
+  const auto signal = node.signalExtents();
+  TransformProblem problem{
+      Kind, signal, axisSetOf(node.axes), -1, Child::kLayout, nullptr, evaluator.template elementType<Z>()};
+  if constexpr (isReal(Kind)) {
+    problem.halvedAxis = static_cast<int>(node.axes.back());
+    problem.realType = evaluator.template elementType<R>();
   }
-  if (points == 1) return evaluator.store(target, node.first());
-  if (!node.isInverse) return program.copy(target, rows);
-  std::array<Access, 2> operands{target, rows};
-  evaluator.template storeTree<true>(applyTree(Divide<Z>{}, Load<Z, 1>{}, Constant<Z>{{}, convert<Z>(points)}),
-                                     operands);
+  const auto plan = [&](const Access* memory, FunctionRef<const Access&> storeInput) {
+    planTransform(evaluator.program(), problem, Evaluator<Device>::Backend::kTransformLimits, target, memory,
+                  storeInput, [&](const Transform& job) { evaluator.backend().template fft<R>(job); });
+  };
+  if constexpr (isInverse(Kind)) {
+    // Nodes are compared with those stored before them, so this one must last.
+    using Scaled = decltype(mapWith<Multiply>(node.first(), R{}));
+    const Scaled& input =
+        evaluator.program().arena().template make<Scaled>(mapWith<Multiply>(node.first(), node.inverseScale()));
+    plan(nullptr, [&](const Access& dense) { evaluator.template store<true>(dense, input); });
+  } else if constexpr (kIsViewOfMemory<Child>) {
+    std::array<Access, 2> operands{target, evaluator.strided(node.first())};
+    plan(&operands[1], [&](const Access& dense) {
+      operands[0] = dense;
+      evaluator.template storeTree<true>(Load<typename Child::Scalar, 1>{}, operands);
+    });
+  } else {
+    plan(nullptr, [&](const Access& dense) { evaluator.template store<true>(dense, node.first()); });
+  }
 }
 
 }  // namespace WEFT_ABI

@@ -135,8 +135,8 @@ void compute(Evaluator<Device>& evaluator, const Access& target, const JoinNode<
   });
 }
 
-template <class Device, Node Child>
-void compute(Evaluator<Device>& evaluator, const Access& target, const RollNode<Child>& node) {
+template <class Device, Node Child, class Shifts>
+void compute(Evaluator<Device>& evaluator, const Access& target, const RollNode<Child, Shifts>& node) {
   planInSteps(evaluator, target, node, [&](const Access& whole) {
     const Lowered<Child> lowered(whole, node.first(), evaluator);
     const auto& tree = evaluator.program().hold(lowered.tree);  // so that the slices share a functor's state
@@ -170,8 +170,8 @@ void distribute(Evaluator<Device>& evaluator, const JoinNode<Part>& node, const 
   });
 }
 
-template <class Device, Node Child>
-void distribute(Evaluator<Device>& evaluator, const RollNode<Child>& node, const Access& whole) {
+template <class Device, Node Child, class Shifts>
+void distribute(Evaluator<Device>& evaluator, const RollNode<Child, Shifts>& node, const Access& whole) {
   Program& program = evaluator.program();
   evaluator.withTarget(node.first(), [&](const Access& target) {
     forEachRolledSlice(

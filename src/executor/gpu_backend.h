@@ -42,6 +42,7 @@ inline namespace WEFT_ABI {
 class GpuBackend : public Gpu {
  public:
   static constexpr bool kIsGpu = true;
+  static constexpr TransformLimits kTransformLimits{Transform::kMostAxes, false};
   template <class Tree>
   using Packable = gpu::PackableTree<Tree>;
 
@@ -137,8 +138,8 @@ class GpuBackend : public Gpu {
   }
 
   template <class R>
-  void fft(std::complex<R>* data, Index length, Index rows, bool isInverse) {
-    gpu::fft(*this, data, length, rows, isInverse);
+  void fft(const Transform& job) {
+    gpu::fft<R>(*this, job);
   }
 
   template <class IndexType, class Kernel, class T>

@@ -4,7 +4,7 @@
 #include "../cpu/contraction/vector_product.h"
 #include "../cpu/convolution.h"
 #include "../cpu/elementwise/driver.h"
-#include "../cpu/fft.h"
+#include "../cpu/fft/steps.h"
 #include "../cpu/fold/reduce.h"
 #include "../cpu/fold/rows.h"
 #include "../cpu/fold/scan.h"
@@ -17,6 +17,7 @@ inline namespace WEFT_ABI {
 class HostBackend : public Host {
  public:
   static constexpr bool kIsGpu = false;
+  static constexpr TransformLimits kTransformLimits{1, true};
   template <class Tree>
   using Packable = cpu::PackableTree<Tree>;
 
@@ -105,8 +106,9 @@ class HostBackend : public Host {
   }
 
   template <class R>
-  void fft(std::complex<R>* data, Index length, Index rows, bool isInverse) {
-    cpu::fft(*this, data, length, rows, isInverse);
+  void fft(const Transform& job) {
+    detail::describe(*this, job, sizeof(R));
+    appendCall(*this, [](const Host& host, const Transform& own) { cpu::transformLines<R>(own, &host); }, job);
   }
 
   template <class IndexType, class Kernel, class T>

@@ -47,7 +47,7 @@ EIGEN_DEVICE_FUNC auto chip(Eigen::Index offset) WEFT_REF {
 }
 
 EIGEN_DEVICE_FUNC auto roll(const detail::PerAxis<NumDimensions>& shifts) WEFT_REF {
-  return detail::wrap(detail::RollNode(WEFT_SELF, shifts.values));
+  return detail::wrap(detail::RollNode(WEFT_SELF, detail::FixedShifts<NumDimensions>{shifts.values}));
 }
 
 template <TensorLike Other>

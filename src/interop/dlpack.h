@@ -41,6 +41,18 @@ dlpack::Place placeOfMemory([[maybe_unused]] const N& node) {
   return {};
 }
 
+template <class Managed, bool IsWritable, Node N>
+Managed* exported(N node, IndexSpan extents, IndexSpan strides) {
+  static_assert(DLManagedLike<Managed>, "weft: toDLPack needs the structs of a dlpack.h; include one");
+  static_assert(IsWritable || DLVersioned<Managed>,
+                "weft: only toDLPack<DLManagedTensorVersioned> can say that a tensor is read-only");
+  static_assert(sizeof(RealOf<typename N::Scalar>) <= sizeof(double), "weft: DLPack has no long double");
+  const dlpack::Place place = placeOfMemory(node);
+  auto* made = new dlpack::Export<Managed, N>(std::move(node), extents, strides, place);
+  if constexpr (!IsWritable) made->managed.flags = dlpack::kReadOnly;
+  return &made->managed;
+}
+
 }  // namespace WEFT_ABI
 }  // namespace detail
 
@@ -53,13 +65,13 @@ class DLPackTensor : public TensorBase<DLPackTensor<T, Rank, FlatLayout, Device>
 
   /// Borrows a DLTensor, which must outlive the work on it.
   template <detail::DLTensorLike Foreign>
-  DLPackTensor(const Device& device, const Foreign& tensor)
-      : map_(detail::dlpack::mapOf<T, Rank, FlatLayout>(tensor, detail::placeOf(device))), device_(device) {}
+  DLPackTensor(const Device& device, const Foreign& tensor, detail::dlpack::LowerRank lower = {})
+      : map_(detail::dlpack::mapOf<T, Rank, FlatLayout>(tensor, detail::placeOf(device), lower)), device_(device) {}
 
   /// Owns a managed tensor, unless this throws. The last copy waits for the device, and calls the deleter.
   template <detail::DLManagedLike Managed>
-  DLPackTensor(const Device& device, Managed* managed)
-      : map_(detail::dlpack::mapOf<T, Rank, FlatLayout>(managed, detail::placeOf(device))),
+  DLPackTensor(const Device& device, Managed* managed, detail::dlpack::LowerRank lower = {})
+      : map_(detail::dlpack::mapOf<T, Rank, FlatLayout>(managed, detail::placeOf(device), lower)),
         device_(device),
         owner_(managed, [device](Managed* owned) {
           detail::finishWork(device);
@@ -101,6 +113,7 @@ class DLPackTensor : public TensorBase<DLPackTensor<T, Rank, FlatLayout, Device>
 
 /// A `DLManagedTensor*` or `DLManagedTensorVersioned*` to own, or a `DLTensor` to borrow, in host memory.
 template <class T, int Rank, int Layout = RowMajor, class Foreign>
+  requires(Rank != Dynamic)
 DLPackTensor<T, Rank, Layout> fromDLPack(const Foreign& tensor) {
   return {DefaultDevice(), tensor};
 }
@@ -108,6 +121,7 @@ DLPackTensor<T, Rank, Layout> fromDLPack(const Foreign& tensor) {
 #if WEFT_HAS_CUDA
 /// The same on a GPU. Plain assignment runs on `device`, whose stream must be ordered after the producer's work.
 template <class T, int Rank, int Layout = RowMajor, class Foreign>
+  requires(Rank != Dynamic)
 DLPackTensor<T, Rank, Layout, GpuDevice> fromDLPack(const GpuDevice& device, const Foreign& tensor) {
   return {device, tensor};
 }
@@ -118,15 +132,12 @@ inline namespace WEFT_PUBLIC_ABI {
 /// Gives away a temporary tensor, and lends a named one or a map. The consumer calls the deleter.
 template <class Managed = DLManagedTensor, detail::Container X>
 Managed* toDLPack(X&& tensor) {
-  constexpr bool kIsWritable = detail::NodeOf<X&>::kWritable;
-  static_assert(detail::DLManagedLike<Managed>, "weft: toDLPack needs the structs of a dlpack.h; include one");
-  static_assert(kIsWritable || detail::DLVersioned<Managed>,
-                "weft: only toDLPack<DLManagedTensorVersioned> can say that a tensor is read-only");
-  static_assert(sizeof(detail::RealOf<ScalarOf<X>>) <= sizeof(double), "weft: DLPack has no long double");
-  const detail::dlpack::Place place = detail::placeOfMemory(detail::nodeOf(tensor));
-  auto* made = new detail::dlpack::Export<Managed, detail::NodeOf<X>>(detail::nodeOf(std::forward<X>(tensor)), place);
-  if constexpr (!kIsWritable) made->managed.flags = detail::dlpack::kReadOnly;
-  return &made->managed;
+  auto node = detail::nodeOf(std::forward<X>(tensor));
+  using N = decltype(node);
+  const auto extents = node.shape().extents;
+  auto strides = detail::denseStrides<N::kLayout>(extents);
+  if constexpr (!N::kIsDense) strides = node.strides();
+  return detail::exported<Managed, detail::NodeOf<X&>::kWritable>(std::move(node), extents, strides);
 }
 
 }  // namespace WEFT_PUBLIC_ABI

@@ -50,18 +50,32 @@ WEFT_LIBRARY void checkPlace(Place wanted, Place given) {
   fail<DeviceError>("DLPack: device type ", given.type, " is neither the CPU nor CUDA");
 }
 
+/// A tensor of a lower rank may get further axes of extent 1.
+enum class LowerRank { IsRefused, IsPadded };
+
+template <class Foreign>
+int rankOf(const Foreign& tensor) {
+  if constexpr (DLTensorLike<Foreign>) {
+    return tensor.ndim;
+  } else {
+    return tensor->dl_tensor.ndim;
+  }
+}
+
 template <class T, int Rank, int Layout, DLTensorLike Foreign>
-StridedMap<T, Rank, Layout> mapOf(const Foreign& tensor, Place wanted) {
+StridedMap<T, Rank, Layout> mapOf(const Foreign& tensor, Place wanted, LowerRank lower) {
   using Element = std::remove_const_t<T>;
   checkType(NumberFormat::of<Element>(), tensor.dtype.code, tensor.dtype.bits, tensor.dtype.lanes);
   checkPlace(wanted, {static_cast<int>(tensor.device.device_type), tensor.device.device_id});
-  if (tensor.ndim != Rank) fail("DLPack: the tensor has rank ", tensor.ndim, ", not ", Rank);
-  if (Rank > 0 && tensor.shape == nullptr) fail("DLPack: the tensor has no extents");
-  Extents<Rank> extents{};
-  std::copy_n(tensor.shape, Rank, extents.begin());
+  if (tensor.ndim < (lower == LowerRank::IsPadded ? 0 : Rank) || tensor.ndim > Rank)
+    fail("DLPack: the tensor has rank ", tensor.ndim, lower == LowerRank::IsPadded ? ", not one up to " : ", not ",
+         Rank);
+  if (tensor.ndim > 0 && tensor.shape == nullptr) fail("DLPack: the tensor has no extents");
+  Extents<Rank> extents = filled<Rank>(1);
+  std::copy_n(tensor.shape, tensor.ndim, extents.begin());
   checkExtents("DLPack", extents);
   Extents<Rank> strides = denseStrides<RowMajor>(extents);
-  if (tensor.strides != nullptr) std::copy_n(tensor.strides, Rank, strides.begin());
+  if (tensor.strides != nullptr) std::copy_n(tensor.strides, tensor.ndim, strides.begin());
   if (product(extents) == 0) return {nullptr, extents, strides};
   if (tensor.data == nullptr) fail<Error>("DLPack: the tensor ", extents, " has a null pointer");
   T* data = reinterpret_cast<T*>(static_cast<char*>(tensor.data) + tensor.byte_offset);
@@ -72,7 +86,7 @@ StridedMap<T, Rank, Layout> mapOf(const Foreign& tensor, Place wanted) {
 
 /// The same after checking the wrapper.
 template <class T, int Rank, int Layout, DLManagedLike Managed>
-StridedMap<T, Rank, Layout> mapOf(const Managed* managed, Place wanted) {
+StridedMap<T, Rank, Layout> mapOf(const Managed* managed, Place wanted, LowerRank lower) {
   if (managed == nullptr) fail<Error>("DLPack: the managed tensor is null");
   if constexpr (DLVersioned<Managed>) {
     if (managed->version.major != kMajorVersion)
@@ -80,25 +94,21 @@ StridedMap<T, Rank, Layout> mapOf(const Managed* managed, Place wanted) {
     if (!std::is_const_v<T> && (managed->flags & kReadOnly) != 0)
       fail<Error>("DLPack: the tensor is read-only; ask for const elements");
   }
-  return mapOf<T, Rank, Layout>(managed->dl_tensor, wanted);
+  return mapOf<T, Rank, Layout>(managed->dl_tensor, wanted, lower);
 }
 
 /// What a consumer's call of the deleter destroys.
 template <DLManagedLike Managed, Node N>
 class Export {
  public:
-  Export(N node, Place place) : node_(std::move(node)) {
-    const auto extents = node_.shape().extents;
+  Export(N node, IndexSpan extents, IndexSpan strides, Place place) : node_(std::move(node)) {
     std::copy(extents.begin(), extents.end(), extents_.begin());
-    auto strides = denseStrides<N::kLayout>(extents);
-    if constexpr (!N::kIsDense) strides = node_.strides();
     std::copy(strides.begin(), strides.end(), strides_.begin());
-
     constexpr NumberFormat kFormat = NumberFormat::of<typename N::Scalar>();
     auto& tensor = managed.dl_tensor;
     tensor.data = const_cast<typename N::Scalar*>(node_.data());
     tensor.device = {static_cast<decltype(tensor.device.device_type)>(place.type), place.ordinal};
-    tensor.ndim = N::kRank;
+    tensor.ndim = static_cast<int>(extents.size());
     tensor.dtype = {kTypeCodes[static_cast<int>(kFormat.kind)], 8 * kFormat.bytes, 1};
     tensor.shape = extents_.data();
     tensor.strides = strides_.data();
@@ -112,8 +122,8 @@ class Export {
 
  private:
   N node_;
-  std::array<std::int64_t, N::kRank> extents_{};
-  std::array<std::int64_t, N::kRank> strides_{};
+  std::array<std::int64_t, kMaxRank> extents_{};
+  std::array<std::int64_t, kMaxRank> strides_{};
 };
 
 }  // namespace dlpack

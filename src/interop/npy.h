@@ -9,7 +9,7 @@ namespace detail {
 template <class T>
 concept NpyScalar = Number<T> && !std::is_same_v<T, bfloat16>;
 
-/// An open file that is known to hold every element of a tensor of this type and rank.
+/// An open file that is known to hold every element of a tensor of this type and rank, which may be `Dynamic`.
 class NpyInput {
  public:
   WEFT_HOST_LIBRARY NpyInput(const std::string& path, NumberFormat format, int rank)
@@ -17,7 +17,10 @@ class NpyInput {
     const IndexSpan extents(header_.extents);
     if (header_.format != format)
       file_.refuse("it holds ", header_.format.name().c_str(), " ", extents, ", not ", format.name().c_str());
-    if (std::ssize(extents) != rank) file_.refuse<ShapeError>("it holds ", extents, ", which is not of rank ", rank);
+    if (std::ssize(extents) > kMaxRank)
+      file_.refuse<ShapeError>("it has ", extents.size(), " axes, but a tensor has at most ", kMaxRank);
+    if (rank != Dynamic && std::ssize(extents) != rank)
+      file_.refuse<ShapeError>("it holds ", extents, ", which is not of rank ", rank);
     for (const Index extent : extents) {
       if (productOverflows(bytes_, extent)) file_.refuse("its shape, ", extents, ", overflows the address space");
       if (extent != 0) bytes_ *= extent;
@@ -56,6 +59,7 @@ inline namespace WEFT_PUBLIC_ABI {
 
 /// Reads a file of this type and rank. Element (i, j, k) is NumPy's [i, j, k], whatever the file's order.
 template <detail::NpyScalar T, int Rank, int Layout = ColMajor>
+  requires(Rank != Dynamic)
 Tensor<T, Rank, Layout> loadNpy(const std::string& path) {
   detail::NpyInput input(path, detail::NumberFormat::of<T>(), Rank);
   const auto extents = detail::toIndices<Rank>(input.header().extents);

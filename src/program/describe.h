@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../core/grid.h"
+#include "../core/transform.h"
 #include "../layout/nest.h"
 #include "program.h"
 
@@ -42,6 +43,18 @@ WEFT_LIBRARY void describeDense(Program& program, const char* name, Index count,
   for (const Index* input = addresses.begin() + 1; input < addresses.end(); ++input)
     bytes += std::find(addresses.begin() + 1, input, *input) == input ? count * sizes[input - addresses.begin()] : 0;
   program.describe({name, {{count}}, bytes, count * flopsPerIndex});
+}
+
+/// The extents are those of the transformed axes, and then the number of transforms.
+WEFT_LIBRARY void describe(Program& program, const Transform& job, Index realSize) {
+  if (!program.wantsDescriptions()) return;
+  const Index batch = job.inner * job.outer;
+  const Index points = product(job.lengths);
+  const Index spectrumBytes = batch * points / job.lengths[0] * job.spectrumLength() * 2 * realSize;
+  program.describe({"fft",
+                    {{job.lengths.begin(), job.lengths.begin() + job.axes}, {batch}},
+                    spectrumBytes + (isReal(job.kind) ? batch * points * realSize : spectrumBytes),
+                    5 * batch * points * ceilLog2(points) / (isReal(job.kind) ? 2 : 1)});
 }
 
 /// Work on some data that the library does not look into.

@@ -4,7 +4,7 @@
 #include "../../cpu/direct/folds.h"
 #include "../../cpu/direct/nested_fold.h"
 #include "../../cpu/direct/products.h"
-#include "../../cpu/fft.h"
+#include "../../cpu/fft/steps.h"
 #include "../../expr/nodes/contraction.h"
 #include "../../expr/nodes/convolve.h"
 #include "../../expr/nodes/fft.h"
@@ -148,12 +148,12 @@ struct Computing<JoinNode<Part>> {
   }
 };
 
-template <Node Child>
-struct Computing<RollNode<Child>> {
+template <Node Child, class Shifts>
+struct Computing<RollNode<Child, Shifts>> {
   static constexpr bool kCrops = true;
 
   template <class Context>
-  static void store(Context& direct, typename Child::Scalar* out, const RollNode<Child>& node,
+  static void store(Context& direct, typename Child::Scalar* out, const RollNode<Child, Shifts>& node,
                     const Box<Child::kRank>& box) {
     if (!Direct::isSmall(product(box.extents))) return direct.decline();
     const auto target = denseOf<Child>(out, box.extents);
@@ -165,17 +165,24 @@ struct Computing<RollNode<Child>> {
   }
 };
 
-template <Node Child, int Count>
-struct Computing<FftNode<Child, Count>> {
+template <TransformKind Kind, Node Child, int Count>
+  requires(!isReal(Kind))
+struct Computing<FftNode<Kind, Child, Count>> {
   template <class Context>
-  static void store(Context& direct, typename Child::Scalar* out, const FftNode<Child, Count>& node) {
+  static void store(Context& direct, typename Child::Scalar* out, const FftNode<Kind, Child, Count>& node) {
     const auto extents = node.shape().extents;
     Lowered<Child>(direct, node.first())
         .template store<Child::kLayout>(direct, denseOf<Child>(out, extents), {{}, extents});
+    const Index size = product(extents);
+    if (!direct.runs(Direct::isSmall(size), Count * size, 2 * sizeof(*out), 1)) return;
+    if constexpr (isInverse(Kind)) {
+      const auto scale = node.inverseScale();
+      for (Index i = 0; i < size; ++i) out[i] *= scale;
+    }
     for (const Index axis : node.axes) {
       const Grid grid = gridAround(extents, Child::kLayout, axis);
-      if (direct.runs(Direct::isSmall(grid.size()), grid.size(), 2 * sizeof(*out), 1))
-        cpu::transformLines(out, grid, node.isInverse);
+      const Transform job{Kind, grid.inner, 1, {grid.length, 1, 1}, grid.outer, addressOf(out), addressOf(out)};
+      cpu::transformLines<RealOf<typename Child::Scalar>>(job, nullptr);
     }
   }
 };

@@ -4,16 +4,28 @@
 
 namespace weft::detail {
 
-/// Element i is the child's element (i + shift) modulo the extent.
-template <Node Child>
+template <int Rank>
+struct FixedShifts {
+  EIGEN_DEVICE_FUNC Index along(int axis, Index extent) const {
+    return values[axis] > -extent && values[axis] < extent ? values[axis] : values[axis] % extent;
+  }
+  EIGEN_DEVICE_FUNC void check(const Extents<Rank>&) const {}
+  Extents<Rank> values;
+};
+
+/// Element i is the child's element (i + shift) modulo the extent. A shift is less than the extent in magnitude.
+template <Node Child, class Shifts>
 struct RollNode : Branch<NodeKind::Computed, typename Child::Scalar, Child::kRank, Child> {
   static constexpr int kRank = Child::kRank;
   static constexpr bool kWritable = Child::kWritable;
 
-  EIGEN_DEVICE_FUNC RollNode(Child child, const Extents<kRank>& given)
-      : RollNode::Branch(std::move(child)), shifts(given) {}
+  EIGEN_DEVICE_FUNC RollNode(Child child, const Shifts& given) : RollNode::Branch(std::move(child)), shifts(given) {}
 
-  EIGEN_DEVICE_FUNC Shape<kRank> shape() const { return {this->first().shape().extents}; }
+  EIGEN_DEVICE_FUNC Shape<kRank> shape() const {
+    const auto in = this->first().shape().extents;
+    shifts.check(in);
+    return {in};
+  }
 
   /// The child's coordinates of an element.
   EIGEN_DEVICE_FUNC Coords<kRank> source(Coords<kRank> coords) const { return source(coords, shape().extents); }
@@ -32,15 +44,14 @@ struct RollNode : Branch<NodeKind::Computed, typename Child::Scalar, Child::kRan
 
   template <Node Other>
   auto with(Other other) const {
-    return RollNode<Other>(std::move(other), shifts);
+    return RollNode<Other, Shifts>(std::move(other), shifts);
   }
 
-  Extents<kRank> shifts;
+  Shifts shifts;
 
  private:
   EIGEN_DEVICE_FUNC Index sourceAlong(int axis, Index coordinate, Index extent) const {
-    const Index shift = shifts[axis] > -extent && shifts[axis] < extent ? shifts[axis] : shifts[axis] % extent;
-    const Index moved = coordinate + shift;
+    const Index moved = coordinate + shifts.along(axis, extent);
     return moved < 0 ? moved + extent : moved < extent ? moved : moved - extent;
   }
 };

@@ -1,7 +1,7 @@
 // A view rearranges its child's elements. The `View` type has
 //   kRank                       the rank of the result
 //   extents(in)                 the result's extents, after checking the arguments against the child's
-//   source(coords, in)          the child's coordinates of a result's element
+//   source(coords, in)          if kHasSource: the child's coordinates of a result's element
 //   apply(strides, in)          the same map as edits to strides (see layout/stride_editor.h)
 //   invert(strides, in)         if the map is one to one: the edits that undo it
 //   strided(child, in)          optional: the same map on a `Strided`, for direct work
@@ -18,6 +18,7 @@ template <int Rank>
 struct ViewTraits {
   static constexpr int kRank = Rank;
   static constexpr bool kWritable = true;
+  static constexpr bool kHasSource = true;
   static constexpr bool kIsInvertible = false;
   static constexpr bool kMayTranspose = false;
   static constexpr bool kSwapsLayout = false;
@@ -33,9 +34,11 @@ struct ViewNode : Branch<NodeKind::View, typename Child::Scalar, ViewType::kRank
   static constexpr int kLayout = View::kSwapsLayout == (Child::kLayout == ColMajor) ? RowMajor : ColMajor;
   static constexpr bool kWritable = View::kWritable && Child::kWritable;
   static constexpr bool kMayTranspose = View::kMayTranspose || Child::kMayTranspose;
+  static constexpr bool kHasAt = View::kHasSource && Child::kHasAt;
   static constexpr bool kIsTotal = Child::kIsTotal;
   using Operand = typename Child::Operand;
 
+  WEFT_MAY_CALL_HOST
   EIGEN_DEVICE_FUNC ViewNode(View given, Child child) : ViewNode::Branch(std::move(child)), view(given) {}
 
   EIGEN_DEVICE_FUNC Extents<Child::kRank> childExtents() const { return this->first().shape().extents; }
