@@ -136,12 +136,14 @@ class FaultReporter {
 
   EIGEN_DEVICE_FUNC WEFT_COLD void report(Fault::Kind kind, Index position, Index value = 0, Index limit = 0) const {
     sink_.report(position, [&](Fault& fault) {
-      Fault own = fault_;
-      own.position = position;
-      own.kind = kind;
-      own.value = value;
-      own.limit = limit;
-      fault = own;
+      // A copy in one piece would take so many registers that every kernel which might report would spill.
+      using Word [[gnu::may_alias]] = Index;
+      WEFT_NO_UNROLL
+      for (std::size_t i = 0; i < sizeof(Fault) / sizeof(Word); ++i)
+        reinterpret_cast<volatile Word*>(&fault)[i] = reinterpret_cast<const Word*>(&fault_)[i];
+      fault.kind = kind;
+      fault.value = value;
+      fault.limit = limit;
     });
   }
 
