@@ -64,8 +64,13 @@ class FaultLedger {
     const std::lock_guard lock(mutex_);
     return memory_.of(range);
   }
+  Suspicion suspicionOfAll(Span<const AddressRange> sorted) const {
+    if (!isOpen_) return {};
+    const std::lock_guard lock(mutex_);
+    return memory_.ofAll(sorted);
+  }
   void mark(AddressRange range, const Suspicion& suspicion, bool replaces) {
-    if (!isOpen_) return;
+    if (!isOpen_ || (!suspicion && !replaces)) return;
     const std::lock_guard lock(mutex_);
     memory_.mark(range, suspicion, replaces);
   }

@@ -67,6 +67,17 @@ class GpuRecorder {
     });
   }
 
+  /// The bytes that are read, or else written, as ranges that are sorted and apart.
+  std::vector<AddressRange> rangesUsed(bool asOutput) const {
+    std::vector<AddressRange> ranges;
+    for (const Use& use : uses) {
+      if (use.isOutput != asOutput) continue;
+      if (ranges.empty() || use.range.begin > ranges.back().end) ranges.push_back(use.range);
+      ranges.back().end = std::max(ranges.back().end, use.range.end);
+    }
+    return ranges;
+  }
+
   static inline thread_local GpuRecorder* current = nullptr;
 
   const GpuDevice device;

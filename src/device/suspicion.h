@@ -6,6 +6,7 @@
 #include <map>
 
 #include "../core/address_range.h"
+#include "../core/support/span.h"
 
 namespace weft::detail {
 
@@ -33,6 +34,19 @@ class SuspectMemory {
     Suspicion all;
     for (auto next = ranges_.upper_bound(range.begin); next != ranges_.end() && next->second.begin < range.end; ++next)
       all |= next->second.suspicion;
+    return all;
+  }
+
+  /// The same for ranges that are sorted and apart, in a time that follows the shorter of the two lists.
+  Suspicion ofAll(Span<const AddressRange> sorted) const {
+    Suspicion all;
+    for (const AddressRange* range = sorted.begin(); range != sorted.end();) {
+      const auto next = ranges_.upper_bound(range->begin);
+      if (next == ranges_.end()) break;
+      all |= of(*range);
+      range = std::partition_point(range + 1, sorted.end(),
+                                   [&](const AddressRange& later) { return later.end <= next->second.begin; });
+    }
     return all;
   }
 

@@ -48,6 +48,8 @@ class GpuRecording {
           "record: a tensor that the statements read is left with other memory, by a swap, a move or a resize, which a "
           "replay cannot repeat; assign to it instead");
     }
+    inputs_ = recorder_.rangesUsed(false);
+    outputs_ = recorder_.rangesUsed(true);
     checkCuda(cudaGraphInstantiate(&graph_, graph), "record");
   }
   GpuRecording(const GpuRecording&) = delete;
@@ -61,8 +63,8 @@ class GpuRecording {
     Dependencies dependencies(stream);
     for (const GpuDevice& owner : recorder_.otherOwners) dependencies.addOwner(GpuAccess::streamOf(owner), {});
     dependencies.addSteps(recorder_.suspicion);
-    for (const GpuRecorder::Use& use : recorder_.uses)
-      use.isOutput ? dependencies.addOutput(use.range, false) : dependencies.addInput(use.range);
+    dependencies.addSteps(stream.faults().suspicionOfAll(inputs_));
+    for (const AddressRange& range : outputs_) dependencies.addOutput(range, false);
     dependencies.begin();
     const std::lock_guard lock(mutex_);
     checkCuda(cudaGraphLaunch(graph_, stream.handle()), "Recording::run");
@@ -70,6 +72,8 @@ class GpuRecording {
 
  private:
   GpuRecorder recorder_;
+  std::vector<AddressRange> inputs_;
+  std::vector<AddressRange> outputs_;
   cudaGraphExec_t graph_ = nullptr;
   mutable std::mutex mutex_;
 };

@@ -27,6 +27,25 @@ TEST(SuspectMemory, NeverForgetsAByteAndStaysBounded) {
   EXPECT_EQ(memory.size(), 0U);
 }
 
+TEST(SuspectMemory, ManyRangesAtOnceGiveWhatEachWould) {
+  test::Random random(4);
+  for (int trial = 0; trial < 200; ++trial) {
+    SuspectMemory memory;
+    for (unsigned long long ticket = 1; ticket < 9; ++ticket) {
+      const Index begin = random.between(0, 400);
+      memory.mark({begin, begin + random.between(1, 20)}, {ticket, ticket, std::uint64_t{1} << ticket}, true);
+    }
+    std::vector<AddressRange> ranges;
+    Suspicion each;
+    for (Index begin = random.between(0, 50); begin < 420;
+         begin = ranges.back().end + random.between(1, 2 + trial / 2)) {
+      ranges.push_back({begin, begin + random.between(1, 30)});
+      each |= memory.of(ranges.back());
+    }
+    ASSERT_EQ(memory.ofAll(ranges).records, each.records);
+  }
+}
+
 TEST(SuspectMemory, OverwrittenBytesAreClean) {
   SuspectMemory memory;
   memory.mark({0, 100}, {7, 7, 1}, true);
