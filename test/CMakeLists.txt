@@ -165,7 +165,7 @@ target_link_libraries(thread_tests PRIVATE test_support)
 weft_fetch_numpy(python)
 if(python AND TARGET dlpack::dlpack)
   add_library(numpy_bridge MODULE interop/numpy_bridge.cpp)
-  target_link_libraries(numpy_bridge PRIVATE weft_development weft::compiled dlpack::dlpack)
+  target_link_libraries(numpy_bridge PRIVATE weft_development weft::linalg dlpack::dlpack)
   add_test(NAME cpu.AgainstNumPy
            COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/interop/against_numpy.py $<TARGET_FILE:numpy_bridge>)
 else()

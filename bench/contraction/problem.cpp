@@ -44,7 +44,6 @@ Problem Problem::parse(const std::string& formula, const std::string& extents) {
                   parseExtents(extents)};
   const std::string all = problem.lhs + problem.rhs + problem.out;
   for (const std::string& tensor : {problem.lhs, problem.rhs, problem.out}) {
-    require(tensor.size() <= kMostRank, "tensor '" + tensor + "' has more than 12 indices");
     double size = 1;
     for (const char letter : tensor) {
       const std::string index = std::string("index '") + letter + "'";

@@ -9,8 +9,6 @@ namespace bench {
 
 /// A contraction in letters. Tensors are column-major: the first letter has stride 1.
 struct Problem {
-  static constexpr int kMostRank = 12;
-
   /// Throws std::invalid_argument, naming the cause, if the text is malformed.
   static Problem parse(const std::string& formula, const std::string& extents);
 

@@ -11,30 +11,22 @@ namespace bench {
 inline constexpr std::uint64_t kLhsSeed = 1;
 inline constexpr std::uint64_t kRhsSeed = 2;
 
-/// Axes of extent 1, with indices of their own, bring every tensor to one rank.
-template <int Rank, class T>
+inline std::vector<int> labelsOf(const std::string& tensor) { return {tensor.begin(), tensor.end()}; }
+
+template <class T>
 auto mapOf(T* data, const Problem& problem, const std::string& tensor) {
-  weft::array<Index, Rank> extents{};
-  for (std::size_t axis = 0; axis < Rank; ++axis)
-    extents[axis] = axis < tensor.size() ? problem.extents.at(tensor[axis]) : 1;
-  return weft::TensorMap<weft::Tensor<T, Rank>>(data, extents);
+  std::vector<Index> extents(tensor.size());
+  std::transform(tensor.begin(), tensor.end(), extents.begin(),
+                 [&](char letter) { return problem.extents.at(letter); });
+  return weft::asDynamic(weft::TensorMap<weft::Tensor<T, 1>>(data, problem.sizeOf(tensor))).reshape(extents);
 }
 
 template <class Device, class T>
 std::function<void()> weftContraction(const Device& device, const Problem& problem, T* out, const T* lhs,
                                       const T* rhs) {
-  constexpr int kRank = Problem::kMostRank;
-  const auto padded = [](std::string tensor, std::size_t rank) {
-    for (char spare = 'A'; tensor.size() < rank; ++spare) tensor += spare;
-    return tensor;
-  };
-  // The left operand has room for all of the result's spare indices.
-  const auto product = weft::einsum<kRank>(
-      padded(problem.lhs, 2 * kRank) + "," + padded(problem.rhs, kRank) + "->" + padded(problem.out, kRank),
-      mapOf<2 * kRank>(lhs, problem, problem.lhs), mapOf<kRank>(rhs, problem, problem.rhs));
-  return [&device, product, result = mapOf<kRank>(out, problem, problem.out)]() mutable {
-    result.device(device) = product;
-  };
+  const auto product = weft::einsum(mapOf(lhs, problem, problem.lhs), labelsOf(problem.lhs),
+                                    mapOf(rhs, problem, problem.rhs), labelsOf(problem.rhs), labelsOf(problem.out));
+  return [&device, product, result = mapOf(out, problem, problem.out)]() mutable { result.device(device) = product; };
 }
 
 /// The matrix product of a problem's M, N, K and batch, on the same memory.

@@ -114,7 +114,7 @@ def decompositions(library: ctypes.CDLL, device: ctypes.c_void_p) -> list[float]
                 work((ctypes.c_void_p * len(parts))(*map(address, parts)))
                 is_right = agree(*rebuilt(name, a, parts, theirs), 8 * size * torch.finfo(kind).eps)
                 ratios.append(report(f"{name}, {count} of {size}, {kind}", seconds(partial(work, None)), seconds(partial(peer, a)), is_right))
-    print(f"decompositions: mean {math.prod(ratios) ** (1 / len(ratios)):.2f}, worst {min(ratios):.2f}")
+    print(f"decompositions: median {statistics.median(ratios):.2f}, worst {min(ratios):.2f}")
     return ratios
 
 

@@ -207,7 +207,7 @@ WEFT_LIBRARY std::vector<NetworkStep> searchOrder(const Network& network, std::u
   }
 
   constexpr int kFewestTrials = 64;
-  constexpr int kMostTrials = 1024;
+  constexpr int kMostTrials = 384;
   constexpr double kTermsForATensor = 1e4;  // take as long as its share of a trial
   double least = std::numeric_limits<double>::infinity();
   for (int trial = 0; trial < trials.value_or(kMostTrials); ++trial) {

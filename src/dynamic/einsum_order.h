@@ -13,7 +13,7 @@ struct EinsumOptions {
   /// In bytes, for the partial results that exist at one time. An order that needs more is run in slices.
   std::optional<std::size_t> memoryLimit = std::nullopt;
   std::uint64_t seed = 0;
-  /// Of the random search. By default there are 64 to 1024, the more the longer the einsum would take.
+  /// Of the random search. By default there are 64 to 384, the more the longer the einsum would take.
   std::optional<int> trials = std::nullopt;
 };
 

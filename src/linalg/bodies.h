@@ -31,18 +31,30 @@ EIGEN_DEVICE_FUNC T timesPowerOfTwo(const T& value, int exponent) {
 /// Clears what does not count, and reports what is not finite. That is cleared too, as a GPU goes on after an error.
 template <class T>
 struct CleanMatrix {
-  EIGEN_DEVICE_FUNC void operator()(Index i, Index j, Index k) const {
-    T& element = a(i, j, k);
-    if (part.side == (i < j ? MatrixPart::Side::Lower : MatrixPart::Side::Upper) && i != j) {
-      element = zero<T>();
-      return;
+  static constexpr int kColumns = 4;  ///< whose loads are in flight together
+
+  Grid grid() const { return {a.rows, ceilDiv(a.columns, kColumns), a.count}; }
+
+  EIGEN_DEVICE_FUNC void operator()(Index i, Index group, Index k) const {
+    T given[kColumns];
+    for (int n = 0; n < kColumns; ++n) given[n] = a(i, numext::mini(group * kColumns + n, a.columns - 1), k);
+    bool areFinite = true;
+    for (int n = 0; n < kColumns; ++n) {
+      const Index j = group * kColumns + n;
+      if (j >= a.columns) break;
+      const T value = counted(given[n], i, j);
+      areFinite &= isFinite(value);
+      if (!isFinite(given[n]) || !math::equal(value, given[n])) a(i, j, k) = isFinite(value) ? value : zero<T>();
     }
-    if (i == j && part.diagonal != MatrixPart::Diagonal::Given)
-      element = convert<T>(part.diagonal == MatrixPart::Diagonal::Unit ? 1 : realPart(element));
-    if (isFinite(element)) return;
-    element = zero<T>();
-    reporter.report(Fault::Kind::NotFinite, k);
+    if (!areFinite) reporter.report(Fault::Kind::NotFinite, k);
   }
+
+  EIGEN_DEVICE_FUNC T counted(const T& value, Index i, Index j) const {
+    if (i != j) return part.side == (i < j ? MatrixPart::Side::Lower : MatrixPart::Side::Upper) ? zero<T>() : value;
+    if (part.diagonal == MatrixPart::Diagonal::Given) return value;
+    return convert<T>(part.diagonal == MatrixPart::Diagonal::Unit ? 1 : realPart(value));
+  }
+
   void listAddresses(AddressList& list) { list.add(a); }
   Matrices<T> a;
   MatrixPart part;
@@ -103,6 +115,22 @@ struct ScaleMatrix {
   void listAddresses(AddressList& list) { list.add(a, exponents); }
   Matrices<T> a;
   const int* exponents;
+  int times;
+};
+
+enum class Lines { Rows, Columns, ColumnsOfUpper };
+
+/// The same with an exponent for each row or column.
+template <class T>
+struct ScaleLines {
+  EIGEN_DEVICE_FUNC void operator()(Index i, Index j, Index k) const {
+    if (lines != Lines::ColumnsOfUpper || i <= j)
+      a(i, j, k) = timesPowerOfTwo(a(i, j, k), times * exponents(lines == Lines::Rows ? i : j, 0, k));
+  }
+  void listAddresses(AddressList& list) { list.add(a, exponents); }
+  Matrices<T> a;
+  Matrices<int> exponents;
+  Lines lines;
   int times;
 };
 

@@ -144,10 +144,10 @@ class LinalgCall {
   }
 
   void clean(Stack& stack, MatrixPart part = {}, const char* role = "matrix") const {
-    const auto a = matricesIn(stack);
     run(
         [&](Context& context) {
-          context.forEach("check values", a.grid(), CleanMatrix<T>{a, part, reporter(context, role)});
+          const CleanMatrix<T> body{matricesIn(stack), part, reporter(context, role)};
+          context.forEach("check values", body.grid(), body);
         },
         stack);
   }

@@ -54,31 +54,35 @@ class Factorisations {
 
   /// Leaves both factors in `a`, and returns the swaps.
   Array<int, 2> lu(Stack& a) const {
-    auto swaps = call_.template make<int>(matricesIn(a).diagonalSize());
-    if (a.size() != 0)
-      call_.run([&](Context& context) { call_.solvers(context).lu(matricesIn(a), swaps.data()); }, a, swaps);
+    auto exponents = equilibrate(a);
+    auto swaps = eliminate(a);
+    if (exponents) scaleLines(a, *exponents, Lines::ColumnsOfUpper, 1);
     return swaps;
   }
 
   /// Leaves the solution in `b`.
   void solve(Stack a, Stack& b, bool mayBeSingular = true) const {
-    auto swaps = lu(a);
+    auto exponents = equilibrate(a);
+    auto swaps = eliminate(a);
     call_.run(
         [&](Context& context) {
           if (mayBeSingular) checkPivots(context, a);
           if (b.size() != 0) call_.solvers(context).solveLu(matricesIn(a), swaps.data(), matricesIn(b));
         },
         a, swaps, b);
+    if (exponents) scaleLines(b, *exponents, Lines::Rows, -1);
   }
 
   /// The other triangle is zero.
   void solveTriangular(Stack a, bool isLower, Stack& b) const {
+    auto exponents = equilibrate(a);
     call_.run(
         [&](Context& context) {
           checkPivots(context, a);
           if (b.size() != 0) call_.solvers(context).solveTriangular(matricesIn(a), isLower, matricesIn(b));
         },
         a, b);
+    if (exponents) scaleLines(b, *exponents, Lines::Rows, -1);
   }
 
   linalg::Qr<Stack, Stack> qr(Stack a) const {
@@ -148,6 +152,30 @@ class Factorisations {
   }
 
  private:
+  /// The libraries square complex numbers to compare and to divide them, so each column is scaled to about 1 first.
+  std::optional<Array<int, 2>> equilibrate([[maybe_unused]] Stack& a) const {
+    if constexpr (Complex<T>) {
+      if (a.size() == 0) return std::nullopt;
+      auto exponents = call_.evaluate(wrap(MapNode(ExponentAbove<R>{}, nodeOf(call_.evaluate(a.abs().maximum({0}))))));
+      scaleLines(a, exponents, Lines::Columns, -1);
+      return exponents;
+    } else {
+      return std::nullopt;
+    }
+  }
+
+  void scaleLines(Stack& a, Array<int, 2>& exponents, Lines lines, int times) const {
+    const ScaleLines<T> body{matricesIn(a), matricesIn(exponents), lines, times};
+    call_.run([&](Context& context) { context.forEach("scale", body.a.grid(), body); }, a, exponents);
+  }
+
+  Array<int, 2> eliminate(Stack& a) const {
+    auto swaps = call_.template make<int>(matricesIn(a).diagonalSize());
+    if (a.size() != 0)
+      call_.run([&](Context& context) { call_.solvers(context).lu(matricesIn(a), swaps.data()); }, a, swaps);
+    return swaps;
+  }
+
   void checkPivots(Context& context, Stack& factors) const {
     const Matrices<T> a = matricesIn(factors);
     context.forEach("check pivots", {1, a.rows, a.count}, ReportLostPivot<T>{a, call_.reporter(context)});

@@ -26,6 +26,8 @@ TEST(Privacy, LookupByArgumentDoesNotReachTheHelpers) {
       noneReachesDetail(x, x + x, x.chip(0, 0), x.contract(x, {{1, 0}}).sum(), weft::softmax(x), x.dimensions()));
   EXPECT_TRUE(noneReachesDetail(weft::TensorMap<Matrix>(x), weft::TensorRef<Matrix>(x),
                                 weft::TensorFixedSize<int, weft::Sizes<2>>()));
+  const weft::DynamicTensor<float> any({2, 2});
+  EXPECT_TRUE(noneReachesDetail(any, any + any, any.chip(0, 0)));
   EXPECT_TRUE(noneReachesDetail(weft::DefaultDevice(), weft::Sizes<2>(), weft::IndexList<weft::type2index<1>>(),
                                 weft::keepDims, weft::internal::SumReducer<float>(),
                                 weft::internal::UniformRandomGenerator<float>(), weft::SortOptions()));

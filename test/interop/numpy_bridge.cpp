@@ -1,7 +1,7 @@
 // weft's side of against_numpy.py.
 #include <dlpack/dlpack.h>
 
-#include <weft/Tensor>
+#include <weft/Linalg>
 
 namespace {
 
@@ -42,6 +42,39 @@ DLManagedTensor* incrementAndDouble(DLManagedTensor* given) {
   auto x = weft::fromDLPack<double, 2>(given);
   x += 1;
   return weft::toDLPack(weft::Tensor<double, 2>(x * 2));
+}
+
+/// The same for any rank, by way of a file that has been saved and is loaded again.
+DLManagedTensor* incrementAndResave(DLManagedTensor* given, const char* from, const char* to) {
+  auto x = weft::fromDLPack<double, weft::Dynamic>(given);
+  x += 1;
+  weft::saveNpy(to, x);
+  return weft::toDLPack(weft::loadNpy<double, weft::Dynamic>(from));
+}
+
+/// One of the results of a function of a batch of complex matrices.
+DLManagedTensor* decompose(const char* function, int result, DLManagedTensor* given) {
+  namespace linalg = weft::linalg;
+  using Z = std::complex<double>;
+  const weft::Tensor<Z, 3> a = weft::fromDLPack<Z, 3>(given);
+  const auto pick = [result](const auto&... results) {
+    return weft::toDLPack(std::array{weft::DynamicTensor<Z>(results)...}[result]);
+  };
+  const std::string name = function;
+  if (name == "svd") {
+    const auto [u, s, vh] = linalg::svd(a);
+    return pick(u, s, vh);
+  }
+  if (name == "eigh") {
+    const auto [values, vectors] = linalg::eigh(a);
+    return pick(values, vectors);
+  }
+  if (name == "qr") {
+    const auto [q, r] = linalg::qr(a);
+    return pick(q, r);
+  }
+  if (name == "det") return pick(linalg::det(a));
+  return pick(name == "pinv" ? linalg::pinv(a) : name == "inv" ? linalg::inv(a) : linalg::cholesky(a));
 }
 
 }  // extern "C"

@@ -23,6 +23,27 @@ void expectPhasesAreFixed(const Naive& vectors, double tolerance) {
   });
 }
 
+TYPED_TEST(Decompositions, TheBatchedQrOfAGpuIsRightOnTheHost) {
+  for (const Indices& extents : {Indices{2, 30, 30}, {2, 9, 4}, {2, 4, 9}}) {
+    for (const Naive& a : this->template kinds<Value>(extents)) {
+      const auto [count, rows, columns] = arrayOf<3>(extents);
+      const Index side = std::min(rows, columns);
+      Naive packed = a.shuffle({1, 2, 0});
+      Naive q({rows, side, count}, [](const Indices&) { return kNan; });
+      Row factors(side * count);
+      const auto forEach = [](const weft::detail::Grid& grid, const auto& body) {
+        forEachElement({grid.inner, grid.length, grid.outer}, [&](const Indices& at) { body(at[0], at[1], at[2]); });
+      };
+      weft::detail::gpu::reflectToUpper<Value>({{packed.values.data(), rows, columns, count}, factors.data()},
+                                               {q.values.data(), rows, side, count}, forEach);
+      const Naive r({count, side, columns},
+                    [&](const Indices& at) { return at[1] <= at[2] ? packed({at[1], at[2], at[0]}) : 0; });
+      EXPECT_TRUE(isOrthonormal(q.shuffle({2, 0, 1}), 1e-14));
+      EXPECT_TRUE(isClose(times(q.shuffle({2, 0, 1}), r), a, 1e-14));
+    }
+  }
+}
+
 TYPED_TEST(Decompositions, QrHasOrthonormalColumnsAndAPositiveDiagonal) {
   forEachDecomposable<TypeParam>([this]<class T>() {
     for (const Indices& extents : kRectangles) {
@@ -66,21 +87,25 @@ TYPED_TEST(Decompositions, SvdRebuildsMatricesOfAnyRank) {
 }
 
 TYPED_TEST(Decompositions, VectorsOfANullSpaceAreOrthonormal) {
-  using T = std::conditional_t<std::is_same_v<TypeParam, weft::ThreadPoolDevice>, double, float>;
-  for (Index size = 16; size < 72; size += 5) {
-    const Naive sparse({1, size, size}, [&](const Indices&) { return this->random.oneIn(size) ? 1 : 0; });
-    for (const Naive& a : {sparse, sparse.map([](Value) { return 1; })}) {
-      const auto result = linalg::svd(this->device(), this->template matrices<T>(a));
-      EXPECT_TRUE(isOrthonormal(this->valueOf(result.u), kTolerance<T>)) << size;
-      EXPECT_TRUE(isOrthonormal(this->valueOf(result.vh), kTolerance<T>)) << size;
-      EXPECT_TRUE(
-          isOrthonormal(this->valueOf(linalg::qr(this->device(), this->template matrices<T>(a)).q), kTolerance<T>))
-          << size;
-      EXPECT_TRUE(isOrthonormal(this->valueOf(linalg::eigh(this->device(), this->template matrices<T>(a)).vectors),
-                                kTolerance<T>))
-          << size;
+  forEachDecomposable<TypeParam>([this]<class T>() {
+    for (Index size = 16; size < (kOnGpu ? 140 : 50); size += 7) {
+      const Indices extents{1 + size % 2 * (kOnGpu ? 8 : 1), size, size};
+      const Naive sparse(extents, [&](const Indices&) { return this->random.oneIn(size) ? 1 : 0; });
+      const Naive blocks(extents, [&](const Indices& at) {
+        return (at[1] < 9) == (at[2] < 9) ? 1 : at[1] == 30 ? 1e-20 : 0;
+      });
+      for (int kind = 0; const Naive& a : {plus(sparse, adjoint(sparse)), plus(blocks, adjoint(blocks)),
+                                           sparse.map([](Value) { return 1; })}) {
+        SCOPED_TRACE(testing::PrintToString(std::tuple(sizeof(T), extents, kind++)));
+        const auto matrices = this->template matrices<T>(a);
+        const auto svd = linalg::svd(this->device(), matrices);
+        EXPECT_TRUE(isOrthonormal(this->valueOf(svd.u), kTolerance<T>));
+        EXPECT_TRUE(isOrthonormal(this->valueOf(svd.vh), kTolerance<T>));
+        EXPECT_TRUE(isOrthonormal(this->valueOf(linalg::qr(this->device(), matrices).q), kTolerance<T>));
+        EXPECT_TRUE(isOrthonormal(this->valueOf(linalg::eigh(this->device(), matrices).vectors), kTolerance<T>));
+      }
     }
-  }
+  });
 }
 
 TYPED_TEST(Decompositions, EighReadsOnlyTheLowerTriangle) {
@@ -144,20 +169,25 @@ TYPED_TEST(Decompositions, LuPivotsMatricesOfAnyShapeAndRank) {
 }
 
 TYPED_TEST(Decompositions, NoSquareLeavesTheRange) {
-  using T = std::conditional_t<std::is_same_v<TypeParam, weft::ThreadPoolDevice>, std::complex<float>, float>;
-  const Naive a = this->template dense<T>({2, 6, 6});
-  const auto given = [&](double factor) { return this->template matrices<T>(scaled(a, factor)); };
-  const auto& device = this->device();
-  for (const double factor : {0x1p100, 0x1p-100}) {
-    EXPECT_TRUE(matches(this->valueOf(linalg::qr(device, given(factor)).r),
-                        scaled(this->valueOf(linalg::qr(device, given(1)).r), factor)));
-    EXPECT_TRUE(matches(this->valueOf(linalg::svd(device, given(factor)).s),
-                        scaled(this->valueOf(linalg::svd(device, given(1)).s), factor)));
-    EXPECT_TRUE(matches(this->valueOf(linalg::eigh(device, given(factor)).vectors),
-                        this->valueOf(linalg::eigh(device, given(1)).vectors)));
-    EXPECT_TRUE(isClose(this->valueOf(linalg::inv(device, given(factor))),
-                        scaled(this->valueOf(linalg::inv(device, given(1))), 1 / factor), kTolerance<T>));
-  }
+  forEachDecomposable<TypeParam>([this]<class T>() {
+    const double large = std::ldexp(1.0, std::numeric_limits<weft::detail::RealOf<T>>::max_exponent * 3 / 4);
+    for (const auto& [count, factor] : {std::pair(1, large), {1, 1 / large}, {3, large}, {3, 1 / large}}) {
+      const Naive a = this->template regular<T>(count, 6);
+      const auto expectPower = [&, scale = factor](double power, const Naive& given, const auto& function) {
+        const Naive usual = this->valueOf(function(this->template matrices<T>(given)));
+        const Naive extreme = this->valueOf(function(this->template matrices<T>(scaled(given, scale))));
+        EXPECT_TRUE(isClose(scaled(extreme, std::pow(scale, -power)), usual, kTolerance<T>))
+            << sizeof(T) << ' ' << scale;
+      };
+      const auto& device = this->device();
+      expectPower(1, a, [&](const auto& x) { return linalg::qr(device, x).r; });
+      expectPower(1, a, [&](const auto& x) { return linalg::svd(device, x).s; });
+      expectPower(0, a, [&](const auto& x) { return linalg::eigh(device, x).vectors; });
+      expectPower(1, a, [&](const auto& x) { return linalg::lu(device, x).u; });
+      expectPower(-1, a, [&](const auto& x) { return linalg::inv(device, x); });
+      expectPower(0.5, times(a, adjoint(a)), [&](const auto& x) { return linalg::cholesky(device, x); });
+    }
+  });
 }
 
 TYPED_TEST(Decompositions, AnErrorNamesItsMatrix) {

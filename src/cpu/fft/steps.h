@@ -12,14 +12,16 @@ namespace weft::detail {
 inline namespace WEFT_ABI {
 namespace cpu {
 
-/// Calls `use` with the tables for a length. Short ones are kept, as they take longer to prepare than to use.
+/// Calls `use` with the tables for a length. They take longer to prepare than to use, so many short ones are kept, and
+/// one that is longer.
 template <class Tables>
 void withTables(Index length, FunctionRef<const Tables&> use) {
-  constexpr Index kLongestKept = 16384;
+  constexpr Index kLongestShort = 1 << 14;
+  constexpr Index kLongestKept = 1 << 18;
   constexpr Index kPlaces = 37;  // a prime in which the powers of two differ
-  static std::atomic<Tables*> kept[kPlaces];
+  static std::atomic<Tables*> kept[kPlaces + 1];
   if (length > kLongestKept) return use(Tables(length));
-  std::atomic<Tables*>& place = kept[length % kPlaces];
+  std::atomic<Tables*>& place = kept[length > kLongestShort ? kPlaces : length % kPlaces];
   std::unique_ptr<Tables> tables(place.exchange(nullptr));
   if (!tables || tables->length() != length) tables = std::make_unique<Tables>(length);
   use(*tables);
@@ -97,7 +99,10 @@ WEFT_OUTLINE void transformLines(const Transform& job, const Host* host) {
   const bool fillsPackets = 2 * lines >= kLanes || length < 4 * kLanes * kLanes;
   const bool sharesPackets = hasSmallFactors(length) && length <= kLongestInCache && fillsPackets;
 #if defined(WEFT_USE_FFTW)
-  if constexpr (sizeof(R) <= sizeof(double)) return withTables<FftwRow<R>>(length, asRows);
+  // Lines that share wide packets are faster than FFTW's estimated plans.
+  if constexpr (sizeof(R) <= sizeof(double)) {
+    if (!sharesPackets || sizeof(Packet<R>) < 32) return withTables<FftwRow<R>>(length, asRows);
+  }
 #endif
   if (!sharesPackets) return withTables<RowTransform<R>>(length, asRows);
   withTables<Stockham<R>>(length, [&](const Stockham<R>& transform) {

@@ -39,6 +39,9 @@ class SolverHandles {
   cublasHandle_t blas() {
     return made(blas_, cublasCreate, [this](cublasHandle_t fresh) { return cublasSetStream(fresh, stream_); });
   }
+  cusolverDnParams_t parameters() {
+    return made(parameters_, cusolverDnCreateParams, [](cusolverDnParams_t) { return CUSOLVER_STATUS_SUCCESS; });
+  }
   gesvdjInfo_t jacobiSettings() {
     return made(jacobiSettings_, cusolverDnCreateGesvdjInfo,
                 [](gesvdjInfo_t fresh) { return cusolverDnXgesvdjSetSortEig(fresh, 1); });
@@ -67,6 +70,7 @@ class SolverHandles {
   cudaStream_t stream_ = nullptr;
   Owned<cusolverDnHandle_t, &cusolverDnDestroy> solver_;
   Owned<cublasHandle_t, &cublasDestroy> blas_;
+  Owned<cusolverDnParams_t, &cusolverDnDestroyParams> parameters_;
   Owned<gesvdjInfo_t, &cusolverDnDestroyGesvdjInfo> jacobiSettings_;
   Owned<syevjInfo_t, &cusolverDnDestroySyevjInfo> hermitianJacobiSettings_;
 };
@@ -87,7 +91,7 @@ void callRoutine(Status (*routine)(Parameters...), Arguments... arguments) {
   checkSolver(routine(asParameter<Parameters>(arguments)...));
 }
 
-/// One of the routines for float, double and their complex types, which come in that order.
+/// One of the routines or codes for float, double and their complex types, which come in that order.
 template <Decomposable T, class... Routines>
 auto routineFor(Routines... routines) {
   return std::get<(Complex<T> ? 2 : 0) + (std::is_same_v<RealOf<T>, double> ? 1 : 0)>(std::tuple(routines...));

@@ -4,6 +4,7 @@
 #include "../../functor/complex_math.h"
 #include "../indexing/grid.h"
 #include "cusolver.h"
+#include "reflectors.h"
 
 #if WEFT_HAS_CUDA && defined(WEFT_USE_CUSOLVER)
 #define WEFT_ROUTINE(library, real, complex) \
@@ -21,25 +22,20 @@ struct AddressOfMatrix {
   Matrices<T> matrices;
 };
 
-/// A column of Q from the reflectors of a QR decomposition. The libraries have no batched routine for it.
+/// Adds to the diagonal of matrices whose elements are below 1, and clears those whose squares could underflow.
 template <class T>
-struct ReflectColumn {
-  __device__ void operator()(Index, Index column, Index matrix) const {
-    T* __restrict__ x = &q(0, column, matrix);
-    for (Index i = 0; i < q.rows; ++i) x[i] = convert<T>(i == column ? 1 : 0);
-    for (Index j = column; j >= 0; --j) {
-      const T* __restrict__ v = &reflectors(0, j, matrix);
-      T overlap = x[j];
-      for (Index i = j + 1; i < q.rows; ++i) overlap = math::multiplyAdd(conjugateOf(v[i]), x[i], overlap);
-      overlap = math::multiply(overlap, factors[j + matrix * q.columns]);
-      x[j] = math::subtract(x[j], overlap);
-      for (Index i = j + 1; i < q.rows; ++i) x[i] = math::subtract(x[i], math::multiply(v[i], overlap));
-    }
+struct ShiftDiagonal {
+  __device__ void operator()(Index i, Index j, Index k) const {
+    constexpr RealOf<T> kEpsilon = std::numeric_limits<RealOf<T>>::epsilon();
+    T& element = a(i, j, k);
+    if (i == j) element = math::add(element, convert<T>(shift));
+    if (i != j &&
+        convert<RealOf<T>>(math::multiply(element, conjugateOf(element))) < kEpsilon * kEpsilon * kEpsilon * kEpsilon)
+      element = zero<T>();
   }
-  void listAddresses(AddressList& list) { list.add(reflectors, factors, q); }
-  Matrices<T> reflectors;
-  const T* factors;
-  Matrices<T> q;
+  void listAddresses(AddressList& list) { list.add(a); }
+  Matrices<T> a;
+  RealOf<T> shift;
 };
 
 /// `linalg/call.h` says what each one does. The matrices lie in tensors, and not among the program's temporaries.
@@ -137,15 +133,8 @@ class Solvers {
     const Index n = q.columns;
     T* factors = temporary<T>(n * a.count);
     if (isBatched(a)) {
-      appendBatches(
-          "qr", a,
-          [=](SolverHandles& handles, Index first, Index count, T** matrices, T** ownFactors, T*) {
-            int badArgument = 0;
-            callRoutine(WEFT_BLAS(geqrfBatched), handles.blas(), m, a.columns, matrices + first, m, ownFactors + first,
-                        &badArgument, count);
-          },
-          addressesOf(a), addressesOf({factors, n, 1, a.count}), factors);
-      return forEach(gpu_, "reflect", {1, n, a.count}, ReflectColumn<T>{a, factors, q});
+      return reflectToUpper(Reflectors<T>{a, factors}, q,
+                            [this](const Grid& grid, const auto& body) { forEach(gpu_, "qr", grid, body); });
     }
     const int size =
         std::max(workSize(WEFT_SOLVER(geqrf_bufferSize), m, a.columns, a.data, m),
@@ -177,6 +166,10 @@ class Solvers {
           },
           temporary<T>(size));
     }
+    // What is left of a matrix of low rank shrinks at each step of cuSOLVER's reduction, until squares underflow and
+    // the vectors are no longer orthogonal. A shift of the order of the rounding errors puts a floor under it.
+    constexpr R kShift = 32 * std::numeric_limits<R>::epsilon();
+    forEach(gpu_, "shift", a.grid(), ShiftDiagonal<T>{a, kShift});
     const int size =
         workSize(WEFT_ROUTINE(cusolverDn, syevd_bufferSize, heevd_bufferSize), kVectors, kLower, n, a.data, n, values);
     appendEach(
@@ -186,6 +179,8 @@ class Solvers {
                       values + k * n, work, size, status + k);
         },
         temporary<T>(size));
+    const Matrices<R> shifted{values, 1, 1, n * a.count};
+    forEach(gpu_, "shift", shifted.grid(), ShiftDiagonal<R>{shifted, -kShift});
   }
 
   void svd(const Matrices<T>& a, const Matrices<T>& u, R* values, const Matrices<T>& v, int* status) const {
@@ -205,20 +200,58 @@ class Solvers {
           },
           temporary<T>(size));
     }
-    const int size = workSizeBefore(WEFT_SOLVER(gesvdj_bufferSize),
-                                    std::tuple(kVectors, 1, n, n, a.data, n, values, u.data, n, v.data, n), settings);
+    const int jacobiSize =
+        workSizeBefore(WEFT_SOLVER(gesvdj_bufferSize),
+                       std::tuple(kVectors, 1, n, n, a.data, n, values, u.data, n, v.data, n), settings);
+    const auto byJacobi = [=](SolverHandles& handles, Index k, T* matrix, T* work) {
+      callRoutine(WEFT_SOLVER(gesvdj), handles.solver(), kVectors, 1, n, n, matrix, n, values + k * n, u.at(k), n,
+                  v.at(k), n, work, jacobiSize, status + k, settings);
+    };
+    if (n <= kLargestAccurateJacobi) {
+      return appendEach(
+          "svd", a, [=](SolverHandles& handles, Index k, T* work) { byJacobi(handles, k, a.at(k), work); },
+          temporary<T>(jacobiSize));
+    }
+
+    const int iterationSize = workSize(WEFT_SOLVER(gesvd_bufferSize), n, n);
+    const auto byQrIteration = [=](SolverHandles& handles, Index k, T* matrix, T* work) {
+      callRoutine(WEFT_SOLVER(gesvd), handles.solver(), 'S', 'S', n, n, matrix, n, values + k * n, u.at(k), n, a.at(k),
+                  n, work, iterationSize, nullptr, status + k);
+      alignas(sizeof(T)) const T weights[] = {1, 0};
+      callRoutine(WEFT_BLAS(geam), handles.blas(), CUBLAS_OP_C, CUBLAS_OP_N, n, n, &weights[0], a.at(k), n, &weights[1],
+                  v.at(k), n, v.at(k), n);
+    };
+    const auto withMatrix = [=](auto routine, SolverHandles& handles, Index k, auto... others) {
+      const cudaDataType type = routineFor<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
+      const cudaDataType realType = routineFor<T>(CUDA_R_32F, CUDA_R_64F, CUDA_R_32F, CUDA_R_64F);
+      callRoutine(routine, handles.solver(), handles.parameters(), kVectors, 1, n, n, type, a.at(k), n, realType,
+                  values + k * n, type, u.at(k), n, type, v.at(k), n, type, others...);
+    };
+    std::size_t polarBytes = 0;
+    std::size_t hostBytes = 0;
+    SolverHandles::with(gpu_, [&](SolverHandles& handles) {
+      withMatrix(cusolverDnXgesvdp_bufferSize, handles, 0, &polarBytes, &hostBytes);
+    });
+    // The polar method is the fastest and the most accurate, but it perturbs a matrix that is nearly singular. Such a
+    // one starts again, by Jacobi's method if the type has digits to spare.
+    const auto decompose = [=, stream = gpu_.stream().handle()](SolverHandles& handles, Index k, T* copy, T* work) {
+      checkCuda(cudaMemcpyAsync(copy, a.at(k), n * n * sizeof(T), cudaMemcpyDeviceToDevice, stream), "memcpy");
+      std::vector<char> hostWork(hostBytes);
+      double perturbation = 0;
+      withMatrix(cusolverDnXgesvdp, handles, k, work, polarBytes, hostWork.data(), hostBytes, status + k,
+                 &perturbation);
+      if (perturbation != 0)
+        std::is_same_v<R, double> ? byJacobi(handles, k, copy, work) : byQrIteration(handles, k, copy, work);
+    };
     appendEach(
-        "svd", a,
-        [=](SolverHandles& handles, Index k, T* work) {
-          callRoutine(WEFT_SOLVER(gesvdj), handles.solver(), kVectors, 1, n, n, a.at(k), n, values + k * n, u.at(k), n,
-                      v.at(k), n, work, size, status + k, settings);
-        },
-        temporary<T>(size));
+        "svd", a, decompose, temporary<T>(n * n),
+        temporary<T>(std::max<Index>({jacobiSize, iterationSize, static_cast<Index>(polarBytes / sizeof(T)) + 1})));
   }
 
  private:
-  static constexpr Index kLargestJacobiBatch = 32;  ///< cuSOLVER's limit
-  static constexpr Index kLongestBatch = 65535;     ///< a grid's limit along y and z
+  static constexpr Index kLargestJacobiBatch = 32;     ///< cuSOLVER's limit
+  static constexpr Index kLargestAccurateJacobi = 64;  ///< its errors are about the size times epsilon
+  static constexpr Index kLongestBatch = 65535;        ///< a grid's limit along y and z
 
   /// The batched routines give a matrix one block, so the larger it is, the more of them must share the GPU.
   static bool isBatched(const Matrices<T>& a) {
