@@ -44,7 +44,8 @@ void addRarer() {
   CASE("chip of a concatenation", T, 1, std::as_const(x.a).concatenate(std::as_const(x.b), 1).chip(x.n + 1, 1));
   CASE("one image patch", T, 3, x.image.extract_image_patches(3, 3).chip(5, 3));
   STATEMENT("extract_image_patches", T, 4, 1024, out = x.image.extract_image_patches(3, 3));
-  STATEMENT("extract_patches", T, 3, 1024, out = x.a.extract_patches(dims(2, 2)));
+  // With AVX2, Eigen gives wrong values for patches of 2 x 2 from columns of 4.
+  STATEMENT("extract_patches", T, 3, 1024, out = x.a.extract_patches(dims(3, 2)));
   SLOW_CASE("extract_volume_patches", T, 5,
             x.image.reshape(dims(1, 3, x.m, x.n / 3 + 2)).extract_volume_patches(2, 2, 2));
 }

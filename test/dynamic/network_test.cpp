@@ -86,6 +86,15 @@ TYPED_TEST(Networks, HundredsOfTensorsCountTheColouringsOfALadder) {
   EXPECT_EQ(stepsFor(5), stepsFor(5));
 }
 
+TYPED_TEST(Networks, PartialResultsOfHalvesStayWide) {
+  const auto filledWith = [this](double value) {
+    return this->template dynamic<weft::half>({{4}, std::vector(4, value)});
+  };
+  const std::vector operands{filledWith(1024), filledWith(1024), filledWith(0x1p-14), filledWith(0x1p-14)};
+  EXPECT_TRUE(matches(this->valuesIn(weft::einsum(this->device(), operands, {{0}, {0}, {1}, {1}}, {})),
+                      {{}, std::vector{0x1p-4}}));
+}
+
 TYPED_TEST(Networks, BadLabelsAndOrdersAreNamed) {
   const std::vector operands{this->template dynamic<double>(this->random.integers({2, 3})),
                              this->template dynamic<double>(this->random.integers({3, 4}))};

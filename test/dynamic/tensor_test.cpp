@@ -1,5 +1,9 @@
 #include <numeric>
 
+#if __has_include(<dlpack/dlpack.h>)
+#include <dlpack/dlpack.h>
+#endif
+
 #include "support.h"
 
 namespace {
@@ -128,6 +132,26 @@ TYPED_TEST(DynamicRank, TensorsHaveValuesAndExpressionsOutliveThem) {
   x = x.shuffle({1, 0});
   EXPECT_TRUE(matches(this->valuesIn(x), square.shuffle({1, 0})));
   EXPECT_EQ(x.chip(2, 0).chip(3, 0).item(), square({3, 2}).real());
+}
+
+TYPED_TEST(DynamicRank, TheyArePrintedSavedAndLent) {
+  const Naive values({2, 3}, {1, 2, 3, 4, 5, 6});
+  auto x = this->dynamic(values);
+  EXPECT_EQ(testing::PrintToString(x), "1 2 3\n4 5 6");
+  const std::string path = testing::TempDir() + std::to_string(std::random_device()()) + ".npy";
+  weft::saveNpy(path, x);
+  EXPECT_TRUE(
+      matches(this->valuesIn(weft::toDevice(this->device(), weft::loadNpy<float, weft::Dynamic>(path))), values));
+  std::remove(path.c_str());
+#if defined(DLPACK_MAJOR_VERSION)
+#if defined(__CUDACC__)
+  auto lent = weft::fromDLPack<float, weft::Dynamic>(this->device(), weft::toDLPack(x));
+#else
+  auto lent = weft::fromDLPack<float, weft::Dynamic>(weft::toDLPack(x));
+#endif
+  lent.chip(1, 1) *= 10;
+  EXPECT_TRUE(matches(this->valuesIn(x), {{2, 3}, {1, 20, 3, 4, 50, 6}}));
+#endif
 }
 
 TYPED_TEST(DynamicRank, ARankThatDoesNotFitIsAShapeError) {

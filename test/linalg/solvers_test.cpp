@@ -128,6 +128,15 @@ TYPED_TEST(Solvers, TheyTakeExpressionsVectorsAndMixedTypes) {
   }));
 }
 
+TYPED_TEST(Solvers, WithoutADeviceTheyRunWhereTheTensorIsAndErrorsReachItsReader) {
+  using T = std::conditional_t<std::is_same_v<TypeParam, weft::ThreadPoolDevice>, std::complex<double>, float>;
+  auto a = weft::evaluate(this->device(), this->template matrices<T>({{1, 2, 2}, {2, 0, 0, 4}}));
+  EXPECT_TRUE(matches(this->valueOf(linalg::inv(a)), {{1, 2, 2}, {0.5, 0, 0, 0.25}}));
+  a.setZero();
+  EXPECT_TRUE(fails<weft::LinalgError>("at position [0] is singular",
+                                       [&] { weft::toHost(this->device(), linalg::inv(a) * 2); }));
+}
+
 TYPED_TEST(Solvers, ARecordingSolvesWithTheValuesOfEachRun) {
   using T = std::conditional_t<std::is_same_v<TypeParam, weft::DefaultDevice>, float, double>;
   const auto& device = this->device();

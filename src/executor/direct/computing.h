@@ -272,7 +272,8 @@ struct Computing<ContractionNode<Indices, Factors...>> {
     WEFT_HOT bool tryNested([[maybe_unused]] Direct& direct, [[maybe_unused]] W* sums) const {
       constexpr int kCount = Indices::kCount;
       constexpr int kMostLoops = 3;  // More would seldom be so short.
-      if constexpr (kCount > 0 && kCount <= kMostLoops) {
+      // A single complex product costs as much as a packet of them.
+      if constexpr (kCount > 0 && kCount <= kMostLoops && !Complex<W>) {
         if (product(extents) > cpu::kMostNestedValues) return false;
         Strided<kCount> operands[3]{};
         for (int side = 0; side < 2; ++side) {
