@@ -45,7 +45,6 @@ function(weft_add_targets include_folder)
     weft_add_optional(nccl weft::found_nccl WEFT_USE_NCCL)
   endif()
 
-  # For MKL, name its folder include/fftw, and its library mkl_rt twice.
   find_path(WEFT_FFTW_INCLUDE fftw3.h)
   find_library(WEFT_FFTW_LIBRARY fftw3)
   find_library(WEFT_FFTW_FLOAT_LIBRARY fftw3f)

@@ -177,7 +177,7 @@ add_subdirectory(distributed)
 # The manual's examples, and a program that its rename has ported.
 add_executable(extract docs/extract.cpp)
 target_link_libraries(extract PRIVATE weft_development)
-foreach(page reference operations interop)
+foreach(page reference operations interop linalg dynamic)
   add_custom_command(OUTPUT ${page}_test.cpp COMMAND extract ${PROJECT_SOURCE_DIR}/docs/${page}.md ${page}_test.cpp
                      DEPENDS extract ${PROJECT_SOURCE_DIR}/docs/${page}.md)
 endforeach()
@@ -192,7 +192,8 @@ configure_file(docs/leftovers.txt leftovers.txt COPYONLY)
 add_test(NAME docs.PortingNamesWhatItLeaves COMMAND ${PROJECT_SOURCE_DIR}/scripts/port leftovers.txt)
 set_tests_properties(docs.PortingNamesWhatItLeaves PROPERTIES PASS_REGULAR_EXPRESSION
   "^leftovers.txt:2: [^\n]*namespace Eigen[^\n]*\nleftovers.txt:3: [^\n]*write auto[^\n]*\nleftovers.txt:7: a map of const[^\n]*\n$")
-weft_add_tests(docs_tests docs reference_test.cpp operations_test.cpp interop_test.cpp ${ported})
+weft_add_tests(docs_tests docs reference_test.cpp operations_test.cpp interop_test.cpp linalg_test.cpp dynamic_test.cpp ${ported})
+target_link_libraries(docs_tests PRIVATE weft::linalg)
 set_target_properties(docs_tests PROPERTIES UNITY_BUILD ON)
 set_property(SOURCE ${ported} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -214,7 +215,7 @@ add_test(NAME cpu.MistakesFailWithOneSentence
           -DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/compile/mistakes.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/compile/ExpectErrors.cmake)
 
 add_test(NAME cpu.NoMacroStaysDefined COMMAND_EXPAND_LISTS
-  COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -x c++ -E -dM "${eigen_flags}" ${PROJECT_SOURCE_DIR}/Tensor)
+  COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -x c++ -E -dM "${eigen_flags}" ${PROJECT_SOURCE_DIR}/Linalg)
 set_tests_properties(cpu.NoMacroStaysDefined PROPERTIES FAIL_REGULAR_EXPRESSION "#define WEFT")
 
 weft_add_header_only_tests(bench_tests cpu bench/problem_test.cpp ${PROJECT_SOURCE_DIR}/bench/contraction/problem.cpp)

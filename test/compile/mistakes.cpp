@@ -18,6 +18,8 @@ void mistakes(weft::Tensor<float, 2>& matrix, const weft::Tensor<float, 3>& cube
   cube.chip(0, 0).device(weft::DefaultDevice()) = matrix;
   // weft: the destination's scalar type cannot hold the expression's
   matrix = doubles;
+  // weft: rfft needs real numbers
+  weft::rfft(weft::polar(1, matrix), 0);
   // weft: the indices of an einsum must be letters
   weft::einsum<"i1">(matrix);
   // weft: an einsum needs one term for each operand

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include <weft/Tensor>
+#include <weft/Linalg>
 
 namespace test {
 
@@ -13,6 +13,8 @@ std::string textOf(const Value& value) {
   out.precision(3);
   if constexpr (weft::TensorLike<Value>) {
     out << value.format(weft::TensorIOFormat::Numpy());
+  } else if constexpr (weft::DynamicLike<Value>) {
+    return value.rank() == 1 ? textOf(value.template as<1>()) : textOf(value.template as<2>());
   } else {
     out << value;
   }
