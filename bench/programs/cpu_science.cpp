@@ -29,7 +29,7 @@ void transform(void* in, void* out, bool isReal, bool isDouble, const int* exten
 
 /// `ends` has the two tensors of each edge, whose number is its label. Writes the two places of each step.
 void findOrder(int tensors, int edges, const int* ends, const int* extents, int* steps) {
-  std::vector<weft::Labels> labels(tensors);
+  std::vector<weft::EinsumLabels> labels(tensors);
   std::vector<std::vector<weft::Index>> shapes(tensors);
   for (int end = 0; end < 2 * edges; ++end) {
     labels[ends[end]].push_back(end / 2);

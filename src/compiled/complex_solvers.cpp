@@ -1,5 +1,6 @@
 // What weft::linalg holds for complex matrices.
+#define WEFT_COMPILING_SOLVERS
 #include "../cpu/linalg/eigen_solvers.h"
 
-template struct weft::detail::cpu::EigenSolvers<std::complex<float>>;
-template struct weft::detail::cpu::EigenSolvers<std::complex<double>>;
+template struct weft::detail::EigenSolvers<std::complex<float>>;
+template struct weft::detail::EigenSolvers<std::complex<double>>;

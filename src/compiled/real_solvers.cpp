@@ -1,5 +1,6 @@
 // What weft::linalg holds for real matrices.
+#define WEFT_COMPILING_SOLVERS
 #include "../cpu/linalg/eigen_solvers.h"
 
-template struct weft::detail::cpu::EigenSolvers<float>;
-template struct weft::detail::cpu::EigenSolvers<double>;
+template struct weft::detail::EigenSolvers<float>;
+template struct weft::detail::EigenSolvers<double>;

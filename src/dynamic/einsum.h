@@ -130,7 +130,7 @@ class NetworkRun {
   }
 
   /// A product that keeps the order of its factors' axes is written in long runs.
-  static IndexVector inOrderOfFactors(Labels wanted, const IndexVector& given) {
+  static IndexVector inOrderOfFactors(EinsumLabels wanted, const IndexVector& given) {
     IndexVector labels;
     for (const Index label : given) {
       if (std::erase(wanted, label) != 0) labels.push_back(label);
@@ -179,13 +179,13 @@ auto einsum(const std::vector<X>& operands, const EinsumOrder& order) {
 
 /// Sums the product of the operands over the labels that `output` lacks.
 template <AnyDevice Device, DynamicLike X>
-auto einsum(const Device& device, const std::vector<X>& operands, std::vector<Labels> labels, Labels output,
+auto einsum(const Device& device, const std::vector<X>& operands, std::vector<EinsumLabels> labels, EinsumLabels output,
             const EinsumOptions& options = {}) {
   return weft::einsum(device, operands, weft::einsumOrder(operands, std::move(labels), std::move(output), options));
 }
 
 template <DynamicLike X>
-auto einsum(const std::vector<X>& operands, std::vector<Labels> labels, Labels output,
+auto einsum(const std::vector<X>& operands, std::vector<EinsumLabels> labels, EinsumLabels output,
             const EinsumOptions& options = {}) {
   return weft::einsum(detail::homeOf(operands), operands, std::move(labels), std::move(output), options);
 }

@@ -7,7 +7,7 @@
 namespace weft {
 
 /// A label for each axis. Any integers will do.
-using Labels = std::vector<int>;
+using EinsumLabels = std::vector<int>;
 
 struct EinsumOptions {
   /// In bytes, for the partial results that exist at one time. An order that needs more is run in slices.
@@ -17,6 +17,13 @@ struct EinsumOptions {
   std::optional<int> trials = std::nullopt;
 };
 
+class EinsumOrder;
+
+/// Finds an order for tensors like these. Up to 12 it tries every one, and beyond that it is a seeded random search.
+template <DynamicLike X>
+EinsumOrder einsumOrder(const std::vector<X>& operands, std::vector<EinsumLabels> labels, EinsumLabels output,
+                        const EinsumOptions& options = {});
+
 /// How to run an einsum of tensors with certain labels and extents. `einsumOrder` makes one.
 class EinsumOrder {
  public:
@@ -24,7 +31,7 @@ class EinsumOrder {
   struct Step {
     int first;
     int second;
-    Labels labels;
+    EinsumLabels labels;
   };
 
   /// The whole einsum runs once for each piece of this width along the label.
@@ -34,8 +41,25 @@ class EinsumOrder {
     Index extent;
   };
 
-  WEFT_HOST_LIBRARY EinsumOrder(std::vector<std::vector<Index>> extents, std::vector<Labels> labels, Labels output,
-                                Index elementSize, const EinsumOptions& options)
+  const std::vector<Step>& steps() const { return steps_; }
+  const std::vector<Slice>& slices() const { return slices_; }
+  /// Two for each term of each product, in all slices.
+  double flops() const { return flops_; }
+  double peakBytes() const { return peakBytes_; }
+
+  const std::vector<std::vector<Index>>& operandExtents() const { return extents_; }
+  const std::vector<EinsumLabels>& operandLabels() const { return labels_; }
+  /// What is left of an operand's labels once its diagonals are taken, and those that it alone has are summed.
+  const std::vector<EinsumLabels>& sharedLabels() const { return shared_; }
+  const EinsumLabels& output() const { return output_; }
+  const std::vector<Index>& resultExtents() const { return resultExtents_; }
+
+ private:
+  template <DynamicLike X>
+  friend EinsumOrder einsumOrder(const std::vector<X>&, std::vector<EinsumLabels>, EinsumLabels, const EinsumOptions&);
+
+  WEFT_HOST_LIBRARY EinsumOrder(std::vector<std::vector<Index>> extents, std::vector<EinsumLabels> labels,
+                                EinsumLabels output, Index elementSize, const EinsumOptions& options)
       : extents_(std::move(extents)), labels_(std::move(labels)), output_(std::move(output)) {
     if (extents_.empty()) detail::fail("einsum: there are no operands");
     if (extents_.size() != labels_.size())
@@ -46,7 +70,7 @@ class EinsumOrder {
     for (std::size_t i = 0; i < labels_.size(); ++i) known.add(detail::RuntimeIndices(labels_[i]).values, extents_[i]);
     resultExtents_ = known.ofResult(detail::RuntimeIndices(output_).values);
 
-    Labels names;
+    EinsumLabels names;
     detail::Network network = networkOf(known, names);
     const auto steps = detail::searchOrder(network, options.seed, options.trials);
     if (options.memoryLimit) {
@@ -64,11 +88,11 @@ class EinsumOrder {
     flops_ = 2 * cost.terms;
     for (const Slice& slice : slices_) flops_ *= static_cast<double>(detail::ceilDiv(slice.extent, slice.width));
 
-    const auto named = [&names](Labels numbers) {
+    const auto named = [&names](EinsumLabels numbers) {
       for (int& label : numbers) label = names[label];
       return numbers;
     };
-    for (const Labels& numbers : network.tensors) shared_.push_back(named(numbers));
+    for (const EinsumLabels& numbers : network.tensors) shared_.push_back(named(numbers));
     detail::Contracting state(network);
     for (const detail::NetworkStep& step : steps) {
       state.take(step);
@@ -76,29 +100,15 @@ class EinsumOrder {
     }
   }
 
-  const std::vector<Step>& steps() const { return steps_; }
-  const std::vector<Slice>& slices() const { return slices_; }
-  /// Two for each term of each product, in all slices.
-  double flops() const { return flops_; }
-  double peakBytes() const { return peakBytes_; }
-
-  const std::vector<std::vector<Index>>& operandExtents() const { return extents_; }
-  const std::vector<Labels>& operandLabels() const { return labels_; }
-  /// What is left of an operand's labels once its diagonals are taken, and those that it alone has are summed.
-  const std::vector<Labels>& sharedLabels() const { return shared_; }
-  const Labels& output() const { return output_; }
-  const std::vector<Index>& resultExtents() const { return resultExtents_; }
-
- private:
   /// Leaves out the labels of extent 1. `names` gets the label of each number.
-  detail::Network networkOf(const detail::LabelExtents& known, Labels& names) const {
+  detail::Network networkOf(const detail::LabelExtents& known, EinsumLabels& names) const {
     std::map<int, std::vector<int>> holders;
     for (int tensor = 0; tensor < std::ssize(labels_); ++tensor) {
       for (const int label : labels_[tensor]) {
         if (holders[label].empty() || holders[label].back() != tensor) holders[label].push_back(tensor);
       }
     }
-    detail::Network network{std::vector<Labels>(labels_.size()), {}, {}};
+    detail::Network network{std::vector<EinsumLabels>(labels_.size()), {}, {}};
     for (const auto& [label, tensors] : holders) {
       const Index extent = known.of(std::array{Index{label}})[0];
       const bool isOutput = std::count(output_.begin(), output_.end(), label) != 0;
@@ -113,20 +123,19 @@ class EinsumOrder {
   }
 
   std::vector<std::vector<Index>> extents_;
-  std::vector<Labels> labels_;
-  Labels output_;
+  std::vector<EinsumLabels> labels_;
+  EinsumLabels output_;
   std::vector<Index> resultExtents_;
-  std::vector<Labels> shared_;
+  std::vector<EinsumLabels> shared_;
   std::vector<Step> steps_;
   std::vector<Slice> slices_;
   double flops_ = 0;
   double peakBytes_ = 0;
 };
 
-/// Finds an order for tensors like these. Up to 12 it tries every one, and beyond that it is a seeded random search.
 template <DynamicLike X>
-EinsumOrder einsumOrder(const std::vector<X>& operands, std::vector<Labels> labels, Labels output,
-                        const EinsumOptions& options = {}) {
+EinsumOrder einsumOrder(const std::vector<X>& operands, std::vector<EinsumLabels> labels, EinsumLabels output,
+                        const EinsumOptions& options) {
   std::vector<std::vector<Index>> extents(operands.size());
   std::transform(operands.begin(), operands.end(), extents.begin(),
                  [](const X& operand) { return operand.dimensions(); });

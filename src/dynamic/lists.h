@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "../core/arguments.h"
+#include "../expr/operand.h"
 
 namespace weft::detail {
 
@@ -14,8 +14,13 @@ struct RuntimeIndices {
   RuntimeIndices() = default;
   RuntimeIndices(std::initializer_list<BracedIndex> given) : values(given.begin(), given.end()) {}
   template <IndexArray A>
-    requires requires(const A& array) { array.size(); }
-  RuntimeIndices(const A& array) : values(array.size()) {
+    requires(!TensorLike<A>)
+  RuntimeIndices(const A& array) {
+    if constexpr (staticLength<A>() == Dynamic) {
+      values.resize(array.size());
+    } else {
+      values.resize(staticLength<A>());
+    }
     for (int i = 0; i < std::ssize(values); ++i) values[i] = indexOf(entryOf(array, i));
   }
 

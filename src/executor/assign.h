@@ -63,7 +63,7 @@ struct Assigner<DefaultDevice> {
   EIGEN_DEVICE_FUNC WEFT_INLINE static void store([[maybe_unused]] const DefaultDevice& device,
                                                   const Destination& destination, const Source& source) {
 #if defined(__CUDA_ARCH__)
-    if constexpr (Source::kHasAt) {
+    if constexpr (Source::kHasAt && Destination::kHasAt) {
       storeInKernel(destination, source);
     } else {
       fail<Error>(

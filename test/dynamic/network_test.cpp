@@ -4,7 +4,7 @@
 
 namespace {
 using namespace test;
-using weft::Labels;
+using Labels = weft::EinsumLabels;
 
 WEFT_DYNAMIC_SUITE(Networks);
 

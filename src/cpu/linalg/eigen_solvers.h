@@ -4,11 +4,20 @@
 #include "../../core/eigen_adapter.h"
 #include "../../core/matrices.h"
 
-// The functions are slow to compile, so a file that can take them from weft::linalg only declares them.
-#if defined(WEFT_COMPILED_LINALG) && WEFT_HAS_LIBRARY && !WEFT_HAS_CUDA && !defined(EIGEN_USE_LAPACKE)
+// The functions are slow to compile, so a file that can take them from weft::linalg only declares them. A CUDA file
+// always can, as its own would not be vectorised.
+#if defined(WEFT_COMPILED_LINALG) && (WEFT_HAS_LIBRARY || WEFT_HAS_CUDA) && !defined(EIGEN_USE_LAPACKE)
 #define WEFT_DEFINES_SOLVERS 0
 #else
 #define WEFT_DEFINES_SOLVERS 1
+#endif
+#if defined(WEFT_COMPILING_SOLVERS) || !WEFT_DEFINES_SOLVERS
+#define WEFT_SOLVERS_ABI abi_library
+#else
+#define WEFT_SOLVERS_ABI WEFT_ABI
+#endif
+
+#if WEFT_DEFINES_SOLVERS
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 #include <Eigen/LU>
@@ -19,8 +28,7 @@
 #endif
 
 namespace weft::detail {
-inline namespace WEFT_ABI {
-namespace cpu {
+inline namespace WEFT_SOLVERS_ABI {
 
 /// `linalg/call.h` says what each one does.
 template <Decomposable T>
@@ -151,7 +159,7 @@ void EigenSolvers<T>::svd(const Matrices<T>& a, const Matrices<T>& u, R* values,
   }
 #else
   eigen::UpperBidiagonalization<DenseMatrix<T>> reduction(size, size);
-  BidiagonalSvd<R> solver;
+  cpu::BidiagonalSvd<R> solver;
   for (Index k = first; k < last; ++k) {
     matrix = matrixAt(a, k);
     auto band = reduction.compute(matrix).bidiagonal();
@@ -170,8 +178,8 @@ void EigenSolvers<T>::svd(const Matrices<T>& a, const Matrices<T>& u, R* values,
 }
 #endif
 
-}  // namespace cpu
-}  // namespace WEFT_ABI
+}  // namespace WEFT_SOLVERS_ABI
 }  // namespace weft::detail
 
 #undef WEFT_DEFINES_SOLVERS
+#undef WEFT_SOLVERS_ABI
