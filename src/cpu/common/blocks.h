@@ -169,6 +169,21 @@ struct Region<Count, ByPackets, Apply<T, F, Args...>, Reach::ByArguments> {
   Pack<Region<Count, ByPackets, Args>...> args;
 };
 
+/// GCC does not vectorise loads that skip every second number, but it does those of whole words that are then halved.
+template <int Count, class F, int Slot>
+  requires(kIsOneOf<F, Real, Imag> && std::endian::native == std::endian::little)
+struct Region<Count, false, Apply<float, F, Load<std::complex<float>, Slot>>, Reach::ByArguments> {
+  template <class Held, int Operands>
+  WEFT_HOT void prepare(Held&, const Row<Operands>&, Index) {}
+
+  template <class Held, int Operands>
+  WEFT_HOT float at(Held&, const Row<Operands>& row, Index first, int lane) const {
+    std::uint64_t parts = 0;
+    std::memcpy(&parts, elementAt<true, const std::complex<float>, Slot>(row, first + lane), sizeof(parts));
+    return std::bit_cast<float>(static_cast<std::uint32_t>(parts >> (kIsOneOf<F, Real> ? 0 : 32)));
+  }
+};
+
 template <int Count, class Tree, int Operands>
 WEFT_HOT void storeBlock(Tree& tree, const Row<Operands>& row, Index first, typename Tree::Scalar* out) {
   using T = typename Tree::Scalar;

@@ -376,15 +376,25 @@ struct Lowered {
   Extents<N::kRank> extents;
 };
 
+/// A chip or a slice of a computed node, which can compute just that.
+template <class N>
+concept BoxOfComputed = N::kKind == NodeKind::View && N::View::kShowsABox && ChildOf<N>::kKind == NodeKind::Computed &&
+                        gainsByCropping<ChildOf<N>>();
+
 /// Stores all of a node. `mayAlias`: it may read the target.
 template <int Layout, class Context, Node N>
 WEFT_HOT void store(Context& direct, const Strided<N::kRank>& target, const Extents<N::kRank>& extents, const N& node,
                     bool mayAlias = false) {
   using T = typename N::Scalar;
-  if constexpr (N::kKind == NodeKind::Computed) {
+  if constexpr (N::kKind == NodeKind::Computed || BoxOfComputed<N>) {
     const bool isInPlace = !mayAlias && isDense<N::kLayout>(target, extents, sizeof(T));
     T* out = isInPlace ? pointerAt<T>(target.address) : direct.template take<T>(product(extents));
-    compute(direct, out, node, Whole{}, extents);
+    if constexpr (BoxOfComputed<N>) {
+      const auto box = reachOf(direct, node.view, Box<N::kRank>{{}, extents}, node.childExtents());
+      compute(direct, out, node.first(), box, box.extents);
+    } else {
+      compute(direct, out, node, Whole{}, extents);
+    }
     if (!isInPlace) {
       direct.template copy<Layout, N::kRank>(cpu::kSlotUses<Load<T, 1>>.of[0], extents, target,
                                              denseAt<N::kLayout>(addressOf(out), extents, sizeof(T)));

@@ -45,7 +45,7 @@ inline constexpr bool kMayRun =
 /// first.
 template <Node N>
 constexpr bool mayDeclineLate() {
-  if constexpr (kIsEval<N>) {
+  if constexpr (kIsEval<N> || BoxOfComputed<N>) {
     return mayDeclineLate<ChildOf<N>>();
   } else if constexpr (JoinsParts<N> || SharesNode<N>) {
     return true;

@@ -24,6 +24,7 @@ struct ViewTraits {
   static constexpr bool kSwapsLayout = false;
   static constexpr bool kKeepsOrder = false;  ///< of the elements in its layout
   static constexpr bool kIsAffine = false;    ///< `source` is linear, but for an offset
+  static constexpr bool kShowsABox = false;   ///< its elements are those of a box of its child, in their order
   static constexpr bool kCrops = false;       ///< it may show only a small part of its child
 };
 

@@ -10,6 +10,7 @@ struct Chip : ViewTraits<(InRank > 0 ? InRank - 1 : 0)> {
   using Chip::ViewTraits::kRank;
   static constexpr bool kCrops = true;
   static constexpr bool kIsAffine = true;
+  static constexpr bool kShowsABox = true;
 
   EIGEN_DEVICE_FUNC Chip(Index givenOffset, Index givenAxis) : offset(givenOffset), axis(givenAxis) {}
 

@@ -18,6 +18,7 @@ template <int Rank, class Ranges>
 struct RangeView : ViewTraits<Rank> {
   static constexpr bool kCrops = true;
   static constexpr bool kIsAffine = true;
+  static constexpr bool kShowsABox = requires(Ranges slice) { slice.sizes; };
 
   EIGEN_DEVICE_FUNC explicit RangeView(const Ranges& given) : ranges(given) {}
 
