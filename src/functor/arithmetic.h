@@ -176,10 +176,26 @@ EIGEN_DEVICE_FUNC T onBits(const T& a, const T& b, Operation operation) {
   }
 }
 
-WEFT_BINARY_FUNCTOR(BitAnd, "operator&", T, onBits(a, b, [](auto x, auto y) { return x & y; }))
-WEFT_BINARY_FUNCTOR(BitOr, "operator|", T, onBits(a, b, [](auto x, auto y) { return x | y; }))
-WEFT_BINARY_FUNCTOR(BitXor, "operator^", T, onBits(a, b, [](auto x, auto y) { return x ^ y; }))
 #undef WEFT_BINARY_FUNCTOR
+
+#define WEFT_BITWISE_FUNCTOR(Name, op, packetFunction)             \
+  template <class T>                                               \
+  struct Name {                                                    \
+    static constexpr const char* kName = "operator" #op;           \
+    static constexpr bool kIsExact = true;                         \
+    static constexpr bool kHasPacketOp = Integer<T>;               \
+    EIGEN_DEVICE_FUNC T operator()(const T& a, const T& b) const { \
+      return onBits(a, b, [](auto x, auto y) { return x op y; });  \
+    }                                                              \
+    template <class P>                                             \
+    P packetOp(const P& a, const P& b) const {                     \
+      return eigen::packetFunction(a, b);                          \
+    }                                                              \
+  };
+WEFT_BITWISE_FUNCTOR(BitAnd, &, pand)
+WEFT_BITWISE_FUNCTOR(BitOr, |, por)
+WEFT_BITWISE_FUNCTOR(BitXor, ^, pxor)
+#undef WEFT_BITWISE_FUNCTOR
 
 template <class T>
 struct BitNot {

@@ -89,7 +89,7 @@ template <class Tree>
 inline constexpr bool kJoinsLanes = false;
 template <class T, class F, class... Args>
 inline constexpr bool kJoinsLanes<Apply<T, F, Args...>> =
-    std::is_arithmetic_v<T> && kIsOneOf<F, Add, Subtract, Multiply, Negate, Square>;
+    std::is_arithmetic_v<T> && kIsOneOf<F, Add, Subtract, Multiply, Negate, Square, BitAnd, BitOr, BitXor>;
 
 template <class Tree>
 inline constexpr bool kRunsByPackets = kHasPackets<Tree> || (kTakesPackets<Tree> && !kJoinsLanes<Tree>);
