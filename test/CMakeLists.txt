@@ -223,7 +223,7 @@ weft_add_header_only_tests(bench_tests cpu bench/problem_test.cpp ${PROJECT_SOUR
 weft_add_header_only_tests(large_cpu_tests cpu executor/large_test.cpp)
 target_compile_options(large_cpu_tests PRIVATE -O2)
 
-# Not built by default: every header alone, and the contraction kernels for older GPUs.
+# Not built by default: every header alone, and the contraction kernels for other GPUs.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src/*.h)
 foreach(header IN LISTS headers)
   set(command ${CMAKE_CXX_COMPILER} -x c++ -fsyntax-only)
@@ -237,7 +237,7 @@ foreach(header IN LISTS headers)
 endforeach()
 add_custom_target(standalone DEPENDS ${checks})
 if(WEFT_HAS_NVCC)
-  add_library(older_gpus OBJECT EXCLUDE_FROM_ALL compile/older_gpus.cu)
-  target_link_libraries(older_gpus PRIVATE weft_development)
-  set_property(TARGET older_gpus PROPERTY CUDA_ARCHITECTURES 75-real 80-real)
+  add_library(other_gpus OBJECT EXCLUDE_FROM_ALL compile/other_gpus.cu)
+  target_link_libraries(other_gpus PRIVATE weft_development)
+  set_property(TARGET other_gpus PROPERTY CUDA_ARCHITECTURES 75-real 80-real 100-real 120-real)
 endif()

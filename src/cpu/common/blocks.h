@@ -117,12 +117,30 @@ struct Region {
   WEFT_HOT auto at(Held& tree, const Row<Operands>& row, Index first, int lane) const {
     if constexpr (ByPackets) {
       return packetAt(tree, row, first + lane);
-    } else if constexpr (kIsRead<Tree>) {
-      return laneAt(elementAt<true, const typename Tree::Scalar, slotOf<Tree>()>(row, first + lane));
     } else {
       return scalarAt<true>(tree, row, first + lane);
     }
   }
+};
+
+/// A loop by lanes reads a copy. GCC cannot tell that the operand lies apart from the loop's own buffer, so it would
+/// test that in each block at -O3, and not vectorise at -O2.
+template <int Count, class Tree>
+  requires kIsRead<Tree>
+struct Region<Count, false, Tree, Reach::Whole> {
+  using T = typename Tree::Scalar;
+
+  template <class Held, int Operands>
+  WEFT_HOT void prepare(Held&, const Row<Operands>& row, Index first) {
+    moveByPackets<sizeof(values)>(values.at, elementAt<true, const T, slotOf<Tree>()>(row, first));
+  }
+
+  template <class Held, int Operands>
+  WEFT_HOT T at(Held&, const Row<Operands>&, Index, int lane) const {
+    return laneAt(values.at + lane);
+  }
+
+  Lanes<T, Count> values;
 };
 
 template <int Count, bool ByPackets, class Tree>
@@ -174,14 +192,16 @@ template <int Count, class F, int Slot>
   requires(kIsOneOf<F, Real, Imag> && std::endian::native == std::endian::little)
 struct Region<Count, false, Apply<float, F, Load<std::complex<float>, Slot>>, Reach::ByArguments> {
   template <class Held, int Operands>
-  WEFT_HOT void prepare(Held&, const Row<Operands>&, Index) {}
+  WEFT_HOT void prepare(Held&, const Row<Operands>& row, Index first) {
+    moveByPackets<sizeof(words)>(words.at, elementAt<true, const std::complex<float>, Slot>(row, first));
+  }
 
   template <class Held, int Operands>
-  WEFT_HOT float at(Held&, const Row<Operands>& row, Index first, int lane) const {
-    std::uint64_t parts = 0;
-    std::memcpy(&parts, elementAt<true, const std::complex<float>, Slot>(row, first + lane), sizeof(parts));
-    return std::bit_cast<float>(static_cast<std::uint32_t>(parts >> (kIsOneOf<F, Real> ? 0 : 32)));
+  WEFT_HOT float at(Held&, const Row<Operands>&, Index, int lane) const {
+    return std::bit_cast<float>(static_cast<std::uint32_t>(words.at[lane] >> (kIsOneOf<F, Real> ? 0 : 32)));
   }
+
+  Lanes<std::uint64_t, Count> words;
 };
 
 template <int Count, class Tree, int Operands>

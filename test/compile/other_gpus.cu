@@ -1,4 +1,4 @@
-// Every kernel family, for the architectures that the tests are not built for.
+// Every kernel family, for the older and the newer architectures that the tests are not built for.
 #include <weft/Tensor>
 
 template <class T>
