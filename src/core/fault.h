@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 
 #include "shape.h"
 
@@ -136,10 +137,11 @@ class FaultReporter {
 
   EIGEN_DEVICE_FUNC WEFT_COLD void report(Fault::Kind kind, Index position, Index value = 0, Index limit = 0) const {
     sink_.report(position, [&](Fault& fault) {
-      // A copy in one piece would take so many registers that every kernel which might report would spill.
+      // A copy in one piece would take so many registers that every kernel which might report would spill. It stops
+      // before the position, which other threads read without the lock.
       using Word [[gnu::may_alias]] = Index;
       WEFT_NO_UNROLL
-      for (std::size_t i = 0; i < sizeof(Fault) / sizeof(Word); ++i)
+      for (std::size_t i = 0; i < offsetof(Fault, position) / sizeof(Word); ++i)
         reinterpret_cast<volatile Word*>(&fault)[i] = reinterpret_cast<const Word*>(&fault_)[i];
       fault.kind = kind;
       fault.value = value;

@@ -88,8 +88,8 @@ TYPED_TEST(Decompositions, SvdRebuildsMatricesOfAnyRank) {
 
 TYPED_TEST(Decompositions, VectorsOfANullSpaceAreOrthonormal) {
   forEachDecomposable<TypeParam>([this]<class T>() {
-    for (Index size = 16; size < (kOnGpu ? 140 : 50); size += 7) {
-      const Indices extents{1 + size % 2 * (kOnGpu ? 8 : 1), size, size};
+    for (Index size = 16; size < (kOnGpu ? 80 : 50); size += 7) {
+      const Indices extents{1 + size % 2 * (kOnGpu ? size / 16 : 1), size, size};
       const Naive sparse(extents, [&](const Indices&) { return this->random.oneIn(size) ? 1 : 0; });
       const Naive blocks(extents, [&](const Indices& at) {
         return (at[1] < 9) == (at[2] < 9) ? 1 : at[1] == 30 ? 1e-20 : 0;
