@@ -1,4 +1,5 @@
 // The order in which to multiply a network of many tensors, and the slices that keep it within some memory.
+// All of it is templates, so that files which do not search do not compile its containers.
 #pragma once
 
 #include <cmath>
@@ -10,8 +11,9 @@
 namespace weft::detail {
 
 /// Labels are numbered from 0. A tensor's are sorted and distinct, and each is the output's or another tensor's too.
+template <std::integral Label>
 struct Network {
-  using Labels = std::vector<int>;
+  using Labels = std::vector<Label>;
 
   std::vector<Labels> tensors;
   Labels output;
@@ -22,21 +24,22 @@ struct Network {
 using NetworkStep = std::pair<int, int>;
 
 /// A network on its way to one tensor.
+template <std::integral Label>
 class Contracting {
  public:
-  explicit Contracting(const Network& network)
+  explicit Contracting(const Network<Label>& network)
       : extents_(network.extents), tensors_(network.tensors), holders_(extents_.size()) {
-    for (const int label : network.output) ++holders_[label];
-    for (const Network::Labels& labels : tensors_) {
-      for (const int label : labels) ++holders_[label];
+    for (const Label label : network.output) ++holders_[label];
+    for (const std::vector<Label>& labels : tensors_) {
+      for (const Label label : labels) ++holders_[label];
     }
   }
 
-  const Network::Labels& labelsOf(int tensor) const { return tensors_[tensor]; }
+  const std::vector<Label>& labelsOf(int tensor) const { return tensors_[tensor]; }
 
   double sizeOf(int tensor) const {
     double size = 1;
-    for (const int label : tensors_[tensor]) size *= static_cast<double>(extents_[label]);
+    for (const Label label : tensors_[tensor]) size *= static_cast<double>(extents_[label]);
     return size;
   }
 
@@ -65,10 +68,10 @@ class Contracting {
   /// Calls `visit(label, how many of the two have it)`.
   template <class Visit>
   void forEachLabel(NetworkStep step, const Visit& visit) const {
-    const Network::Labels& a = tensors_[step.first];
-    const Network::Labels& b = tensors_[step.second];
+    const std::vector<Label>& a = tensors_[step.first];
+    const std::vector<Label>& b = tensors_[step.second];
     for (std::size_t i = 0, j = 0; i < a.size() || j < b.size();) {
-      const int label = j == b.size() || (i < a.size() && a[i] < b[j]) ? a[i] : b[j];
+      const Label label = j == b.size() || (i < a.size() && a[i] < b[j]) ? a[i] : b[j];
       const int inA = i < a.size() && a[i] == label ? 1 : 0;
       const int inB = j < b.size() && b[j] == label ? 1 : 0;
       visit(label, inA + inB);
@@ -78,16 +81,17 @@ class Contracting {
   }
 
   const std::vector<Index>& extents_;
-  std::vector<Network::Labels> tensors_;
+  std::vector<std::vector<Label>> tensors_;
   std::vector<int> holders_;  ///< of each label: tensors, and the output
-  Network::Labels kept_;
+  std::vector<Label> kept_;
 };
 
 /// Multiplies again and again the neighbours whose product is smallest beside them, with some noise in that choice.
+template <std::integral Label>
 class GreedyTrial {
  public:
   /// `reward` weighs the sizes of the factors against that of their product.
-  GreedyTrial(const Network& network, double reward, double temperature, std::uint64_t& randomState)
+  GreedyTrial(const Network<Label>& network, double reward, double temperature, std::uint64_t& randomState)
       : state_(network),
         versions_(network.tensors.size()),
         holders_(network.extents.size()),
@@ -104,7 +108,7 @@ class GreedyTrial {
   }
 
   /// False if it gave up, having reached `bound` terms.
-  WEFT_HOST_LIBRARY bool run(double bound) {
+  bool run(double bound) {
     const int count = static_cast<int>(versions_.size());
     for (int tensor = 0; tensor < count; ++tensor) meetNeighbours(tensor);
     while (!candidates_.empty()) {
@@ -151,7 +155,7 @@ class GreedyTrial {
     // A label that very many tensors have would make the pairs quadratic in number.
     constexpr std::size_t kMostMet = 16;
     met_.clear();
-    for (const int label : state_.labelsOf(tensor)) {
+    for (const Label label : state_.labelsOf(tensor)) {
       auto& holders = holders_[label];
       for (std::size_t place = holders.size(), found = 0; place-- > 0 && found < kMostMet;) {
         if (versions_[holders[place].first] != holders[place].second) {
@@ -177,7 +181,7 @@ class GreedyTrial {
 
   static constexpr double kHuge = 1e300;
 
-  Contracting state_;
+  Contracting<Label> state_;
   std::vector<int> versions_;                              ///< how many products each place has taken
   std::vector<std::vector<std::pair<int, int>>> holders_;  ///< of each label, with their versions when they came
   std::vector<Candidate> candidates_;
@@ -188,15 +192,15 @@ class GreedyTrial {
 };
 
 /// Without a number of trials, the search takes about as long as the best order so far would, within limits.
-WEFT_LIBRARY std::vector<NetworkStep> searchOrder(const Network& network, std::uint64_t seed,
-                                                  std::optional<int> trials) {
+template <std::integral Label>
+std::vector<NetworkStep> searchOrder(const Network<Label>& network, std::uint64_t seed, std::optional<int> trials) {
   std::vector<NetworkStep> best;
   const auto count = std::ssize(network.tensors);
   if (count < 2) return best;
   if (count <= ContractionOrder::kMostSearched && std::ssize(network.extents) <= kMaxRank) {
-    const auto setOf = [](const Network::Labels& labels) {
+    const auto setOf = [](const std::vector<Label>& labels) {
       AxisSet set = 0;
-      for (const int label : labels) set |= axisBit(label);
+      for (const Label label : labels) set |= axisBit(label);
       return set;
     };
     std::vector<AxisSet> factors(count);
@@ -212,8 +216,8 @@ WEFT_LIBRARY std::vector<NetworkStep> searchOrder(const Network& network, std::u
   double least = std::numeric_limits<double>::infinity();
   for (int trial = 0; trial < trials.value_or(kMostTrials); ++trial) {
     if (!trials && trial >= kFewestTrials && kTermsForATensor * static_cast<double>(trial * count) > least) break;
-    const double reward = trial == 0 ? 1 : std::exp2(6 * GreedyTrial::uniform(seed) - 2);
-    const double temperature = trial == 0 ? 0 : std::exp2(-8 * GreedyTrial::uniform(seed));
+    const double reward = trial == 0 ? 1 : std::exp2(6 * GreedyTrial<Label>::uniform(seed) - 2);
+    const double temperature = trial == 0 ? 0 : std::exp2(-8 * GreedyTrial<Label>::uniform(seed));
     GreedyTrial greedy(network, reward, temperature, seed);
     if (!greedy.run(least)) continue;
     least = greedy.terms;
@@ -229,7 +233,8 @@ struct OrderCost {
 };
 
 /// `keepsLast`: the last product is the result itself, and does not count as memory.
-WEFT_LIBRARY OrderCost costOf(const Network& network, Span<const NetworkStep> steps, bool keepsLast) {
+template <std::integral Label>
+OrderCost costOf(const Network<Label>& network, Span<const NetworkStep> steps, bool keepsLast) {
   Contracting state(network);
   std::vector<double> held(network.tensors.size());
   OrderCost cost;
@@ -245,8 +250,9 @@ WEFT_LIBRARY OrderCost costOf(const Network& network, Span<const NetworkStep> st
 }
 
 /// The extent of a slice along each label, such that the products of one slice fit. Nothing if none would.
-WEFT_LIBRARY std::optional<std::vector<Index>> sliceToFit(const Network& whole, Span<const NetworkStep> steps,
-                                                          double mostElements) {
+template <std::integral Label>
+std::optional<std::vector<Index>> sliceToFit(const Network<Label>& whole, Span<const NetworkStep> steps,
+                                             double mostElements) {
   if (costOf(whole, steps, true).peak <= mostElements) return whole.extents;
   Network slice = whole;
   for (OrderCost cost = costOf(slice, steps, false); cost.peak > mostElements; cost = costOf(slice, steps, false)) {

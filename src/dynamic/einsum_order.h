@@ -58,9 +58,12 @@ class EinsumOrder {
   template <DynamicLike X>
   friend EinsumOrder einsumOrder(const std::vector<X>&, std::vector<EinsumLabels>, EinsumLabels, const EinsumOptions&);
 
-  WEFT_HOST_LIBRARY EinsumOrder(std::vector<std::vector<Index>> extents, std::vector<EinsumLabels> labels,
-                                EinsumLabels output, Index elementSize, const EinsumOptions& options)
-      : extents_(std::move(extents)), labels_(std::move(labels)), output_(std::move(output)) {
+  template <DynamicLike X>
+  EinsumOrder(const std::vector<X>& operands, std::vector<EinsumLabels> labels, EinsumLabels output,
+              const EinsumOptions& options)
+      : labels_(std::move(labels)), output_(std::move(output)) {
+    constexpr std::size_t kElementSize = sizeof(detail::AccumulatorOf<typename X::Scalar>);
+    for (const X& operand : operands) extents_.push_back(operand.dimensions());
     if (extents_.empty()) detail::fail("einsum: there are no operands");
     if (extents_.size() != labels_.size())
       detail::fail("einsum: there are ", extents_.size(), " operands, but ", labels_.size(), " lists of labels");
@@ -71,11 +74,11 @@ class EinsumOrder {
     resultExtents_ = known.ofResult(detail::RuntimeIndices(output_).values);
 
     EinsumLabels names;
-    detail::Network network = networkOf(known, names);
+    auto network = networkOf(known, names);
     const auto steps = detail::searchOrder(network, options.seed, options.trials);
     if (options.memoryLimit) {
       const auto widths = detail::sliceToFit(
-          network, steps, static_cast<double>(*options.memoryLimit) / static_cast<double>(elementSize));
+          network, steps, static_cast<double>(*options.memoryLimit) / static_cast<double>(kElementSize));
       if (!widths) detail::fail<Error>("einsum: no slices of it fit in ", *options.memoryLimit, " bytes");
       for (std::size_t label = 0; label < names.size(); ++label) {
         if ((*widths)[label] != network.extents[label])
@@ -84,7 +87,7 @@ class EinsumOrder {
       network.extents = *widths;
     }
     const detail::OrderCost cost = detail::costOf(network, steps, slices_.empty());
-    peakBytes_ = cost.peak * static_cast<double>(elementSize);
+    peakBytes_ = cost.peak * static_cast<double>(kElementSize);
     flops_ = 2 * cost.terms;
     for (const Slice& slice : slices_) flops_ *= static_cast<double>(detail::ceilDiv(slice.extent, slice.width));
 
@@ -101,14 +104,15 @@ class EinsumOrder {
   }
 
   /// Leaves out the labels of extent 1. `names` gets the label of each number.
-  detail::Network networkOf(const detail::LabelExtents& known, EinsumLabels& names) const {
-    std::map<int, std::vector<int>> holders;
+  template <std::integral Label>
+  detail::Network<Label> networkOf(const detail::LabelExtents& known, std::vector<Label>& names) const {
+    std::map<Label, std::vector<int>> holders;
     for (int tensor = 0; tensor < std::ssize(labels_); ++tensor) {
       for (const int label : labels_[tensor]) {
         if (holders[label].empty() || holders[label].back() != tensor) holders[label].push_back(tensor);
       }
     }
-    detail::Network network{std::vector<EinsumLabels>(labels_.size()), {}, {}};
+    detail::Network<Label> network{std::vector<EinsumLabels>(labels_.size()), {}, {}};
     for (const auto& [label, tensors] : holders) {
       const Index extent = known.of(std::array{Index{label}})[0];
       const bool isOutput = std::count(output_.begin(), output_.end(), label) != 0;
@@ -136,11 +140,7 @@ class EinsumOrder {
 template <DynamicLike X>
 EinsumOrder einsumOrder(const std::vector<X>& operands, std::vector<EinsumLabels> labels, EinsumLabels output,
                         const EinsumOptions& options) {
-  std::vector<std::vector<Index>> extents(operands.size());
-  std::transform(operands.begin(), operands.end(), extents.begin(),
-                 [](const X& operand) { return operand.dimensions(); });
-  return {std::move(extents), std::move(labels), std::move(output), sizeof(detail::AccumulatorOf<typename X::Scalar>),
-          options};
+  return {operands, std::move(labels), std::move(output), options};
 }
 
 }  // namespace weft
