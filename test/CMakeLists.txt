@@ -158,7 +158,11 @@ weft_record_parts(records cpp)
 weft_bundle(bundled cpu_guarantees cpp ${guarantees})
 weft_add_tests(cpu_guarantee_tests cpu ${records} ${bundled})
 
-# The part of them that ThreadSanitizer has time for on every change.
+# The parts that the sanitizers have time for on every change: those that do their own address arithmetic, and threads.
+weft_bundle(bundled addresses cpp cpu/kernels_test.cpp executor/proportion_test.cpp cpu/packets_test.cpp
+            ops/transforms_test.cpp interop/npy_test.cpp device/thread_pool_test.cpp)
+add_executable(address_tests EXCLUDE_FROM_ALL ${bundled})
+target_link_libraries(address_tests PRIVATE test_support weft::compiled)
 add_executable(thread_tests EXCLUDE_FROM_ALL device/thread_pool_test.cpp cpu/kernels_test.cpp)
 target_link_libraries(thread_tests PRIVATE test_support)
 
