@@ -49,7 +49,6 @@ inline constexpr Index kPackedBytes = 16;
 
 /// Neighbouring elements that are loaded and stored as one.
 template <class T, int Lanes>
-// NOLINTNEXTLINE(bugprone-reserved-identifier): clang's own name in the implicit assignment
 struct alignas(Lanes > 1 ? sizeof(T) * Lanes : alignof(T)) Bundle {
   T lane[Lanes];
 };

@@ -14,7 +14,6 @@ struct BuiltInComplex;
 #if defined(__GLIBCXX__)
 // libstdc++ keeps its complex numbers in the built-in type, whose operators nvcc turns into calls of these functions.
 // It does not define them for the device, and removes a call that has no target.
-// NOLINTBEGIN(bugprone-reserved-identifier)
 #define WEFT_HELPER extern "C" inline __device__ __attribute__((used))
 #define WEFT_BUILT_IN_COMPLEX(R)                                                                             \
   template <>                                                                                                \
@@ -49,7 +48,6 @@ WEFT_HELPER __complex__ float __c99_cdouble_to_cfloat(__complex__ double z) {
 #undef WEFT_BUILT_IN_OPERATOR
 #undef WEFT_BUILT_IN_COMPLEX
 #undef WEFT_HELPER
-// NOLINTEND(bugprone-reserved-identifier)
 #endif
 
 // The standard's functions are for the host only. These overloads are more constrained, so they win, and they exist

@@ -7,7 +7,6 @@ namespace {
 thread_local int allocations = 0;
 }  // namespace
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
 extern "C" {
 void* __real_malloc(std::size_t bytes);
 void* __real__Znwm(std::size_t bytes);
@@ -21,7 +20,6 @@ void* __wrap__Znwm(std::size_t bytes) {
   return __real__Znwm(bytes);
 }
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 namespace {
 

@@ -9,7 +9,6 @@ thread_local weft::Index peakBytes = 0;
 thread_local weft::Index largestBlock = 0;
 }  // namespace
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
 extern "C" {
 void* __real_malloc(std::size_t bytes);
 void __real_free(void* block);
@@ -26,7 +25,6 @@ void __wrap_free(void* block) {
   __real_free(block);
 }
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 namespace {
 
