@@ -1,6 +1,8 @@
 // Eigen's decompositions, over some matrices of a batch. With EIGEN_USE_LAPACKE, Eigen has LAPACK do them.
 #pragma once
 
+#include <vector>
+
 #include "../../core/eigen_adapter.h"
 #include "../../core/matrices.h"
 
@@ -76,11 +78,12 @@ void EigenSolvers<T>::cholesky(const Matrices<T>& a, int* status) const {
 template <Decomposable T>
 void EigenSolvers<T>::lu(const Matrices<T>& a, int* swaps) const {
   const Index size = a.diagonalSize();
+  std::vector<int> found(a.rows);  // Eigen's call of LAPACK writes one for each row.
   for (Index k = first; k < last; ++k) {
     int* own = swaps + k * size;
     int swapCount = 0;
-    eigen::partial_lu_impl<T, ColMajor, int>::blocked_lu(a.rows, size, a.at(k), a.rows, own, swapCount);
-    for (Index i = 0; i < size; ++i) ++own[i];
+    eigen::partial_lu_impl<T, ColMajor, int>::blocked_lu(a.rows, size, a.at(k), a.rows, found.data(), swapCount);
+    for (Index i = 0; i < size; ++i) own[i] = found[i] + 1;
     if (a.columns == size) continue;
     auto rest = matrixAt<T>({&a(0, size, k), size, a.columns - size, 1}, 0);
     swapRows(rest, own);
