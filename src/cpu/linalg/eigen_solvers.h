@@ -70,7 +70,15 @@ template <Decomposable T>
 void EigenSolvers<T>::cholesky(const Matrices<T>& a, int* status) const {
   for (Index k = first; k < last; ++k) {
     auto matrix = matrixAt(a, k);
+    // Eigen 3.4 divides complex numbers by way of products that leave the range, unless they are about 1.
+    const R largest = Complex<T> ? matrix.diagonal().real().maxCoeff() : 1;
+    const R root = std::ldexp(R(1), std::isnormal(largest) ? std::ilogb(largest) / 2 : 0);
+    const auto scaleBy = [&](R factor) {
+      for (T* element = a.at(k); root != 1 && element != a.at(k + 1); ++element) *element *= factor;
+    };
+    scaleBy(1 / root / root);
     status[k] = Eigen::LLT<decltype(matrix)>(matrix).info() == Eigen::Success ? 0 : 1;
+    scaleBy(root);
   }
 }
 
@@ -161,11 +169,11 @@ void EigenSolvers<T>::svd(const Matrices<T>& a, const Matrices<T>& u, R* values,
     std::copy_n(solver.singularValues().data(), size, values + k * size);
   }
 #else
-  eigen::UpperBidiagonalization<DenseMatrix<T>> reduction(size, size);
   cpu::BidiagonalSvd<R> solver;
   for (Index k = first; k < last; ++k) {
     matrix = matrixAt(a, k);
-    auto band = reduction.compute(matrix).bidiagonal();
+    const eigen::UpperBidiagonalization<DenseMatrix<T>> reduction(matrix);
+    auto band = reduction.bidiagonal();
     status[k] = solver.compute(band.diagonal(), band.template diagonal<1>()) ? 0 : 1;
     if (status[k] != 0) continue;
     const DenseMatrix<T>& reflectors = reduction.householder();
