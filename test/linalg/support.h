@@ -88,7 +88,7 @@ class LinalgTest : public DeviceTest<Device> {
       return this->random.integers(shape, -3, 3, weft::detail::Complex<T>);
     };
     const Naive graded(extents, [&, last = std::max<Index>(columns - 1, 1)](const Indices& at) {
-      return full(at) * std::exp2(static_cast<double>(-60 * at[2] / last));
+      return full(at) * std::ldexp(1.0, static_cast<int>(-60 * at[2] / last));
     });
     return {full, times(integers({count, rows, rank}), integers({count, rank, columns})), graded,
             full.map([](Value) { return 1; }), scaled(full, 0)};
