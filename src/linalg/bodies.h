@@ -86,12 +86,14 @@ template <class T>
 struct ReportLostPivot {
   EIGEN_DEVICE_FUNC void operator()(Index, Index j, Index k) const {
     RealOf<T> taken = 0;
-    for (Index i = 0; i < j; ++i) taken += magnitudeOf(math::multiply(factors(j, i, k), factors(i, j, k)));
+    for (Index i = 0; isEliminated && i < j; ++i)
+      taken += magnitudeOf(math::multiply(factors(j, i, k), factors(i, j, k)));
     if (magnitudeOf(factors(j, j, k)) <= std::numeric_limits<RealOf<T>>::epsilon() * taken)
       reporter.report(Fault::Kind::Singular, k);
   }
   void listAddresses(AddressList& list) { list.add(factors); }
   Matrices<T> factors;
+  bool isEliminated;
   FaultReporter reporter;
 };
 
@@ -106,26 +108,15 @@ struct ExponentAbove {
   int less = 0;
 };
 
-/// Multiplies each matrix by 2 to the power of `times` its exponent, which rounds nothing.
-template <class T>
-struct ScaleMatrix {
-  EIGEN_DEVICE_FUNC void operator()(Index i, Index j, Index k) const {
-    a(i, j, k) = timesPowerOfTwo(a(i, j, k), times * exponents[k]);
-  }
-  void listAddresses(AddressList& list) { list.add(a, exponents); }
-  Matrices<T> a;
-  const int* exponents;
-  int times;
-};
+enum class Lines { All, Rows, Columns, ColumnsOfUpper };
 
-enum class Lines { Rows, Columns, ColumnsOfUpper };
-
-/// The same with an exponent for each row or column.
+/// Multiplies each matrix, row or column by 2 to the power of `times` its exponent, which rounds nothing.
 template <class T>
 struct ScaleLines {
   EIGEN_DEVICE_FUNC void operator()(Index i, Index j, Index k) const {
-    if (lines != Lines::ColumnsOfUpper || i <= j)
-      a(i, j, k) = timesPowerOfTwo(a(i, j, k), times * exponents(lines == Lines::Rows ? i : j, 0, k));
+    if (lines == Lines::ColumnsOfUpper && i > j) return;
+    const Index line = lines == Lines::All ? 0 : lines == Lines::Rows ? i : j;
+    a(i, j, k) = timesPowerOfTwo(a(i, j, k), times * exponents(line, 0, k));
   }
   void listAddresses(AddressList& list) { list.add(a, exponents); }
   Matrices<T> a;

@@ -156,13 +156,13 @@ class LinalgCall {
   /// that undo it.
   Array<int, 1> normalise(Stack& stack, int top = 0) const {
     auto exponents = evaluate(wrap(MapNode(ExponentAbove<Real>{top}, nodeOf(evaluate(stack.abs().maximum({0, 1}))))));
-    scale(stack, exponents, -1);
+    scale(stack, exponents, Lines::All, -1);
     return exponents;
   }
 
-  template <TensorLike X>
-  void scale(X& stack, Array<int, 1>& exponents, int times = 1) const {
-    const ScaleMatrix<ScalarOf<X>> body{matricesIn(stack), exponents.data(), times};
+  template <TensorLike X, TensorLike Exponents>
+  void scale(X& stack, Exponents& exponents, Lines lines = Lines::All, int times = 1) const {
+    const ScaleLines<ScalarOf<X>> body{matricesIn(stack), matricesIn(exponents), lines, times};
     run([&](Context& context) { context.forEach("scale", body.a.grid(), body); }, stack, exponents);
   }
 

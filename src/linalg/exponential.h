@@ -48,7 +48,7 @@ TensorOn<Device, T, 3> exponential(const LinalgCall<Device, T>& call, TensorOn<D
       call.evaluate(wrap(MapNode(SquaringsFor<R>{}, nodeOf(exponents), normOf(fourth), normOf(sixth))));
   exponents.device(call.device()) -= squarings;
   for (const auto& [power, degree] : {std::pair(&a, 1), {&second, 2}, {&fourth, 4}, {&sixth, 6}})
-    call.scale(*power, exponents, degree);
+    call.scale(*power, exponents, Lines::All, degree);
 
   const Stack identity = call.identity(a.dimension(0));
   // The terms of degree `first`, and every second one after it, over the power `first`.

@@ -56,7 +56,7 @@ class Factorisations {
   Array<int, 2> lu(Stack& a) const {
     auto exponents = equilibrate(a);
     auto swaps = eliminate(a);
-    if (exponents) scaleLines(a, *exponents, Lines::ColumnsOfUpper, 1);
+    if (exponents) call_.scale(a, *exponents, Lines::ColumnsOfUpper, 1);
     return swaps;
   }
 
@@ -66,11 +66,11 @@ class Factorisations {
     auto swaps = eliminate(a);
     call_.run(
         [&](Context& context) {
-          if (mayBeSingular) checkPivots(context, a);
+          if (mayBeSingular) checkPivots(context, a, true);
           if (b.size() != 0) call_.solvers(context).solveLu(matricesIn(a), swaps.data(), matricesIn(b));
         },
         a, swaps, b);
-    if (exponents) scaleLines(b, *exponents, Lines::Rows, -1);
+    if (exponents) call_.scale(b, *exponents, Lines::Rows, -1);
   }
 
   /// The other triangle is zero.
@@ -78,27 +78,17 @@ class Factorisations {
     auto exponents = equilibrate(a);
     call_.run(
         [&](Context& context) {
-          checkPivots(context, a);
+          checkPivots(context, a, false);
           if (b.size() != 0) call_.solvers(context).solveTriangular(matricesIn(a), isLower, matricesIn(b));
         },
         a, b);
-    if (exponents) scaleLines(b, *exponents, Lines::Rows, -1);
+    if (exponents) call_.scale(b, *exponents, Lines::Rows, -1);
   }
 
   linalg::Qr<Stack, Stack> qr(Stack a) const {
-    const Matrices<T> packed = matricesIn(a);
-    linalg::Qr<Stack, Stack> result{call_.make(packed.rows, packed.diagonalSize()),
-                                    call_.make(packed.diagonalSize(), packed.columns)};
-    if (a.size() == 0) return result;
+    if (a.size() == 0) return qrOfNormalised(std::move(a));
     auto exponents = call_.normalise(a);
-    const Matrices<T> q = matricesIn(result.q);
-    call_.run(
-        [&](Context& context) {
-          call_.solvers(context).qr(packed, q);
-          context.forEach("fix phases", q.grid(), TurnBasis<T>{q, packed});
-          context.generate("upper factor", result.r.data(), matricesIn(result.r).grid(), UpperFactor<T>{packed});
-        },
-        a, result.q, result.r);
+    auto result = qrOfNormalised(std::move(a));
     call_.scale(result.r, exponents);
     return result;
   }
@@ -131,7 +121,7 @@ class Factorisations {
     if (isWide) a = call_.adjoint(a);
     std::optional<Stack> basis;
     if (given.rows != given.columns) {
-      auto [q, r] = qr(std::move(a));
+      auto [q, r] = qrOfNormalised(std::move(a));
       basis = std::move(q);
       a = std::move(r);
     }
@@ -152,21 +142,32 @@ class Factorisations {
   }
 
  private:
+  linalg::Qr<Stack, Stack> qrOfNormalised(Stack a) const {
+    const Matrices<T> packed = matricesIn(a);
+    linalg::Qr<Stack, Stack> result{call_.make(packed.rows, packed.diagonalSize()),
+                                    call_.make(packed.diagonalSize(), packed.columns)};
+    if (a.size() == 0) return result;
+    const Matrices<T> q = matricesIn(result.q);
+    call_.run(
+        [&](Context& context) {
+          call_.solvers(context).qr(packed, q);
+          context.forEach("fix phases", q.grid(), TurnBasis<T>{q, packed});
+          context.generate("upper factor", result.r.data(), matricesIn(result.r).grid(), UpperFactor<T>{packed});
+        },
+        a, result.q, result.r);
+    return result;
+  }
+
   /// The libraries square complex numbers to compare and to divide them, so each column is scaled to about 1 first.
   std::optional<Array<int, 2>> equilibrate([[maybe_unused]] Stack& a) const {
     if constexpr (Complex<T>) {
       if (a.size() == 0) return std::nullopt;
       auto exponents = call_.evaluate(wrap(MapNode(ExponentAbove<R>{}, nodeOf(call_.evaluate(a.abs().maximum({0}))))));
-      scaleLines(a, exponents, Lines::Columns, -1);
+      call_.scale(a, exponents, Lines::Columns, -1);
       return exponents;
     } else {
       return std::nullopt;
     }
-  }
-
-  void scaleLines(Stack& a, Array<int, 2>& exponents, Lines lines, int times) const {
-    const ScaleLines<T> body{matricesIn(a), matricesIn(exponents), lines, times};
-    call_.run([&](Context& context) { context.forEach("scale", body.a.grid(), body); }, a, exponents);
   }
 
   Array<int, 2> eliminate(Stack& a) const {
@@ -176,9 +177,9 @@ class Factorisations {
     return swaps;
   }
 
-  void checkPivots(Context& context, Stack& factors) const {
+  void checkPivots(Context& context, Stack& factors, bool isEliminated) const {
     const Matrices<T> a = matricesIn(factors);
-    context.forEach("check pivots", {1, a.rows, a.count}, ReportLostPivot<T>{a, call_.reporter(context)});
+    context.forEach("check pivots", {1, a.rows, a.count}, ReportLostPivot<T>{a, isEliminated, call_.reporter(context)});
   }
 
   /// Makes a column's first large element real and positive. The largest one would not do, as symmetries make ties.

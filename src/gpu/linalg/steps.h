@@ -4,6 +4,7 @@
 #include "../../functor/complex_math.h"
 #include "../indexing/grid.h"
 #include "cusolver.h"
+#include "polar_svd.h"
 #include "reflectors.h"
 
 #if WEFT_HAS_CUDA && defined(WEFT_USE_CUSOLVER)
@@ -200,52 +201,24 @@ class Solvers {
           },
           temporary<T>(size));
     }
-    const int jacobiSize =
-        workSizeBefore(WEFT_SOLVER(gesvdj_bufferSize),
-                       std::tuple(kVectors, 1, n, n, a.data, n, values, u.data, n, v.data, n), settings);
-    const auto byJacobi = [=](SolverHandles& handles, Index k, T* matrix, T* work) {
-      callRoutine(WEFT_SOLVER(gesvdj), handles.solver(), kVectors, 1, n, n, matrix, n, values + k * n, u.at(k), n,
-                  v.at(k), n, work, jacobiSize, status + k, settings);
-    };
     if (n <= kLargestAccurateJacobi) {
+      const int size = workSizeBefore(WEFT_SOLVER(gesvdj_bufferSize),
+                                      std::tuple(kVectors, 1, n, n, a.data, n, values, u.data, n, v.data, n), settings);
       return appendEach(
-          "svd", a, [=](SolverHandles& handles, Index k, T* work) { byJacobi(handles, k, a.at(k), work); },
-          temporary<T>(jacobiSize));
+          "svd", a,
+          [=](SolverHandles& handles, Index k, T* work) {
+            callRoutine(WEFT_SOLVER(gesvdj), handles.solver(), kVectors, 1, n, n, a.at(k), n, values + k * n, u.at(k),
+                        n, v.at(k), n, work, size, status + k, settings);
+          },
+          temporary<T>(size));
     }
-
-    const int iterationSize = workSize(WEFT_SOLVER(gesvd_bufferSize), n, n);
-    const auto byQrIteration = [=](SolverHandles& handles, Index k, T* matrix, T* work) {
-      callRoutine(WEFT_SOLVER(gesvd), handles.solver(), 'S', 'S', n, n, matrix, n, values + k * n, u.at(k), n, a.at(k),
-                  n, work, iterationSize, nullptr, status + k);
-      alignas(sizeof(T)) const T weights[] = {1, 0};
-      callRoutine(WEFT_BLAS(geam), handles.blas(), CUBLAS_OP_C, CUBLAS_OP_N, n, n, &weights[0], a.at(k), n, &weights[1],
-                  v.at(k), n, v.at(k), n);
-    };
-    const auto withMatrix = [=](auto routine, SolverHandles& handles, Index k, auto... others) {
-      const cudaDataType type = routineFor<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
-      const cudaDataType realType = routineFor<T>(CUDA_R_32F, CUDA_R_64F, CUDA_R_32F, CUDA_R_64F);
-      callRoutine(routine, handles.solver(), handles.parameters(), kVectors, 1, n, n, type, a.at(k), n, realType,
-                  values + k * n, type, u.at(k), n, type, v.at(k), n, type, others...);
-    };
-    std::size_t polarBytes = 0;
-    std::size_t hostBytes = 0;
-    SolverHandles::with(gpu_, [&](SolverHandles& handles) {
-      withMatrix(cusolverDnXgesvdp_bufferSize, handles, 0, &polarBytes, &hostBytes);
-    });
-    // The polar method is the fastest and the most accurate, but it perturbs a matrix that is nearly singular. Such a
-    // one starts again, by Jacobi's method if the type has digits to spare.
-    const auto decompose = [=, stream = gpu_.stream().handle()](SolverHandles& handles, Index k, T* copy, T* work) {
-      checkCuda(cudaMemcpyAsync(copy, a.at(k), n * n * sizeof(T), cudaMemcpyDeviceToDevice, stream), "memcpy");
-      std::vector<char> hostWork(hostBytes);
-      double perturbation = 0;
-      withMatrix(cusolverDnXgesvdp, handles, k, work, polarBytes, hostWork.data(), hostBytes, status + k,
-                 &perturbation);
-      if (perturbation != 0)
-        std::is_same_v<R, double> ? byJacobi(handles, k, copy, work) : byQrIteration(handles, k, copy, work);
-    };
+    const auto polar = SolverHandles::with(gpu_, [n](SolverHandles& handles) { return PolarSvd<T>(handles, n); });
     appendEach(
-        "svd", a, decompose, temporary<T>(n * n),
-        temporary<T>(std::max<Index>({jacobiSize, iterationSize, static_cast<Index>(polarBytes / sizeof(T)) + 1})));
+        "svd", a,
+        [=, stream = gpu_.stream().handle()](SolverHandles& handles, Index k, std::byte* work) {
+          polar.run(handles, stream, {a.at(k), u.at(k), values + k * n, v.at(k), status + k}, work);
+        },
+        temporary<std::byte>(static_cast<Index>(polar.workBytes())));
   }
 
  private:
