@@ -13,19 +13,36 @@ namespace bench {
 
 #if !defined(WEFT_BENCH_GPU)
 std::string findGpu() { return ""; }
+double gpuCopyBandwidth() { return 0; }
 std::vector<Timing> runOnGpu(const Problem&, Type) { throw std::logic_error("this benchmark was built without nvcc"); }
 #endif
 
 namespace {
 
 constexpr const char* kUsage =
-    R"(usage: contraction_bench [--cpu] [--threads N] [--scale N] [--float | --double | --half] [--json FILE]
-                         [--table FILE | FORMULA EXTENTS]
+    R"(usage: contraction_bench [--cpu] [--threads N] [--scale N] [--TYPE]... [--json FILE] [--table FILE | FORMULA EXTENTS]
 
 Without a formula, runs the 24 contractions of bench/contractions.tsv, shrunk if they run on the CPU
 (to N times 2 Gflop and 2^23 elements with --scale). --threads compares that many CPU threads with one, and with as many of OpenBLAS.
+TYPE is float or double, and on a GPU also half, bfloat16, complex-float, complex-double or int8. The last has sums of int,
+and runs the matrix product of the same M, N and K, with K fastest in both factors.
 Tensors are column-major. For example:  contraction_bench 'bda,dc->abc' a=384,b=384,c=24,d=384
 )";
+
+struct TypeFacts {
+  const char* name;
+  int factorSize;
+  int outSize;
+  int flopsOfPair;  ///< for each of a real product's
+  double tolerance;
+};
+constexpr std::array<TypeFacts, 7> kTypes{{{"float", 4, 4, 1, 2e-5},
+                                           {"double", 8, 8, 1, 1e-13},
+                                           {"half", 2, 2, 1, 2e-3},
+                                           {"bfloat16", 2, 2, 1, 1e-2},
+                                           {"complex-float", 8, 8, 4, 2e-5},
+                                           {"complex-double", 16, 16, 4, 1e-13},
+                                           {"int8", 1, 4, 1, 0}}};
 
 struct Options {
   explicit Options(std::span<char*> arguments) {
@@ -35,8 +52,10 @@ struct Options {
       const std::string argument = *next;
       if (argument == "--cpu") {
         gpu.clear();
-      } else if (argument == "--float" || argument == "--double" || argument == "--half") {
-        types = {argument == "--float" ? Type::Float : argument == "--double" ? Type::Double : Type::Half};
+      } else if (const auto* type = std::ranges::find_if(
+                     kTypes, [&](const TypeFacts& facts) { return argument == std::string("--") + facts.name; });
+                 type != kTypes.end()) {
+        types.push_back(static_cast<Type>(type - kTypes.begin()));
       } else if (argument == "--threads" || argument == "--scale") {
         int& number = argument == "--threads" ? threads : scale;
         number = ++next == arguments.end() ? 0 : std::atoi(*next);
@@ -70,16 +89,9 @@ struct Options {
   std::vector<Problem> problems;
 };
 
-struct TypeFacts {
-  const char* name;
-  int size;
-  double tolerance;
-};
-constexpr std::array<TypeFacts, 3> kTypes{{{"float", 4, 2e-5}, {"double", 8, 1e-13}, {"half", 2, 2e-3}}};
-
 /// Prints one table, and a line of JSON for each case. False if a result of weft's is wrong.
 bool runTable(const Options& options, Type type, std::ostream& json) {
-  const auto [name, size, tolerance] = kTypes[static_cast<int>(type)];
+  const auto [name, factorSize, outSize, flopsOfPair, tolerance] = kTypes[static_cast<int>(type)];
   std::printf("\n%s on %s\n%-20s %9s %9s %9s %9s %8s %7s %8s  %s\n", name,
               (options.gpu.empty() ? "CPU threads: " + std::to_string(options.threads) : options.gpu).c_str(),
               "contraction", "M", "N", "K", "ms", "TFLOP/s", "GB/s", "error", "speed over each peer (its error)");
@@ -89,20 +101,21 @@ bool runTable(const Options& options, Type type, std::ostream& json) {
     const std::vector<Timing> timings =
         options.gpu.empty() ? runOnCpu(problem, type, options.threads) : runOnGpu(problem, type);
     const Timing& ours = timings[0];
-    const auto elements =
-        static_cast<double>(problem.sizeOf(problem.out) + problem.sizeOf(problem.lhs) + problem.sizeOf(problem.rhs));
-    std::printf("%-20s %9td %9td %9td %9.3f %8.3f %7.0f %8.1e%s", problem.formula().c_str(),
+    const auto bytes = static_cast<double>(problem.sizeOf(problem.out) * outSize +
+                                           (problem.sizeOf(problem.lhs) + problem.sizeOf(problem.rhs)) * factorSize);
+    const double flops = problem.flops() * flopsOfPair;
+    std::printf("%-20s %9td %9td %9td %9.4f %8.3f %7.0f %8.1e%s", problem.formula().c_str(),
                 problem.sizeOf(problem.lhsFree()), problem.sizeOf(problem.rhsFree()),
-                problem.sizeOf(problem.contracted()), ours.seconds * 1e3, problem.flops() / ours.seconds / 1e12,
-                elements * size / ours.seconds / 1e9, ours.error, ours.error <= tolerance ? "" : " WRONG");
+                problem.sizeOf(problem.contracted()), ours.seconds * 1e3, flops / ours.seconds / 1e12,
+                bytes / ours.seconds / 1e9, ours.error, ours.error <= tolerance ? "" : " WRONG");
     isRight = isRight && ours.error <= tolerance;
     for (const Timing& peer : std::span(timings).subspan(1)) {
       ratios[peer.name].push_back(peer.seconds / ours.seconds);
       std::printf("  %s %.2fx (%.0e%s)", peer.name.c_str(), peer.seconds / ours.seconds, peer.error,
                   peer.error <= tolerance ? "" : " wrong");
     }
-    json << R"({"type": ")" << name << R"(", "formula": ")" << problem.formula() << R"(", "flops": )" << problem.flops()
-         << R"(, "bytes": )" << elements * size << R"(, "extents": {)";
+    json << R"({"type": ")" << name << R"(", "formula": ")" << problem.formula() << R"(", "flops": )" << flops
+         << R"(, "bytes": )" << bytes << R"(, "extents": {)";
     for (const char* comma = ""; const auto& [letter, extent] : problem.extents)
       json << std::exchange(comma, ", ") << '"' << letter << "\": " << extent;
     json << R"(}, "seconds": {)";
@@ -130,6 +143,7 @@ int main(int count, char** arguments) try {
   std::ofstream json;
   if (!options.json.empty()) json.open(options.json);
   if (!json) throw std::invalid_argument("cannot write " + options.json);
+  if (!options.gpu.empty()) std::printf("A copy moves %.0f GB/s.\n", bench::gpuCopyBandwidth() / 1e9);
   for (const bench::Type type : options.types) isRight = bench::runTable(options, type, json) && isRight;
   return isRight ? 0 : 1;
 } catch (const std::invalid_argument& error) {

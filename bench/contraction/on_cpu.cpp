@@ -75,7 +75,7 @@ std::vector<Timing> run(const Problem& problem, int threads) {
 }  // namespace
 
 std::vector<Timing> runOnCpu(const Problem& problem, Type type, int threads) {
-  if (type == Type::Half) throw std::invalid_argument("--half needs a GPU");
+  if (type > Type::Double) throw std::invalid_argument("types other than float and double need a GPU");
   return type == Type::Double ? run<double>(problem, threads) : run<float>(problem, threads);
 }
 

@@ -39,12 +39,15 @@ struct Timing {
   double error;
 };
 
-enum class Type { Float, Double, Half };
+enum class Type { Float, Double, Half, Bfloat16, ComplexFloat, ComplexDouble, Int8 };
 
 // weft comes first, then its peers. The first peer is a plain matrix product of the same M, N and K, or on
 // several threads weft on one.
 std::vector<Timing> runOnCpu(const Problem& problem, Type type, int threads);
 std::vector<Timing> runOnGpu(const Problem& problem, Type type);
+
+/// Bytes a second, read and written, of a large copy within the GPU.
+double gpuCopyBandwidth();
 
 /// Empty if there is no GPU.
 std::string findGpu();

@@ -58,17 +58,18 @@ inline std::vector<std::pair<Index, Index>> termsOf(const Problem& problem) {
 /// The sum of the products at these offsets from two starts, in long double, and how far a value is from it.
 template <class T>
 std::array<double, 2> compareWithSum(const std::vector<std::pair<Index, Index>>& terms, Index lhsStart, Index rhsStart,
-                                     double value) {
+                                     Exact<T> value) {
   const Input<T> lhs(kLhsSeed);
   const Input<T> rhs(kRhsSeed);
-  long double sum = 0;
-  for (const auto& [i, j] : terms) sum += static_cast<long double>(lhs.at(lhsStart + i)) * rhs.at(rhsStart + j);
-  return {static_cast<double>(sum), static_cast<double>(std::abs(sum - value))};
+  using Long = std::conditional_t<Eigen::NumTraits<T>::IsComplex, std::complex<long double>, long double>;
+  Long sum = 0;
+  for (const auto& [i, j] : terms) sum += Long(lhs.at(lhsStart + i)) * Long(rhs.at(rhsStart + j));
+  return {static_cast<double>(std::abs(sum)), static_cast<double>(std::abs(sum - Long(value)))};
 }
 
 /// Compares sampled outputs with plain loops.
 template <class T>
-double errorOf(const Problem& problem, const std::function<double(Index)>& output) {
+double errorOf(const Problem& problem, const std::function<Exact<T>(Index)>& output) {
   const auto offsetIn = [&](const std::string& tensor, const std::string& letters, Index flat) {
     Index offset = 0;
     for (const char letter : letters) {
@@ -79,7 +80,7 @@ double errorOf(const Problem& problem, const std::function<double(Index)>& outpu
   };
   const std::vector<std::pair<Index, Index>> terms = termsOf(problem);
 
-  const auto compareAt = [&](Index place, double value) {
+  const auto compareAt = [&](Index place, Exact<T> value) {
     return compareWithSum<T>(terms, offsetIn(problem.lhs, problem.out, place),
                              offsetIn(problem.rhs, problem.out, place), value);
   };
@@ -96,7 +97,7 @@ double errorOf(const Problem& problem, const std::function<double(Index)>& outpu
     const auto [sum, difference] = comparison.get();
     if (std::isnan(difference)) return difference;
     error = std::max(error, difference);
-    largest = std::max(largest, std::abs(sum));
+    largest = std::max(largest, sum);
   }
   return error / largest;
 }

@@ -15,13 +15,15 @@ inline std::string gpuName() {
   return properties.name;
 }
 
-/// Times work on the device's stream with events.
-inline double measureOnGpu(const weft::GpuDevice& gpu, const std::function<void()>& work) {
+/// Times work on the device's stream with events. `prepare` runs before each batch of calls.
+inline double measureOnGpu(
+    const weft::GpuDevice& gpu, const std::function<void()>& work, const std::function<void()>& prepare = [] {}) {
   cudaEvent_t start = nullptr;
   cudaEvent_t stop = nullptr;
   check(cudaEventCreate(&start));
   check(cudaEventCreate(&stop));
   const double seconds = measure([&](int times) {
+    prepare();
     check(cudaEventRecord(start, gpu.stream()));
     for (int i = 0; i < times; ++i) work();
     check(cudaEventRecord(stop, gpu.stream()));
@@ -49,11 +51,11 @@ weft::GpuTensor<T, 1> gpuInput(const weft::GpuDevice& gpu, Index size, std::uint
 }
 
 template <class T>
-double download(const weft::GpuDevice& gpu, const T* element) {
+Exact<T> download(const weft::GpuDevice& gpu, const T* element) {
   T value{};
   gpu.memcpyDeviceToHost(&value, element, sizeof(T));
   gpu.synchronize();
-  return static_cast<double>(value);
+  return static_cast<Exact<T>>(value);
 }
 
 /// Fills memory with NaN, so that an element that is never written fails its check.

@@ -35,7 +35,7 @@ struct ContractionLoops {
     }
   }
 
-  /// Of an element of the factors, which today's kernels take in one type.
+  /// Of an element of the factors, which all but a product with a vector take in one type.
   Index elementSize() const { return types.lhs.size; }
   Index factorBytes() const {
     return batch.size() * k.size() * (m.size() * types.lhs.size + n.size() * types.rhs.size);
@@ -47,6 +47,22 @@ struct ContractionLoops {
   Index bytesOf(int operand) const { return distinctBytes[operand == kOut ? 0 : 1 + operand - lhs]; }
 
   bool hasExpression() const { return sides[0].expression != nullptr || sides[1].expression != nullptr; }
+
+  /// Whether another problem has the same loops over its factors.
+  bool readsLike(const ContractionLoops& other) const {
+    for (const auto group :
+         {&ContractionLoops::batch, &ContractionLoops::m, &ContractionLoops::n, &ContractionLoops::k}) {
+      const Loops& ours = this->*group;
+      const Loops& theirs = other.*group;
+      if (ours.count() != theirs.count()) return false;
+      for (int loop = 0; loop < ours.count(); ++loop) {
+        if (ours.extent(loop) != theirs.extent(loop) || ours.stride(loop, lhs) != theirs.stride(loop, other.lhs) ||
+            ours.stride(loop, rhs) != theirs.stride(loop, other.rhs))
+          return false;
+      }
+    }
+    return true;
+  }
 
   /// Whether an operand's neighbours in memory belong to different products of the batch.
   bool interleavesBatches(int operand) const {

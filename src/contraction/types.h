@@ -8,7 +8,7 @@ namespace weft::detail {
 enum class ScalarKind : std::uint8_t { Integer, Half, Bfloat16, Float, Double, LongDouble, Complex, Custom };
 
 struct ScalarType {
-  bool is16BitFloat() const { return kind == ScalarKind::Half || kind == ScalarKind::Bfloat16; }
+  constexpr bool is16BitFloat() const { return kind == ScalarKind::Half || kind == ScalarKind::Bfloat16; }
   bool suitsTensorCores() const { return is16BitFloat() || kind == ScalarKind::Float || kind == ScalarKind::Double; }
 
   ScalarKind kind;
@@ -29,6 +29,8 @@ inline constexpr ScalarType kScalarType{!Number<T>                    ? ScalarKi
 struct ContractionTypes {
   /// A user's type may multiply differently from each side, and its sums are not split.
   bool areNumbers() const { return lhs.kind != ScalarKind::Custom && rhs.kind != ScalarKind::Custom; }
+  /// Whether the factors are narrower than the sums that are stored. It is not asked of a product with an epilogue.
+  bool widenFactors() const { return lhs.size < result.size; }
 
   ScalarType lhs;
   ScalarType rhs;

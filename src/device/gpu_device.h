@@ -22,13 +22,6 @@ __global__ void fillKernel(T* data, Index count, T value) {
 }  // namespace gpu
 }  // namespace detail
 
-/// How a GPU multiplies floats in a contraction.
-enum class Precision {
-  Full,  ///< on tensor cores, as accurate as SGEMM
-  Ieee,  ///< by plain fused multiply-adds
-  Tf32,  ///< on tensor cores, with the factors rounded to 11 significant bits
-};
-
 /// Names a stream in Eigen's way, for `GpuDevice(&streamDevice)`. Without one it is the default stream. The
 /// handle is read when the device is first used, so the stream may be created after this.
 class GpuStreamDevice {

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "gpu_faults.h"
+#include "launch.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail {
@@ -21,9 +22,20 @@ class GpuHome {
   /// CUDA's default pool gives its memory back at every synchronisation; this one keeps it.
   explicit GpuHome(int ordinal) : ordinal_(ordinal) {
     checkCuda(cudaStreamCreateWithFlags(&side_, cudaStreamNonBlocking), "cudaStreamCreate");
-    int hasPools = 0;
-    checkCuda(cudaDeviceGetAttribute(&hasPools, cudaDevAttrMemoryPoolsSupported, ordinal), "cudaDeviceGetAttribute");
-    if (hasPools == 0 || std::getenv("WEFT_NO_MEMORY_POOL") != nullptr) return;
+    const auto attribute = [ordinal](cudaDeviceAttr name) {
+      int value = 0;
+      checkCuda(cudaDeviceGetAttribute(&value, name, ordinal), "cudaDeviceGetAttribute");
+      return value;
+    };
+    // Clock rates come in kilohertz, and memory moves its bus's width twice in a cycle.
+    limits_ = {attribute(cudaDevAttrMultiProcessorCount),
+               attribute(cudaDevAttrMaxThreadsPerMultiProcessor),
+               attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
+               attribute(cudaDevAttrComputeCapabilityMajor),
+               attribute(cudaDevAttrComputeCapabilityMinor),
+               attribute(cudaDevAttrClockRate) / 1e3,
+               attribute(cudaDevAttrMemoryClockRate) / 1e3 * 2 * attribute(cudaDevAttrGlobalMemoryBusWidth) / 8};
+    if (attribute(cudaDevAttrMemoryPoolsSupported) == 0 || std::getenv("WEFT_NO_MEMORY_POOL") != nullptr) return;
     cudaMemPoolProps properties{};
     properties.allocType = cudaMemAllocationTypePinned;
     properties.location = {cudaMemLocationTypeDevice, ordinal};
@@ -32,6 +44,7 @@ class GpuHome {
     checkCuda(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &threshold), "cudaMemPoolSetAttribute");
   }
 
+  const GpuLimits& limits() const { return limits_; }
   bool hasPool() const { return pool_ != nullptr; }
   cudaStream_t sideStream() const { return side_; }
 
@@ -84,6 +97,7 @@ class GpuHome {
 
  private:
   int ordinal_;
+  GpuLimits limits_;
   cudaStream_t side_ = nullptr;
   cudaMemPool_t pool_ = nullptr;
   std::mutex mutex_;

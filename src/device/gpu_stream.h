@@ -21,12 +21,10 @@ class GpuStream {
     if (ordinal < 0 || ordinal >= count) fail<DeviceError>("GpuDevice: there is no GPU ", ordinal, " among ", count);
     const GpuScope scope(ordinal);
     const RelaxedCaptureScope relaxed;
-    limits_ = {attribute(cudaDevAttrMultiProcessorCount), attribute(cudaDevAttrMaxThreadsPerMultiProcessor),
-               attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin), attribute(cudaDevAttrComputeCapabilityMajor),
-               attribute(cudaDevAttrComputeCapabilityMinor)};
+    home_ = &GpuHome::of(ordinal);
+    limits_ = home_->limits();
     for (int family = 0; LaunchSettings & settings : settings_)
       settings = {static_cast<KernelFamily>(family++), limits_};
-    home_ = &GpuHome::of(ordinal);
     handle_.open(source);
     hasGpuDevice = true;
   }

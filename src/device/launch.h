@@ -13,6 +13,13 @@ namespace weft {
 
 enum class KernelFamily { Elementwise, Transpose, Reduce, Scan, Rows, Convolution, Contraction };
 
+/// How a GPU multiplies floats in a contraction.
+enum class Precision {
+  Full,  ///< on tensor cores, as accurate as SGEMM
+  Ieee,  ///< by plain fused multiply-adds
+  Tf32,  ///< on tensor cores, with the factors rounded to 11 significant bits
+};
+
 struct LaunchDims {
   int grid = 0;          ///< the most blocks in one launch; they loop over any further work
   int block = 0;         ///< threads in a block
@@ -46,6 +53,8 @@ struct GpuLimits {
   int sharedMemoryPerBlock = 0;
   int major = 0;
   int minor = 0;
+  double clocksPerMicrosecond = 0;
+  double bytesPerMicrosecond = 0;  ///< the peak of its memory
 
   Index residentThreads() const { return Index{multiprocessors} * threadsPerMultiprocessor; }
 };

@@ -3,8 +3,8 @@
 #include "backend.h"
 
 #if WEFT_HAS_CUDA
+#include "../gpu/contraction/narrow.h"
 #include "../gpu/contraction/output_kernel.h"
-#include "../gpu/contraction/steps.h"
 #include "../gpu/convolution/kernel.h"
 #include "../gpu/elementwise/multi_output.h"
 #include "../gpu/elementwise/steps.h"
@@ -44,7 +44,7 @@ class GpuBackend : public Gpu {
   static constexpr bool kIsGpu = true;
   static constexpr TransformLimits kTransformLimits{Transform::kMostAxes, false};
   template <class Tree>
-  using Packable = gpu::PackableTree<Tree>;
+  using Packable = typename gpu::FactorBase<Tree>::Type;
 
   using Gpu::Gpu;
 

@@ -90,11 +90,16 @@ class HostBackend : public Host {
   }
 
   template <class T, int Slot, class Tree>
-  bool tryContract(const Tree& epilogue, Span<const Access> operands, FactorPair factors) {
-    const ContractionProblem problem(kContractionTypes<T, typename Tree::Scalar>, operands, factors);
-    if (!suitsBlocking(problem)) return false;
-    cpu::contract<T>(*this, problem, held(epilogue), Slot);
-    return true;
+  bool tryContract([[maybe_unused]] const Tree& epilogue, [[maybe_unused]] Span<const Access> operands,
+                   [[maybe_unused]] FactorPair factors) {
+    if constexpr (!Complex<T> || cpu::kMultipliesPackets<T>) {
+      const ContractionProblem problem(kContractionTypes<T, typename Tree::Scalar>, operands, factors);
+      if (suitsBlocking(problem)) {
+        cpu::contract<T>(*this, problem, held(epilogue), Slot);
+        return true;
+      }
+    }
+    return false;
   }
 
   template <class T>

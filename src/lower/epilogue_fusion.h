@@ -9,7 +9,7 @@ namespace weft::detail {
 inline constexpr int kMostFusedOperands = 8;
 
 template <class N>
-concept FusesEpilogue = N::kIsContraction && Number<typename N::Scalar> && !Complex<typename N::Scalar>;
+concept FusesEpilogue = N::kIsContraction && Number<typename N::Scalar>;
 
 /// A product's kernels may compute values that they do not use, at the edges of tiles. Those must raise no error.
 template <Node N>

@@ -71,9 +71,9 @@ class Gpu : public Program {
   /// Appends a launch. `kernel` takes one parameter, and its blocks loop over `work` pieces of work.
   template <ListsAddresses Params>
   void launch(void (*kernel)(Params), const Params& params, const LaunchSettings& settings, Index work, int threads,
-              Index sharedBytes = 0, LaunchOrder order = LaunchOrder::Serial) {
+              Index sharedBytes = 0, LaunchOrder order = LaunchOrder::Serial, int clusterBlocks = 1) {
     appendLaunch(reinterpret_cast<const void*>(kernel), {&params, sizeof(Params), alignof(Params), &listOf<Params>},
-                 settings, work, threads, sharedBytes, order);
+                 settings, work, threads, sharedBytes, order, clusterBlocks);
   }
 
   /// Appends the zeroing of some counters, as a part of the kernel that was described last.
@@ -146,14 +146,22 @@ class Gpu : public Program {
     unsigned threads;
     int sharedBytes;
     LaunchOrder order;
+    unsigned clusterBlocks;
   };
 
   WEFT_HOST_LIBRARY void appendLaunch(const void* kernel, const ErasedParams& params, const LaunchSettings& settings,
-                                      Index work, int threads, Index sharedBytes, LaunchOrder order) {
+                                      Index work, int threads, Index sharedBytes, LaunchOrder order,
+                                      int clusterBlocks) {
     void* held = const_cast<void*>(holdBytes(params.bytes, params.size, params.alignment));
     const auto blocks = static_cast<unsigned>(std::min<Index>(work, settings.maxBlocks(threads)));
-    const Launch launch{
-        kernel, held, params.list, blocks, static_cast<unsigned>(threads), settings.sharedBytes(sharedBytes), order};
+    const Launch launch{kernel,
+                        held,
+                        params.list,
+                        blocks,
+                        static_cast<unsigned>(threads),
+                        settings.sharedBytes(sharedBytes),
+                        order,
+                        static_cast<unsigned>(clusterBlocks)};
     appendCall(*this, [](const Gpu& gpu, const Launch& own) { gpu.start(own); }, launch);
   }
 
@@ -179,15 +187,21 @@ class Gpu : public Program {
   void start(const Launch& launch) const {
     allowShared(launch.kernel, launch.sharedBytes);
     void* arguments[] = {launch.params};
-    cudaLaunchAttribute attribute{};
-    cudaLaunchConfig_t config{launch.blocks,     launch.threads, static_cast<std::size_t>(launch.sharedBytes),
-                              stream().handle(), &attribute,     0};
+    std::array<cudaLaunchAttribute, 2> attributes{};
+    cudaLaunchAttribute& attribute = attributes[0];
+    cudaLaunchConfig_t config{launch.blocks,     launch.threads,    static_cast<std::size_t>(launch.sharedBytes),
+                              stream().handle(), attributes.data(), 0};
     if (launch.order == LaunchOrder::Cooperative) {
       attribute.id = cudaLaunchAttributeCooperative;
       attribute.val.cooperative = config.numAttrs = 1;
     } else if (launch.order == LaunchOrder::Dependent && attributesOf(launch.kernel).ptxVersion >= 90) {
       attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
       attribute.val.programmaticStreamSerializationAllowed = config.numAttrs = 1;
+    }
+    if (launch.clusterBlocks > 1) {
+      cudaLaunchAttribute& cluster = attributes[config.numAttrs++];
+      cluster.id = cudaLaunchAttributeClusterDimension;
+      cluster.val.clusterDim = {launch.clusterBlocks, 1, 1};
     }
     stream().loadingKernel("kernel launch", [&] { return cudaLaunchKernelExC(&config, launch.kernel, arguments); });
   }

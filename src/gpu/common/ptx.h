@@ -114,6 +114,13 @@ __device__ WEFT_INLINE void awaitCopies() {
   if constexpr (kArchitecture >= 800) asm volatile("cp.async.wait_all;" ::: "memory");
 }
 
+/// Ends a batch of asynchronous copies. The other waits until only the latest `Pending` batches may be under way.
+__device__ WEFT_INLINE void commitCopies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+template <int Pending>
+__device__ WEFT_INLINE void awaitCommitted() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+}
+
 /// Four blocks of 8 rows by 4 words. Thread t names row t % 8 of block t / 8, and gets word (t / 4, t % 4) of each.
 __device__ WEFT_INLINE void loadBlocks(const void* row, unsigned (&words)[4]) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
@@ -149,6 +156,23 @@ __device__ WEFT_INLINE void multiplyHalf(float (&sums)[4], unsigned upper, unsig
     asm("mma.sync.aligned.m16n8k8.row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
         : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
         : "r"(upper), "r"(lower), "r"(rhs));
+  }
+}
+
+/// The same with 16 terms, from sm_80 on.
+template <class T>
+__device__ WEFT_INLINE void multiplySixteenHalves(float (&sums)[4], const unsigned (&lhs)[4], unsigned rhs0,
+                                                  unsigned rhs1) {
+  if constexpr (std::is_same_v<T, half>) {
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, "
+        "%3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(lhs[0]), "r"(lhs[1]), "r"(lhs[2]), "r"(lhs[3]), "r"(rhs0), "r"(rhs1));
+  } else {
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, "
+        "%2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(lhs[0]), "r"(lhs[1]), "r"(lhs[2]), "r"(lhs[3]), "r"(rhs0), "r"(rhs1));
   }
 }
 

@@ -1,4 +1,4 @@
-// Hopper's barriers, bulk copies and warp-group products. They are only called from code for sm_90a.
+// Hopper's barriers, bulk copies and clusters. They are only called from code for sm_90a.
 #pragma once
 
 #include <cstdint>
@@ -33,6 +33,15 @@ class Barrier {
                  : "memory");
   }
 
+  /// The same for a box of a tensor map with four dimensions.
+  __device__ WEFT_INLINE void copyBox(void* to, const void* map, const int (&coordinates)[4]) {
+    asm volatile(
+        "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4, %5}], "
+        "[%6];" ::"r"(sharedAddress(to)),
+        "l"(map), "r"(coordinates[0]), "r"(coordinates[1]), "r"(coordinates[2]), "r"(coordinates[3]), "r"(address())
+        : "memory");
+  }
+
   /// Waits for the end of the phase with this parity. The one before the first counts as odd, and as ended.
   __device__ WEFT_INLINE void wait(unsigned parity) const {
     asm volatile(
@@ -44,6 +53,18 @@ class Barrier {
  private:
   __device__ unsigned address() const { return sharedAddress(&state_); }
   std::uint64_t state_;
+};
+
+/// A place in a ring of stages, with the parity of its barriers' phase.
+struct Ring {
+  __device__ void advance(int stages) {
+    if (++stage < stages) return;
+    stage = 0;
+    parity ^= 1;
+  }
+
+  int stage = 0;
+  unsigned parity = 0;
 };
 
 /// Lets the copy engine and the tensor cores see what threads wrote to shared memory.
@@ -66,69 +87,57 @@ __device__ WEFT_INLINE void shrinkRegisters() {
   asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Registers));
 }
 
-/// Describes rows of 128 bytes with the 128-byte swizzle. Adding 2 moves 32 bytes along them.
-__device__ WEFT_INLINE std::uint64_t describeRows(const void* rows) {
-  constexpr std::uint64_t kEightRowsApart = 1024 >> 4;
-  return (sharedAddress(rows) >> 4 & 0x3FFF) | std::uint64_t{1} << 16 | kEightRowsApart << 32 | std::uint64_t{1} << 62;
+/// The first so many warps of a block meet.
+template <int Warps>
+__device__ WEFT_INLINE void syncWarps() {
+  asm volatile("bar.sync 2, %0;" ::"n"(32 * Warps) : "memory");
 }
 
-/// Products run in the background between these two. Pinning keeps the compiler from moving work on their registers
-/// there.
-__device__ WEFT_INLINE void beginProducts() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-__device__ WEFT_INLINE void finishProducts() {
-  asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
+/// True in one thread of a warp. The compiler then knows that its values are uniform.
+__device__ WEFT_INLINE bool isElected() {
+  unsigned elected = 0;
+  asm volatile("{ .reg .pred p; elect.sync _|p, 0xFFFFFFFF; selp.u32 %0, 1, 0, p; }" : "=r"(elected));
+  return elected != 0;
 }
 
-template <int Count>
-__device__ WEFT_INLINE void pin(float (&values)[Count]) {
-  WEFT_UNROLL
-  for (float& value : values) asm volatile("" : "+f"(value)::"memory");
-}
-__device__ WEFT_INLINE void pin(unsigned (&values)[4]) {
-  WEFT_UNROLL
-  for (unsigned& value : values) asm volatile("" : "+r"(value)::"memory");
+__device__ WEFT_INLINE void prefetchTensorMap(const void* map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(map) : "memory");
 }
 
-#define WEFT_SUMS_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
-#define WEFT_SUMS_16(i) WEFT_SUMS_4(i), WEFT_SUMS_4(i + 4), WEFT_SUMS_4(i + 8), WEFT_SUMS_4(i + 12)
-#define WEFT_FIRST_16 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
-#define WEFT_FACTORS "r"(lhs[0]), "r"(lhs[1]), "r"(lhs[2]), "r"(lhs[3]), "l"(rhs), "r"(int{adds})
-#define WEFT_MULTIPLY_GROUP(types, options)                                                                            \
-  if constexpr (Count == 16) {                                                                                         \
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %21, 0; wgmma.mma_async.sync.aligned.m64n32" types " {" WEFT_FIRST_16 \
-                 "}, {%16, %17, %18, %19}, %20, p, " options "; }"                                                     \
-                 : WEFT_SUMS_16(0)                                                                                     \
-                 : WEFT_FACTORS);                                                                                      \
-  } else {                                                                                                             \
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %69, 0; wgmma.mma_async.sync.aligned.m64n128" types                   \
-                 " {" WEFT_FIRST_16                                                                                    \
-                 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"                    \
-                 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"                    \
-                 ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"                    \
-                 "}, {%64, %65, %66, %67}, %68, p, " options "; }"                                                     \
-                 : WEFT_SUMS_16(0), WEFT_SUMS_16(16), WEFT_SUMS_16(32), WEFT_SUMS_16(48)                               \
-                 : WEFT_FACTORS);                                                                                      \
-  }
+__device__ WEFT_INLINE void syncCluster() {
+  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
 
-/// sums (64 x 2 Count) = lhs (64 rows of 32 bytes) * rhs, plus the old sums if it `adds`, over four warps.
-template <class T, int Count>
-__device__ WEFT_INLINE void multiplyGroup(float (&sums)[Count], const unsigned (&lhs)[4], std::uint64_t rhs,
-                                          bool adds) {
-  static_assert(Count == 16 || Count == 64);
-  if constexpr (std::is_same_v<T, float>) {
-    WEFT_MULTIPLY_GROUP("k8.f32.tf32.tf32", "1, 1")
-  } else if constexpr (std::is_same_v<T, half>) {
-    WEFT_MULTIPLY_GROUP("k16.f32.f16.f16", "1, 1, 0")
+/// The same place in the shared memory of another block of the cluster.
+__device__ WEFT_INLINE const char* inClusterBlock(const char* own, unsigned block) {
+  asm("mapa.u64 %0, %0, %1;" : "+l"(own) : "r"(block));
+  return own;
+}
+
+/// Two 16-bit floats in a word, with the first in its low half.
+template <class T>
+__device__ WEFT_INLINE unsigned roundPair(float first, float second) {
+  unsigned pair = 0;
+  if constexpr (std::is_same_v<T, half>) {
+    asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(first), "f"(second));
   } else {
-    WEFT_MULTIPLY_GROUP("k16.f32.bf16.bf16", "1, 1, 0")
+    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(first), "f"(second));
   }
+  return pair;
 }
 
-#undef WEFT_SUMS_4
-#undef WEFT_SUMS_16
-#undef WEFT_FIRST_16
-#undef WEFT_FACTORS
-#undef WEFT_MULTIPLY_GROUP
+/// The reverse of loadBlocks, or of loadTransposedBlocks.
+__device__ WEFT_INLINE void storeBlocks(void* row, const unsigned (&words)[4], bool transposes) {
+  if (transposes) {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(sharedAddress(row)),
+                 "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+                 : "memory");
+  } else {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(sharedAddress(row)),
+                 "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+                 : "memory");
+  }
+}
 
 }  // namespace
 }  // namespace weft::detail::gpu::ptx

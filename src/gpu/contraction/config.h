@@ -6,6 +6,7 @@
 
 #include "plain_product.h"
 #include "search.h"
+#include "tma/choice.h"
 
 namespace weft::detail {
 
@@ -26,13 +27,17 @@ struct ContractionTarget {
   const ProductLibrary* library = nullptr;
   bool hasEpilogue = false;                                ///< that does more than copy the sums
   std::optional<ContractionChoice> choice = std::nullopt;  ///< for tests and tuning: tiles run in this way
+  std::optional<TmaTarget> tma = std::nullopt;
+  bool prefersLibrary = false;  ///< for all that is bound by arithmetic, as no kernel here is tuned for this GPU
 };
 
 enum class ContractionMethod {
   Tiles,
+  Tma,
   Library,
   Reduction,         ///< the staged reduction sums the terms
   RealForm,          ///< ask again for the real contraction that this complex one amounts to
+  WideFactors,       ///< ask again with the factors in the type of the sums
   SeparateEpilogue,  ///< ask again without the epilogue, and run that afterwards
 };
 
@@ -59,7 +64,8 @@ struct ContractionConfig {
   std::unique_ptr<const ContractionProblem> untiled;
   std::unique_ptr<const ScheduleSearch> tiled;  ///< with its kernel, its tiles and its packing
   Index panels = 0;                             ///< the temporary for that packing
-  std::optional<PlainProduct> product;          ///< for the library
+  std::optional<TmaTile> tma;
+  std::optional<PlainProduct> product;  ///< for the library
 
   std::optional<SplitK> splitK;
   std::optional<Access> staged;  ///< the results, in another order than the output's, into which they are then copied

@@ -48,10 +48,14 @@ class ContractionCost {
     const double loading =
         packing.lhsPanels != 0 ? h100::kCopyingPanels : gatheringLhs_ + (packing.rhsPanels == 0 ? gatheringRhs_ : 0);
     double time =
-        waves_ * (steps_ * std::hypot(multiplying(shape_, elementSize_, columns_), loading) + storing_) + summing_;
-    if (packing.lhsPanels != 0) time += packingOf(packing.lhsPanels, shape_.rows, lhsSectors_);
+        waves_ * (steps_ * std::hypot(multiplying(shape_, elementSize_, columns_, packing.rangeBytes != 0), loading) +
+                  storing_) +
+        summing_;
+    const double passes = packing.rangeBytes != 0 ? 2 : 1;
+    if (packing.lhsPanels != 0) time += passes * packingOf(packing.lhsPanels, shape_.rows, lhsSectors_);
     if (shape_.isWgmma())
-      time += packing.rhsPanels != 0 ? packingOf(rhsSteps_, columns_, rhsSectors_) : packingOf(rhsSteps_, 0, 0);
+      time +=
+          packing.rhsPanels != 0 ? passes * packingOf(rhsSteps_, columns_, rhsSectors_) : packingOf(rhsSteps_, 0, 0);
     return time;
   }
 
@@ -60,13 +64,15 @@ class ContractionCost {
     const Index tiles =
         problem.batch.size() * ceilDiv(problem.m.size(), shape.rows) * ceilDiv(problem.n.size(), shape.columns);
     const auto steps = static_cast<double>(ceilDiv(problem.k.size(), shape.depth));
-    const double step = std::hypot(multiplying(shape, problem.elementSize(), shape.columnsFor(problem.n.size())),
-                                   shape.isWgmma() ? h100::kCopyingPanels : 0);
+    const double step = std::hypot(
+        multiplying(shape, problem.elementSize(), shape.columnsFor(problem.n.size()), shape.triesHalves(problem)),
+        shape.isWgmma() ? h100::kCopyingPanels : 0);
     return static_cast<double>(tiles) / static_cast<double>(shape.residentBlocks()) * steps * step;
   }
 
  private:
-  static double multiplying(const KernelShape& shape, Index elementSize, int columns) {
+  static double multiplying(const KernelShape& shape, Index elementSize, int columns, bool takesHalves) {
+    if (takesHalves) return h100::kMultiplyingHalves;
     const int fewer = shape.columns - KernelShape::kColumnStep;
     const bool skipsColumns = elementSize == 8 && shape.isWgmma() && columns <= fewer;
     return h100::kMultiplying[static_cast<int>(shape.kernel)][floorLog2(elementSize) - 1] *

@@ -1,4 +1,4 @@
-// Plain or batched matrix products in half, bfloat16 and double, through cuBLASLt.
+// Plain or batched matrix products through cuBLASLt.
 #pragma once
 
 #include "../common/gpu.h"
@@ -26,13 +26,17 @@ namespace {
 
 /// A product in cuBLASLt's terms.
 struct CublasProduct {
-  explicit CublasProduct(const PlainProduct& product)
-      : isDouble(product.types.accumulator.kind == ScalarKind::Double),
+  CublasProduct(const PlainProduct& product, Precision precision)
+      : sumType(dataTypeOf(product.types.accumulator)),
         lhs(layoutOf(product.lhs, product.types.lhs)),
         rhs(layoutOf(product.rhs, product.types.rhs)),
         out(layoutOf(product.out, product.types.result)) {
-    checkCublas(cublasLtMatmulDescInit(&operation, isDouble ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
-                                       isDouble ? CUDA_R_64F : CUDA_R_32F));
+    const bool mayRound = precision == Precision::Tf32 && !product.types.lhs.is16BitFloat();
+    const cublasComputeType_t arithmetic = sumType == CUDA_R_32I ? CUBLAS_COMPUTE_32I
+                                           : isDouble()          ? CUBLAS_COMPUTE_64F
+                                           : mayRound            ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                                 : CUBLAS_COMPUTE_32F;
+    checkCublas(cublasLtMatmulDescInit(&operation, arithmetic, sumType));
     for (const auto& [name, matrix] :
          {std::pair(CUBLASLT_MATMUL_DESC_TRANSA, &product.lhs), std::pair(CUBLASLT_MATMUL_DESC_TRANSB, &product.rhs)}) {
       const cublasOperation_t transposition = matrix->isTransposed ? CUBLAS_OP_T : CUBLAS_OP_N;
@@ -40,12 +44,19 @@ struct CublasProduct {
     }
   }
 
+  bool isDouble() const { return sumType == CUDA_R_64F || sumType == CUDA_C_64F; }
+
+  static cudaDataType dataTypeOf(ScalarType scalar) {
+    if (scalar.is16BitFloat()) return scalar.kind == ScalarKind::Half ? CUDA_R_16F : CUDA_R_16BF;
+    if (scalar.kind == ScalarKind::Integer) return scalar.size == 1 ? CUDA_R_8I : CUDA_R_32I;
+    if (scalar.kind == ScalarKind::Complex) return scalar.size == 8 ? CUDA_C_32F : CUDA_C_64F;
+    return scalar.size == 4 ? CUDA_R_32F : CUDA_R_64F;
+  }
+
   static cublasLtMatrixLayoutOpaque_t layoutOf(const PlainMatrix& matrix, ScalarType scalar) {
-    const cudaDataType type = scalar.kind == ScalarKind::Half       ? CUDA_R_16F
-                              : scalar.kind == ScalarKind::Bfloat16 ? CUDA_R_16BF
-                                                                    : CUDA_R_64F;
     cublasLtMatrixLayoutOpaque_t layout{};
-    checkCublas(cublasLtMatrixLayoutInit(&layout, type, matrix.innerSize, matrix.outerSize, matrix.pitch));
+    checkCublas(
+        cublasLtMatrixLayoutInit(&layout, dataTypeOf(scalar), matrix.innerSize, matrix.outerSize, matrix.pitch));
     checkCublas(cublasLtMatrixLayoutSetAttribute(&layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &matrix.batches,
                                                  sizeof(matrix.batches)));
     checkCublas(cublasLtMatrixLayoutSetAttribute(&layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
@@ -53,7 +64,7 @@ struct CublasProduct {
     return layout;
   }
 
-  bool isDouble;
+  cudaDataType sumType;
   cublasLtMatrixLayoutOpaque_t lhs;
   cublasLtMatrixLayoutOpaque_t rhs;
   cublasLtMatrixLayoutOpaque_t out;
@@ -68,7 +79,7 @@ class CublasLt final : public ProductLibrary {
 
   bool chooseAlgorithm(PlainProduct& product) const override {
     constexpr Index kWorkBytes = 32 << 20;  // with less, long sums are not split
-    CublasProduct own(product);
+    CublasProduct own(product, gpu_.device().precision());
     cublasLtMatmulPreferenceOpaque_t wishes{};
     const auto wish = [&wishes](cublasLtMatmulPreferenceAttributes_t name, auto value) {
       checkCublas(cublasLtMatmulPreferenceSetAttribute(&wishes, name, &value, sizeof(value)));
@@ -78,8 +89,9 @@ class CublasLt final : public ProductLibrary {
          static_cast<std::uint64_t>(std::min(kWorkBytes, product.factorBytes)));
     // Partial sums stay wide, and are added in a fixed order.
     wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
-         static_cast<std::uint32_t>(own.isDouble ? CUBLASLT_REDUCTION_SCHEME_MASK
-                                                 : CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE));
+         static_cast<std::uint32_t>(product.types.result.size == product.types.accumulator.size
+                                        ? CUBLASLT_REDUCTION_SCHEME_MASK
+                                        : CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE));
     wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, product.lhs.alignment);
     wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, product.rhs.alignment);
     wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, product.out.alignment);
@@ -104,11 +116,14 @@ class CublasLt final : public ProductLibrary {
   }
 
   static void run(const Gpu& gpu, const PlainProduct& product) {
-    static constexpr float kFloats[] = {1, 0};
-    static constexpr double kDoubles[] = {1, 0};
-    CublasProduct own(product);
-    const auto scale = [&](int which) {
-      return own.isDouble ? static_cast<const void*>(&kDoubles[which]) : &kFloats[which];
+    // One, and then zero. The zeros are imaginary parts too.
+    alignas(16) static constexpr int kInts[2][2] = {{1}};
+    alignas(16) static constexpr float kFloats[2][2] = {{1}};
+    alignas(16) static constexpr double kDoubles[2][2] = {{1}};
+    CublasProduct own(product, gpu.device().precision());
+    const auto scale = [&](int which) -> const void* {
+      if (own.sumType == CUDA_R_32I) return kInts[which];
+      return own.isDouble() ? static_cast<const void*>(kDoubles[which]) : kFloats[which];
     };
     const auto algorithm = std::bit_cast<cublasLtMatmulAlgo_t>(product.algorithm);
     void* result = pointerAt<void>(product.out.address);
@@ -122,7 +137,16 @@ class CublasLt final : public ProductLibrary {
   Gpu& gpu_;
 };
 
-inline const ProductLibrary* productLibraryFor(Gpu& gpu) { return &gpu.arena().make<CublasLt>(gpu); }
+/// Null unless it multiplies factors of type F.
+template <class F>
+const ProductLibrary* productLibraryFor(Gpu& gpu) {
+  constexpr bool kHasType =
+      std::is_same_v<F, std::int8_t> ||
+      (RealFloat<RealOf<F>> && sizeof(RealOf<F>) <= sizeof(double) && (RealFloat<F> || sizeof(F) >= 8));
+  // It has no bfloat16 before Ampere.
+  return kHasType && (!std::is_same_v<F, bfloat16> || gpu.limits().major >= 8) ? &gpu.arena().make<CublasLt>(gpu)
+                                                                               : nullptr;
+}
 
 }  // namespace
 }  // namespace gpu
@@ -131,7 +155,10 @@ inline const ProductLibrary* productLibraryFor(Gpu& gpu) { return &gpu.arena().m
 namespace weft::detail::gpu {
 namespace {
 
-inline const ProductLibrary* productLibraryFor(Gpu&) { return nullptr; }
+template <class F>
+const ProductLibrary* productLibraryFor(Gpu&) {
+  return nullptr;
+}
 
 }  // namespace
 }  // namespace weft::detail::gpu

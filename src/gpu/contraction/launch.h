@@ -82,6 +82,7 @@ class TiledKernels {
     KernelShape shape = shapeOf<Shape>(IsWide ? ContractionKernel::Wgmma128 : ContractionKernel::Wgmma32);
     shape.mayDouble = Shape::kMayDouble;
     shape.mayGatherRhs = Shape::kMayGatherRhs;
+    shape.maySplitIntoHalves = Shape::kMayTakeHalves && precision() == Precision::Full;
     shape.leastVectorBytes = Shape::kLeastVectorBytes;
     shape.rhsColumnBytes = Shape::kRhsBytes / Shape::kColumns;
     const Index budget =

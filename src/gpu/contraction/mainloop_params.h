@@ -75,6 +75,7 @@ struct MainloopParams {
         lhsRunsAlongK(tiles.lhsRunsAlongK),
         rhsRunsAlongK(tiles.rhsRunsAlongK),
         outRunsAlongM(tiles.outRunsAlongM),
+        hasChunks(problem.elementSize() == 2 && tiles.comesInChunks(problem)),
         columns(tiles.columns),
         subtileBits(tiles.subtileBits),
         rasterBits(tiles.rasterBits),
@@ -125,6 +126,7 @@ struct MainloopParams {
   bool lhsRunsAlongK;
   bool rhsRunsAlongK;
   bool outRunsAlongM;
+  bool hasChunks;  ///< both factors are 16-bit, and come in aligned 16-byte chunks
   int columns;
   int subtileBits;
   int rasterBits;

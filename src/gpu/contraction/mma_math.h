@@ -116,29 +116,28 @@ class SplitFloatMath {
         }
         ptx::multiplyTf32(terms, left.high, high[0], high[1]);
         WEFT_UNROLL
-        for (int c = 0; c < 4; ++c) sums.blocks[i][j][c] += terms[c];
+        for (int c = 0; c < 4; ++c)
+          sums.blocks[i][j][c] = __fmaf_rn(terms[c], SplitFloats::kUnscale, sums.blocks[i][j][c]);
       }
     }
   }
 
-  /// Whether a value was too small to split, or the split met Inf or NaN. Plain arithmetic must then redo the tile.
+  /// Whether the split met Inf or NaN. Plain arithmetic must then redo the tile.
   template <class Sums>
-  __device__ WEFT_INLINE bool hasFailed(Sums& sums) const {
-    float zeroIfFinite = 0;
-    sums.forEach([&](float sum, int, int) { zeroIfFinite = __fmaf_rn(sum, 0, zeroIfFinite); });
-    return range_.hasTinyValue() || (__float_as_uint(zeroIfFinite) << 1) != 0;
+  __device__ WEFT_INLINE static bool hasFailed(Sums& sums) {
+    FiniteCheck check;
+    sums.forEach([&](float sum, int, int) { check.add(sum); });
+    return check.hasFailed();
   }
 
   bool addsLowParts = true;
 
  private:
-  __device__ WEFT_INLINE SplitFloats split(const float* row) {
+  __device__ WEFT_INLINE static SplitFloats split(const float* row) {
     unsigned words[4];
     ptx::loadBlocks(row, words);
-    return {words, range_};
+    return SplitFloats(words);
   }
-
-  FloatRange range_;
 };
 
 template <class T>

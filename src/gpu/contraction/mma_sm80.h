@@ -3,7 +3,7 @@
 #pragma once
 
 #include "epilogue.h"
-#include "mma_math.h"
+#include "mma_pipeline.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
@@ -91,22 +91,22 @@ class MmaBlock {
   }
 
   /// The tile of sums takes the place of the factors.
-  __device__ WEFT_INLINE void put(Sums& sums) const {
+  __device__ WEFT_INLINE static void put(const MainloopParams& mainloop, Sums& sums) {
     __syncthreads();
     auto& tile = *sharedMemory<SumsTile<W, Shape::kRows, Shape::kColumns>>();
-    sums.forEach([&](const W& sum, int row, int column) {
-      tile.rowOf(mainloop_, warpRow() + row)[warpColumn() + column] = sum;
-    });
+    sums.forEach(
+        [&](const W& sum, int row, int column) { tile.rowOf(mainloop, warpRow() + row)[warpColumn() + column] = sum; });
   }
 
- private:
-  __device__ static typename Shape::Shared& shared() { return *sharedMemory<typename Shape::Shared>(); }
   __device__ static int warpRow() {
     return static_cast<int>(threadIdx.x / kWarpSize % Shape::kWarpsAlongRows) * Shape::kWarpRows;
   }
   __device__ static int warpColumn() {
     return static_cast<int>(threadIdx.x / kWarpSize / Shape::kWarpsAlongRows) * Shape::kWarpColumns;
   }
+
+ private:
+  __device__ static typename Shape::Shared& shared() { return *sharedMemory<typename Shape::Shared>(); }
 
   /// Whether any of a warp's rows or columns lies within the edge.
   template <int Count>
@@ -198,11 +198,21 @@ __device__ __noinline__ void multiplyPlainly(const MainloopParams& mainloop, uns
   typename MmaBlock<T, Shape>::Sums sums;
   PlainMath math;
   block.multiply(math, sums);
-  block.put(sums);
+  block.put(mainloop, sums);
 }
 
 template <class T, class Shape>
 __device__ WEFT_INLINE void multiplyTile(const MainloopParams& mainloop, unsigned work) {
+  if constexpr (HalfFloat<T> && Shape::kColumns == Shape::kRows && Shape::kRows > 64 && ptx::kArchitecture >= 800) {
+    using Block = MmaBlock<T, Shape>;
+    static_assert(sizeof(typename MmaPipeline<T, Shape>::Shared) <=
+                  sizeof(SumsTile<float, Shape::kRows, Shape::kColumns>));
+    if (mainloop.hasChunks) {
+      typename Block::Sums sums;
+      MmaPipeline<T, Shape>(mainloop, mainloop.jobAt(work)).multiply(sums, Block::warpRow(), Block::warpColumn());
+      return Block::put(mainloop, sums);
+    }
+  }
   constexpr bool kSplits = std::is_same_v<FastMath<T>, SplitFloatMath>;
   if (!kSplits || mainloop.precision != Precision::Ieee) {
     const MmaBlock<T, Shape> block(mainloop, mainloop.jobAt(work));
@@ -212,7 +222,7 @@ __device__ WEFT_INLINE void multiplyTile(const MainloopParams& mainloop, unsigne
     block.multiply(math, sums);
     bool hasFailed = false;
     if constexpr (kSplits) hasFailed = __syncthreads_or(math.hasFailed(sums)) != 0;
-    if (!hasFailed) return block.put(sums);
+    if (!hasFailed) return block.put(mainloop, sums);
   }
   if constexpr (kSplits) multiplyPlainly<T, Shape>(mainloop, work);
 }

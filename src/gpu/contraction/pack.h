@@ -6,20 +6,31 @@
 #include "config.h"
 #include "mainloop_params.h"
 #include "split_float.h"
+#include "split_halves.h"
 
 #if WEFT_HAS_CUDA
 namespace weft::detail::gpu {
 
+enum class PackMode : std::uint8_t {
+  Copy,
+  Split,    ///< floats become a panel of high parts and one of low parts
+  Measure,  ///< only finds the largest value of each row
+  Halves,   ///< a row of floats becomes its 32 high halves, and then its 32 low ones
+};
+
 /// Where a factor's panels go.
 struct PackTarget {
-  void listAddresses(AddressList& list) { list.add(packed, bounds, depths); }
+  void listAddresses(AddressList& list) { list.add(packed, depths, verdict, ranges); }
+  EIGEN_DEVICE_FUNC bool isLastResort() const { return verdict != nullptr && mode <= PackMode::Split; }
 
   bool isLhs;
   int rows;  ///< 0 if only the depths are wanted
   unsigned panels;
   Index packed;
-  unsigned* bounds;  ///< if not null, floats become a panel of high parts and one of low parts, and these their bounds
-  Index* depths;     ///< if not null, takes the offsets along K of the left factor, and then of the right
+  Index* depths = nullptr;  ///< if not null, takes the offsets along K of the left factor, and then of the right
+  PackMode mode = PackMode::Copy;
+  HalvesVerdict* verdict = nullptr;  ///< if not null, Copy and Split are skipped where it allows halves
+  RowRange* ranges = nullptr;
 };
 
 class PackableExpression : public FactorExpression {
@@ -27,20 +38,26 @@ class PackableExpression : public FactorExpression {
   virtual void pack(Gpu& gpu, const ContractionProblem& problem, const ContractionTiles& tiles,
                     const PackTarget& target) const = 0;
 
+  /// Whether it only casts its one leaf to a wider type. It can then try to multiply that leaf as it is.
+  virtual bool widens() const { return false; }
+  virtual bool tryContractNarrow(Gpu&, const ContractionProblem&) const { return false; }
+
  protected:
   ~PackableExpression() = default;
 };
 
 /// Where the wgmma kernel finds its factors.
 struct WgmmaFactors {
-  void listAddresses(AddressList& list) { list.add(packedLhs, packedRhs, rhsBounds, depths); }
+  void listAddresses(AddressList& list) { list.add(packedLhs, packedRhs, depths, verdict, lhsRanges, rhsRanges); }
 
-  Index packedLhs;  ///< 0 if it is gathered
-  Index packedRhs;  ///< likewise, and then the left one is too
-  const unsigned* rhsBounds;
+  Index packedLhs;      ///< 0 if it is gathered
+  Index packedRhs;      ///< likewise, and then the left one is too
   const Index* depths;  ///< the offsets along K of the left factor, and then of the right
   int vectorBytes;      ///< of the gather
   int stages;
+  const HalvesVerdict* verdict;  ///< null unless floats may have been packed as halves
+  const RowRange* lhsRanges;
+  const RowRange* rhsRanges;
 };
 
 namespace {
@@ -105,7 +122,6 @@ struct PackShared {
   alignas(16) char image[kMostRows * Panel::kRowBytes];
   Addresses<Width> rows[kMostRows];
   Addresses<Width> depths[Panel::kRowBytes / 2];
-  unsigned bound;
 };
 
 template <class Tree>
@@ -145,18 +161,62 @@ __device__ WEFT_INLINE void gatherPanel(const Tree& tree, PackShared<Tree::kOper
   }
 }
 
-/// Values that cannot be split stay whole in the high part, for the plain arithmetic that their bound calls for.
-__device__ WEFT_INLINE void storeSplit(const uint4& chunk, uint4* high, uint4* low, FloatRange& range) {
+/// A value that cannot be split stays whole in the low part. Its high part is Inf, which calls for plain arithmetic.
+__device__ WEFT_INLINE void storeSplit(const uint4& chunk, uint4* high, uint4* low) {
   const unsigned bits[4] = {chunk.x, chunk.y, chunk.z, chunk.w};
-  SplitFloats parts(bits, range);
+  SplitFloats parts(bits);
   WEFT_UNROLL
   for (int i = 0; i < 4; ++i) {
-    if (fabsf(__uint_as_float(bits[i])) < 0x1p127F) continue;
-    parts.high[i] = bits[i];
-    parts.low[i] = 0;
+    if ((bits[i] << 1) < (__float_as_uint(0x1p127F / SplitFloats::kScale) << 1)) continue;
+    parts.high[i] = kInfinityBits;
+    parts.low[i] = bits[i];
   }
   *high = {parts.high[0], parts.high[1], parts.high[2], parts.high[3]};
   *low = {parts.low[0], parts.low[1], parts.low[2], parts.low[3]};
+}
+
+/// Two threads take each row of a panel of floats.
+__device__ WEFT_INLINE void measureRows(const char* image, const PackTarget& target, RowRange* ranges) {
+  const int row = static_cast<int>(threadIdx.x / 2);
+  unsigned largest = 0;
+  WEFT_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    const auto chunk = reinterpret_cast<const uint4&>(image[Panel::offsetOf(row, threadIdx.x % 2 * 64 + 16 * i)]);
+    largest = max(largest, max(max(chunk.x << 1, chunk.y << 1), max(chunk.z << 1, chunk.w << 1)) >> 1);
+  }
+  largest = max(largest, __shfl_xor_sync(~0U, largest, 1));
+  if (row >= target.rows || threadIdx.x % 2 != 0) return;
+  atomicMax(&ranges[row].largest, largest);
+  if (largest >= kInfinityBits) atomicMax(&target.verdict->hasNonFinite, 1);
+}
+
+/// Turns a panel of floats into one of halves, in place, and adds to the counts.
+__device__ WEFT_INLINE void halveRows(char* image, const PackTarget& target, RowRange* ranges) {
+  const int row = static_cast<int>(threadIdx.x / 2);
+  const int first = static_cast<int>(threadIdx.x % 2) * 64;
+  const RowRange range{{}, row < target.rows ? ranges[row].largest : 0};
+  float4 chunks[4];
+  WEFT_UNROLL
+  for (int i = 0; i < 4; ++i) chunks[i] = reinterpret_cast<const float4&>(image[Panel::offsetOf(row, first + 16 * i)]);
+  __syncwarp();
+  unsigned long long counts = 0;  // both in one word, for one atomic sum
+  WEFT_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    const SplitHalves parts(chunks[i], range.scale());
+    memcpy(__builtin_assume_aligned(image + Panel::offsetOf(row, first / 2 + 8 * i), 8), parts.high, 8);
+    memcpy(__builtin_assume_aligned(image + Panel::offsetOf(row, 64 + first / 2 + 8 * i), 8), parts.low, 8);
+    counts += parts.counts.inexact | static_cast<unsigned long long>(parts.counts.notLarge) << 32;
+  }
+  counts += __shfl_xor_sync(~0U, counts, 1);
+  // A row of zeros has no error.
+  const bool adds = first == 0 && range.largest != 0 && counts != 0;
+  counts = adds ? counts + atomicAdd(reinterpret_cast<unsigned long long*>(&ranges[row].counts), counts) : 0;
+  ValueCounts& most = target.verdict->most[target.isLhs ? 0 : 1];
+  const ValueCounts own{ptx::largestInWarp(static_cast<unsigned>(counts)),
+                        ptx::largestInWarp(static_cast<unsigned>(counts >> 32))};
+  if (threadIdx.x % kWarpSize != 0) return;
+  if (own.inexact > __ldcg(&most.inexact)) atomicMax(&most.inexact, own.inexact);
+  if (own.notLarge > __ldcg(&most.notLarge)) atomicMax(&most.notLarge, own.notLarge);
 }
 
 template <class Tree>
@@ -167,7 +227,9 @@ __global__ void __launch_bounds__(kPackThreads) packKernel(const __grid_constant
     auto& shared = *sharedMemory<PackShared<Tree::kOperands>>();
     const int thread = static_cast<int>(threadIdx.x);
     const int chunks = target.rows * Panel::kRowBytes / 16;
+    constexpr bool kIsFloat = sizeof(typename Tree::Scalar) == 4;
     ptx::awaitEarlierKernels();
+    if (kIsFloat && target.isLastResort() && target.verdict->allows(params.k.tiles.value() * kDepth)) return;
     for (unsigned panel = blockIdx.x; panel < target.panels; panel += gridDim.x) {
       const unsigned strip = params.k.tiles.divide(panel);
       if (thread < target.rows) {
@@ -180,22 +242,26 @@ __global__ void __launch_bounds__(kPackThreads) packKernel(const __grid_constant
           target.depths[(Index{params.k.tiles.value()} + panel) * kDepth + k] = depth.at[1];
         }
       }
-      if (thread == 0) shared.bound = 0;
       __syncthreads();
       gatherPanel(params.tree, shared, target.rows, params.runsAlongK);
       __syncthreads();
-      const auto* image = reinterpret_cast<const uint4*>(shared.image);
-      uint4* out = pointerAt<uint4>(target.packed) + Index{panel} * chunks * (target.bounds != nullptr ? 2 : 1);
-      if (sizeof(typename Tree::Scalar) != 4 || target.bounds == nullptr) {
-        for (int i = thread; i < chunks; i += kPackThreads) out[i] = image[i];
+      if (kIsFloat && target.mode == PackMode::Measure) {
+        measureRows(shared.image, target, target.ranges + Index{strip} * target.rows);
         continue;
       }
-      FloatRange range;
-      for (int i = thread; i < chunks; i += kPackThreads) storeSplit(image[i], out + i, out + chunks + i, range);
-      const unsigned bound = ptx::largestInWarp(range.bound());
-      if (thread % kWarpSize == 0) atomicMax(&shared.bound, bound);
-      __syncthreads();
-      if (thread == 0) target.bounds[panel] = shared.bound;
+      if (kIsFloat && target.mode == PackMode::Halves) {
+        halveRows(shared.image, target, target.ranges + Index{strip} * target.rows);
+        __syncthreads();
+      }
+      const auto* image = reinterpret_cast<const uint4*>(shared.image);
+      uint4* out = pointerAt<uint4>(target.packed) + Index{panel} * chunks * (kIsFloat && !target.isLhs ? 2 : 1);
+      for (int i = thread; i < chunks; i += kPackThreads) {
+        if (kIsFloat && target.mode == PackMode::Split) {
+          storeSplit(image[i], out + i, out + chunks + i);
+        } else {
+          out[i] = image[i];
+        }
+      }
     }
   }
 }
@@ -205,11 +271,18 @@ void pack(Gpu& gpu, const Tree& tree, const ContractionProblem& problem, const C
           const PackTarget& target) {
   const int side = target.isLhs ? 0 : 1;
   target.rows == 0 ? describe(gpu, "offsets", {}, {&problem.k}, 0)
-                   : describe(gpu, "pack", problem.leavesOf(side),
+                   : describe(gpu,
+                              target.mode == PackMode::Measure  ? "row ranges"
+                              : target.mode == PackMode::Halves ? "pack as halves"
+                              : target.isLastResort()           ? "pack if halves do not do"
+                                                                : "pack",
+                              problem.leavesOf(side),
                               {&problem.batch, target.isLhs ? &problem.m : &problem.n, &problem.k}, Tree::kOperations);
+  // A kernel that seldom has work should end at once.
+  const Index mostBlocks = target.isLastResort() ? gpu.limits().residentThreads() / kPackThreads : target.panels;
   gpu.launch(&packKernel<Tree>, {tree, problem, tiles, target, problem.sides[side].firstLeaf - 1},
-             gpu.settings(KernelFamily::Contraction), target.panels, kPackThreads, sizeof(PackShared<Tree::kOperands>),
-             LaunchOrder::Dependent);
+             gpu.settings(KernelFamily::Contraction), std::min<Index>(target.panels, mostBlocks), kPackThreads,
+             sizeof(PackShared<Tree::kOperands>), LaunchOrder::Dependent);
 }
 
 template <class Tree>
@@ -247,15 +320,31 @@ WgmmaFactors packFactors(Gpu& gpu, const ContractionConfig& config) {
     expression != nullptr ? expression->pack(gpu, problem, tiles, target)
                           : pack(gpu, Load<Word<Size>, 1>{}, problem, tiles, target);
   };
-  auto* bounds = pointerAt<unsigned>(panels + packing.rhsBytes);
-  const Index rest = panels + packing.rhsBytes + packing.boundBytes;
+  const Index rest = panels + packing.rhsBytes + packing.rangeBytes;
   const Index packedLhs = packing.lhsPanels != 0 ? rest : 0;
-  Index* depths = packedLhs != 0 ? nullptr : pointerAt<Index>(rest);
   const bool packsRhs = packing.rhsPanels != 0;
-  packSide({false, packsRhs ? tiles.columns : 0, workCount(packsRhs ? packing.rhsPanels : tiles.k.tiles()), panels,
-            problem.types.lhs.kind == ScalarKind::Float ? bounds : nullptr, depths});
-  if (packedLhs != 0) packSide({true, schedule.shape.rows, workCount(packing.lhsPanels), packedLhs, nullptr, nullptr});
-  return {packedLhs, packsRhs ? panels : 0, bounds, depths, static_cast<int>(schedule.vectorBytes), schedule.stages()};
+  PackTarget rhs{false, packsRhs ? tiles.columns : 0, workCount(packsRhs ? packing.rhsPanels : tiles.k.tiles()), panels,
+                 packedLhs != 0 ? nullptr : pointerAt<Index>(rest)};
+  PackTarget lhs{true, schedule.shape.rows, workCount(packing.lhsPanels), packedLhs};
+  if (packing.rangeBytes != 0) {
+    static_assert(sizeof(RowRange) == Packing::kRowRangeBytes && sizeof(HalvesVerdict) <= Packing::kVerdictBytes);
+    lhs.verdict = rhs.verdict = pointerAt<HalvesVerdict>(panels + packing.rhsBytes);
+    rhs.ranges = pointerAt<RowRange>(panels + packing.rhsBytes + Packing::kVerdictBytes);
+    lhs.ranges = rhs.ranges + packing.rhsPanels / tiles.k.tiles() * tiles.columns;
+    gpu.clear(lhs.verdict, packing.rangeBytes);
+    // Each factor is read again while the cache may still hold it.
+    for (PackTarget target : {rhs, lhs}) {
+      for (const PackMode mode : {PackMode::Measure, PackMode::Halves}) {
+        target.mode = mode;
+        packSide(target);
+      }
+    }
+  }
+  if (problem.types.lhs.kind == ScalarKind::Float) rhs.mode = PackMode::Split;
+  packSide(rhs);
+  if (packedLhs != 0) packSide(lhs);
+  return {packedLhs,         packsRhs ? panels : 0, rhs.depths, static_cast<int>(schedule.vectorBytes),
+          schedule.stages(), lhs.verdict,           lhs.ranges, rhs.ranges};
 }
 
 }  // namespace WEFT_ENTRY_ABI

@@ -10,19 +10,19 @@ namespace weft::detail {
 
 /// An operand as a column-major matrix, or the transpose of one.
 struct PlainMatrix {
-  PlainMatrix(const ContractionLoops& problem, int operand, const Loops& rows, const Loops& columns)
-      : address(problem.addresses[operand]), isTransposed(rows.stride(0, operand) != problem.elementSize()) {
+  PlainMatrix(const ContractionLoops& problem, int operand, const Loops& rows, const Loops& columns, Index size)
+      : address(problem.addresses[operand]), isTransposed(rows.stride(0, operand) != size) {
     const Loops& inner = isTransposed ? columns : rows;
     const Loops& outer = isTransposed ? rows : columns;
     innerSize = inner.size();
     outerSize = outer.size();
-    pitch = outer.stride(0, operand) / problem.elementSize();
-    batchStride = problem.batch.stride(0, operand) / problem.elementSize();
+    pitch = outer.stride(0, operand) / size;
+    batchStride = problem.batch.stride(0, operand) / size;
     batches = static_cast<std::int32_t>(problem.batch.size());
     const Index offsets =
         problem.addresses[operand] | outer.stride(0, operand) | problem.batch.stride(0, operand) | kPackedBytes;
     alignment = static_cast<std::uint32_t>(offsets & -offsets);
-    isUsable = inner.stride(0, operand) == problem.elementSize() && pitch >= innerSize && batchStride >= 0;
+    isUsable = inner.stride(0, operand) == size && pitch >= innerSize && batchStride >= 0;
   }
 
   void listAddresses(AddressList& list) { list.add(address); }
@@ -77,24 +77,33 @@ struct PlainSizes {
 };
 
 struct PlainProduct {
-  /// None unless the contraction is one, in a type and of a size that suit cuBLASLt.
+  /// None unless the contraction is one, in a type that cuBLASLt has.
   WEFT_HOST_LIBRARY static std::optional<PlainProduct> of(ContractionLoops problem) {
     const auto isPlain = [](const Loops& group, Index least) {
       return group.count() == 1 && group.size() >= least && group.size() <= std::numeric_limits<int>::max();
     };
-    const ScalarType type = problem.types.lhs;
-    if (!(type.is16BitFloat() || type.kind == ScalarKind::Double) || problem.hasExpression() ||
-        !isPlain(problem.batch, 1) || !isPlain(problem.m, 2) || !isPlain(problem.n, 2) || !isPlain(problem.k, 2))
+    if (problem.hasExpression() || !isPlain(problem.batch, 1) || !isPlain(problem.m, 2) || !isPlain(problem.n, 2) ||
+        !isPlain(problem.k, 2))
       return std::nullopt;
-    if (problem.m.stride(0, ContractionLoops::kOut) != type.size) problem.swapFactors();
-    const PlainMatrix lhs(problem, problem.lhs, problem.m, problem.k);
-    const PlainMatrix rhs(problem, problem.rhs, problem.k, problem.n);
-    const PlainMatrix out(problem, ContractionLoops::kOut, problem.m, problem.n);
-    const PlainSizes sizes{type.size,        problem.batch.size(), problem.m.size(), problem.n.size(),
-                           problem.k.size(), lhs.alignment,        rhs.alignment,    out.alignment};
-    if (!lhs.isUsable || !rhs.isUsable || !out.isUsable || out.isTransposed || !sizes.suitsCublas())
-      return std::nullopt;
+    const Index outSize = problem.types.result.size;
+    if (problem.m.stride(0, ContractionLoops::kOut) != outSize) problem.swapFactors();
+    const PlainMatrix lhs(problem, problem.lhs, problem.m, problem.k, problem.elementSize());
+    const PlainMatrix rhs(problem, problem.rhs, problem.k, problem.n, problem.elementSize());
+    const PlainMatrix out(problem, ContractionLoops::kOut, problem.m, problem.n, outSize);
+    // The tensor cores transpose no bytes.
+    const bool suitsType = problem.elementSize() > 1 || (lhs.isTransposed && !rhs.isTransposed);
+    if (!lhs.isUsable || !rhs.isUsable || !out.isUsable || out.isTransposed || !suitsType) return std::nullopt;
     return PlainProduct{problem.types, lhs, rhs, out, problem.factorBytes()};
+  }
+
+  /// Whether the contraction is one that cuBLASLt runs faster than the kernels that gather or pack their factors.
+  WEFT_HOST_LIBRARY static bool beatsPackedTiles(const ContractionLoops& problem) {
+    const ScalarType type = problem.types.lhs;
+    const std::optional<PlainProduct> own =
+        type.is16BitFloat() || type.kind == ScalarKind::Double ? of(problem) : std::nullopt;
+    return own && PlainSizes{type.size,        problem.batch.size(), own->out.innerSize, own->out.outerSize,
+                             problem.k.size(), own->lhs.alignment,   own->rhs.alignment, own->out.alignment}
+                      .suitsCublas();
   }
 
   void listAddresses(AddressList& list) { list.add(lhs, rhs, out, workspace); }

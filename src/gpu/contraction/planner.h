@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config.h"
+#include "matrix_layout.h"
 #include "route.h"
 
 namespace weft::detail {
@@ -22,7 +23,12 @@ class ContractionPlanner {
       auto forced = std::make_unique<ScheduleSearch>(given_, shapes(), target_.choice);
       return tryTiles(forced) ? ContractionMethod::Tiles : ContractionMethod::SeparateEpilogue;
     }
-    if (target_.hasEpilogue) return tryWithEpilogue() ? ContractionMethod::Tiles : ContractionMethod::SeparateEpilogue;
+    if (const std::optional<ContractionMethod> method = tryTma()) return *method;
+    const bool suitsLibrary = target_.prefersLibrary && target_.library != nullptr && route_.isBoundByArithmetic();
+    if (target_.hasEpilogue)
+      return !suitsLibrary && tryWithEpilogue() ? ContractionMethod::Tiles : ContractionMethod::SeparateEpilogue;
+    if (suitsLibrary && tryAsMatrices()) return ContractionMethod::Library;
+    if (given_.types.widenFactors()) return ContractionMethod::WideFactors;
     const ScalarType type = given_.types.lhs;
     if (!target_.kernels || !(route_.suitsTiles() || (type.suitsTensorCores() && route_.suitsSmallTiles()))) {
       arrangeForReduction();
@@ -42,6 +48,77 @@ class ContractionPlanner {
     ContractionProblem problem(given_.types, storingSums(sums), factors_);
     problem.copiedBytes = copiedBytes_;
     return problem;
+  }
+
+  std::optional<ContractionMethod> tryTma() {
+    if (!target_.tma || !route_.suitsTiles() || route_.separatesBatches(kOut)) return {};
+    const std::optional<TmaChoice> choice = TmaChoices::of(given_, *target_.tma, [&] {
+      const std::optional<TmaChoice> best = chooseTma(given_, *target_.tma);
+      return best && best->microseconds < microsecondsWithoutTma() ? best : std::nullopt;
+    });
+    if (!choice) return {};
+    const TmaTile& tile = choice->tile;
+    if (tile.storesPartialSums() && target_.hasEpilogue) return ContractionMethod::SeparateEpilogue;
+
+    std::array factors = factors_;
+    for (int side = 0; side < 2; ++side) {
+      if (!choice->copies[side]) continue;
+      Index bytes = 0;
+      Access copy = copyLayoutFor(given_, side, choice->copies, bytes);
+      if ((copy.address = temporaries_.tryDeclare(bytes)) == 0) return {};
+      factors[side] = Factor(copy);
+    }
+    auto problem = choice->copies == std::array{false, false}
+                       ? std::make_unique<ContractionProblem>(given_)
+                       : std::make_unique<ContractionProblem>(
+                             given_.types, Span(given_.operands).first(given_.epilogueOperands), factors);
+    if (tile.storesPartialSums()) {
+      const std::optional<Access> partials = tryPartials(output(), tile.splits);
+      if (!partials) return {};
+      auto split = std::make_unique<ContractionProblem>(given_.types, storingSums(*partials), factors);
+      // The tile names loops by their places, and dense sums may let more of them merge.
+      if (!split->readsLike(*problem)) return {};
+      problem = std::move(split);
+      config_.splitK = {tile.splits, partials->distinctBytes(), output()};
+    }
+    for (int side = 0; side < 2; ++side) {
+      if (choice->copies[side]) move(side, factors[side].leaves[0]);
+    }
+    config_.untiled = std::move(problem);
+    config_.tma = tile;
+    return ContractionMethod::Tma;
+  }
+
+  double microsecondsWithoutTma() const {
+    const GpuLimits& limits = target_.tma->limits;
+    if (given_.types.lhs.kind == ScalarKind::Complex && given_.elementSize() == 8) {
+      // The real form copies a factor in two kernels, and then packs it.
+      const double multiplying =
+          4 * given_.flops() / (hopper::kSplitFlopsPerClock * limits.multiprocessors * limits.clocksPerMicrosecond);
+      return 3 * hopper::kLaunchMicroseconds + multiplying +
+             microsecondsToMove(static_cast<double>(2 * given_.factorBytes() + given_.bytesOf(kOut)), limits);
+    }
+    if (!target_.kernels || !given_.types.lhs.suitsTensorCores()) return std::numeric_limits<double>::infinity();
+    ScheduleSearch search(given_, shapes());
+    search.search();
+    // The estimates are for three products.
+    const bool isOneProduct = given_.types.lhs.kind == ScalarKind::Float && target_.tma->precision == Precision::Tf32;
+    return search.microseconds() / (isOneProduct ? 2 : 1);
+  }
+
+  /// Copies as few operands as make the contraction one of the library's products.
+  bool tryAsMatrices() {
+    for (const MatrixCopies copies : matrixCopiesBySize(given_)) {
+      MatrixLayouts layouts(given_, copies);
+      if (!layouts.isPlainProduct()) continue;
+      if (!layouts.tryDeclare(temporaries_) || !tryLibrary(layouts.problem())) return false;
+      for (int side = 0; side < 2; ++side) {
+        if (copies[1 + side]) move(side, layouts.operands[1 + side]);
+      }
+      if (copies[kOut]) config_.staged = layouts.operands[kOut];
+      return true;
+    }
+    return false;
   }
 
   /// An epilogue runs only in a product that is one kernel and its packing.
@@ -82,7 +159,8 @@ class ContractionPlanner {
   }
 
   WEFT_HOST_LIBRARY ContractionMethod chooseKernel(const ContractionProblem& problem) {
-    if (tryLibrary(problem)) return ContractionMethod::Library;
+    if (target_.library != nullptr && PlainProduct::beatsPackedTiles(problem) && tryLibrary(problem))
+      return ContractionMethod::Library;
     const Access& sums = problem.operands[kOut];
     auto search = std::make_unique<ScheduleSearch>(problem, shapes());
     if (search->wantsOneOrderOfK() && tryOneOrderOfK(problem))
@@ -96,7 +174,6 @@ class ContractionPlanner {
   }
 
   bool tryLibrary(const ContractionProblem& problem) {
-    if (target_.library == nullptr) return false;
     std::optional<PlainProduct> product = PlainProduct::of(problem);
     if (!product || !target_.library->chooseAlgorithm(*product)) return false;
     if (product->workspaceBytes != 0 && (product->workspace = temporaries_.tryDeclare(product->workspaceBytes)) == 0)
@@ -107,16 +184,18 @@ class ContractionPlanner {
   }
 
   bool tryWholeOrSplit(std::unique_ptr<ScheduleSearch>& search, const Access& sums) {
-    static constexpr std::array<ElementType, 5> kTypesByLog2{{{1}, {2}, {4}, {8}, {16}}};
     const Index splits = splitsOf(*search);
-    const auto partials =
-        splits > 1 ? tryTemporary(sums, &kTypesByLog2.at(floorLog2(given_.types.accumulator.size)), 0, splits)
-                   : std::nullopt;
+    const auto partials = splits > 1 ? tryPartials(sums, splits) : std::nullopt;
     if (!partials) return tryTiles(search);
     auto split = std::make_unique<ScheduleSearch>(problemFor(*partials), shapes(), search->choice());
     if (!tryTiles(split)) return false;
     config_.splitK = {splits, partials->distinctBytes(), sums};
     return true;
+  }
+
+  std::optional<Access> tryPartials(const Access& sums, Index splits) {
+    static constexpr std::array<ElementType, 5> kTypesByLog2{{{1}, {2}, {4}, {8}, {16}}};
+    return tryTemporary(sums, &kTypesByLog2.at(floorLog2(given_.types.accumulator.size)), 0, splits);
   }
 
   /// Takes the search, unless a factor is an expression that cannot be packed.

@@ -29,6 +29,15 @@ class ContractionRoute {
     return shorter_ >= kFewestColumns || streamsInVectors();
   }
 
+  /// Whether each element of the operands is used so often that copying them all takes less time than multiplying.
+  bool isBoundByArithmetic() const {
+    constexpr double kLeastUses = 64;
+    constexpr double kFlopsThatHideLaunches = 1 << 26;
+    const auto inverse = [](const Loops& group) { return 1 / static_cast<double>(group.size()); };
+    return problem_.flops() >= kFlopsThatHideLaunches &&
+           kLeastUses * (inverse(problem_.m) + inverse(problem_.n) + inverse(problem_.k)) <= 1;
+  }
+
   /// Whether a product that is too small for the usual tiles is faster in the smallest than as a reduction.
   WEFT_HOST_LIBRARY bool suitsSmallTiles() const {
     constexpr Index kFewestColumns = 6;

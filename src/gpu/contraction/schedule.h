@@ -16,6 +16,17 @@ struct KernelShape {
   bool isWgmma() const { return kernel == ContractionKernel::Wgmma32 || kernel == ContractionKernel::Wgmma128; }
   Index residentBlocks() const { return Index{multiprocessors} * blocksPerMultiprocessor; }
 
+  /// Halves save a third of the multiplying, and cost two more passes over both factors and five launches.
+  bool triesHalves(const ContractionLoops& problem) const {
+    constexpr double kLeastUses = 600;
+    constexpr double kLeastFlops = 1.5e10;
+    constexpr Index kShortestSum = 256;
+    const auto m = static_cast<double>(problem.m.size());
+    const auto n = static_cast<double>(problem.n.size());
+    return maySplitIntoHalves && m * n >= kLeastUses * (m + n) && problem.flops() >= kLeastFlops &&
+           problem.k.size() >= kShortestSum && problem.k.size() <= INT32_MAX / 2;
+  }
+
   /// Hopper's tiles are the narrowest that cover N in as few as the widest do, so that little padding is packed.
   int columnsFor(Index n) const {
     constexpr Index kSwizzledColumns = 8;
@@ -32,20 +43,24 @@ struct KernelShape {
   int blocksPerMultiprocessor;
   bool mayDouble = false;
   bool mayGatherRhs = false;
+  bool maySplitIntoHalves = false;
   int leastVectorBytes = 0;     ///< in which it can gather the left factor
   int rhsColumnBytes = 0;       ///< in a panel
   std::array<int, 2> stages{};  ///< that fit in shared memory beside a tile of one part, and of two
 };
 
-/// The Hopper kernel's temporary: the right factor's panels and their bounds, and the left one's panels or its offsets
-/// along K.
+/// The Hopper kernel's temporary: the right factor's panels, the ranges of floats that may become halves, and the left
+/// factor's panels or its offsets along K.
 struct Packing {
-  Index bytes() const { return rhsBytes + depthBytes + boundBytes + lhsBytes; }
+  static constexpr Index kVerdictBytes = 32;
+  static constexpr Index kRowRangeBytes = 16;
+
+  Index bytes() const { return rhsBytes + depthBytes + rangeBytes + lhsBytes; }
 
   Index rhsPanels = 0;
   Index rhsBytes = 0;
   Index depthBytes = 0;
-  Index boundBytes = 0;
+  Index rangeBytes = 0;
   Index lhsPanels = 0;
   Index lhsBytes = 0;
 };
@@ -72,20 +87,24 @@ struct ContractionSchedule {
   /// The left factor is also packed if it cannot be gathered.
   WEFT_HOST_LIBRARY Packing packing(const ContractionProblem& problem, bool packsLhs) const {
     if (!shape.isWgmma()) return {};
-    packsLhs = packsLhs || problem.sides[0].expression != nullptr || vectorBytes < shape.leastVectorBytes;
+    const bool triesHalves = shape.triesHalves(problem);
+    packsLhs =
+        packsLhs || triesHalves || problem.sides[0].expression != nullptr || vectorBytes < shape.leastVectorBytes;
     const bool gathersRhs = shape.mayGatherRhs && !packsLhs && vectorBytes == kPackedBytes &&
                             problem.sides[1].expression == nullptr && tiles.m.tiles() <= kFewRowTiles &&
                             tiles.hasRhsVectors(problem);
     const Index steps = tiles.batches * tiles.k.tiles();
     const Index rhsPanels = gathersRhs ? 0 : steps * tiles.columnTiles();
     const Index lhsPanels = packsLhs ? steps * tiles.m.tiles() << tiles.subtileBits : 0;
-    return {
-        rhsPanels,
-        rhsPanels * tiles.columns * shape.rhsColumnBytes,
-        packsLhs ? 0 : 2 * tiles.k.tiles() * shape.depth * Index{sizeof(Index)},
-        problem.types.lhs.kind == ScalarKind::Float ? roundUp<Index>(rhsPanels * 4, KernelShape::kPanelRowBytes) : 0,
-        lhsPanels,
-        lhsPanels * shape.rows * KernelShape::kPanelRowBytes};
+    const Index lines = tiles.batches * (tiles.m.tiles() * shape.rows + tiles.columnTiles() * tiles.columns);
+    return {rhsPanels,
+            rhsPanels * tiles.columns * shape.rhsColumnBytes,
+            packsLhs ? 0 : 2 * tiles.k.tiles() * shape.depth * Index{sizeof(Index)},
+            triesHalves
+                ? roundUp<Index>(Packing::kVerdictBytes + lines * Packing::kRowRangeBytes, KernelShape::kPanelRowBytes)
+                : 0,
+            lhsPanels,
+            lhsPanels * shape.rows * KernelShape::kPanelRowBytes};
   }
 
   /// The temporary, the partial sums and the factors' copies are at most twice the operands. Copies, and padding the

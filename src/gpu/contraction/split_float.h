@@ -8,46 +8,37 @@
 namespace weft::detail::gpu {
 namespace {
 
-/// The least and the greatest magnitude among some floats, which tell whether splitting them was safe.
-class FloatRange {
- public:
-  __device__ WEFT_INLINE void add(unsigned bits) {
-    smallest_ = min(smallest_, 2 * bits - 1);
-    largest_ = max(largest_, 2 * bits);
-  }
+inline constexpr unsigned kInfinityBits = 0x7F800000;
 
-  /// Whether a value is so small that its low part would lose bits.
-  __device__ bool hasTinyValue() const {
-    constexpr unsigned kSmallestSplittable = 24U << 23;  // 2^-103
-    return smallest_ < 2 * kSmallestSplittable - 1;
-  }
-
-  /// The bits of a float that no magnitude exceeds, at least 1. It is NaN if a value is NaN or tiny.
-  __device__ unsigned bound() const { return hasTinyValue() ? 0x7FFFFFFFU : max(largest_ / 2, __float_as_uint(1)); }
-
-  /// Whether products of values within two bounds, and short sums of them, stay finite.
-  __device__ static bool canMultiply(unsigned lhs, unsigned rhs) {
-    return __uint_as_float(lhs) * __uint_as_float(rhs) < 0x1p120F;
-  }
-
- private:
-  unsigned smallest_ = ~0U;  ///< twice the bits, less one, which makes zero the greatest
-  unsigned largest_ = 0;     ///< twice the bits
-};
-
+/// Four floats, scaled so that TF32 holds the last bit of the smallest subnormal. A product that this makes overflow is
+/// Inf or NaN, as is one that meets either, and the kernel must then do it again in another way.
 struct SplitFloats {
+  static constexpr float kScale = 0x1p13F;
+  static constexpr float kUnscale = 1 / (kScale * kScale);  ///< for products
+
   SplitFloats() = default;
-  __device__ WEFT_INLINE SplitFloats(const unsigned (&bits)[4], FloatRange& range) {
+  __device__ WEFT_INLINE explicit SplitFloats(const unsigned (&bits)[4]) {
     WEFT_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      high[i] = (bits[i] + 0x1000U) & ~0x1FFFU;
-      low[i] = __float_as_uint(__uint_as_float(bits[i]) - __uint_as_float(high[i]));
-      range.add(bits[i]);
-    }
+    for (int i = 0; i < 4; ++i) set(i, __uint_as_float(bits[i]));
+  }
+
+  __device__ WEFT_INLINE void set(int i, float value) {
+    high[i] = (__float_as_uint(__fmul_rn(value, kScale)) + 0x1000U) & ~0x1FFFU;
+    low[i] = __float_as_uint(__fmaf_rn(value, kScale, -__uint_as_float(high[i])));
   }
 
   unsigned high[4];
   unsigned low[4];
+};
+
+/// Tells whether some floats are all finite, at one instruction for each.
+class FiniteCheck {
+ public:
+  __device__ WEFT_INLINE void add(float value) { zeroIfFinite_ = __fmaf_rn(value, 0, zeroIfFinite_); }
+  __device__ bool hasFailed() const { return (__float_as_uint(zeroIfFinite_) << 1) != 0; }
+
+ private:
+  float zeroIfFinite_ = 0;
 };
 
 }  // namespace

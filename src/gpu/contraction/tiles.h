@@ -166,6 +166,14 @@ struct ContractionTiles {
                0;
   }
 
+  /// Whether both factors come in aligned 16-byte vectors, in whichever direction each runs.
+  WEFT_HOST_LIBRARY bool comesInChunks(const ContractionProblem& problem) const {
+    if (lhsVectorBytes(problem) != kPackedBytes) return false;
+    if (rhsRunsAlongK) return hasRhsVectors(problem);
+    return n.stride(0, problem.rhs) == problem.elementSize() &&
+           (otherOffsets(problem, n, problem.rhs) | n.extent(0) * problem.elementSize()) % kPackedBytes == 0;
+  }
+
   const Loops& outFastest() const { return outRunsAlongM ? m.first : n; }
 
   /// The lanes of a vector in a store whose widest element has this many bytes.

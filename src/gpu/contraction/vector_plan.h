@@ -40,13 +40,14 @@ WEFT_LIBRARY std::optional<VectorPlan> planVectorProduct(const ContractionProble
                   0,
                   0,
                   {}};
-  const Index size = problem.elementSize();
+  const Index size = (isLeft ? problem.types.lhs : problem.types.rhs).size;
+  const Index vectorSize = (isLeft ? problem.types.rhs : problem.types.lhs).size;
   const Index lanes = kPackedBytes / size;
   Loops& items = plan.items;
   items.optimiseFor(plan.matrix);
   plan.chunksLieAlongSum = problem.k.stride(0, plan.matrix) == size && problem.k.size() > 1;
   if (plan.chunksLieAlongSum) {
-    if (problem.k.stride(0, plan.vector) != size || plan.chunks % lanes != 0) return {};
+    if (problem.k.stride(0, plan.vector) != vectorSize || plan.chunks % lanes != 0) return {};
     plan.chunks /= lanes;
   } else {
     if (items.stride(0, plan.matrix) != size || items.extent(0) % lanes != 0) return {};

@@ -46,14 +46,14 @@ struct ResultFetcher {
   T sum;
 };
 
-template <class T, int Slot, class Tree>
+/// The matrix has elements of type M.
+template <class T, int Slot, class M, class Tree>
 __global__ void __launch_bounds__(kMaxBlock)
     vectorProductKernel(const __grid_constant__ VectorProductParams<Tree> params) {
   using Params = VectorProductParams<Tree>;
   using W = AccumulatorOf<T>;
-  constexpr int kLanes = kPackedBytes / sizeof(T);
+  constexpr int kLanes = kPackedBytes / sizeof(M);
   constexpr int kInFlight = 4;
-  using Chunk = Bundle<T, kLanes>;
   const bool isAlong = params.chunksLieAlongSum;
   const int team = 1 << params.teamBits;
   const int width = 1 << params.itemBits;
@@ -74,25 +74,32 @@ __global__ void __launch_bounds__(kMaxBlock)
   W sums[kLanes] = {};
   WEFT_NO_UNROLL
   for (int first = place; first < params.chunks; first += kInFlight * team) {
-    Chunk matrix[kInFlight];
-    Chunk vector[kInFlight];
-    WEFT_UNROLL
-    for (int n = 0; n < kInFlight; ++n) {
+    Bundle<M, kLanes> matrix[kInFlight];
+    Bundle<T, kLanes> vector[kInFlight];
+    const auto loadVector = [&](int n) {
       const Index term = start.at[Params::kVector] + min(first + n * team, params.chunks - 1) * params.vectorStep;
-      const uint4 word = *pointerAt<const uint4>(chunkAt(first + n * team));
-      memcpy(static_cast<void*>(&matrix[n]), &word, sizeof(word));
       if (isAlong) {
-        const uint4 terms = *pointerAt<const uint4>(term);
-        memcpy(static_cast<void*>(&vector[n]), &terms, sizeof(terms));
+        uint4 terms[sizeof(T) / sizeof(M)];
+        WEFT_UNROLL
+        for (int i = 0; i < int{sizeof(T) / sizeof(M)}; ++i) terms[i] = pointerAt<const uint4>(term)[i];
+        memcpy(static_cast<void*>(&vector[n]), terms, sizeof(terms));
       } else {
         const T value = *pointerAt<const T>(term);
         WEFT_UNROLL
         for (T& lane : vector[n].lane) lane = value;
       }
+    };
+    WEFT_UNROLL
+    for (int n = 0; n < kInFlight; ++n) {
+      const uint4 word = *pointerAt<const uint4>(chunkAt(first + n * team));
+      memcpy(static_cast<void*>(&matrix[n]), &word, sizeof(word));
+      if constexpr (sizeof(M) == sizeof(T)) loadVector(n);
     }
     WEFT_UNROLL
     for (int n = 0; n < kInFlight; ++n) {
       if (first + n * team >= params.chunks) break;
+      // There are too few registers for a wider vector's chunks to wait.
+      if constexpr (sizeof(M) != sizeof(T)) loadVector(n);
       WEFT_UNROLL
       for (int i = 0; i < kLanes; ++i) sums[i] += convert<W>(matrix[n].lane[i]) * convert<W>(vector[n].lane[i]);
     }
@@ -131,12 +138,12 @@ __global__ void __launch_bounds__(kMaxBlock)
 }
 
 /// False unless the product has a vector, and suits this kernel. The sums are the epilogue's operand `Slot`.
-template <class T, int Slot, class Tree>
+template <class T, int Slot, class M = T, class Tree>
 bool tryVectorProduct([[maybe_unused]] Gpu& gpu, [[maybe_unused]] const Tree& epilogue,
                       [[maybe_unused]] const ContractionProblem& problem) {
-  if constexpr (RealFloat<T> && sizeof(T) <= sizeof(double)) {
+  if constexpr ((RealFloat<T> && sizeof(T) <= sizeof(double)) || !std::is_same_v<M, T>) {
     using Params = VectorProductParams<Tree>;
-    constexpr Index kLanes = kPackedBytes / sizeof(T);
+    constexpr Index kLanes = kPackedBytes / sizeof(M);
     const LaunchSettings settings = gpu.settings(KernelFamily::Reduce);
     const std::optional<VectorPlan> plan =
         settings.areDefaults() ? planVectorProduct(problem, gpu.limits()) : std::nullopt;
@@ -162,7 +169,7 @@ bool tryVectorProduct([[maybe_unused]] Gpu& gpu, [[maybe_unused]] const Tree& ep
     const int threads = 1 << (plan->teamBits + plan->itemBits);
     const Index shares = plan->chunksLieAlongSum ? threads : (threads / kWarpSize * kLanes) << plan->itemBits;
     problem.describe(gpu, "vector product");
-    gpu.launch(&vectorProductKernel<T, Slot, Tree>, params, settings, plan->blocks, threads,
+    gpu.launch(&vectorProductKernel<T, Slot, M, Tree>, params, settings, plan->blocks, threads,
                shares * Index{sizeof(AccumulatorOf<T>)}, LaunchOrder::Dependent);
     return true;
   } else {

@@ -2,7 +2,7 @@
 // holds rows t / 4 and t / 4 + 8 of columns 2 (t % 4) and 2 (t % 4) + 1.
 #pragma once
 
-#include "../common/ptx_sm90.h"
+#include "../common/ptx_wgmma.h"
 #include "pack.h"
 
 #if WEFT_HAS_CUDA
@@ -50,7 +50,7 @@ class WgmmaSums {
  public:
   __device__ WEFT_INLINE WgmmaSums(int firstRow, int lane) : firstRow_(firstRow), lane_(lane) {}
 
-  __device__ WEFT_INLINE void add(LhsStage<T> lhs, const char* rhs, unsigned rhsBound, const MainloopParams& mainloop) {
+  __device__ WEFT_INLINE void add(LhsStage<T> lhs, const char* rhs, const MainloopParams& mainloop) {
     if constexpr (std::is_same_v<T, double>) {
       constexpr int kFewer = Columns - KernelShape::kColumnStep;
       if constexpr (kFewer > 0) {
@@ -58,7 +58,7 @@ class WgmmaSums {
       }
       addDoubles<Columns>(lhs, rhs);
     } else if constexpr (std::is_same_v<T, float>) {
-      addFloats(lhs, rhs, rhsBound, mainloop.precision);
+      addFloats(lhs, rhs, mainloop);
     } else {
       unsigned words[4][4];
       lhs.loadFragments(firstRow_, lane_, words);
@@ -66,9 +66,39 @@ class WgmmaSums {
       ptx::beginProducts();
       WEFT_UNROLL
       for (int part = 0; part < 4; ++part)
-        ptx::multiplyGroup<T>(sums_, words[part], ptx::describeRows(rhs) + 2 * part, true);
+        ptx::multiplyGroup<T>(sums_, words[part], ptx::MatrixDescriptor(rhs) + 32 * part, true);
       ptx::finishProducts();
       ptx::pin(sums_);
+    }
+  }
+
+  /// Both panels hold the high halves of 32 terms, and then their low halves.
+  __device__ WEFT_INLINE void addHalves(LhsStage<T> lhs, const char* rhs) {
+    unsigned words[4][4];
+    lhs.loadFragments(firstRow_, lane_, words);
+    const ptx::MatrixDescriptor right(rhs);
+    float terms[kCount];
+    ptx::beginProducts();
+    WEFT_UNROLL
+    for (int part = 0; part < 4; ++part)
+      ptx::multiplyGroup<half>(terms, words[part], right + 32 * (part ^ 2), part > 0);
+    WEFT_UNROLL
+    for (int part = 0; part < 2; ++part) ptx::multiplyGroup<half>(terms, words[part], right + 32 * part, true);
+    ptx::finishProducts();
+    ptx::pin(terms);
+    WEFT_UNROLL
+    for (int i = 0; i < kCount; ++i) sums_[i] += terms[i];
+  }
+
+  /// Undoes the scales of halves.
+  __device__ WEFT_INLINE void unscale(const RowRange* rows, const RowRange* columns, int columnCount) {
+    const int ofRows[2] = {rows[rowOf(0)].exponent(), rows[rowOf(2)].exponent()};
+    WEFT_UNROLL
+    for (int i = 0; i < kCount; ++i) {
+      // Two factors, as one may be beyond float's range.
+      const int exponent = max(ofRows[i / 2 % 2] + columns[min(columnOf(i), columnCount - 1)].exponent(), -252);
+      sums_[i] =
+          sums_[i] * __int_as_float((127 + exponent / 2) << 23) * __int_as_float((127 + exponent - exponent / 2) << 23);
     }
   }
 
@@ -102,41 +132,46 @@ class WgmmaSums {
     }
   }
 
-  __device__ WEFT_INLINE void addFloats(LhsStage<T> lhs, const char* rhs, unsigned rhsBound, Precision precision) {
+  __device__ WEFT_INLINE void addFloats(LhsStage<T> lhs, const char* rhs, const MainloopParams& mainloop) {
     unsigned words[4][4];
     lhs.loadFragments(firstRow_, lane_, words);
-    FloatRange range;
     SplitFloats left[4];
     WEFT_UNROLL
     for (int part = 0; part < 4; ++part) {
-      left[part] = SplitFloats(words[part], range);
+      left[part] = SplitFloats(words[part]);
       ptx::pin(left[part].high);
       ptx::pin(left[part].low);
     }
-    const std::uint64_t high = ptx::describeRows(rhs);
-    const std::uint64_t low = high + Columns * Panel::kRowBytes / 16;
+    const ptx::MatrixDescriptor high(rhs);
+    const ptx::MatrixDescriptor low = high + Columns * Panel::kRowBytes;
     float terms[kCount];
     // The small terms come first, while truncation costs them nothing.
-    if (precision == Precision::Full) {
+    if (mainloop.precision == Precision::Full) {
       ptx::beginProducts();
       WEFT_UNROLL
       for (int part = 0; part < 4; ++part) {
-        ptx::multiplyGroup<T>(terms, left[part].low, high + 2 * part, part > 0);
-        ptx::multiplyGroup<T>(terms, left[part].high, low + 2 * part, true);
+        ptx::multiplyGroup<T>(terms, left[part].low, high + 32 * part, part > 0);
+        ptx::multiplyGroup<T>(terms, left[part].high, low + 32 * part, true);
       }
       WEFT_UNROLL
-      for (int part = 0; part < 4; ++part) ptx::multiplyGroup<T>(terms, left[part].high, high + 2 * part, true);
+      for (int part = 0; part < 4; ++part) ptx::multiplyGroup<T>(terms, left[part].high, high + 32 * part, true);
       ptx::finishProducts();
     } else {
       ptx::beginProducts();
       WEFT_UNROLL
-      for (int part = 0; part < 4; ++part) ptx::multiplyGroup<T>(terms, left[part].high, high + 2 * part, part > 0);
+      for (int part = 0; part < 4; ++part) ptx::multiplyGroup<T>(terms, left[part].high, high + 32 * part, part > 0);
       ptx::finishProducts();
     }
     ptx::pin(terms);
-    if (__all_sync(~0U, FloatRange::canMultiply(range.bound(), rhsBound))) {
+    // The stage's unused columns may hold anything.
+    FiniteCheck checks[2];
+    WEFT_UNROLL
+    for (int i = 0; i < kCount; ++i) {
+      if (i / 4 * 8 < mainloop.columns) checks[i % 2].add(terms[i]);
+    }
+    if (__all_sync(~0U, !checks[0].hasFailed() && !checks[1].hasFailed())) {
       WEFT_UNROLL
-      for (int i = 0; i < kCount; ++i) sums_[i] += terms[i];
+      for (int i = 0; i < kCount; ++i) sums_[i] = __fmaf_rn(terms[i], SplitFloats::kUnscale, sums_[i]);
     } else {
       addPlainly(lhs, rhs);
     }
@@ -150,7 +185,9 @@ class WgmmaSums {
       WEFT_UNROLL
       for (int i = 0; i < kCount; ++i) {
         const auto* high = reinterpret_cast<const float*>(first[i % 2] + i / 4 * 8 * Panel::kRowBytes);
-        sums_[i] = fmaf(left[i / 2 % 2], high[0] + high[Columns * Panel::kRowBytes / 4], sums_[i]);
+        const float low = high[Columns * Panel::kRowBytes / 4];
+        const float right = __float_as_uint(*high) == kInfinityBits ? low : (*high + low) * (1 / SplitFloats::kScale);
+        sums_[i] = fmaf(left[i / 2 % 2], right, sums_[i]);
       }
     }
   }

@@ -24,6 +24,7 @@ struct WgmmaShape {
   static constexpr int kRhsBytes = kRhsParts * kColumns * Panel::kRowBytes;
   static constexpr int kStageBytes = LhsStage<T>::kBytes + kRhsBytes;
   static constexpr bool kMayDouble = !IsWide && sizeof(T) < 8;
+  static constexpr bool kMayTakeHalves = IsWide && std::is_same_v<T, float>;
   static constexpr bool kMayGatherRhs = IsWide && sizeof(T) != 4;
   /// With 32 columns it has too few registers to keep enough 16-bit loads in flight.
   static constexpr int kLeastVectorBytes = IsWide ? 2 : 4;
@@ -65,7 +66,7 @@ class WgmmaBlock {
         stages_(sharedMemory()),
         shared_(*reinterpret_cast<Shared*>(stages_ + factors_.stages * Shape::kStageBytes)) {
     if (threadIdx.x == 0) {
-      for (int stage = 0; stage < factors_.stages; ++stage) {
+      for (int stage = 0; stage < Shape::kMostStages; ++stage) {
         shared_.loaded[stage].initialise(factors_.packedLhs != 0 ? 1 : 1 + Shape::kGroup);
         shared_.consumed[stage].initialise(2 * Shape::kGroup);
       }
@@ -93,19 +94,20 @@ class WgmmaBlock {
   }
 
   __device__ WEFT_INLINE void multiply(int thread) const {
+    if constexpr (Shape::kMayTakeHalves) {
+      if (takesHalves()) return multiplyHalves(thread);
+    }
     Ring ring;
     unsigned parity = 0;
     const bool isPanel = factors_.packedLhs != 0 || mainloop_.lhsRunsAlongK;
     forEachSubtile([&](const ContractionJob& job, int part) {
-      const unsigned* bounds = factors_.rhsBounds + firstRhsPanel(job) + job.firstStep;
       WgmmaSums<T, Shape::kColumns> sums(thread / kWarpSize * 16, thread % kWarpSize);
       WEFT_NO_UNROLL
       for (unsigned left = job.lastStep - job.firstStep; left > 0; --left, ring.advance(factors_.stages)) {
-        const unsigned bound = std::is_same_v<T, float> ? __ldca(bounds++) : 0;
         shared_.loaded[ring.stage].wait(ring.parity);
         __syncwarp();
         if (gathersRhs()) ptx::fenceProxyAsync();
-        sums.add({lhsOf(ring), isPanel}, rhsOf(ring), bound, mainloop_);
+        sums.add({lhsOf(ring), isPanel}, rhsOf(ring), mainloop_);
         shared_.consumed[ring.stage].arrive();
       }
       if (part == 0) shared_.stored.wait(parity ^= 1);
@@ -127,15 +129,41 @@ class WgmmaBlock {
   }
 
  private:
-  struct Ring {
-    __device__ void advance(int stages) {
-      if (++stage < stages) return;
-      stage = 0;
-      parity ^= 1;
-    }
-    int stage = 0;
+  using Ring = ptx::Ring;
+  static constexpr int kPanelBytes = Shape::kRows * Panel::kRowBytes;
+
+  __device__ bool takesHalves() const {
+    return Shape::kMayTakeHalves && factors_.verdict != nullptr &&
+           factors_.verdict->allows(mainloop_.k.tiles.value() * Shape::kDepth);
+  }
+  /// A stage of halves is two plain panels, so more of them fit.
+  __device__ int stagesOfHalves() const {
+    return min(factors_.stages * Shape::kStageBytes / (2 * kPanelBytes), Shape::kMostStages);
+  }
+  __device__ char* halvesOf(const Ring& ring) const { return stages_ + ring.stage * 2 * kPanelBytes; }
+
+  __device__ WEFT_INLINE void multiplyHalves(int thread) const {
+    Ring ring;
     unsigned parity = 0;
-  };
+    const int stages = stagesOfHalves();
+    forEachSubtile([&](const ContractionJob& job, int) {
+      WgmmaSums<T, Shape::kColumns> sums(thread / kWarpSize * 16, thread % kWarpSize);
+      WEFT_NO_UNROLL
+      for (unsigned left = job.lastStep - job.firstStep; left > 0; --left, ring.advance(stages)) {
+        shared_.loaded[ring.stage].wait(ring.parity);
+        __syncwarp();
+        sums.addHalves({halvesOf(ring), true}, halvesOf(ring) + kPanelBytes);
+        shared_.consumed[ring.stage].arrive();
+      }
+      const Index rowStrip = Index{job.batch} * mainloop_.m.tiles.value() + job.rowTile;
+      const Index columnStrip = Index{job.batch} * mainloop_.columnTiles.value() + job.columnTile;
+      sums.unscale(factors_.lhsRanges + rowStrip * Shape::kRows, factors_.rhsRanges + columnStrip * mainloop_.columns,
+                   mainloop_.columns);
+      shared_.stored.wait(parity ^= 1);
+      sums.put(mainloop_, 0, *shared_.sums);
+      shared_.summed.arrive();
+    });
+  }
 
   __device__ bool gathersRhs() const { return Shape::kMayGatherRhs && factors_.packedRhs == 0; }
   __device__ int parts() const { return Shape::kMayDouble ? 1 << mainloop_.subtileBits : 1; }
@@ -167,19 +195,22 @@ class WgmmaBlock {
   }
 
   __device__ WEFT_INLINE void loadPanels() const {
-    constexpr int kLhsBytes = Shape::kRows * Panel::kRowBytes;
+    const bool halves = takesHalves();
+    const int stages = halves ? stagesOfHalves() : factors_.stages;
     Ring ring;
     forEachSubtile([&](const ContractionJob& job, int part) {
       const Index lhs =
           factors_.packedLhs + ((Index{job.batch} * mainloop_.m.tiles.value() + job.rowTile) * parts() + part) *
-                                   mainloop_.k.tiles.value() * kLhsBytes;
+                                   mainloop_.k.tiles.value() * kPanelBytes;
       const Index rhs = factors_.packedRhs + firstRhsPanel(job) * rhsPanelBytes();
-      for (Index step = job.firstStep; step < job.lastStep; ++step, ring.advance(factors_.stages)) {
+      for (Index step = job.firstStep; step < job.lastStep; ++step, ring.advance(stages)) {
         ptx::Barrier& loaded = shared_.loaded[ring.stage];
         shared_.consumed[ring.stage].wait(ring.parity ^ 1);
-        loaded.arriveExpecting(kLhsBytes + rhsPanelBytes());
-        loaded.copy(lhsOf(ring), lhs + step * kLhsBytes, kLhsBytes);
-        copyRhsPanel(ring, rhs + step * rhsPanelBytes());
+        const int rhsBytes = halves ? mainloop_.columns * Panel::kRowBytes : rhsPanelBytes();
+        loaded.arriveExpecting(kPanelBytes + rhsBytes);
+        loaded.copy(halves ? halvesOf(ring) : lhsOf(ring), lhs + step * kPanelBytes, kPanelBytes);
+        halves ? loaded.copy(halvesOf(ring) + kPanelBytes, rhs + step * rhsPanelBytes(), rhsBytes)
+               : copyRhsPanel(ring, rhs + step * rhsPanelBytes());
       }
     });
   }

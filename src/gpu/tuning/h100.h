@@ -6,6 +6,7 @@ namespace weft::detail::h100 {
 
 // One step of K. Multiplying is by `ContractionKernel`, and by elements of 2, 4 and 8 bytes.
 inline constexpr double kMultiplying[4][3] = {{3, 4.8, 1.7}, {0.12, 0.89, 0.89}, {0.081, 0.86, 0.69}, {2, 3, 1.5}};
+inline constexpr double kMultiplyingHalves = 0.5;
 inline constexpr double kCopyingPanels = 0.31;
 inline constexpr double kGathering = 1.7;  ///< over the bytes of a vector
 inline constexpr double kGatheringShorts = 1.35;

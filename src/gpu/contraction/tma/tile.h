@@ -1,0 +1,166 @@
+// A tile of the contraction kernel whose factors the tensor memory accelerator (TMA) loads, as plain data.
+//
+// Each side of the tile, its rows or its columns, is a box over one or two of the problem's loops. A step of K covers
+// `depthBytes` of one loop. In shared memory a box is swizzled lines, which lie along K or along the box's first loop.
+#pragma once
+
+#include "../../../contraction/problem.h"
+#include "../../../device/launch.h"
+#include "../../common/lanes.h"
+
+namespace weft::detail {
+
+/// The sums of one warp in blocks of 16 x 8, or of one warp group in blocks of 64 x 8.
+struct TmaShape {
+  int rowBlocks;
+  int columnBlocks;
+};
+
+/// The kernel's arithmetic for one type of factor.
+struct TmaMath {
+  static constexpr int kMultiplyingWarps = 8;
+  static constexpr int kStoringWarps = 7;
+  static constexpr int kMostShapes = 6;
+
+  /// Smallest first. A type with no shapes has no such kernel.
+  static constexpr TmaMath of(ScalarType type) {
+    if (type.is16BitFloat()) return {true, 5, {{{1, 4}, {1, 8}, {1, 16}, {4, 4}, {1, 32}}}};
+    if (type.kind == ScalarKind::Integer && type.size == 1) return {true, 3, {{{1, 4}, {1, 16}, {1, 32}}}};
+    if (type.kind == ScalarKind::Float) return {false, 4, {{{1, 1}, {1, 4}, {2, 3}, {2, 6}}}};
+    if (type.kind == ScalarKind::Double) return {false, 6, {{{1, 1}, {1, 4}, {2, 3}, {2, 4}, {2, 6}, {2, 8}}}};
+    if (type.kind == ScalarKind::Complex && type.size == 8) return {false, 2, {{{1, 1}, {2, 3}}}};
+    if (type.kind == ScalarKind::Complex && type.size == 16) return {false, 4, {{{1, 1}, {1, 3}, {2, 3}, {2, 4}}}};
+    return {};
+  }
+
+  bool usesWarpGroups = false;
+  int shapeCount = 0;
+  std::array<TmaShape, kMostShapes> shapes{};
+};
+
+struct TmaSide {
+  static constexpr int kNoLoop = -1;
+  static constexpr int kLongestBox = 256;
+
+  int size() const { return firstBox * secondBox; }
+  /// The box's extent along one of its group's loops.
+  int boxOf(int loop) const { return loop == first ? firstBox : loop == second ? secondBox : 1; }
+
+  int first;
+  int second;
+  int firstBox;
+  int secondBox;
+  int lineBytes;
+  bool runsAlongK;
+};
+
+/// One side of a problem: a factor, and the loops that only it and the output have.
+struct FactorLoops {
+  FactorLoops(const ContractionLoops& problem, bool isLeft)
+      : operand(isLeft ? problem.lhs : problem.rhs), loops(isLeft ? problem.m : problem.n) {}
+
+  int operand;
+  const Loops& loops;
+};
+
+struct TmaTile {
+  static constexpr int kMostStages = 12;
+  static constexpr int kMostClusterBlocks = 8;
+  static constexpr int kMostGridLoops = 10;
+  static constexpr int kMostOuterDepthLoops = 4;
+
+  /// Tall tiles take shorter steps, so that enough stages fit.
+  static constexpr int depthBytesFor(int rows) {
+    return static_cast<int>(rows > TmaSide::kLongestBox ? kLineBytes / 2 : kLineBytes);
+  }
+
+  /// The rows for 0, and the columns for 1.
+  FactorLoops sideOf(const ContractionLoops& problem, int side) const { return {problem, (side == 0) != swapsFactors}; }
+  bool storesPartialSums() const { return splits > 1 && !isCluster; }
+
+  bool swapsFactors;
+  bool outRunsAlongRows;
+  int shape;
+  int warpsAlongColumns;
+  std::array<int, 2> capacity;  ///< the rows and columns that are multiplied, of which the boxes may fill fewer
+  std::array<TmaSide, 2> sides;
+  int depthLoop;
+  int depthBytes;
+  Index tiles;
+  Index steps;     ///< of K, for a whole tile
+  int splits;      ///< the blocks that share those
+  bool isCluster;  ///< they add their sums through each other's shared memory
+  int stages;
+  int buffers;  ///< for finished sums. With none, a block has one job, and its sums take the place of the stages.
+};
+
+/// Where things lie in a block's shared memory.
+struct TmaLayout {
+  static constexpr int kBarrierBytes = 256;
+
+  /// `sumSize` is that of a sum as it waits to be stored.
+  TmaLayout(const TmaTile& tile, int sumSize) {
+    constexpr int kSwizzleBytes = 1024;
+    const auto bytesOf = [&](int lines) { return roundUp(lines * tile.depthBytes, kSwizzleBytes); };
+    rowBytes = bytesOf(tile.sides[0].size());
+    stageBytes = rowBytes + bytesOf(tile.sides[1].size());
+    lastStageBytes = std::max(bytesOf(tile.capacity[0]), rowBytes + bytesOf(tile.capacity[1]));
+    // Sums are put in whole blocks. An odd number of 16-byte chunks in a line spreads them over the banks.
+    const std::array padded{roundUp(tile.sides[0].size(), 16), roundUp(tile.sides[1].size(), sumSize == 2 ? 16 : 8)};
+    const int pitch = padded[tile.outRunsAlongRows ? 0 : 1] * sumSize + 16;
+    sumStrides = {tile.outRunsAlongRows ? sumSize : pitch, tile.outRunsAlongRows ? pitch : sumSize};
+    bufferBytes = padded[tile.outRunsAlongRows ? 1 : 0] * pitch;
+  }
+
+  int sumsOffset(const TmaTile& tile) const { return tile.buffers == 0 ? 0 : tile.stages * stageBytes; }
+  int barriersOffset(const TmaTile& tile) const {
+    return std::max(sumsOffset(tile) + std::max(tile.buffers, 1) * bufferBytes,
+                    (tile.stages - 1) * stageBytes + lastStageBytes);
+  }
+  int bytes(const TmaTile& tile) const { return barriersOffset(tile) + kBarrierBytes; }
+
+  /// The most that fit beside so many buffers.
+  int stagesWithin(int budget, int buffers) const {
+    budget -= kBarrierBytes;
+    if (std::max(bufferBytes, lastStageBytes) > budget) return 0;
+    return std::min({(budget - buffers * bufferBytes) / stageBytes, (budget - lastStageBytes) / stageBytes + 1,
+                     TmaTile::kMostStages});
+  }
+
+  int rowBytes;  ///< of a stage, after which come the columns
+  int stageBytes;
+  int lastStageBytes;  ///< that a warp group reads, as it multiplies whole blocks
+  std::array<int, 2> sumStrides{};
+  int bufferBytes;
+};
+
+/// What the kernel offers for one type and one epilogue.
+struct TmaTarget {
+  /// Sums that are still to be added are wide.
+  int sumSizeOf(const ContractionLoops& problem, const TmaTile& tile) const {
+    return tile.splits > 1 ? static_cast<int>(problem.types.accumulator.size) : sumSize;
+  }
+
+  GpuLimits limits;
+  int sumSize;  ///< of a sum as the epilogue takes it
+  int lanes;    ///< the neighbours that a thread can store at once
+  bool hasEpilogue = false;
+  Precision precision = Precision::Full;
+};
+
+/// Whether neighbours along the first loop of `group` are aligned vectors, or one element, in all that is stored.
+WEFT_LIBRARY bool storesVectors(const ContractionProblem& problem, const Loops& group, int lanes) {
+  bool all = group.extent(0) % lanes == 0;
+  for (int operand = 0; all && operand < problem.epilogueOperands; ++operand) {
+    const Index size = problem.operands[operand].type->size;
+    if (size == 0 || (operand != ContractionProblem::kOut && group.stride(0, operand) == 0)) continue;
+    Index offsets = problem.addresses[operand];
+    for (const Loops* loops : {&problem.batch, &problem.m, &problem.n}) {
+      for (int loop = loops == &group ? 1 : 0; loop < loops->count(); ++loop) offsets |= loops->stride(loop, operand);
+    }
+    all = group.stride(0, operand) == size && offsets % (size * lanes) == 0;
+  }
+  return all;
+}
+
+}  // namespace weft::detail
