@@ -4,7 +4,6 @@ project(weft VERSION 0.1.0 DESCRIPTION "Tensor expressions for CPUs and CUDA GPU
 option(WEFT_BUILD_TESTS "Build the tests and the examples" OFF)
 option(WEFT_BUILD_BENCHMARKS "Build the tour and the benchmarks" OFF)
 option(WEFT_BENCH_EIGEN "Give the benchmarks Eigen's Tensor module as a peer, which is slow to compile" OFF)
-option(WEFT_BENCH_CUBLAS "Let weft call cuBLASLt in the contraction benchmark" OFF)
 option(WEFT_CUDA "Look for the CUDA toolkit and NCCL" ON)
 option(WEFT_MPI "Look for MPI" ON)
 option(WEFT_INSTALL "Add weft's files to the install target" ${PROJECT_IS_TOP_LEVEL})
@@ -17,6 +16,10 @@ if(WEFT_BUILD_TESTS OR WEFT_BUILD_BENCHMARKS)
   set(WEFT_IS_DEVELOPED ON)
 elseif(PROJECT_IS_TOP_LEVEL)
   return()  # Installing only copies files, so it needs no dependency.
+endif()
+
+if(WEFT_IS_DEVELOPED)
+  option(WEFT_CUBLAS "Let CUDA files call cuBLASLt" OFF)  # The tests and the benchmarks are of weft's own kernels.
 endif()
 
 include(cmake/Dependencies.cmake)
@@ -56,6 +59,6 @@ if(WEFT_BUILD_TESTS AND WEFT_BUILD_BENCHMARKS)
   add_custom_target(programs)
   add_dependencies(programs ${benchmarks} gpu_examples)
   if(WEFT_HAS_NVCC)
-    add_dependencies(programs other_gpus gpu_tests gpu_guarantee_tests gpu_science_tests)
+    add_dependencies(programs other_gpus gpu_tests gpu_guarantee_tests gpu_science_tests gpu_product_tests)
   endif()
 endif()

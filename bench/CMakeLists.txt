@@ -17,6 +17,9 @@ add_executable(contraction_bench contraction/main.cpp contraction/problem.cpp co
 target_link_libraries(contraction_bench PRIVATE bench_support)
 target_compile_definitions(contraction_bench PRIVATE WEFT_CONTRACTION_TABLE="${CMAKE_CURRENT_SOURCE_DIR}/contractions.tsv")
 
+add_executable(refit_costs contraction/refit_costs.cpp contraction/problem.cpp)
+target_link_libraries(refit_costs PRIVATE weft_development)
+
 set(tour ${PROJECT_SOURCE_DIR}/docs/examples/tour.cpp)
 if(WEFT_HAS_NVCC)
   weft_bundle(tour tour cu ${tour})
@@ -83,6 +86,9 @@ if(WEFT_HAS_NVCC)
     target_link_libraries(contraction_bench PRIVATE ${WEFT_CUTENSOR_LIBRARY})
     target_compile_definitions(contraction_bench PRIVATE WEFT_BENCH_CUTENSOR)
   endif()
+
+  add_executable(time_schedules contraction/time_schedules.cu contraction/problem.cpp)
+  target_link_libraries(time_schedules PRIVATE bench_support)
 
   add_executable(memory_bench memory/on_gpu.cu memory/weft_cases.cu memory/cub_peer.cu)
   add_executable(sweep_bench memory/sweep.cu)

@@ -38,6 +38,13 @@ function(weft_add_targets include_folder)
     weft_add_optional(cuda CUDA::toolkit)
     weft_add_optional(cufft CUDA::cufft WEFT_USE_CUFFT)
     weft_add_optional(cublas CUDA::cublasLt WEFT_USE_CUBLAS)
+    option(WEFT_CUBLAS "Let CUDA files call cuBLASLt" ON)
+    if(WEFT_CUBLAS AND TARGET CUDA::cublasLt)
+      target_compile_definitions(weft::weft INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:WEFT_USE_CUBLAS>)
+      # A program that has no GPU product must start on a machine that has no CUDA.
+      target_link_libraries(weft::weft INTERFACE $<$<PLATFORM_ID:Linux>:-Wl,--push-state,--as-needed> CUDA::cublasLt
+                                                 $<$<PLATFORM_ID:Linux>:-Wl,--pop-state>)
+    endif()
     weft_add_optional(cusolver CUDA::cusolver WEFT_USE_CUSOLVER)
     if(TARGET weft::cusolver)
       target_link_libraries(weft::cusolver INTERFACE CUDA::cublas)

@@ -87,6 +87,9 @@ if(WEFT_HAS_NVCC)
   weft_add_long_gpu_tests(gpu_tests ${on_gpu})
   target_link_libraries(gpu_tests PRIVATE eigen_oracle)
 
+  weft_bundle(bundled gpu_products cu gpu/tma_tiles_test.cu gpu/contraction_accuracy_test.cu gpu/contraction_types_test.cu)
+  weft_add_long_gpu_tests(gpu_product_tests ${bundled})
+
   weft_bundle(bundled gpu_science cu ${science})
   weft_add_long_gpu_tests(gpu_science_tests ${bundled})
 
@@ -103,6 +106,7 @@ if(WEFT_HAS_NVCC)
 
   weft_add_header_only_tests(cublas_tests gpu gpu/cublas_test.cu)
   target_link_libraries(cublas_tests PRIVATE weft::cublas)
+  set_property(TARGET cublas_tests PROPERTY CUDA_ARCHITECTURES 80-virtual)
 
   add_library(host_file OBJECT link/link_test.cpp)
   add_library(cuda_file OBJECT link/cuda_file.cu)

@@ -7,7 +7,6 @@ problems are 100 random ones: ranks 2 to 7, any order of indices, odd extents, b
 """
 import argparse
 import json
-import math
 import random
 import statistics
 import subprocess
@@ -15,23 +14,9 @@ import tempfile
 from typing import Any
 
 import torch
+from random_problems import random_problem
 
-MOST_ELEMENTS = 1 << 29
 TYPES = {"float": torch.float32, "double": torch.float64, "half": torch.float16}
-
-
-def random_problem(rng: random.Random, flops: float) -> str:
-    """A row of a table. A row-major problem is a column-major one with each tensor's letters reversed, so both are drawn."""
-    while True:
-        counts = [rng.choice((0, 0, 1, 2))] + [rng.randint(1, 3) for _ in range(3)]
-        letters = iter("abcdefghijk")
-        batch, m, n, k = ([next(letters) for _ in range(count)] for count in counts)
-        shares = {letter: rng.expovariate(1) for letter in batch + m + n + k}
-        extents = {letter: max(2, round((flops / 2) ** (share / sum(shares.values())))) for letter, share in shares.items()}
-        tensors = [rng.sample(group, len(group)) for group in (batch + m + n, batch + m + k, batch + k + n)]
-        fits = all(len(t) <= 7 and math.prod(extents[letter] for letter in t) <= MOST_ELEMENTS for t in tensors)
-        if fits and 2 * math.prod(extents.values()) < 1.5 * flops:
-            return "\t".join(["".join(t) for t in tensors] + [",".join(f"{letter}={e}" for letter, e in extents.items())])
 
 
 def torch_seconds(case: dict[str, Any]) -> float:

@@ -35,10 +35,7 @@ class ContractionChoices : public DeviceTest<weft::GpuDevice> {
       }
     }
     // A choice whose panels would be too large gives way to the mma kernel, as all do before Hopper.
-    const weft::GpuTensor<T, 2> square(device(), 512, 512);
-    weft::GpuTensor<T, 2> out(device(), 512, 512);
-    const weft::Plan plan = weft::explain(device(), out, square.contract(square, {{1, 0}}));
-    const bool hasHopper = std::ranges::count(plan.kernels, "Hopper contraction", &weft::Plan::Kernel::name) == 1;
+    const bool hasHopper = weft::detail::gpu::TmaKernel<T, T>::targetOn(weft::detail::Gpu(device())).has_value();
     EXPECT_EQ(kernelsTaken_.size(), hasHopper ? 4 : 2);
   }
 
@@ -66,6 +63,7 @@ class ContractionChoices : public DeviceTest<weft::GpuDevice> {
         configureContraction(problem, {.kernels = kernels.shapes(), .choice = choice}, program.temporaries());
     kernelsTaken_.insert(config.tiled->schedule().shape.kernel);
     kernels.append(config, {});
+    if (config.splitK) gpu::addSplits<T>(program, config);
     EXPECT_TRUE(program.tryRun());
     return out.fetch();
   }

@@ -11,8 +11,9 @@ namespace weft::detail {
 
 class ContractionCost {
  public:
-  WEFT_HOST_LIBRARY ContractionCost(const ContractionProblem& problem, const ContractionSchedule& schedule)
-      : shape_(schedule.shape), elementSize_(problem.elementSize()), columns_(schedule.tiles.columns) {
+  WEFT_HOST_LIBRARY ContractionCost(const ContractionProblem& problem, const ContractionSchedule& schedule,
+                                    const h100::Costs& costs = h100::kCosts)
+      : costs_(costs), shape_(schedule.shape), elementSize_(problem.elementSize()), columns_(schedule.tiles.columns) {
     const ContractionTiles& tiles = schedule.tiles;
     const Index splits = schedule.splits;
     const Index jobs = tiles.tiles() * splits << tiles.subtileBits;
@@ -20,7 +21,7 @@ class ContractionCost {
     rhsSteps_ = steps * tiles.columnTiles();
     waves_ = static_cast<double>(ceilDiv(jobs, shape_.residentBlocks()));
     steps_ = static_cast<double>(ceilDiv(tiles.k.tiles(), splits));
-    summing_ = splits > 1 ? h100::kSummingSplits : 0;
+    summing_ = splits > 1 ? costs_.summingSplits : 0;
 
     Footprint lhs(problem.lhs, elementSize_);
     const double lhsLinesOfWarp = lhs.add(tiles.lhsRunsAlongK ? tiles.k : tiles.m).blocksPerElement(kLineBytes);
@@ -33,22 +34,23 @@ class ContractionCost {
     rhsSectors_ = rhsElements * rhs.blocksPerElement(kSectorBytes);
 
     const double lhsOfStep = shareOf(lhsElements, steps * tiles.m.tiles() << tiles.subtileBits);
-    const double perLine = shape_.isWgmma() ? h100::kGatheredLine : h100::kMmaLine;
+    const double perLine = shape_.isWgmma() ? costs_.gatheredLine : costs_.mmaLine;
     gatheringRhs_ = shareOf(rhsElements, rhsSteps_) * rhs.blocksPerElement(kLineBytes) * perLine;
     gatheringLhs_ = lhsOfStep * lhs.blocksPerElement(kLineBytes) * perLine;
     if (shape_.isWgmma()) {
-      gatheringLhs_ += lhsOfStep * lhsLinesOfWarp * h100::kLineOfWarp +
-                       (schedule.vectorBytes < 4 ? h100::kGatheringShorts
-                                                 : h100::kGathering / static_cast<double>(schedule.vectorBytes));
+      gatheringLhs_ += lhsOfStep * lhsLinesOfWarp * costs_.lineOfWarp +
+                       (schedule.vectorBytes < 4 ? costs_.gatheringShorts
+                                                 : costs_.gathering / static_cast<double>(schedule.vectorBytes));
     }
     storing_ = storingOf(problem, tiles, jobs / splits);
   }
 
   WEFT_HOST_LIBRARY double with(const Packing& packing) const {
     const double loading =
-        packing.lhsPanels != 0 ? h100::kCopyingPanels : gatheringLhs_ + (packing.rhsPanels == 0 ? gatheringRhs_ : 0);
+        packing.lhsPanels != 0 ? costs_.copyingPanels : gatheringLhs_ + (packing.rhsPanels == 0 ? gatheringRhs_ : 0);
     double time =
-        waves_ * (steps_ * std::hypot(multiplying(shape_, elementSize_, columns_, packing.rangeBytes != 0), loading) +
+        waves_ * (steps_ * std::hypot(multiplying(costs_, shape_, elementSize_, columns_, packing.rangeBytes != 0),
+                                      loading) +
                   storing_) +
         summing_;
     const double passes = packing.rangeBytes != 0 ? 2 : 1;
@@ -64,18 +66,19 @@ class ContractionCost {
     const Index tiles =
         problem.batch.size() * ceilDiv(problem.m.size(), shape.rows) * ceilDiv(problem.n.size(), shape.columns);
     const auto steps = static_cast<double>(ceilDiv(problem.k.size(), shape.depth));
-    const double step = std::hypot(
-        multiplying(shape, problem.elementSize(), shape.columnsFor(problem.n.size()), shape.triesHalves(problem)),
-        shape.isWgmma() ? h100::kCopyingPanels : 0);
+    const double step = std::hypot(multiplying(h100::kCosts, shape, problem.elementSize(),
+                                               shape.columnsFor(problem.n.size()), shape.triesHalves(problem)),
+                                   shape.isWgmma() ? h100::kCosts.copyingPanels : 0);
     return static_cast<double>(tiles) / static_cast<double>(shape.residentBlocks()) * steps * step;
   }
 
  private:
-  static double multiplying(const KernelShape& shape, Index elementSize, int columns, bool takesHalves) {
-    if (takesHalves) return h100::kMultiplyingHalves;
+  static double multiplying(const h100::Costs& costs, const KernelShape& shape, Index elementSize, int columns,
+                            bool takesHalves) {
+    if (takesHalves) return costs.multiplyingHalves;
     const int fewer = shape.columns - KernelShape::kColumnStep;
     const bool skipsColumns = elementSize == 8 && shape.isWgmma() && columns <= fewer;
-    return h100::kMultiplying[static_cast<int>(shape.kernel)][floorLog2(elementSize) - 1] *
+    return costs.multiplying[static_cast<int>(shape.kernel)][floorLog2(elementSize) - 1] *
            (skipsColumns ? static_cast<double>(fewer) / shape.columns : 1);
   }
 
@@ -85,9 +88,9 @@ class ContractionCost {
   }
 
   double packingOf(Index panels, int rows, double sectors) const {
-    return h100::kStartingPack +
-           static_cast<double>(panels) * (h100::kPanel + h100::kPanelElement * rows * shape_.depth) +
-           h100::kPackedSector * sectors;
+    return costs_.startingPack +
+           static_cast<double>(panels) * (costs_.panel + costs_.panelElement * rows * shape_.depth) +
+           costs_.packedSector * sectors;
   }
 
   double storingOf(const ContractionProblem& problem, const ContractionTiles& tiles, Index parts) const {
@@ -106,17 +109,18 @@ class ContractionCost {
       for (int loop = 0; loop < loops->count(); ++loop)
         starts |= std::abs(loops->stride(loop, 0)) >= runBytes ? loops->stride(loop, 0) : 0;
     }
-    const double perElement = h100::kStoredLineOfWarp * warp.blocksPerElement(kLineBytes) +
-                              h100::kStoredLine * tile.blocksPerElement(kLineBytes) +
-                              (starts % kSectorBytes != 0 ? h100::kUnalignedRun * static_cast<double>(runs) /
+    const double perElement = costs_.storedLineOfWarp * warp.blocksPerElement(kLineBytes) +
+                              costs_.storedLine * tile.blocksPerElement(kLineBytes) +
+                              (starts % kSectorBytes != 0 ? costs_.unalignedRun * static_cast<double>(runs) /
                                                                 static_cast<double>(tile.elements())
                                                           : 0);
     const Index columns = tiles.outRunsAlongM ? std::min<Index>(shape_.columns, problem.n.size()) : shape_.columns;
-    return h100::kStartingTile[static_cast<int>(shape_.kernel)] +
-           (shape_.isWgmma() ? h100::kStoreInstruction * static_cast<double>(columns) / lanes : 0) +
+    return costs_.startingTile[static_cast<int>(shape_.kernel)] +
+           (shape_.isWgmma() ? costs_.storeInstruction * static_cast<double>(columns) / lanes : 0) +
            shareOf(static_cast<double>(problem.results()), parts) * perElement;
   }
 
+  const h100::Costs& costs_;
   KernelShape shape_;
   Index elementSize_;
   int columns_;

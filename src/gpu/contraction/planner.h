@@ -21,7 +21,7 @@ class ContractionPlanner {
   ContractionMethod decide() {
     if (target_.choice) {
       auto forced = std::make_unique<ScheduleSearch>(given_, shapes(), target_.choice);
-      return tryTiles(forced) ? ContractionMethod::Tiles : ContractionMethod::SeparateEpilogue;
+      return tryWholeOrSplit(forced, output()) ? ContractionMethod::Tiles : ContractionMethod::SeparateEpilogue;
     }
     if (const std::optional<ContractionMethod> method = tryTma()) return *method;
     const bool suitsLibrary = target_.prefersLibrary && target_.library != nullptr && route_.isBoundByArithmetic();

@@ -81,6 +81,25 @@ class ScheduleSearch {
            !ContractionProblem::runsAlong(problem_.n, problem_.k, problem_.rhs);
   }
 
+  /// The other choices waste most of a tile or suit the kernel badly. They were not timed, so estimates do not cover
+  /// them.
+  bool isPlausible(ContractionKernel kernel) const {
+    constexpr Index kFewRows = 32;
+    constexpr Index kFewColumns = 16;
+    constexpr Index kShortSum = 64;
+    constexpr Index kLong = 256;
+    const Index m = problem_.m.size();
+    const Index n = problem_.n.size();
+    const Index k = problem_.k.size();
+    if (kernel == ContractionKernel::Mma32)
+      return shapes_.mma32 && !problem_.hasExpression() &&
+             (std::max(m, n) <= kLong || std::min(m, n) <= 2 * shapes_.mma32->rows);
+    if (m < kFewRows && n > 4 * m) return false;
+    if (kernel == ContractionKernel::Wgmma128) return n > kFewColumns;
+    if (kernel == ContractionKernel::Wgmma32) return std::min(n, k) <= kLong;
+    return !problem_.hasExpression() && (std::min(m, n) <= kLong || k <= kShortSum);
+  }
+
  private:
   struct Best {
     ContractionChoice choice;
@@ -118,25 +137,6 @@ class ScheduleSearch {
     const ContractionTiles& tiles = schedule_->tiles;
     return tiles.tiles() * tiles.k.tiles() < kFewSteps && fitsCache(problem_, ContractionProblem::kOut) &&
            tiles.k.tiles() < kFewStepsInTurn * schedule_->splits;
-  }
-
-  /// The other choices waste most of a tile or suit the kernel badly. They were not timed, so estimates do not cover
-  /// them.
-  bool isPlausible(ContractionKernel kernel) const {
-    constexpr Index kFewRows = 32;
-    constexpr Index kFewColumns = 16;
-    constexpr Index kShortSum = 64;
-    constexpr Index kLong = 256;
-    const Index m = problem_.m.size();
-    const Index n = problem_.n.size();
-    const Index k = problem_.k.size();
-    if (kernel == ContractionKernel::Mma32)
-      return shapes_.mma32 && !problem_.hasExpression() &&
-             (std::max(m, n) <= kLong || std::min(m, n) <= 2 * shapes_.mma32->rows);
-    if (m < kFewRows && n > 4 * m) return false;
-    if (kernel == ContractionKernel::Wgmma128) return n > kFewColumns;
-    if (kernel == ContractionKernel::Wgmma32) return std::min(n, k) <= kLong;
-    return !problem_.hasExpression() && (std::min(m, n) <= kLong || k <= kShortSum);
   }
 
   WEFT_HOST_LIBRARY void compareOrders(ContractionKernel kernel, Best& best) const {

@@ -83,6 +83,8 @@ class TmaSearch {
     }
   }
 
+  bool hasVectorStores() const { return hasVectorStores_; }
+
   WEFT_HOST_LIBRARY std::optional<TimedTile> best() const {
     // A shorter kernel would only wait for the host to launch the next.
     constexpr double kShortEnough = 0.8;
