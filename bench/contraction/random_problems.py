@@ -1,4 +1,4 @@
-"""Prints a table of seeded random contractions of 10^6.5 to 10^11 flops. Two in three have extents that are multiples of 8.
+"""Prints a table of seeded random contractions of 10^7 to 10^10.5 flops. Two in three have extents that are multiples of 8.
 
 usage: random_problems.py COUNT SEED
 """
@@ -28,4 +28,4 @@ if __name__ == "__main__":
         raise SystemExit(__doc__)
     generator = random.Random(int(sys.argv[2]))
     for row in range(int(sys.argv[1])):
-        print(random_problem(generator, 10 ** generator.uniform(6.5, 11), 8 if row % 3 else 1))
+        print(random_problem(generator, 10 ** generator.uniform(7, 10.5), 8 if row % 3 else 1))

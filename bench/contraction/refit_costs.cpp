@@ -104,7 +104,7 @@ Values fit(const std::vector<Case>& cases, Values values) {
     return logs.squaredError + logs.softLoss;
   };
   double least = objective(values);
-  for (const double step : {1.5, 1.5, 1.25, 1.25, 1.25, 1.1, 1.1, 1.1, 1.04, 1.04}) {
+  for (const double step : {1.5, 1.5, 1.5, 1.25, 1.25, 1.25, 1.25, 1.25, 1.1, 1.1, 1.1, 1.1, 1.1, 1.04, 1.04}) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       for (const double factor : {step, 1 / step}) {
         Values tried = values;

@@ -12,7 +12,7 @@ using namespace weft::detail;
 
 /// The best of each kind by today's estimates, and the few best of all.
 std::vector<TmaTile> likelyTiles(const ContractionProblem& problem, const TmaTarget& target) {
-  constexpr std::size_t kMostTiles = 16;
+  const std::size_t mostTiles = problem.flops() < 1e11 || problem.elementSize() == 2 ? 12 : 2;
   std::vector<TimedTile> all;
   TmaSearch(problem, target).forEachTile([&](const TimedTile& timed) {
     if (!timed.tile.storesPartialSums()) all.push_back(timed);
@@ -25,15 +25,15 @@ std::vector<TmaTile> likelyTiles(const ContractionProblem& problem, const TmaTar
     const bool isNewShape =
         kinds.insert({tile.capacity[0], tile.capacity[1], tile.swapsFactors, tile.isCluster}).second;
     const bool isNewBox = kinds.insert({-1, tile.sides[0].firstBox, tile.sides[1].firstBox, tile.buffers}).second;
-    if (tiles.size() < kMostTiles && microseconds < 2 * all[0].microseconds &&
-        (isNewShape || (isNewBox && tiles.size() < kMostTiles / 2)))
+    if (tiles.size() < mostTiles && microseconds < 2 * all[0].microseconds &&
+        (isNewShape || (isNewBox && tiles.size() < mostTiles / 2)))
       tiles.push_back(tile);
   }
   return tiles;
 }
 
 std::vector<ContractionChoice> likelyChoices(const ContractionProblem& problem, const KernelShapes& kernels) {
-  constexpr std::size_t kMostChoices = 6;
+  constexpr std::size_t kMostChoices = 5;
   std::map<double, ContractionChoice> byTime;
   for (int i = 0; i < 48; ++i) {
     const ContractionChoice choice{i % 2 == 0, static_cast<ContractionKernel>(i / 12), static_cast<RowOrder>(i / 4 % 3),
@@ -71,7 +71,7 @@ void timeAll(const weft::GpuDevice& gpu, const std::vector<Problem>& problems, s
   constexpr Index kPoolElements = (Index{4} << 30) / sizeof(T);
   const auto factors = gpuInput<T>(gpu, 2 * kPoolElements, 1);
   weft::GpuTensor<T, 1> out(gpu, kPoolElements);
-  const auto busy = [&] { gpu.memset(out.data(), 0, 1 << 28); };
+  const auto busy = [&] { gpu.memset(out.data(), 0, 1 << 29); };
   Gpu query(gpu);
   const std::optional<TmaTarget> target = gpu::TmaKernel<T, T>::targetOn(query);
   if (!target) throw std::runtime_error("it needs a Hopper GPU, and a build for sm_90a");
@@ -81,7 +81,7 @@ void timeAll(const weft::GpuDevice& gpu, const std::vector<Problem>& problems, s
     const ContractionProblem planned = plannedProblem(problem, sample.types);
     // Each call has other operands, so that none is in the cache.
     const Index step = roundUp<Index>(std::ranges::max(planned.distinctBytes) / sizeof(T), 256);
-    const int calls = planned.flops() < 1e9 ? 8 : planned.flops() < 1e11 ? 2 : 1;
+    const int calls = planned.flops() < 1e9 ? 5 : planned.flops() < 1e10 ? 2 : 1;
     Index turn = 0;
     const auto record = [&](const std::function<void(Gpu&, const ContractionProblem&)>& append) {
       sample.microseconds = microsecondsOf(gpu, busy, calls, [&] {
@@ -94,7 +94,10 @@ void timeAll(const weft::GpuDevice& gpu, const std::vector<Problem>& problems, s
       });
       file.write(reinterpret_cast<const char*>(&sample), sizeof(sample));
     };
-    const bool isTiled = ContractionRoute(planned).suitsTiles() && step <= kPoolElements;
+    const ContractionRoute route(planned);
+    const bool isTiled = route.suitsTiles() && step <= kPoolElements &&
+                         !route.separatesBatches(ContractionProblem::kOut) && !route.separatesBatches(planned.lhs) &&
+                         !route.separatesBatches(planned.rhs);
     for (const TmaTile& tile : isTiled ? likelyTiles(planned, *target) : std::vector<TmaTile>()) {
       sample.tile = tile;
       record([&](Gpu& program, const ContractionProblem& own) {

@@ -30,6 +30,7 @@ class FloatAccuracy : public DeviceTest<weft::GpuDevice> {
   void checkShapes(const Make& make) {
     for (const auto [m, n, k] : {std::array<Index, 3>{128, 128, 256},
                                  {4096, 24, 384},
+                                 {3000, 3000, 24},
                                  {201, 77, 515},
                                  {1024, 1024, 1024},
                                  {2600, 2500, 1200}}) {
@@ -104,15 +105,17 @@ TEST_F(FloatAccuracy, OfLargeValuesThatOnlyMeetSmallOnes) {
       const Matrix scales(device(),
                           ((spread - 0.5F) * ((isLeft ? 1 : -1) * binades * std::numbers::ln2_v<float>)).exp());
       return Matrix(device(),
-                    normal(rows, columns) * scales.reshape(std::array<Index, 2>{isLeft ? 1 : k, isLeft ? k : 1}));
+                    normal(rows, columns) * scales.reshape(std::array<Index, 2>{isLeft ? 1 : k, isLeft ? k : 1})
+                                                .broadcast({isLeft ? rows : 1, isLeft ? 1 : columns}));
     });
   }
 }
 
 TEST_F(FloatAccuracy, OfRowsOfEverySize) {
   checkShapes([&](Index rows, Index columns, bool isLeft) {
-    return Matrix(device(),
-                  normal(rows, columns) * (80.F * uniform(isLeft ? rows : 1, isLeft ? 1 : columns) - 40.F).exp());
+    return Matrix(device(), normal(rows, columns) * (80.F * uniform(isLeft ? rows : 1, isLeft ? 1 : columns) - 40.F)
+                                                        .exp()
+                                                        .broadcast({isLeft ? 1 : rows, isLeft ? columns : 1}));
   });
 }
 

@@ -80,7 +80,7 @@ TEST_F(ContractionTypes, ALongSumIsSharedWithinOneKernel) {
   const Naive b = random.integers({4096, 64}, -1, 1);
   const Naive bias = random.integers({64, 1});
   using weft::half;
-  check(tensor<half, 2>(a).contract(tensor<half, 2>(b), {{1, 0}}) + tensor<half, 2>(bias),
+  check(tensor<half, 2>(a).contract(tensor<half, 2>(b), {{1, 0}}) + tensor<half, 2>(bias).broadcast({1, 64}),
         a.contract(b, 1).zip(bias, std::plus{}), {kTma});
 }
 

@@ -46,8 +46,8 @@ TEST_F(Cublas, TakesSmallUnalignedProductsOnlyIfTheirSumsAreShort) {
 }
 
 TEST_F(Cublas, TakesAnyContractionThatIsBoundByArithmetic) {
-  const Naive a = random.integers({23, 15, 19, 17}, -1, 1);
-  const Naive b = random.integers({19, 17, 21, 16}, -1, 1);
+  const Naive a = random.integers({20, 17, 12, 27}, -1, 1);
+  const Naive b = random.integers({12, 27, 21, 16}, -1, 1);
   const Naive expected = a.contract(b, 2).shuffle({2, 0, 3, 1});
   const auto check = [&]<class F, class T>() {
     const auto x = tensor<F, 4>(a.shuffle({2, 0, 3, 1})).template cast<T>();

@@ -109,7 +109,8 @@ __device__ WEFT_INLINE void syncCluster() {
 }
 
 /// The same place in the shared memory of another block of the cluster.
-__device__ WEFT_INLINE const char* inClusterBlock(const char* own, unsigned block) {
+template <class T>
+__device__ WEFT_INLINE T* inClusterBlock(T* own, unsigned block) {
   asm("mapa.u64 %0, %0, %1;" : "+l"(own) : "r"(block));
   return own;
 }

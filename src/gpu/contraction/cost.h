@@ -21,6 +21,7 @@ class ContractionCost {
     rhsSteps_ = steps * tiles.columnTiles();
     waves_ = static_cast<double>(ceilDiv(jobs, shape_.residentBlocks()));
     steps_ = static_cast<double>(ceilDiv(tiles.k.tiles(), splits));
+    moving_ = costs_.movedByte * static_cast<double>(problem.factorBytes() + problem.bytesOf(ContractionProblem::kOut));
     summing_ = splits > 1 ? costs_.summingSplits : 0;
 
     Footprint lhs(problem.lhs, elementSize_);
@@ -48,11 +49,11 @@ class ContractionCost {
   WEFT_HOST_LIBRARY double with(const Packing& packing) const {
     const double loading =
         packing.lhsPanels != 0 ? costs_.copyingPanels : gatheringLhs_ + (packing.rhsPanels == 0 ? gatheringRhs_ : 0);
-    double time =
-        waves_ * (steps_ * std::hypot(multiplying(costs_, shape_, elementSize_, columns_, packing.rangeBytes != 0),
-                                      loading) +
-                  storing_) +
-        summing_;
+    const double running =
+        waves_ *
+        (steps_ * std::hypot(multiplying(costs_, shape_, elementSize_, columns_, packing.rangeBytes != 0), loading) +
+         storing_);
+    double time = std::hypot(running, moving_) + summing_ + costs_.startingKernel;
     const double passes = packing.rangeBytes != 0 ? 2 : 1;
     if (packing.lhsPanels != 0) time += passes * packingOf(packing.lhsPanels, shape_.rows, lhsSectors_);
     if (shape_.isWgmma())
@@ -128,6 +129,7 @@ class ContractionCost {
   double waves_;
   double steps_;
   double summing_;
+  double moving_;
   double lhsSectors_;
   double rhsSectors_;
   double gatheringLhs_;

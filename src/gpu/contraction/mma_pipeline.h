@@ -1,5 +1,5 @@
 // The main loop of the mma kernel for 16-bit factors that come in aligned 16-byte chunks, from sm_80 on. Asynchronous
-// copies fill a ring of stages, two steps of K ahead of the arithmetic.
+// copies fill a ring of stages, three steps of K ahead of the arithmetic.
 #pragma once
 
 #include "mainloop_params.h"
@@ -11,21 +11,25 @@ namespace {
 
 template <class T, class Shape>
 class MmaPipeline {
-  static constexpr int kStages = 3;
+  static constexpr int kStages = 4;
   static constexpr int kEdge = Shape::kRows;
   static constexpr int kDepth = Shape::kDepth;
   static constexpr int kInChunk = 8;
+  static constexpr int kTabledSteps = 2 * kStages;
   static_assert(Shape::kColumns == kEdge && kDepth == kWarpSize);
 
-  /// A factor's lines lie as they do in memory. One chunk of padding spreads them over the banks.
+  /// A factor's lines lie as they do in memory. Their chunks are swizzled, which spreads them over the banks.
   template <bool AlongK>
-  static constexpr int kPitch = 2 * ((AlongK ? kDepth : kEdge) + kInChunk);
+  __device__ WEFT_INLINE static int offsetOf(int line, int element) {
+    return AlongK ? 2 * kDepth * line + (2 * element ^ (line & 6) << 3)
+                  : 2 * kEdge * line + (2 * element ^ (line & 7) << 4);
+  }
 
  public:
   struct Shared {
-    alignas(16) char stages[kStages][2][kEdge * kPitch<true>];
+    alignas(16) char stages[kStages][2][2 * kEdge * kDepth];
     Index rows[2][kEdge];
-    Index depths[kStages][2][kDepth];
+    Index depths[kTabledSteps][2][kDepth];
   };
 
   __device__ WEFT_INLINE MmaPipeline(const MainloopParams& mainloop, const ContractionJob& job)
@@ -33,7 +37,7 @@ class MmaPipeline {
     const int row = thread() % kEdge;
     shared().rows[thread() / kEdge][row] = thread() < kEdge ? mainloop.rowAddress(job.batch, job.rowTile, row)
                                                             : mainloop.columnAddress(job.batch, job.columnTile, row);
-    for (int step = 0; step < kStages; ++step) locateDepths(step, step);
+    locateDepths(0);
     __syncthreads();
   }
 
@@ -54,10 +58,12 @@ class MmaPipeline {
 
   template <bool LhsAlongK, bool RhsAlongK, class Sums>
   __device__ WEFT_INLINE void run(Sums& sums, int row, int column) const {
+    const Copier<LhsAlongK> lhs(0);
+    const Copier<RhsAlongK> rhs(1);
     const auto load = [&](int step, int stage) {
       if (step < steps_) {
-        copy<LhsAlongK>(stage, 0);
-        copy<RhsAlongK>(stage, 1);
+        lhs.copy(step, stage);
+        rhs.copy(step, stage);
       }
       ptx::commitCopies();
     };
@@ -84,30 +90,47 @@ class MmaPipeline {
         // The tensor cores have work while the next copies start.
         if (k == 0) load(step + kStages - 1, freed);
       }
-      locateDepths(step + kStages, stage);
+      if (step % kStages == 0) locateDepths(step + kStages);
     }
   }
 
-  /// The warps take turns at this.
-  __device__ WEFT_INLINE void locateDepths(int step, int stage) const {
-    if (thread() / kWarpSize != step % (Shape::kThreads / kWarpSize) || step >= steps_) return;
+  /// Some warps each take one of the steps from `first` on.
+  __device__ WEFT_INLINE void locateDepths(int first) const {
+    const int step = first + thread() / kWarpSize;
+    if (step >= min(first + kStages, steps_)) return;
     const Addresses<2> depth = mainloop_.k.locate({}, firstStep_ + step, thread() % kWarpSize);
-    for (int side = 0; side < 2; ++side) shared().depths[stage][side][thread() % kWarpSize] = depth.at[side];
+    for (int side = 0; side < 2; ++side)
+      shared().depths[step & (kTabledSteps - 1)][side][thread() % kWarpSize] = depth.at[side];
   }
 
+  /// A thread copies the same chunk of two lines in each step.
   template <bool AlongK>
-  __device__ WEFT_INLINE static void copy(int stage, int side) {
-    constexpr int kAcross = (AlongK ? kDepth : kEdge) / kInChunk;
-    const Index* rows = shared().rows[side];
-    const Index* depths = shared().depths[stage][side];
-    const int inLine = static_cast<int>(threadIdx.x % kAcross) * kInChunk;
-    WEFT_UNROLL
-    for (int first = 0; first < (AlongK ? kEdge : kDepth); first += Shape::kThreads / kAcross) {
-      const int line = first + static_cast<int>(threadIdx.x / kAcross);
-      const Index address = rows[AlongK ? line : inLine] + depths[AlongK ? inLine : line];
-      ptx::copyAsync<16>(shared().stages[stage][side] + line * kPitch<AlongK> + 2 * inLine, address, address >= 0);
+  class Copier {
+    static constexpr int kAcross = (AlongK ? kDepth : kEdge) / kInChunk;
+    static constexpr int kLinesApart = Shape::kThreads / kAcross;
+
+   public:
+    __device__ WEFT_INLINE explicit Copier(int side) : side_(side) {
+      for (int i = 0; i < 2; ++i) rows_[i] = shared().rows[side][AlongK ? line(i) : element()];
     }
-  }
+
+    __device__ WEFT_INLINE void copy(int step, int stage) const {
+      const Index* depths = shared().depths[step & (kTabledSteps - 1)][side_];
+      const Index addresses[2] = {rows_[0] + depths[AlongK ? element() : line(0)],
+                                  rows_[1] + depths[AlongK ? element() : line(1)]};
+      WEFT_UNROLL
+      for (int i = 0; i < 2; ++i)
+        ptx::copyAsync<16>(shared().stages[stage][side_] + offsetOf<AlongK>(line(i), element()), addresses[i],
+                           addresses[i] >= 0);
+    }
+
+   private:
+    __device__ static int line(int i) { return static_cast<int>(threadIdx.x / kAcross) + i * kLinesApart; }
+    __device__ static int element() { return static_cast<int>(threadIdx.x % kAcross) * kInChunk; }
+
+    int side_;
+    Index rows_[2];
+  };
 
   /// 16 rows by 16 terms. The left factor's blocks go down the rows first, and the right one's along K.
   template <bool AlongK>
@@ -115,8 +138,7 @@ class MmaPipeline {
     const unsigned lane = threadIdx.x % kWarpSize;
     row += static_cast<int>(side == 0 ? lane / 8 % 2 : lane / 16) * 8;
     k += static_cast<int>(side == 0 ? lane / 16 : lane / 8 % 2) * 8;
-    const char* line =
-        shared().stages[stage][side] + ((AlongK ? row : k) + lane % 8) * kPitch<AlongK> + 2 * (AlongK ? k : row);
+    const char* line = shared().stages[stage][side] + offsetOf<AlongK>((AlongK ? row : k) + lane % 8, AlongK ? k : row);
     AlongK ? ptx::loadBlocks(line, words) : ptx::loadTransposedBlocks(line, words);
   }
 

@@ -91,10 +91,12 @@ class ContractionPlanner {
 
   double microsecondsWithoutTma() const {
     const GpuLimits& limits = target_.tma->limits;
-    if (given_.types.lhs.kind == ScalarKind::Complex && given_.elementSize() == 8) {
+    if (given_.types.lhs.kind == ScalarKind::Complex) {
       // The real form copies a factor in two kernels, and then packs it.
-      const double multiplying =
-          4 * given_.flops() / (hopper::kSplitFlopsPerClock * limits.multiprocessors * limits.clocksPerMicrosecond);
+      const double rate = given_.elementSize() == 8
+                              ? hopper::kSplitFlopsPerClock
+                              : hopper::kRates.usableDoubleArithmetic * hopper::kDoubleFlopsPerClock;
+      const double multiplying = 4 * given_.flops() / (rate * limits.multiprocessors * limits.clocksPerMicrosecond);
       return 3 * hopper::kLaunchMicroseconds + multiplying +
              microsecondsToMove(static_cast<double>(2 * given_.factorBytes() + given_.bytesOf(kOut)), limits);
     }

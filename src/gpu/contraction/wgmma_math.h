@@ -178,6 +178,7 @@ class WgmmaSums {
   }
 
   __device__ WEFT_INLINE void addPlainly(LhsStage<T> lhs, const char* rhs) {
+    float terms[kCount] = {};
     WEFT_NO_UNROLL
     for (int k = 0; k < LhsStage<T>::kDepth; ++k) {
       const float left[2] = {lhs(rowOf(0), k), lhs(rowOf(2), k)};
@@ -187,9 +188,11 @@ class WgmmaSums {
         const auto* high = reinterpret_cast<const float*>(first[i % 2] + i / 4 * 8 * Panel::kRowBytes);
         const float low = high[Columns * Panel::kRowBytes / 4];
         const float right = __float_as_uint(*high) == kInfinityBits ? low : (*high + low) * (1 / SplitFloats::kScale);
-        sums_[i] = fmaf(left[i / 2 % 2], right, sums_[i]);
+        terms[i] = fmaf(left[i / 2 % 2], right, terms[i]);
       }
     }
+    WEFT_UNROLL
+    for (int i = 0; i < kCount; ++i) sums_[i] += terms[i];
   }
 
   int firstRow_;

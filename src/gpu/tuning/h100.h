@@ -6,28 +6,32 @@ namespace weft::detail::h100 {
 
 struct Costs {
   // One step of K. Multiplying is by `ContractionKernel`, and by elements of 2, 4 and 8 bytes.
-  double multiplying[4][3] = {{3, 4.8, 1.7}, {0.12, 0.89, 0.89}, {0.081, 0.86, 0.69}, {2, 3, 1.5}};
+  double multiplying[4][3] = {{2.64, 4.22, 1.29}, {0.234, 0.816, 0.68}, {0.431, 1.07, 0.759}, {1.83, 1.67, 0.667}};
   double multiplyingHalves = 0.5;
-  double copyingPanels = 0.31;
-  double gathering = 1.7;  ///< over the bytes of a vector
-  double gatheringShorts = 1.35;
-  double gatheredLine = 1.8e-3;
-  double lineOfWarp = 3.5e-4;
-  double mmaLine = 1.4e-3;
+  double copyingPanels = 0.18;
+  double gathering = 3.22;  ///< over the bytes of a vector
+  double gatheringShorts = 1.69;
+  double gatheredLine = 0.000578;
+  double lineOfWarp = 0.000247;
+  double mmaLine = 0.00159;
 
   // One tile of the result.
-  double startingTile[4] = {1.2, 0.72, 0.55, 1.2};
-  double storeInstruction = 2.8e-3;
-  double storedLine = 2.6e-3;
-  double storedLineOfWarp = 1.2e-3;
-  double unalignedRun = 8.9e-4;
+  double startingTile[4] = {2.14, 0.66, 0.605, 1.98};
+  double storeInstruction = 0.000993;
+  double storedLine = 0.00101;
+  double storedLineOfWarp = 0.00105;
+  double unalignedRun = 0.000211;
+
+  // The whole kernel.
+  double startingKernel = 2.5;
+  double movedByte = 3.08e-07;
 
   // The other kernels.
-  double startingPack = 7.4;
-  double panel = 4.8e-3;
-  double panelElement = 7.6e-7;
-  double packedSector = 1.1e-5;
-  double summingSplits = 26;
+  double startingPack = 4.93;
+  double panel = 0.00364;
+  double panelElement = 6.08e-07;
+  double packedSector = 1e-05;
+  double summingSplits = 8.4;
 };
 inline constexpr Costs kCosts;
 

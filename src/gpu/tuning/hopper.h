@@ -8,26 +8,33 @@ inline constexpr double kHalfFlopsPerClock = 4096;  ///< with wgmma; 8-bit integ
 inline constexpr double kSplitFlopsPerClock = 560;  ///< for packed floats, as three TF32 products
 inline constexpr double kDoubleFlopsPerClock = 256;
 inline constexpr double kSharedBytesPerClock = 128;
+inline constexpr double kLoadClocks = 1200;         ///< from asking memory for a box to having it
+inline constexpr double kUsableBandwidth = 0.9;     ///< the share of the memory's peak that a copy reaches
 inline constexpr double kLaunchMicroseconds = 3;    ///< of each further kernel
 inline constexpr int kGroupedMultiprocessors = 16;  ///< that can hold a cluster; a few of these groups have fewer
 
 /// The rates that NVIDIA does not publish. scripts/refit measures them.
 struct Rates {
-  double cacheBytesPerClock = 52;  ///< from the L2 cache, while all multiprocessors read it
-  double storedBytesPerClock = 24;
-  double copiedLinesPerClock = 0.5;  ///< of a tensor map's box, whatever their length
-  double storesPerClock = 3;         ///< by the threads that walk a tile
-  double loadClocks = 1000;          ///< from asking for a box to having it
-  double stepClocks = 150;           ///< for a stage to pass through its barriers
-  double tileClocks = 150;           ///< likewise for a tile
-  double clusterClocks = 1200;       ///< for the blocks of a cluster to start together and meet twice
-  double newBlockClocks = 1500;      ///< from the end of a block to the first load of the next
-  double instructionsOfWord = 6;     ///< to fetch and split a float
-  double instructionsOfBlock = 30;   ///< for the three products of 16 x 8 x 16 floats, and their checks
-  double readRunBytes = 16;          ///< that starting a run of memory costs a load
-  double storedRunBytes = 16;        ///< likewise for a store, or twice as many if it ends within a sector
-  double usableBandwidth = 0.85;     ///< the share of the memory's peak that a copy reaches
-  double interference = 0.15;        ///< the share of the shorter of two kinds of work that the longer does not hide
+  double startClocks = 5090;        ///< of a kernel that follows another, with its first load and its last store
+  double usableArithmetic = 0.805;  ///< the share of the tensor cores' peak that lasts, as the clock falls under load
+  double usableDoubleArithmetic = 0.826;
+  double cacheBytesPerClock = 43.3;  ///< from the L2 cache, while all multiprocessors read it
+  double storedBytesPerClock = 33.3;
+  double storedRunClocks = 0.276;      ///< for each cache line that a store touches
+  double copiedLinesPerClock = 0.381;  ///< of a tensor map's box, whatever their length
+  double unalignedLine = 1.6;          ///< as so many aligned ones
+  double storesPerClock = 2.01;        ///< by the threads that walk a tile
+  double gatheredSumsPerClock = 30;    ///< where neighbours in the output are not neighbours in a tile
+  double stepClocks = 338;             ///< for a stage to pass through its barriers
+  double tileClocks = 1080;            ///< likewise for a tile
+  double clusterClocks = 5100;         ///< for the blocks of a cluster to start together and meet twice
+  double newBlockClocks = 1500;        ///< from the end of a block to the first load of the next
+  double instructionsOfWord = 10.4;    ///< to fetch and split a float
+  double instructionsOfBlock = 59.4;   ///< for the four products of 16 x 8 x 16 floats, and their checks
+  double readRunBytes = 5.69;          ///< that starting a run of memory costs a load
+  double storedRunBytes = 22;          ///< likewise for a store
+  double splitRunBytes = 90.8;         ///< and for one that starts or ends within a sector
+  double interference = 0.224;         ///< by which two equal kinds of work that run at once take longer than one
 };
 inline constexpr Rates kRates;
 

@@ -8,8 +8,8 @@
 
 namespace weft::detail {
 
-inline double microsecondsToMove(double bytes, const GpuLimits& limits, const hopper::Rates& rates = hopper::kRates) {
-  return bytes / (rates.usableBandwidth * limits.bytesPerMicrosecond);
+inline double microsecondsToMove(double bytes, const GpuLimits& limits) {
+  return bytes / (hopper::kUsableBandwidth * limits.bytesPerMicrosecond);
 }
 
 /// The clusters of so many blocks that run at once.
@@ -34,21 +34,25 @@ class TmaCost {
     double bytes = 0;
     for (int side = 0; side < 2; ++side) {
       const TmaSide& box = tile.sides[side];
-      lines += static_cast<double>(box.size()) * tile.depthBytes / box.lineBytes;
-      bytes += box.size() * tile.depthBytes * terms / paddedTerms;
       const FactorLoops factor = tile.sideOf(problem, side);
+      const Index offsets = offsetsOf(factor.operand);
+      lines += static_cast<double>(box.size()) * tile.depthBytes / box.lineBytes *
+               (offsets % box.lineBytes == 0 ? 1 : rates.unalignedLine);
+      bytes += box.size() * tile.depthBytes * terms / paddedTerms;
+      const Index run = runOf(tile, factor.operand, problem.elementSize());
       memoryBytes_ +=
-          static_cast<double>(problem.bytesOf(factor.operand)) *
-          (box.runsAlongK ? 1
-                          : wasteOf(factor.loops, box.first, box.firstBox, problem.elementSize(), rates.readRunBytes));
+          static_cast<double>(problem.bytesOf(factor.operand)) * (1 + rates.readRunBytes / static_cast<double>(run));
     }
     stepClocks_ =
         overlapped(multiplying, std::max(bytes / rates_.cacheBytesPerClock, lines / rates_.copiedLinesPerClock));
 
     const int along = tile.outRunsAlongRows ? 0 : 1;
-    outWaste_ = wasteOf(tile.sideOf(problem, along).loops, 0, tile.sides[along].boxOf(0), problem.types.result.size,
-                        rates.storedRunBytes);
-    memoryBytes_ += static_cast<double>(problem.bytesOf(ContractionProblem::kOut)) * outWaste_;
+    gathersSums_ = tile.sides[along].first != 0;
+    const Index run = runOf(tile, ContractionProblem::kOut, problem.types.result.size);
+    const bool splitsSectors = (run | offsetsOf(ContractionProblem::kOut, run)) % kSectorBytes != 0;
+    runsOfSum_ = static_cast<double>(problem.types.result.size) / static_cast<double>(std::min(run, kLineBytes));
+    const double outWaste = 1 + (splitsSectors ? rates.splitRunBytes : rates.storedRunBytes) / static_cast<double>(run);
+    memoryBytes_ += static_cast<double>(problem.bytesOf(ContractionProblem::kOut)) * outWaste;
   }
 
   WEFT_HOST_LIBRARY double microseconds(const TmaTile& tile) const {
@@ -56,35 +60,61 @@ class TmaCost {
     const double sumBytes = sums * target_.sumSizeOf(problem_, tile);
     const double putting = 2 * sumBytes / hopper::kSharedBytesPerClock + rates_.tileClocks;
     const double storing =
-        std::max(sumBytes * outWaste_ / rates_.storedBytesPerClock, sums / lanes_ / rates_.storesPerClock) +
+        std::max(sumBytes / rates_.storedBytesPerClock + sums * runsOfSum_ * rates_.storedRunClocks,
+                 sums / lanes_ / rates_.storesPerClock + (gathersSums_ ? sums / rates_.gatheredSumsPerClock : 0)) +
         rates_.tileClocks;
+    // A warp group gives a stage back one step late.
+    const int heldSteps = TmaMath::of(problem_.types.lhs).usesWarpGroups ? 2 : 1;
     const double stepping = static_cast<double>(ceilDiv<Index>(tile.steps, tile.splits)) *
-                            std::max(stepClocks_, (rates_.loadClocks + stepClocks_) / tile.stages);
+                            std::max(stepClocks_, (hopper::kLoadClocks + heldSteps * stepClocks_) / tile.stages);
     const auto waves =
         static_cast<double>(tile.isCluster ? ceilDiv(tile.tiles, residentClusters(tile.splits, target_.limits))
                                            : ceilDiv<Index>(tile.tiles * tile.splits, target_.limits.multiprocessors));
     const double alone = stepping + putting + storing + (tile.isCluster ? rates_.clusterClocks : 0);
-    const double following = tile.buffers == 0   ? alone + rates_.newBlockClocks + rates_.loadClocks
+    const double following = tile.buffers == 0   ? alone + rates_.newBlockClocks + hopper::kLoadClocks
                              : tile.buffers == 1 ? putting + std::max(stepping, storing)
                                                  : std::max(stepping + putting, storing);
-    const double time = overlapped((alone + (waves - 1) * following) / target_.limits.clocksPerMicrosecond,
-                                   microsecondsToMove(memoryBytes_, target_.limits, rates_));
+    const double time = rates_.startClocks / target_.limits.clocksPerMicrosecond +
+                        overlapped((alone + (waves - 1) * following) / target_.limits.clocksPerMicrosecond,
+                                   microsecondsToMove(memoryBytes_, target_.limits));
     if (!tile.storesPartialSums()) return time;
     return time + hopper::kLaunchMicroseconds +
-           microsecondsToMove(sumBytes * static_cast<double>(tile.tiles * tile.splits), target_.limits, rates_);
+           microsecondsToMove(sumBytes * static_cast<double>(tile.tiles * tile.splits), target_.limits);
   }
 
  private:
-  /// Two kinds of work that run at once still get in each other's way.
+  /// Two kinds of work that run at once get in each other's way, most of all if they take equally long.
   double overlapped(double one, double other) const {
-    return std::max(one, other) + rates_.interference * std::min(one, other);
+    const double longer = std::max(one, other);
+    return longer + rates_.interference * one * one * other * other / (longer * longer * longer);
   }
 
-  /// The factor by which short runs of memory slow a transfer.
-  static double wasteOf(const Loops& loops, int loop, int box, Index size, double runBytes) {
-    if (box >= loops.extent(loop)) return 1;
-    const Index run = box * size;
-    return 1 + (run % kSectorBytes == 0 ? 1 : 2) * runBytes / static_cast<double>(run);
+  /// The bytes of an operand that a tile has side by side.
+  Index runOf(const TmaTile& tile, int operand, Index size) const {
+    Index run = size;
+    for (Index before = 0; std::exchange(before, run) != run;) {
+      for (int side = 0; side < 3; ++side) {
+        const Loops& loops = side < 2 ? tile.sideOf(problem_, side).loops : problem_.k;
+        for (int loop = 0; loop < loops.count(); ++loop) {
+          if (loops.stride(loop, operand) != run) continue;
+          const Index taken =
+              side < 2 ? std::min<Index>(tile.sides[side].boxOf(loop), loops.extent(loop)) : loops.extent(loop);
+          run *= taken;
+          if (taken < loops.extent(loop)) return run;
+        }
+      }
+    }
+    return run;
+  }
+
+  /// Every bit that is set in an operand's strides, beyond those within a run.
+  Index offsetsOf(int operand, Index run = kPackedBytes) const {
+    Index offsets = 0;
+    for (const Loops* loops : {&problem_.m, &problem_.n, &problem_.k}) {
+      for (int loop = 0; loop < loops->count(); ++loop)
+        offsets |= std::abs(loops->stride(loop, operand)) > run ? loops->stride(loop, operand) : 0;
+    }
+    return offsets;
   }
 
   /// For a whole step.
@@ -97,12 +127,14 @@ class TmaCost {
     if (math.usesWarpGroups) {
       constexpr double kGroupRows = 64;
       const double read = tile.capacity[0] / kGroupRows * (kGroupRows + tile.capacity[1]) * tile.depthBytes;
-      return std::max({products * static_cast<double>(type.size) / hopper::kHalfFlopsPerClock,
-                       read / hopper::kSharedBytesPerClock, rates_.stepClocks});
+      return std::max(
+          {products * static_cast<double>(type.size) / (rates_.usableArithmetic * hopper::kHalfFlopsPerClock),
+           read / hopper::kSharedBytesPerClock, rates_.stepClocks});
     }
     const double read = TmaMath::kMultiplyingWarps * (16.0 * rowBlocks + 8 * columnBlocks) * tile.depthBytes;
     if (type.size == (type.kind == ScalarKind::Complex ? 16 : 8)) {
-      return overlapped(std::max(2 * products / hopper::kDoubleFlopsPerClock, read / hopper::kSharedBytesPerClock),
+      return overlapped(std::max(2 * products / (rates_.usableDoubleArithmetic * hopper::kDoubleFlopsPerClock),
+                                 read / hopper::kSharedBytesPerClock),
                         rates_.stepClocks);
     }
     // Floats are bound by instructions, of which four warps issue one each.
@@ -117,7 +149,8 @@ class TmaCost {
   const hopper::Rates& rates_;
   int lanes_;
   double stepClocks_;
-  double outWaste_;
+  bool gathersSums_;
+  double runsOfSum_;  ///< of memory, within cache lines
   double memoryBytes_ = 0;
 };
 

@@ -1,6 +1,8 @@
 // Where the TMA kernel's tiles lie: the loops over them, the loops within one, and each factor as a tensor map sees it.
 #pragma once
 
+#include <numeric>
+
 #include "tile.h"
 
 namespace weft::detail {
@@ -125,6 +127,28 @@ struct TmaGrid {
   const Loops* outGroup_;
   int width_;
   std::array<int, 2> operands_;
+};
+
+/// How the storing threads cover a tile. They fill its axes in the output's order, and loop over what is left.
+struct TmaWalk {
+  WEFT_HOST_LIBRARY TmaWalk(const TmaGrid& grid, const TmaTile& tile, int lanes) {
+    int left = TmaMath::kStoringWarps * kWarpSize * (tile.isCluster ? tile.splits : 1);
+    std::array<int, 4> turns{};
+    for (int i = 0; i < 4; ++i) {
+      const int count = grid.axes[i].box / (i == 0 ? lanes : 1);
+      turns[i] = ceilDiv(count, left);
+      threads[i] = ceilDiv(count, turns[i]);
+      left /= threads[i];
+    }
+    std::swap(order[0], order[std::ranges::max_element(turns) - turns.begin()]);
+  }
+
+  int threadsBefore(int axis) const {
+    return std::accumulate(threads.begin(), threads.begin() + axis, 1, std::multiplies{});
+  }
+
+  std::array<int, 4> threads{};          ///< along each of the grid's axes
+  std::array<int, 4> order{0, 1, 2, 3};  ///< of the loops, with the one of most turns innermost
 };
 
 }  // namespace weft::detail

@@ -1,5 +1,5 @@
 // The contraction kernel for factors that tensor maps describe, on sm_90a. A block's warps have roles. Eight multiply,
-// one has boxes of both factors copied into a ring of stages, and seven store the previous tile meanwhile.
+// one for each factor has its boxes copied into a ring of stages, and six store the previous tile meanwhile.
 #pragma once
 
 #include "group_math.h"
@@ -10,7 +10,8 @@
 namespace weft::detail::gpu {
 namespace {
 
-inline constexpr int kTmaThreads = (TmaMath::kMultiplyingWarps + 1 + TmaMath::kStoringWarps) * kWarpSize;
+inline constexpr int kTmaThreads =
+    (TmaMath::kMultiplyingWarps + TmaMath::kLoadingWarps + TmaMath::kStoringWarps) * kWarpSize;
 
 template <class Params>
 class TmaBlock {
@@ -21,59 +22,68 @@ class TmaBlock {
  public:
   static constexpr int kMultiplierRegisters = kMath.usesWarpGroups ? 168 : 192;
 
-  __device__ WEFT_INLINE explicit TmaBlock(const Params& params)
+  /// The lanes of a warp would initialise barriers one after another, so each warp takes two.
+  __device__ WEFT_INLINE TmaBlock(const Params& params, int warp)
       : params_(params), mainloop_(params.mainloop), barriers_(TmaBarriers::of(mainloop_)) {
-    const auto thread = static_cast<int>(threadIdx.x);
-    if (thread < mainloop_.stages) {
-      barriers_.loaded[thread].initialise(1);
-      barriers_.consumed[thread].initialise(TmaMath::kMultiplyingWarps);
+    if (ptx::isElected()) {
+      if (warp < TmaTile::kMostStages) {
+        barriers_.loaded[warp].initialise(TmaMath::kLoadingWarps);
+        barriers_.consumed[warp].initialise(TmaMath::kMultiplyingWarps);
+        ptx::fenceProxyAsync();
+      } else if (warp < TmaTile::kMostStages + 2) {
+        barriers_.summed[warp % 2].initialise(TmaMath::kMultiplyingWarps);
+        barriers_.stored[warp % 2].initialise(TmaMath::kStoringWarps);
+      } else {
+        ptx::prefetchTensorMap(&mainloop_.maps[warp % 2]);
+      }
     }
-    if (thread < 2) {
-      barriers_.summed[thread].initialise(TmaMath::kMultiplyingWarps);
-      barriers_.stored[thread].initialise(TmaMath::kStoringWarps);
-    }
-    if (thread < kWarpSize) ptx::fenceProxyAsync();
-    if (thread == kWarpSize || thread == 2 * kWarpSize)
-      ptx::prefetchTensorMap(&mainloop_.maps[thread / (2 * kWarpSize)]);
     __syncthreads();
   }
 
-  __device__ WEFT_INLINE void load() const {
-    constexpr int kWidth = Params::kWidth;
+  __device__ WEFT_INLINE void load(int side) const {
+    const TmaMainloop::Side own = mainloop_.sides[side];
+    const int depthStep = own.runsAlongK ? mainloop_.depthBytes : mainloop_.depthBytes / int{sizeof(F)};
+    const int bytes = own.size * mainloop_.depthBytes;
+    const void* map = &mainloop_.maps[side];
     ptx::Ring ring;
-    const int bytes = (mainloop_.sides[0].size + mainloop_.sides[1].size) * mainloop_.depthBytes;
-    for (unsigned index = blockIdx.x; index < mainloop_.jobs; index += gridDim.x) {
-      const TmaJob job = mainloop_.jobAt(index);
+    const auto locate = [&](const TmaJob& job) {
       const typename Params::Place place = params_.placeOf(job.tile);
+      const auto at = [&](int left, int right) {
+        return side == 0 ? place.at[Params::kWidth + left] : place.at[Params::kWidth + right];
+      };
+      constexpr int kFirst = TmaGrid::kFirstCoordinate;
+      return int3{static_cast<int>(at(kFirst, kFirst + 2)) * (own.runsAlongK ? 1 : int{sizeof(F)}),
+                  static_cast<int>(at(kFirst + 1, kFirst + 3)), static_cast<int>(at(0, 1) >> 4)};
+    };
+    forEachJob(locate, [&](const TmaJob& job, const int3& held, int lane) {
+      const int3 start{__shfl_sync(~0U, held.x, lane), __shfl_sync(~0U, held.y, lane), __shfl_sync(~0U, held.z, lane)};
       unsigned run = mainloop_.stepsOfRun.divide(job.firstStep);
-      unsigned inRun = job.firstStep - run * mainloop_.stepsOfRun.value();
-      Addresses<2> outer = mainloop_.outerDepth.offset({}, run);
-      if (index == blockIdx.x) ptx::awaitEarlierKernels();
       WEFT_NO_UNROLL
-      for (unsigned left = job.lastStep - job.firstStep; left > 0; --left, ring.advance(mainloop_.stages)) {
-        ptx::Barrier& loaded = barriers_.loaded[ring.stage];
-        barriers_.consumed[ring.stage].wait(ring.parity ^ 1);
-        loaded.arriveExpecting(bytes);
-        const int depth = static_cast<int>(inRun) * mainloop_.depthBytes;
-        WEFT_UNROLL
-        for (int side = 0; side < 2; ++side) {
-          const TmaMainloop::Side& own = mainloop_.sides[side];
-          const auto first = static_cast<int>(place.at[kWidth + TmaGrid::kFirstCoordinate + 2 * side]);
-          int coordinates[4] = {own.runsAlongK ? depth : first * int{sizeof(F)},
-                                own.runsAlongK ? first : depth / int{sizeof(F)},
-                                static_cast<int>(place.at[kWidth + TmaGrid::kFirstCoordinate + 2 * side + 1]),
-                                static_cast<int>((place.at[kWidth + side] + outer.at[side]) >> 4)};
-          char* to = sharedMemory(ring.stage * mainloop_.stageBytes + own.stageOffset);
-          WEFT_NO_UNROLL
-          for (int piece = 0; piece < own.pieces; ++piece, to += own.pieceBytes, coordinates[0] += own.lineBytes)
-            loaded.copyBox(to, &mainloop_.maps[side], coordinates);
-        }
-        if (++inRun == mainloop_.stepsOfRun.value()) {
-          inRun = 0;
-          outer = mainloop_.outerDepth.offset({}, ++run);
+      for (unsigned step = job.firstStep; step < job.lastStep; ++run) {
+        const Addresses<2> outer = mainloop_.outerDepth.offset({}, run);
+        const int depth = static_cast<int>(step - run * mainloop_.stepsOfRun.value()) * depthStep;
+        int coordinates[4] = {own.runsAlongK ? depth : start.x, own.runsAlongK ? start.x : depth, start.y,
+                              start.z + static_cast<int>((side == 0 ? outer.at[0] : outer.at[1]) >> 4)};
+        WEFT_NO_UNROLL
+        for (const unsigned end = min((run + 1) * mainloop_.stepsOfRun.value(), job.lastStep); step < end; ++step) {
+          barriers_.consumed[ring.stage].wait(ring.parity ^ 1);
+          if (ptx::isElected()) {
+            ptx::Barrier& loaded = barriers_.loaded[ring.stage];
+            loaded.arriveExpecting(bytes);
+            char* to = sharedMemory(ring.stage * mainloop_.stageBytes + own.stageOffset);
+            loaded.copyBox(to, map, coordinates);
+            WEFT_NO_UNROLL
+            for (int piece = 1; piece < own.pieces; ++piece)
+              loaded.copyBox(to + piece * own.pieceBytes, map,
+                             {coordinates[0] + piece * own.lineBytes, coordinates[1], coordinates[2], coordinates[3]});
+          }
+          coordinates[0] += own.runsAlongK ? depthStep : 0;
+          coordinates[1] += own.runsAlongK ? 0 : depthStep;
+          ring.advance(mainloop_.stages);
         }
       }
-    }
+    });
+    attendCluster();
   }
 
   template <int Shape = 0>
@@ -99,29 +109,51 @@ class TmaBlock {
       }
       arriveAsWarp(barriers_.summed[buffers.stage]);
     }
-    attendCluster();
+  }
+
+  __device__ WEFT_INLINE void mergeCluster() const {
+    if (!mainloop_.isCluster) return;
+    ptx::syncCluster();
+    addClusterSums<RealOf<AccumulatorOf<T>>, TmaMath::kMultiplyingWarps * kWarpSize>(mainloop_);
+    ptx::syncCluster();
   }
 
   __device__ WEFT_INLINE void store(int thread) const {
+    using Walk = typename TmaStore<Params>::Walk;
+    const TmaStore<Params> storer(params_, thread);
     ptx::Ring buffers;
-    ptx::awaitEarlierKernels();
+    forEachJob([&](const TmaJob& job) { return storer.walkOf(job); },
+               [&](const TmaJob&, const Walk& held, int lane) {
+                 const Walk walk =
+                     storer.share(held, lane, mainloop_.sumsOffset + buffers.stage * mainloop_.bufferBytes);
+                 mainloop_.isCluster ? attendCluster() : barriers_.summed[buffers.stage].wait(buffers.parity);
+                 storer.run(walk);
+                 arriveAsWarp(barriers_.stored[buffers.stage]);
+                 buffers.advance(mainloop_.buffers);
+               });
+  }
+
+ private:
+  /// Locating a tile takes long, so each lane of a warp locates one of the next 32. `visit` is told which.
+  template <class Locate, class Visit>
+  __device__ WEFT_INLINE void forEachJob(const Locate& locate, const Visit& visit) const {
     WEFT_NO_UNROLL
-    for (unsigned index = blockIdx.x; index < mainloop_.jobs; index += gridDim.x, buffers.advance(mainloop_.buffers)) {
-      const TmaStore<Params> tile(params_, mainloop_.jobAt(index));
-      mainloop_.isCluster ? ptx::syncCluster() : barriers_.summed[buffers.stage].wait(buffers.parity);
-      tile.run(bufferOf(buffers), thread);
-      mainloop_.isCluster ? ptx::syncCluster() : arriveAsWarp(barriers_.stored[buffers.stage]);
+    for (unsigned index = blockIdx.x; index < mainloop_.jobs;) {
+      const auto held = locate(mainloop_.jobAt(min(index + threadIdx.x % kWarpSize * gridDim.x, mainloop_.jobs - 1)));
+      if (index == blockIdx.x) ptx::awaitEarlierKernels();
+      WEFT_NO_UNROLL
+      for (int lane = 0; lane < kWarpSize && index < mainloop_.jobs; ++lane, index += gridDim.x)
+        visit(mainloop_.jobAt(index), held, lane);
     }
   }
 
-  /// A cluster meets once its sums are put, and again when all have read them.
+  /// A cluster meets once its sums are put, and again when they are added.
   __device__ WEFT_INLINE void attendCluster() const {
     if (!mainloop_.isCluster) return;
     ptx::syncCluster();
     ptx::syncCluster();
   }
 
- private:
   __device__ char* bufferOf(const ptx::Ring& ring) const {
     return sharedMemory(mainloop_.sumsOffset + ring.stage * mainloop_.bufferBytes);
   }
@@ -136,20 +168,17 @@ template <class Params>
 __global__ void __launch_bounds__(ptx::kIsHopper ? kTmaThreads : kWarpSize, 1)
     tmaKernel(const __grid_constant__ Params params) {
   if constexpr (ptx::kIsHopper) {
-    const TmaBlock<Params> block(params);
+    constexpr int kFirstStoringWarp = TmaMath::kMultiplyingWarps + TmaMath::kLoadingWarps;
     const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / kWarpSize), 0);
+    const TmaBlock<Params> block(params, warp);
     if (warp < TmaMath::kMultiplyingWarps) {
       ptx::growRegisters<TmaBlock<Params>::kMultiplierRegisters>();
       block.multiply(warp);
+      block.mergeCluster();
     } else {
       ptx::shrinkRegisters<256 - TmaBlock<Params>::kMultiplierRegisters>();
-      if (warp > TmaMath::kMultiplyingWarps) {
-        block.store(static_cast<int>(threadIdx.x) - (TmaMath::kMultiplyingWarps + 1) * kWarpSize);
-      } else {
-        if (ptx::isElected()) block.load();
-        __syncwarp();
-        block.attendCluster();
-      }
+      warp < kFirstStoringWarp ? block.load(warp % 2)
+                               : block.store(static_cast<int>(threadIdx.x) - kFirstStoringWarp * kWarpSize);
     }
   }
 }

@@ -119,8 +119,12 @@ struct TmaParams {
 
   /// One loop of the tile, as the store walks it.
   struct Axis {
-    Divisor count;  ///< of vectors, for the first axis
-    int extent;     ///< of the whole loop
+    Divisor threads;        ///< side by side along it
+    Divisor threadsBefore;  ///< along the axes that are faster in the output
+    int lanes;
+    int step;
+    int box;
+    int extent;  ///< of the whole loop
     int coordinate;
     int sumStride;
     Steps<kWidth> strides;
@@ -134,13 +138,23 @@ struct TmaParams {
         isPacked(splitStride % kPackedBytes == 0 && grid.storesVectors(problem, kLanes)),
         origins(Span(problem.addresses).first(kWidth)),
         tiles(grid.loops) {
-    for (int i = 0; const TmaGrid::Axis& axis : grid.axes) {
-      const int count = i == 0 && isPacked ? axis.box / kLanes : axis.box;
-      vectors *= count;
-      axes[i++] = {Divisor(count), axis.extent, axis.coordinate,
-                   axis.boxStride * layout.sumStrides[axis.coordinate / 2],
-                   Steps<kWidth>(IndexSpan(axis.strides, axis.strides != nullptr ? kWidth : 0))};
+    const TmaWalk walk(grid, tile, isPacked ? kLanes : 1);
+    for (int i = 0; i < 4; ++i) {
+      const int place = walk.order[i];
+      const TmaGrid::Axis& axis = grid.axes[place];
+      const int lanes = place == 0 && isPacked ? kLanes : 1;
+      axes[i] = {Divisor(walk.threads[place]),
+                 Divisor(walk.threadsBefore(place)),
+                 lanes,
+                 lanes * walk.threads[place],
+                 axis.box,
+                 axis.extent,
+                 axis.coordinate,
+                 axis.boxStride * layout.sumStrides[axis.coordinate / 2],
+                 Steps<kWidth>(IndexSpan(axis.strides, axis.strides != nullptr ? kWidth : 0))};
+      if (place == 0) std::tie(laneStrides, laneSumStride) = std::pair(axes[i].strides, axes[i].sumStride);
     }
+    storingThreads = walk.threadsBefore(4);
   }
 
   /// The epilogue's addresses, and then the other columns of the grid.
@@ -155,8 +169,10 @@ struct TmaParams {
   Tree tree;
   Index splitStride;  ///< between the partial sums of two splits
   bool isPacked;      ///< a thread stores kLanes neighbours
-  int vectors = 1;    ///< in a tile
-  Axis axes[4];
+  Steps<kWidth> laneStrides;
+  int laneSumStride;
+  unsigned storingThreads;
+  Axis axes[4];  ///< innermost first
   Place origins;
   LoopParams<kWidth + TmaGrid::kExtraColumns, TmaTile::kMostGridLoops> tiles;
 };

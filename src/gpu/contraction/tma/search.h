@@ -87,11 +87,11 @@ class TmaSearch {
 
   WEFT_HOST_LIBRARY std::optional<TimedTile> best() const {
     // A shorter kernel would only wait for the host to launch the next.
-    constexpr double kShortEnough = 0.8;
+    const double shortEnough = 0.5 + hopper::kRates.startClocks / target_.limits.clocksPerMicrosecond;
     std::optional<TimedTile> found;
     forEachTile([&](const TimedTile& next) {
       if (!found || next.microseconds < found->microseconds) found = next;
-      return found->microseconds > kShortEnough;
+      return found->microseconds > shortEnough;
     });
     return found;
   }

@@ -19,7 +19,8 @@ struct TmaShape {
 /// The kernel's arithmetic for one type of factor.
 struct TmaMath {
   static constexpr int kMultiplyingWarps = 8;
-  static constexpr int kStoringWarps = 7;
+  static constexpr int kLoadingWarps = 2;
+  static constexpr int kStoringWarps = 6;
   static constexpr int kMostShapes = 6;
 
   /// Smallest first. A type with no shapes has no such kernel.
@@ -29,7 +30,7 @@ struct TmaMath {
     if (type.kind == ScalarKind::Float) return {false, 4, {{{1, 1}, {1, 4}, {2, 3}, {2, 6}}}};
     if (type.kind == ScalarKind::Double) return {false, 6, {{{1, 1}, {1, 4}, {2, 3}, {2, 4}, {2, 6}, {2, 8}}}};
     if (type.kind == ScalarKind::Complex && type.size == 8) return {false, 2, {{{1, 1}, {2, 3}}}};
-    if (type.kind == ScalarKind::Complex && type.size == 16) return {false, 4, {{{1, 1}, {1, 3}, {2, 3}, {2, 4}}}};
+    if (type.kind == ScalarKind::Complex && type.size == 16) return {false, 3, {{{1, 1}, {1, 3}, {2, 3}}}};
     return {};
   }
 

@@ -173,9 +173,11 @@ class WarpSumsOfStages {
           const unsigned* pair = rhs + 2 * (product ^ to);
           ptx::multiplyTf32(own, lhs, pair[0] ^ sign, pair[1] ^ sign);
         };
-        // The small terms come first, while truncation costs them nothing.
+        // The small terms come first, while truncation costs them nothing. Sums here are often so short that even
+        // low * low would show.
         WEFT_UNROLL
         for (int product = 0; product < 2; ++product) {
+          add(product, a[n % RowBlocks][product].low, b.low);
           add(product, a[n % RowBlocks][product].low, b.high);
           add(product, a[n % RowBlocks][product].high, b.low);
         }
