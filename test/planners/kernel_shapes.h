@@ -21,6 +21,7 @@ constexpr weft::detail::KernelShape kernelShapeOf(weft::detail::ContractionKerne
           isWide ? 1 : 2,
           !isWide && size < 8,
           isWide && size != 4,
+          isWide && size == 4,
           isWide ? 2 : 4,
           size == 4 ? 256 : 128};
 }
