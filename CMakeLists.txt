@@ -59,6 +59,7 @@ if(WEFT_BUILD_TESTS AND WEFT_BUILD_BENCHMARKS)
   add_custom_target(programs)
   add_dependencies(programs ${benchmarks} gpu_examples)
   if(WEFT_HAS_NVCC)
-    add_dependencies(programs other_gpus gpu_tests gpu_guarantee_tests gpu_science_tests gpu_product_tests)
+    add_dependencies(programs other_gpus gpu_tests gpu_guarantee_tests gpu_science_tests gpu_product_tests
+                     gpu_model_tests)
   endif()
 endif()

@@ -58,6 +58,8 @@ set(guarantees records/shared_test.cpp expr/identity_test.cpp expr/types_test.cp
 set(science linalg/decompositions_test.cpp linalg/solvers_test.cpp dynamic/tensor_test.cpp ops/transforms_test.cpp
             dynamic/network_test.cpp)
 
+set(models ops/attention_test.cpp ops/convolution_test.cpp executor/reduced_product_test.cpp)
+
 if(TARGET dlpack::dlpack)
   target_link_libraries(test_support PUBLIC dlpack::dlpack)
   set(dlpack_on_cpu interop/dlpack_test.cpp)
@@ -92,6 +94,9 @@ if(WEFT_HAS_NVCC)
 
   weft_bundle(bundled gpu_science cu ${science})
   weft_add_long_gpu_tests(gpu_science_tests ${bundled})
+
+  weft_bundle(bundled gpu_models cu ${models})
+  weft_add_long_gpu_tests(gpu_model_tests ${bundled})
 
   add_library(any_gpu OBJECT EXCLUDE_FROM_ALL link/any_gpu.cu)
   add_library(hopper OBJECT EXCLUDE_FROM_ALL link/hopper.cu)
@@ -144,6 +149,9 @@ target_link_libraries(cpu_tests PRIVATE eigen_oracle)
 weft_bundle(bundled science cpp ${science})
 weft_add_tests(science_tests cpu ${bundled})
 target_link_libraries(science_tests PRIVATE weft::linalg)
+
+weft_bundle(bundled models cpp ${models})
+weft_add_tests(model_tests cpu ${bundled})
 
 # The same tests with the optional libraries, built only when they are named.
 if(TARGET weft::fftw AND TARGET weft::lapack)

@@ -5,7 +5,7 @@
 
 namespace weft::detail {
 
-enum class ScalarKind : std::uint8_t { Integer, Half, Bfloat16, Float, Double, LongDouble, Complex, Custom };
+enum class ScalarKind : std::uint8_t { Integer, Half, Bfloat16, Tf32, Float, Double, LongDouble, Complex, Custom };
 
 struct ScalarType {
   constexpr bool is16BitFloat() const { return kind == ScalarKind::Half || kind == ScalarKind::Bfloat16; }
@@ -25,6 +25,13 @@ inline constexpr ScalarType kScalarType{!Number<T>                    ? ScalarKi
                                         : std::is_same_v<T, double>   ? ScalarKind::Double
                                                                       : ScalarKind::LongDouble,
                                         sizeof(T)};
+
+/// A float of which the tensor cores read only 11 significant bits.
+struct Tf32 {
+  float value;
+};
+template <>
+inline constexpr ScalarType kScalarType<Tf32>{ScalarKind::Tf32, sizeof(float)};
 
 struct ContractionTypes {
   /// A user's type may multiply differently from each side, and its sums are not split.

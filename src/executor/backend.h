@@ -18,6 +18,7 @@ concept Backend =
              const Access target, Span<const Access> operands, Nest nest, FactorPair factors, AxisSet axes,
              Span<const int> originals, float* data, const Transform transform, Index count, bool flag) {
       { B::kIsGpu } -> std::convertible_to<bool>;
+      { B::kBlockBytes } -> std::convertible_to<Index>;  // of a large result that is made and used in blocks
       { B::kTransformLimits } -> std::convertible_to<TransformLimits>;
       // The base of a factor's expression, which packing can evaluate.
       typename B::template Packable<Load<float, 1>>;

@@ -36,6 +36,20 @@ Factor factorOf(Evaluator<Device>& evaluator, const N& node) {
   }
 }
 
+/// Memory of type F as a factor of type T.
+template <class T, class F, class Device>
+Factor widenedFactor(Evaluator<Device>& evaluator, const Access& memory) {
+  if constexpr (std::is_same_v<T, F>) {
+    return Factor(memory);
+  } else {
+    const auto tree = applyTree(Cast<T>{}, Load<F, 1>{});
+    using Expression = FactorTree<typename Evaluator<Device>::Backend, true, std::remove_const_t<decltype(tree)>>;
+    return {evaluator.template elementType<T>(),
+            {&memory, 1},
+            &evaluator.program().arena().template make<Expression>(tree)};
+  }
+}
+
 /// With no factors, the sums are empty.
 template <class T, Backend B>
 void multiply(B& backend, const Access& target, FactorPair factors);
@@ -81,6 +95,17 @@ void multiply(B& backend, const Access& target, FactorPair factors) {
   if (overlaps) backend.copy(target, sums);
 }
 
+/// Stores a tree after `write` has stored its operand `Slot` in a temporary.
+template <class T, int Slot, bool MayTranspose, class Device, class Tree>
+void storeApart(Evaluator<Device>& evaluator, const Tree& tree, Span<Access> operands, int layout,
+                FunctionRef<const Access&> write) {
+  Access sums = operands[0];
+  sums.type = evaluator.template elementType<T>();
+  operands[Slot] = evaluator.program().temporaries().like(sums, layout);
+  write(operands[Slot]);
+  evaluator.template storeTree<MayTranspose>(tree, operands);
+}
+
 /// Stores a tree whose operand `Slot` is a contraction, and whose operands follow that contraction's axes.
 template <class T, int Slot, bool MayTranspose, class Device, class Tree>
 void multiplyInto(Evaluator<Device>& evaluator, const Tree& tree, Span<Access> operands, FactorPair factors) {
@@ -88,11 +113,8 @@ void multiplyInto(Evaluator<Device>& evaluator, const Tree& tree, Span<Access> o
     reconcile(operands, factors, evaluator.program());
     if (evaluator.backend().template tryContract<T, Slot>(tree, operands, factors)) return;
   }
-  Access sums = operands[0];
-  sums.type = evaluator.template elementType<T>();
-  operands[Slot] = evaluator.program().temporaries().like(sums, layoutOf(sums));
-  multiply<T>(evaluator.backend(), operands[Slot], factors);
-  evaluator.template storeTree<MayTranspose>(tree, operands);
+  storeApart<T, Slot, MayTranspose>(evaluator, tree, operands, layoutOf(operands[0]),
+                                    [&](const Access& sums) { multiply<T>(evaluator.backend(), sums, factors); });
 }
 
 /// Sums a factor over the axes that the target lacks.
@@ -132,12 +154,29 @@ Factors factorsOf(Evaluator<Device>& evaluator, const ContractionNode<Indices, C
 template <class Device, class Indices, Node... Children>
 void compute(Evaluator<Device>& evaluator, const Access& target, const ContractionNode<Indices, Children...>& node) {
   using T = typename ContractionNode<Indices, Children...>::Scalar;
+  if constexpr (MayBeAttention<ContractionNode<Indices, Children...>>) {
+    if (tryAsAttention(evaluator, target, node)) return;
+  }
   Factors factors = factorsOf(evaluator, node);
   if constexpr (sizeof...(Children) > 1) {
     multiply<T>(evaluator.backend(), target, factors);
   } else {
     factors.empty() ? fill(evaluator.backend(), target, zero<T>())
                     : sumInto<T>(evaluator, target, factors[0].store(evaluator.program()));
+  }
+}
+
+/// Stores a tree whose operand `Slot` is this node, and whose operands follow its axes.
+template <int Slot, bool MayTranspose, class Device, class Tree, class Indices, Node... Children>
+void storeProduct(Evaluator<Device>& evaluator, const Tree& tree, Span<Access> operands,
+                  const ContractionNode<Indices, Children...>& node) {
+  using T = typename ContractionNode<Indices, Children...>::Scalar;
+  if constexpr (MayBeAttention<ContractionNode<Indices, Children...>>) {
+    storeApart<T, Slot, MayTranspose>(evaluator, tree, operands, layoutOf(operands[0]),
+                                      [&](const Access& sums) { compute(evaluator, sums, node); });
+  } else {
+    Factors factors = factorsOf(evaluator, node);
+    multiplyInto<T, Slot, MayTranspose>(evaluator, tree, operands, factors);
   }
 }
 

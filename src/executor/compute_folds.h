@@ -28,6 +28,9 @@ void fill(B& backend, const Access& target, const T& value) {
 template <class Device, class Reducer, Node Child, int Count, bool KeepsDims>
 void compute(Evaluator<Device>& evaluator, const Access& target,
              const ReduceNode<Reducer, Child, Count, KeepsDims>& node) {
+  if constexpr (mayReduceInBlocks<Reducer, Child>()) {
+    if (tryReduceProduct(evaluator, target, node)) return;
+  }
   const auto in = node.first().shape().extents;
   const auto& input = foldable(evaluator, node.first());
   Lowered lowered(input);

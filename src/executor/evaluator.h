@@ -83,8 +83,7 @@ class Evaluator {
     } else {
       if constexpr (mayFuseRows<N>()) {
         if (tryRows<Transposes>(target, node)) return;
-      } else if constexpr (contractionLeaf<N>() >= 0 && !Lowered<N>::kIsCopy &&
-                           leafCount<N, kNoRows>() < kMostFusedOperands && toleratesUnusedValues<N>()) {
+      } else if constexpr (suitsEpilogue<N>() && !Lowered<N>::kIsCopy) {
         if (tryAsEpilogue<Transposes>(target, node)) return;
       }
       storeLowered<Transposes>(target, node);
@@ -155,6 +154,9 @@ class Evaluator {
   }
 
   bool mayFuse(const KnownNode& node) const { return stored_.mayFuse(node); }
+
+  /// Whether a computed node is used only once, so that its values need never be stored.
+  bool mayRunInside(const KnownNode& node) const { return !stored_.repeats.isRepeated(node) && mayFuse(node); }
 
   /// A node as strided memory: its own if it is only views, or else a copy.
   template <Node N>
@@ -236,14 +238,12 @@ class Evaluator {
   bool tryAsEpilogue(const Access& target, const N& node) {
     constexpr int kSlot = 1 + contractionLeaf<N>();
     const auto& inner = contractionIn(node);
-    if (stored_.repeats.isRepeated(KnownNode(inner)) || !mayFuse(KnownNode(inner))) return false;
+    if (!mayRunInside(KnownNode(inner))) return false;
     EpilogueFusion fusion(*this, inner);
     Lowered<N> lowered(target, node, fusion);
     reconcile(lowered.operands, backend_);
     if (!followContraction(lowered.operands, kSlot, inner.shape().extents)) return false;
-    using T = typename std::remove_cvref_t<decltype(inner)>::Scalar;
-    auto factors = factorsOf(*this, inner);
-    multiplyInto<T, kSlot, Transposes || N::kMayTranspose>(*this, lowered.tree, lowered.operands, factors);
+    storeProduct<kSlot, Transposes || N::kMayTranspose>(*this, lowered.tree, lowered.operands, inner);
     return true;
   }
 

@@ -3,8 +3,11 @@
 #include "backend.h"
 
 #if WEFT_HAS_CUDA
+#include "../gpu/attention/steps.h"
 #include "../gpu/contraction/narrow.h"
 #include "../gpu/contraction/output_kernel.h"
+#include "../gpu/contraction/reducing_epilogue.h"
+#include "../gpu/contraction/tma/convolution.h"
 #include "../gpu/convolution/kernel.h"
 #include "../gpu/elementwise/multi_output.h"
 #include "../gpu/elementwise/steps.h"
@@ -42,6 +45,7 @@ inline namespace WEFT_ABI {
 class GpuBackend : public Gpu {
  public:
   static constexpr bool kIsGpu = true;
+  static constexpr Index kBlockBytes = Index{1} << 27;
   static constexpr TransformLimits kTransformLimits{Transform::kMostAxes, false};
   template <class Tree>
   using Packable = typename gpu::FactorBase<Tree>::Type;
@@ -130,6 +134,36 @@ class GpuBackend : public Gpu {
   bool tryContract(const Tree& epilogue, Span<const Access> operands, FactorPair factors) {
     storeVectorFactor(operands[0], factors);
     return gpu::tryContract<T, Slot>(*this, epilogue, {kContractionTypes<T, typename Tree::Scalar>, operands, factors});
+  }
+
+  /// The most elements of a product that one kernel should reduce. Long sums hide the cost of storing them.
+  template <class T>
+  static Index mostReducedInEpilogue(const ReducedProduct& product) {
+    constexpr Index kLongestSumBytes = 1024;
+    return !Complex<T> && product.reducedSide() && product.depth() * Index{sizeof(T)} <= kLongestSumBytes
+               ? Index{1} << 28
+               : 0;
+  }
+
+  template <class T, int Slot, class Reducer, class Tree>
+  std::optional<Access> tryContractAndReduce([[maybe_unused]] const Reducer& reducer, [[maybe_unused]] const Tree& tree,
+                                             [[maybe_unused]] const ReducedProduct& product,
+                                             [[maybe_unused]] const ElementType* totalType) {
+    if constexpr (Complex<T>) {
+      return {};
+    } else {
+      return gpu::tryContractAndReduce<T, Slot>(*this, reducer, tree, product, totalType);
+    }
+  }
+
+  template <class F, class Sum, int Slot, class Tree>
+  bool tryAttend(const Tree& scores, const AttentionProblem& problem) {
+    return gpu::tryAttend<F, Sum, Slot>(*this, scores, problem);
+  }
+
+  template <class F, class T, int Slot, class Tree>
+  bool tryConvolveLayer(const Tree& epilogue, Span<const Access> operands, const ConvolutionProblem& problem) {
+    return gpu::tryConvolveLayer<F, T, Slot>(*this, epilogue, operands, problem);
   }
 
   template <class T>

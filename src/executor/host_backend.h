@@ -17,6 +17,7 @@ inline namespace WEFT_ABI {
 class HostBackend : public Host {
  public:
   static constexpr bool kIsGpu = false;
+  static constexpr Index kBlockBytes = Index{1} << 20;
   static constexpr TransformLimits kTransformLimits{1, true};
   template <class Tree>
   using Packable = cpu::PackableTree<Tree>;

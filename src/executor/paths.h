@@ -1,8 +1,11 @@
 // The ways that an assignment can go. `=` and `explain` make the same choice among them.
 #pragma once
 
+#include "compute_attention.h"
+#include "compute_conv_layers.h"
 #include "compute_dense.h"
 #include "compute_operation.h"
+#include "compute_reduced_products.h"
 #include "dense_path.h"
 #include "direct/path.h"
 #include "gpu_backend.h"

@@ -231,4 +231,19 @@ struct MergeOf {
   Reducer reducer;
 };
 
+/// A plain fold merges its totals itself.
+template <class Reducer>
+auto mergerOf(const Reducer& reducer) {
+  if constexpr (requires { typename Reducer::Operation; } &&
+                std::is_same_v<typename Reducer::Input, typename Reducer::Accumulator>) {
+    return reducer;
+  } else {
+    return MergeOf<Reducer>{reducer};
+  }
+}
+template <class Reducer>
+auto mergerOf(const MergeOf<Reducer>& merger) {
+  return merger;
+}
+
 }  // namespace weft::detail

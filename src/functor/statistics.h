@@ -145,6 +145,34 @@ struct FiniteMaximum : Extreme<R, true, PropagateNaN> {
   EIGEN_DEVICE_FUNC R finish(const R& best, Index) const { return isFinite(best) ? best : 0; }
 };
 
+/// logSumExp in one pass: the largest value so far, and the sum of the others' powers relative to it.
+template <class R>
+struct RunningLogSumExp {
+  using Input = R;
+  using Output = R;
+  struct Accumulator {
+    R largest;
+    R others;
+  };
+  static constexpr const char* kName = "logSumExp";
+  static constexpr bool kMergeable = true;
+  static constexpr bool kNeedsInput = false;
+  template <class W>
+  using For = RunningLogSumExp<RealOf<W>>;
+
+  EIGEN_DEVICE_FUNC Accumulator start() const { return {worstValue<R, true>(), 0}; }
+  EIGEN_DEVICE_FUNC void add(Accumulator& total, R value) const { merge(total, {value, 0}); }
+  EIGEN_DEVICE_FUNC void merge(Accumulator& total, const Accumulator& other) const {
+    const bool overtakes = other.largest > total.largest;
+    const Accumulator upper = overtakes ? other : total;
+    const Accumulator lower = overtakes ? total : other;
+    // Two equal infinities have no difference.
+    const R power = lower.largest == upper.largest ? 1 : std::exp(lower.largest - upper.largest);
+    total = {upper.largest, upper.others + (1 + lower.others) * power};
+  }
+  EIGEN_DEVICE_FUNC R finish(const Accumulator& total, Index) const { return total.largest + std::log1p(total.others); }
+};
+
 /// A value if it is on the chosen side of 1, or else 0. NaN counts as below.
 template <class R, bool IsBelow>
 struct TermBesideOne {

@@ -86,6 +86,12 @@ WEFT_LIBRARY Loops loopsOver(Span<const Access> operands, AxisSet axes, int layo
   return loops;
 }
 
+/// How a reduction ends if it is a part of a longer one.
+struct FoldEnding {
+  bool keepsTotals = false;  ///< the destination takes the reducer's accumulators
+  Index terms = 0;           ///< of each result in all, or 0 for those that are folded here
+};
+
 /// A kernel's operands and loops. Operand 0 is the destination.
 struct Nest {
   /// `foldedAxes` are those that the kernel reduces or scans.
@@ -129,6 +135,8 @@ struct Nest {
     return sharing;
   }
 
+  Index terms() const { return ending.terms != 0 ? ending.terms : folded.size(); }
+
   /// Whether neighbours in the lead's memory go into one result.
   bool foldsInnermost() const { return folded.reach(0, lead()) < kept.reach(0, lead()) || kept.size() == 1; }
 
@@ -136,6 +144,7 @@ struct Nest {
   PerSlot addresses;
   Loops kept;
   Loops folded;
+  FoldEnding ending;
 };
 
 /// Calls `launch` on parts of a nest whose results each lie within 2^31 bytes, as a tile's must for it to be large.

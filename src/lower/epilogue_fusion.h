@@ -11,6 +11,42 @@ inline constexpr int kMostFusedOperands = 8;
 template <class N>
 concept FusesEpilogue = N::kIsContraction && Number<typename N::Scalar>;
 
+template <class N>
+inline constexpr bool kIsCastNode = false;
+template <class T, class Child>
+inline constexpr bool kIsCastNode<MapNode<Cast<T>, Child>> = true;
+
+/// Whether only element-wise work, stored or not, lies between a node and a product.
+template <Node N>
+constexpr bool mentionsProduct() {
+  if constexpr (N::kKind == NodeKind::Map || N::kKind == NodeKind::View || kIsEval<N>) {
+    return []<std::size_t... I>(std::index_sequence<I...>) {
+      return (mentionsProduct<ChildOf<N, I>>() || ...);
+    }(ChildIndices<N>{});
+  } else {
+    return FusesEpilogue<N>;
+  }
+}
+
+template <Node N>
+constexpr bool isSoftmaxOfProduct() {
+  if constexpr (requires(N node) {
+                  requires decltype(node.formula)::kIsSoftmax;
+                  *node.input.shared;
+                }) {
+    return mentionsProduct<std::remove_cvref_t<decltype(*std::declval<N>().input.shared)>>();
+  } else if constexpr (kIsCastNode<N>) {
+    return RealFloat<typename N::Scalar> && isSoftmaxOfProduct<ChildOf<N>>();
+  } else {
+    return false;
+  }
+}
+
+/// A product whose type allows it to be attention. Its strides decide; see lower/attention_fusion.h.
+template <class N>
+concept MayBeAttention = N::kChildren == 2 && requires { typename N::Indices; } && RealFloat<typename N::Scalar> &&
+                         (isSoftmaxOfProduct<ChildOf<N, 0>>() || isSoftmaxOfProduct<ChildOf<N, 1>>());
+
 /// A product's kernels may compute values that they do not use, at the edges of tiles. Those must raise no error.
 template <Node N>
 constexpr bool toleratesUnusedValues() {
@@ -43,6 +79,12 @@ constexpr int contractionLeaf() {
   }
 }
 
+/// Whether a node is element-wise work that a product below it can do.
+template <Node N>
+constexpr bool suitsEpilogue() {
+  return contractionLeaf<N>() >= 0 && leafCount<N, kNoRows>() < kMostFusedOperands && toleratesUnusedValues<N>();
+}
+
 template <std::size_t I = 0, Node N>
 const auto& contractionIn(const N& node) {
   if constexpr (FusesEpilogue<N>) {
@@ -51,6 +93,20 @@ const auto& contractionIn(const N& node) {
     return contractionIn(item<I>(node.children));
   } else {
     return contractionIn<I + 1>(node);
+  }
+}
+
+template <Node N>
+using ContractionIn = std::remove_cvref_t<decltype(contractionIn(std::declval<const N&>()))>;
+
+/// Whether a reduction of this node can take the product in it block by block.
+template <class Reducer, Node N>
+constexpr bool mayReduceInBlocks() {
+  if constexpr (suitsEpilogue<N>() && Reducer::kMergeable && !N::kHasState) {
+    return std::is_trivially_copyable_v<typename Reducer::Accumulator> &&
+           requires { typename ContractionIn<N>::Indices; } && !MayBeAttention<ContractionIn<N>>;
+  } else {
+    return false;
   }
 }
 

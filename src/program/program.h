@@ -2,6 +2,7 @@
 #pragma once
 
 #include <vector>
+#include "../core/support/function_ref.h"
 
 #include "../core/support/pack.h"
 #include "../core/trace.h"
@@ -33,7 +34,8 @@ enum class Sequel { None, Follows };
 /// Each back end derives from it, and adds the way to get a workspace.
 class Program {
  public:
-  explicit Program(Purpose purpose) : wantsDescriptions_(purpose == Purpose::Explain || listeners.areThere) {}
+  explicit Program(Purpose purpose)
+      : purpose_(purpose), wantsDescriptions_(purpose == Purpose::Explain || listeners.areThere) {}
   Program(const Program&) = delete;
   WEFT_HOST_LIBRARY ~Program() {}  // NOLINT(modernize-use-equals-default): out of line
 
@@ -61,6 +63,20 @@ class Program {
 
   /// Null if there is none.
   Plan::Kernel* lastDescription() { return descriptions_.empty() ? nullptr : &descriptions_.back().kernel; }
+
+  /// Describes blocks that are planned only as they run. A report has the steps of the first, with the bytes and flops
+  /// of so many like it. False if this program is to run.
+  WEFT_HOST_LIBRARY_COLD bool tryExplainBlocks(Index count, FunctionRef<> planFirst) {
+    if (wantsDescriptions_) describe({"for each block", {{count}}});
+    if (purpose_ == Purpose::Run) return false;
+    const std::size_t first = descriptions_.size();
+    planFirst();
+    for (Description& description : Span(descriptions_).subspan(first)) {
+      description.kernel.bytes *= count;
+      description.kernel.flops *= count;
+    }
+    return true;
+  }
 
   Temporaries& temporaries() { return temporaries_; }
 
@@ -170,6 +186,7 @@ class Program {
     if (listeners.wantLog) logStep(join({"temporary: ", bytes, " bytes"}));
   }
 
+  Purpose purpose_;
   bool wantsDescriptions_;
   SmallVector<Step*, 16> steps_;
   Temporaries temporaries_;

@@ -202,7 +202,8 @@ TYPED_TEST(Layers, PoolingAndConvolution) {
   checkImages<RowMajor>(*this);
   checkImages<ColMajor>(*this);
   const auto images = this->template filled<float, 4>({1, 4, 4, 3}, 0);
-  EXPECT_TRUE(fails("have 3 channels, but the filter [1, 4, 4, 3] takes 4", [&] { weft::conv2d(images, images); }));
+  EXPECT_TRUE(fails("have 3 channels, but the filter [1, 4, 4, 3] takes 4 in each of 1 group",
+                    [&] { weft::conv2d(images, images); }));
   EXPECT_TRUE(
       fails("maxPool: a window that spans 6 does not fit axis 1", [&] { weft::maxPool(images, {6, 1}).size(); }));
 }

@@ -22,7 +22,12 @@ class ReduceStep final : public StripStep {
     const Host& host = static_cast<Host&>(owner);
     auto* partials = static_cast<Total*>(partials_);
     const auto finish = [&](const Strip& strip, const Total* totals) {
-      finishStrip(reducer_, totals, strip.width, splits_.rows, strip.addresses[0], nest.kept.stride(0, 0));
+      if constexpr (Reducer::kMergeable && std::is_trivially_copyable_v<Total>) {
+        for (Index i = 0; nest.ending.keepsTotals && i < strip.width; ++i)
+          *pointerAt<Total>(strip.addresses[0] + i * nest.kept.stride(0, 0)) = totals[i];
+        if (nest.ending.keepsTotals) return;
+      }
+      finishStrip(reducer_, totals, strip.width, nest.terms(), strip.addresses[0], nest.kept.stride(0, 0));
     };
     forEachStrip(host, nest, strips_, splits_, source_.cyclesPerElement(),
                  [&](const Strip& strip, Index task, Index first, Index last) {

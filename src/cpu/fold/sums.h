@@ -64,7 +64,7 @@ void foldStrip(const Reducer& reducer, const ErasedTree& source, const Strip& st
   totals.shrink(0);
   totals.resize(strip.width, reducer.start());
   foldQuick<Reducer>(source, strip, first, last, totals);
-  if (last - first != strip.nest.folded.size()) std::for_each(totals.begin(), totals.end(), Reducer::complete);
+  if (last - first != strip.nest.terms()) std::for_each(totals.begin(), totals.end(), Reducer::complete);
   foldMissing<Reducer>(source, strip, first, last, totals);
 }
 

@@ -74,6 +74,15 @@ __device__ WEFT_INLINE void prefetch(Index address) {
   if (address >= 0) asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
+/// Into the L1 cache.
+__device__ WEFT_INLINE void prefetchNear(Index address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
+
+/// To within two units in the last place, and with subnormal results flushed to zero.
+__device__ WEFT_INLINE float powerOfTwo(float exponent) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
+  return exponent;
+}
+
 /// Starts a copy of an aligned 16-byte chunk to a `sharedAddress`.
 __device__ WEFT_INLINE void copyChunk(unsigned to, Index from) {
   if constexpr (kArchitecture >= 800) {

@@ -42,6 +42,18 @@ class Barrier {
         : "memory");
   }
 
+  /// The same for one tap of the windows at some pixels. The coordinates are the channel, the first window's corner
+  /// from the fastest axis on, and its image.
+  __device__ WEFT_INLINE void copyWindows(void* to, const void* map, const int (&coordinates)[5],
+                                          const std::uint16_t (&tap)[3]) {
+    asm volatile(
+        "cp.async.bulk.tensor.5d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4, "
+        "%5, %6}], "
+        "[%7], {%8, %9, %10};" ::"r"(sharedAddress(to)),
+        "l"(map), "r"(coordinates[0]), "r"(coordinates[1]), "r"(coordinates[2]), "r"(coordinates[3]),
+        "r"(coordinates[4]), "r"(address()), "h"(tap[0]), "h"(tap[1]), "h"(tap[2])
+        : "memory");
+  }
   /// Waits for the end of the phase with this parity. The one before the first counts as odd, and as ended.
   __device__ WEFT_INLINE void wait(unsigned parity) const {
     asm volatile(
@@ -54,6 +66,12 @@ class Barrier {
   __device__ unsigned address() const { return sharedAddress(&state_); }
   std::uint64_t state_;
 };
+
+/// One arrival for a whole warp.
+__device__ WEFT_INLINE void arriveAsWarp(Barrier& barrier) {
+  __syncwarp();
+  if (threadIdx.x % 32 == 0) barrier.arrive();
+}
 
 /// A place in a ring of stages, with the parity of its barriers' phase.
 struct Ring {
@@ -92,6 +110,10 @@ template <int Warps>
 __device__ WEFT_INLINE void syncWarps() {
   asm volatile("bar.sync 2, %0;" ::"n"(32 * Warps) : "memory");
 }
+
+/// Two warp groups take turns. Each waits for its own, which the other gives it.
+__device__ WEFT_INLINE void awaitTurn(int group) { asm volatile("bar.sync %0, 256;" ::"r"(3 + group) : "memory"); }
+__device__ WEFT_INLINE void giveTurn(int group) { asm volatile("bar.arrive %0, 256;" ::"r"(3 + group) : "memory"); }
 
 /// True in one thread of a warp. The compiler then knows that its values are uniform.
 __device__ WEFT_INLINE bool isElected() {

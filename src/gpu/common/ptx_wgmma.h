@@ -66,10 +66,10 @@ __device__ WEFT_INLINE void pin(T (&values)[Count]) {
 #define WEFT_SUMS_64(c, i) WEFT_SUMS_32(c, i), WEFT_SUMS_32(c, i + 32)
 #define WEFT_NAMES_16 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
 #define WEFT_NAMES_32 WEFT_NAMES_16 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define WEFT_NAMES_64                                                                    \
-  WEFT_NAMES_32                                                                          \
-      ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
-      ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define WEFT_NAMES_64                                                                \
+  WEFT_NAMES_32                                                                      \
+  ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
+  ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
 #define WEFT_PRODUCT(count, columns, c, types, factors, inputs, flag, ...)                                        \
   if constexpr (Count == count) {                                                                                 \
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %" #flag ", 0; wgmma.mma_async.sync.aligned.m64n" #columns types \
@@ -86,6 +86,7 @@ __device__ WEFT_INLINE void pin(T (&values)[Count]) {
 #define WEFT_FLOAT_WORDS(rhs, turn, a, b, c, d) "{%" #a ", %" #b ", %" #c ", %" #d "}, %" #rhs ", p, 1, 1"
 #define WEFT_HALF_WORDS(rhs, turn, a, b, c, d) WEFT_FLOAT_WORDS(rhs, turn, a, b, c, d) ", %" #turn
 #define WEFT_BYTE_MATRIX(rhs, turn, lhs, ...) "%" #lhs ", %" #rhs ", p"
+#define WEFT_FLOAT_MATRIX(rhs, turn, lhs, ...) "%" #lhs ", %" #rhs ", p, 1, 1"
 #define WEFT_HALF_MATRIX(rhs, turn, lhs, lhsTurn, ...) "%" #lhs ", %" #rhs ", p, 1, 1, %" #lhsTurn ", %" #turn
 
 /// sums (64 x 2 Count) = lhs (64 rows of 32 bytes) * rhs, plus the old sums if it `adds`. A factor is transposed if its
@@ -111,6 +112,8 @@ __device__ WEFT_INLINE void multiplyShared(Sum (&sums)[Count], MatrixDescriptor 
     WEFT_PRODUCTS("+f", "k16.f32.f16.f16", WEFT_HALF_MATRIX, WEFT_MATRIX)
   } else if constexpr (std::is_same_v<T, bfloat16>) {
     WEFT_PRODUCTS("+f", "k16.f32.bf16.bf16", WEFT_HALF_MATRIX, WEFT_MATRIX)
+  } else if constexpr (std::is_same_v<T, float>) {
+    WEFT_PRODUCTS("+f", "k8.f32.tf32.tf32", WEFT_FLOAT_MATRIX, WEFT_MATRIX)
   } else if constexpr (std::is_signed_v<T>) {
     WEFT_PRODUCTS("+r", "k32.s32.s8.s8", WEFT_BYTE_MATRIX, WEFT_MATRIX)
   } else {
@@ -132,6 +135,7 @@ __device__ WEFT_INLINE void multiplyShared(Sum (&sums)[Count], MatrixDescriptor 
 #undef WEFT_FLOAT_WORDS
 #undef WEFT_HALF_WORDS
 #undef WEFT_BYTE_MATRIX
+#undef WEFT_FLOAT_MATRIX
 #undef WEFT_HALF_MATRIX
 
 }  // namespace

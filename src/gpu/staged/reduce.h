@@ -22,7 +22,7 @@ struct ReduceParams {
   Index count;
   Index steps;  ///< the tiles along a row
   Index stepsPerSplit;
-  Index splitStride;  ///< between the partial totals of two splits, or 0 if there is one
+  Index splitStride;  ///< between the partial totals of two splits, or 0 for finished results
   StagedParams<Tree::kOperands> space;
 };
 
@@ -67,20 +67,6 @@ __global__ void __launch_bounds__(kMaxBlock) reduceKernel(const __grid_constant_
 }
 
 /// The reducer of a reducer's partial totals. Where it is the same one, the second pass needs no kernel of its own.
-template <class Reducer>
-auto mergerOf(const Reducer& reducer) {
-  if constexpr (requires { typename Reducer::Operation; } &&
-                std::is_same_v<typename Reducer::Input, typename Reducer::Accumulator>) {
-    return reducer;
-  } else {
-    return MergeOf<Reducer>{reducer};
-  }
-}
-template <class Reducer>
-auto mergerOf(const MergeOf<Reducer>& merger) {
-  return merger;
-}
-
 /// The operands of a pass that merges dense partial totals into a nest's destination. Loop i becomes axis i.
 inline std::array<Access, 2> mergeOperands(const Nest& nest, const ElementType* totalType, Index splits) {
   std::array<Access, 2> operands;
@@ -122,7 +108,7 @@ void reduceSubnest(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nes
     gpu.launch(&reduceKernel<Reducer, Tree>, params, settings, params.work, plan.threads, plan.sharedBytes,
                LaunchOrder::Dependent);
   };
-  if (splits == 1) return launch(nest, 0);
+  if (splits == 1) return launch(nest, nest.ending.keepsTotals ? 1 : 0);
 
   if constexpr (Reducer::kMergeable) {
     static constexpr ElementType kTotalType{sizeof(Total)};
@@ -135,6 +121,7 @@ void reduceSubnest(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nes
     launch(partial, operands[1].offsetAt(nest.kept.count(), 1));
 
     Nest merge(operands, axisBit(nest.kept.count()), ColMajor);
+    merge.ending = nest.ending;
     merge.optimiseForReading(false);
     reduceSubnest(gpu, mergerOf(reducer), Load<Total, 1>{}, merge, count);
   }
@@ -143,9 +130,9 @@ void reduceSubnest(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nes
 template <class Reducer, class Tree>
 void reduce(Gpu& gpu, const Reducer& reducer, const Tree& tree, Nest& nest) {
   nest.optimiseForReading(!Reducer::kMergeable);
-  if (trySmallReduce(gpu, reducer, tree, nest)) return;
+  if (nest.ending.terms == 0 && trySmallReduce(gpu, reducer, tree, nest)) return;
   forEachNearSubnest(nest, [&](Nest& near) {
-    forEachSubnest(near, [&](Nest& part) { reduceSubnest(gpu, reducer, tree, part, part.folded.size()); });
+    forEachSubnest(near, [&](Nest& part) { reduceSubnest(gpu, reducer, tree, part, part.terms()); });
   });
 }
 

@@ -50,6 +50,8 @@ struct AlongAxes {
 };
 
 struct SoftmaxFormula : AlongAxes<1> {
+  static constexpr bool kIsSoftmax = true;
+
   template <Node N>
   auto operator()(const N& input) const {
     const auto x = widened(input);

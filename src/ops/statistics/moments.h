@@ -177,7 +177,13 @@ struct LogSumExpFormula : OverAxes<KeepsDims, Count> {
 template <bool KeepsDims, Node N, std::size_t Count>
 auto logSumExpOf(N node, const std::array<Index, Count>& axes) {
   static_assert(!Complex<typename N::Scalar>, "weft: logSumExp needs real numbers");
-  return wrap(namedNode(LogSumExpFormula<KeepsDims, Count>{{"logSumExp", axes}}, std::move(node)));
+  if constexpr (contractionLeaf<N>() >= 0) {
+    // Two passes would have to store the product.
+    const RunningLogSumExp<AccumulatorOf<StatisticOf<N>>> reducer{};
+    return wrap(convertNode<StatisticOf<N>, RoundTotal>(reduceNode<KeepsDims>(reducer, std::move(node), axes)));
+  } else {
+    return wrap(namedNode(LogSumExpFormula<KeepsDims, Count>{{"logSumExp", axes}}, std::move(node)));
+  }
 }
 
 template <class T>

@@ -10,6 +10,7 @@ namespace weft::detail {
 /// A factor in four dimensions of bytes: its lines, the depth or the box's first loop, the box's second loop, and a
 /// last one with a stride of 16 bytes, which stands for all other loops.
 struct TensorMapLayout {
+  explicit TensorMapLayout(Index first) : address(first) {}
   WEFT_HOST_LIBRARY TensorMapLayout(const ContractionProblem& problem, const TmaTile& tile, int side) {
     const TmaSide& own = tile.sides[side];
     const FactorLoops factor = tile.sideOf(problem, side);

@@ -1,4 +1,4 @@
-// The sums of a warp group, for 16-bit floats and bytes. The tensor cores read both factors from shared memory.
+// The sums of a warp group, for 16-bit floats, TF32 and bytes. The tensor cores read both factors from shared memory.
 #pragma once
 
 #include "../../common/ptx_wgmma.h"
@@ -11,7 +11,7 @@ namespace {
 /// The two groups take turns at the tile's blocks of 64 rows.
 template <class F, int RowBlocks, int ColumnBlocks>
 class GroupSums {
-  using W = std::conditional_t<HalfFloat<F>, float, int>;
+  using W = std::conditional_t<std::is_integral_v<F>, int, float>;
   static constexpr int kBlockRows = 64;
   /// One instruction for 256 columns would need more registers than a thread of so large a block starts with.
   static constexpr int kHalves = ColumnBlocks > 16 ? 2 : 1;
@@ -98,7 +98,7 @@ class GroupSums {
       const auto addPart = [&](int part) {
         WEFT_UNROLL
         for (int i = 0; i < RowBlocks * kHalves; ++i) {
-          ptx::multiplyShared<F, TransposesRows, TransposesColumns>(
+          ptx::multiplyShared<std::conditional_t<std::is_same_v<F, Tf32>, float, F>, TransposesRows, TransposesColumns>(
               reinterpret_cast<W(&)[kHalves][4 * ColumnBlocks / kHalves]>(sums_[i / kHalves])[i % kHalves],
               left + (part * leftPart + i / kHalves * 2 * kBlockBytes),
               right + (part * rightPart + i % kHalves * 2 * kBlockBytes), true);

@@ -41,6 +41,7 @@ class TmaBlock {
   }
 
   __device__ WEFT_INLINE void load(int side) const {
+    if (side == mainloop_.windows.side) return loadWindows(side);
     const TmaMainloop::Side own = mainloop_.sides[side];
     const int depthStep = own.runsAlongK ? mainloop_.depthBytes : mainloop_.depthBytes / int{sizeof(F)};
     const int bytes = own.size * mainloop_.depthBytes;
@@ -79,6 +80,55 @@ class TmaBlock {
           }
           coordinates[0] += own.runsAlongK ? depthStep : 0;
           coordinates[1] += own.runsAlongK ? 0 : depthStep;
+          ring.advance(mainloop_.stages);
+        }
+      }
+    });
+    attendCluster();
+  }
+
+  __device__ WEFT_INLINE void loadWindows(int side) const {
+    const TmaMainloop::Side own = mainloop_.sides[side];
+    const TmaMainloop::Windows& windows = mainloop_.windows;
+    const int depthStep = mainloop_.depthBytes / (std::is_same_v<F, Tf32> ? int{sizeof(F)} : 1);
+    ptx::Ring ring;
+    const auto locate = [&](const TmaJob& job) {
+      const typename Params::Place place = params_.placeOf(job.tile);
+      constexpr int kFirst = Params::kWidth + TmaGrid::kFirstCoordinate;
+      return static_cast<unsigned>(side == 0 ? place.at[kFirst] : place.at[kFirst + 2]);
+    };
+    forEachJob(locate, [&](const TmaJob& job, unsigned held, int lane) {
+      unsigned pixel = __shfl_sync(~0U, held, lane);
+      int coordinates[5];
+      WEFT_UNROLL
+      for (int i = 0; i < 3; ++i) {
+        const unsigned rest = windows.positions[i].divide(pixel);
+        coordinates[1 + i] =
+            static_cast<int>(pixel - rest * windows.positions[i].value()) * windows.steps[i] + windows.lower[i];
+        pixel = rest;
+      }
+      coordinates[4] = static_cast<int>(pixel);
+      unsigned run = mainloop_.stepsOfRun.divide(job.firstStep);
+      WEFT_NO_UNROLL
+      for (unsigned step = job.firstStep; step < job.lastStep; ++run) {
+        const Addresses<2> outer = mainloop_.outerDepth.offset({}, run);
+        const auto fields =
+            static_cast<unsigned>((side == 0 ? outer.at[0] : outer.at[1]) >> WindowsLayout::kFirstTapBit);
+        constexpr int kBits = WindowsLayout::kTapBits;
+        const auto tapAlong = [fields](int i) {
+          return static_cast<std::uint16_t>(fields >> i * kBits & ((1 << kBits) - 1));
+        };
+        coordinates[0] = static_cast<int>(step - run * mainloop_.stepsOfRun.value()) * depthStep;
+        WEFT_NO_UNROLL
+        for (const unsigned end = min((run + 1) * mainloop_.stepsOfRun.value(), job.lastStep); step < end; ++step) {
+          barriers_.consumed[ring.stage].wait(ring.parity ^ 1);
+          if (ptx::isElected()) {
+            barriers_.loaded[ring.stage].arriveExpecting(own.size * mainloop_.depthBytes);
+            barriers_.loaded[ring.stage].copyWindows(sharedMemory(ring.stage * mainloop_.stageBytes + own.stageOffset),
+                                                     &mainloop_.maps[side], coordinates,
+                                                     {tapAlong(0), tapAlong(1), tapAlong(2)});
+          }
+          coordinates[0] += depthStep;
           ring.advance(mainloop_.stages);
         }
       }

@@ -17,7 +17,8 @@ struct TmaKernel {
   /// None if the GPU, the build or the device's settings rule the kernel out.
   static std::optional<TmaTarget> targetOn([[maybe_unused]] const Gpu& gpu) {
     if constexpr (kExists) {
-      const bool needsPlainFloats = std::is_same_v<RealOf<F>, float> && gpu.device().precision() == Precision::Ieee;
+      const bool needsPlainFloats = (std::is_same_v<F, float> || std::is_same_v<F, std::complex<float>>) &&
+                                    gpu.device().precision() == Precision::Ieee;
       if (gpu.limits().major == 9 && !needsPlainFloats && gpu.settings(KernelFamily::Contraction).areDefaults() &&
           gpu.attributesOf(reinterpret_cast<const void*>(&tmaKernel<Params>)).maxThreadsPerBlock > kWarpSize)
         return TmaTarget{gpu.limits(), sizeof(T), Params::kLanes, Tree::kTreeKind != TreeKind::Load,
@@ -31,22 +32,47 @@ struct TmaKernel {
     if constexpr (kExists) {
       const ContractionProblem& problem = config.problem();
       const TmaTile& tile = *config.tma;
-      const TmaLayout layout(tile, tile.splits > 1 ? sizeof(AccumulatorOf<T>) : sizeof(T));
-      auto& params = *new (gpu.roomFor<Params>()) Params(tree, problem, tile, layout, {problem, tile},
-                                                         config.splitK ? config.splitK->stride : 0);
-      // A copy has no address until the program is linked.
-      const auto encode = [maps = +params.mainloop.maps](const Gpu&, const TensorMapLayout& rows,
-                                                         const TensorMapLayout& columns) {
-        encodeTensorMap(maps[0], rows);
-        encodeTensorMap(maps[1], columns);
-      };
+      Params& params = paramsFor(gpu, problem, tile, tree, config.splitK ? config.splitK->stride : 0);
       problem.describe(gpu, "tensor-map contraction");
-      appendCall(gpu, encode, TensorMapLayout(problem, tile, 0), TensorMapLayout(problem, tile, 1));
-      const Index jobs = params.mainloop.jobs;
-      gpu.launch(&tmaKernel<Params>, params, gpu.settings(KernelFamily::Contraction),
-                 tile.buffers == 0 ? jobs : std::min<Index>(jobs, gpu.limits().multiprocessors), kTmaThreads,
-                 layout.bytes(tile), LaunchOrder::Dependent, tile.isCluster ? tile.splits : 1);
+      for (int side = 0; side < 2; ++side)
+        appendEncoding(gpu, params.mainloop.maps[side], TensorMapLayout(problem, tile, side));
+      launch(gpu, params, tile);
     }
+  }
+
+  /// The left factor is the windows of a convolution.
+  static void append(Gpu& gpu, const ContractionProblem& problem, const TmaTile& tile, const Tree& tree,
+                     const WindowsLayout& windows) {
+    Params& params = paramsFor(gpu, problem, tile, tree, 0);
+    TmaMainloop& mainloop = params.mainloop;
+    const int side = mainloop.windows.side = tile.swapsFactors ? 1 : 0;
+    mainloop.factors[side] = windows.address;
+    for (int i = 0; i < 3; ++i) {
+      mainloop.windows.positions[i] = Divisor(windows.positions[i]);
+      mainloop.windows.steps[i] = static_cast<int>(windows.steps[1 + i]);
+      mainloop.windows.lower[i] = windows.lower[i];
+    }
+    problem.describe(gpu, "tensor-map convolution");
+    appendEncoding(gpu, mainloop.maps[side], windows);
+    appendEncoding(gpu, mainloop.maps[1 - side], TensorMapLayout(problem, tile, 1 - side));
+    launch(gpu, params, tile);
+  }
+
+ private:
+  static TmaLayout layoutOf(const TmaTile& tile) {
+    return {tile, static_cast<int>(tile.splits > 1 ? sizeof(AccumulatorOf<T>) : sizeof(T))};
+  }
+
+  static Params& paramsFor(Gpu& gpu, const ContractionProblem& problem, const TmaTile& tile, const Tree& tree,
+                           Index splitStride) {
+    return *new (gpu.roomFor<Params>()) Params(tree, problem, tile, layoutOf(tile), {problem, tile}, splitStride);
+  }
+
+  static void launch(Gpu& gpu, const Params& params, const TmaTile& tile) {
+    const Index jobs = params.mainloop.jobs;
+    gpu.launch(&tmaKernel<Params>, params, gpu.settings(KernelFamily::Contraction),
+               tile.buffers == 0 ? jobs : std::min<Index>(jobs, gpu.limits().multiprocessors), kTmaThreads,
+               layoutOf(tile).bytes(tile), LaunchOrder::Dependent, tile.isCluster ? tile.splits : 1);
   }
 };
 

@@ -28,6 +28,14 @@ struct TmaMainloop {
     bool runsAlongK;
   };
 
+  /// Where a side is the windows of a convolution; see WindowsLayout.
+  struct Windows {
+    int side = -1;
+    Divisor positions[3];
+    int steps[3];
+    int lower[3];
+  };
+
   WEFT_OUTLINE TmaMainloop(const ContractionProblem& problem, const TmaTile& tile, const TmaLayout& layout,
                            const TmaGrid& grid)
       : shape(tile.shape),
@@ -84,6 +92,7 @@ struct TmaMainloop {
   CUtensorMap maps[2];  ///< which a step before the launch fills in
   Index factors[2];     ///< only listed, so that copies live until the kernel
   Side sides[2];
+  Windows windows;
   int shape;
   int warpsAlongColumns;
   int depthBytes;

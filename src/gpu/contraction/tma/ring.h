@@ -20,12 +20,6 @@ struct TmaBarriers {
 };
 static_assert(sizeof(TmaBarriers) <= TmaLayout::kBarrierBytes);
 
-/// One arrival for a whole warp.
-__device__ WEFT_INLINE void arriveAsWarp(ptx::Barrier& barrier) {
-  __syncwarp();
-  if (threadIdx.x % kWarpSize == 0) barrier.arrive();
-}
-
 /// Calls `visit(bytes)` with the depth of each of a job's steps.
 template <class Visit>
 __device__ WEFT_INLINE void forEachStep(const TmaMainloop& mainloop, const TmaJob& job, const Visit& visit) {

@@ -36,8 +36,9 @@ struct UnitLoop {
         }
       }
     }
-    // The tensor cores transpose no bytes.
-    const bool isUsable = unit && (unit->isAlongK || problem.elementSize() > 1);
+    // A warp group transposes only 16-bit factors.
+    const bool isUsable =
+        unit && (unit->isAlongK || problem.elementSize() == 2 || !TmaMath::of(problem.types.lhs).usesWarpGroups);
     return isUsable && offsets % kPackedBytes == 0 && span < kMostSpan ? unit : std::nullopt;
   }
 
@@ -83,6 +84,7 @@ class TmaSearch {
     }
   }
 
+  bool readsFactors() const { return chooseDepthLoop().has_value(); }
   bool hasVectorStores() const { return hasVectorStores_; }
 
   WEFT_HOST_LIBRARY std::optional<TimedTile> best() const {

@@ -26,6 +26,7 @@ struct TmaMath {
   /// Smallest first. A type with no shapes has no such kernel.
   static constexpr TmaMath of(ScalarType type) {
     if (type.is16BitFloat()) return {true, 5, {{{1, 4}, {1, 8}, {1, 16}, {4, 4}, {1, 32}}}};
+    if (type.kind == ScalarKind::Tf32) return {true, 3, {{{1, 8}, {1, 16}, {1, 32}}}};
     if (type.kind == ScalarKind::Integer && type.size == 1) return {true, 3, {{{1, 4}, {1, 16}, {1, 32}}}};
     if (type.kind == ScalarKind::Float) return {false, 4, {{{1, 1}, {1, 4}, {2, 3}, {2, 6}}}};
     if (type.kind == ScalarKind::Double) return {false, 6, {{{1, 1}, {1, 4}, {2, 3}, {2, 4}, {2, 6}, {2, 8}}}};

@@ -1,17 +1,9 @@
-// Windows that slide over images with the axes (batch, row, column, channel).
+// Reductions over windows that slide over images with the axes (batch, row, column, channel).
 #pragma once
 
 #include "../arrays/rearranging.h"
 
 namespace weft {
-
-/// Pairs are (along the rows' axis, along the columns' axis).
-struct Conv2dOptions {
-  std::array<Index, 2> strides{1, 1};
-  std::array<Index, 2> dilations{1, 1};
-  PaddingType padding = PADDING_VALID;
-  std::array<Index, 4> pads{};  ///< top, bottom, left and right, with PADDING_VALID
-};
 
 struct PoolOptions {
   std::array<Index, 2> strides{};  ///< 0 for the window's extent
@@ -195,25 +187,6 @@ auto poolOf(const char* name, N images, const Extents<2>& window, const PoolOpti
 }
 
 }  // namespace detail
-
-/// The filter has the axes (row, column, input channel, output channel), and is not mirrored.
-template <TensorLike X, TensorLike Filter>
-auto conv2d(X&& images, Filter&& filter, const Conv2dOptions& options = {}) {
-  auto in = detail::imageNode(WEFT_NODE(images));
-  auto weights = WEFT_NODE(filter);
-  static_assert(decltype(weights)::kRank == 4,
-                "weft: a filter has the axes (row, column, input channel, output channel)");
-  const auto taps = weights.shape().extents;
-  if (const auto extents = in.shape().extents; extents[3] != taps[2]) {
-    detail::fail("conv2d: the images ", extents, " have ", extents[3], " channels, but the filter ", taps, " takes ",
-                 taps[2]);
-  }
-  detail::ImageWindows sliding{"conv2d", {}, options.padding, options.pads};
-  for (int i = 0; i < 2; ++i) sliding.windows[i] = {taps[i], options.strides[i], options.dilations[i]};
-  detail::EmbedNode padded(sliding.name, sliding, std::move(in), detail::zero<ScalarOf<X>>());
-  return detail::wrap(detail::contractNode(detail::ViewNode(detail::WindowsView(sliding), std::move(padded)),
-                                           std::move(weights), detail::IndexPairs<3>{{3, 4, 5}, {0, 1, 2}}));
-}
 
 /// NaN propagates, and padding takes no part.
 template <TensorLike X>

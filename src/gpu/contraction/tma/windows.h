@@ -1,0 +1,94 @@
+// The windows of a convolution as a factor of the TMA kernel. A tensor map in im2col mode reads them from the images,
+// and gives zeros beyond their edges.
+#pragma once
+
+#include "../../../contraction/convolution.h"
+#include "tile.h"
+
+namespace weft::detail {
+
+/// Images with their channels fastest, as such a map sees them. Arrays run from the fastest axis of pixels.
+struct WindowsLayout {
+  /// The planner sees windows with made-up strides, which are these. Those of the taps add up to their offsets in the
+  /// window, in fields of kTapBits.
+  static constexpr Index kPixelStride = kLineBytes;
+  static constexpr int kFirstTapBit = 19;
+  static constexpr int kTapBits = 5;
+
+  /// Whether the fields of a tensor map, and those above, hold the problem. Few channels would waste most of a step.
+  WEFT_HOST_LIBRARY static bool suits(const ConvolutionProblem& problem) {
+    constexpr Index kLongestStep = 8;
+    constexpr Index kFarthestCorner = 15;
+    const Index bytes = problem.inChannels() * problem.images.type->size;
+    const auto fits = [](const SlidingAxis& axis) {
+      return axis.window.step <= kLongestStep && axis.window.span() < 1 << kTapBits && axis.extent <= INT32_MAX / 2 &&
+             std::max(std::abs(axis.before), std::abs(upperCorner(axis))) <= kFarthestCorner;
+    };
+    return problem.groups() == 1 && (problem.taps() > 1 || problem.pads()) && bytes % kPackedBytes == 0 &&
+           bytes >= kSectorBytes && bytes < Index{1} << kFirstTapBit && problem.pixels() > 1 &&
+           problem.pixels() < Index{1} << 26 && std::ranges::all_of(problem.axes, fits);
+  }
+
+  /// Whether a map can read the images where they lie.
+  WEFT_HOST_LIBRARY static bool reads(const Access& images) {
+    const auto fits = [&](const Mode& mode) {
+      constexpr Index kLongestStride = Index{1} << 39;
+      return mode.axis == ConvolutionProblem::kInChannel
+                 ? mode.stride == images.type->size
+                 : mode.stride > 0 && mode.stride < kLongestStride && mode.stride % kPackedBytes == 0;
+    };
+    return !splitsAnAxis(images) && images.address % kPackedBytes == 0 &&
+           std::all_of(images.modes.begin(), images.modes.end(), fits);
+  }
+
+  WEFT_HOST_LIBRARY static Access madeUpWindows(const ConvolutionProblem& problem) {
+    Access windows;
+    windows.type = problem.images.type;
+    Index stride = kPixelStride;
+    for (int i = 2; i >= 0; stride *= problem.axes[i--].positions) {
+      const Window& window = problem.axes[i].window;
+      windows.add(ConvolutionProblem::kPixel + i, problem.axes[i].positions, stride);
+      windows.add(ConvolutionProblem::kTap + i, window.taps, window.dilation << (kFirstTapBit + (2 - i) * kTapBits));
+    }
+    windows.add(ConvolutionProblem::kImage, problem.images.extent(ConvolutionProblem::kImage), stride);
+    windows.add(ConvolutionProblem::kInChannel, problem.inChannels(), windows.type->size);
+    return windows;
+  }
+
+  WEFT_HOST_LIBRARY WindowsLayout(const ConvolutionProblem& problem, const TmaSide& box, bool toTf32)
+      : address(problem.images.address), roundsToTf32(toTf32), pixels(box.size()) {
+    const Access& images = problem.images;
+    const Index unit = roundsToTf32 ? sizeof(float) : 1;
+    channels = static_cast<std::uint32_t>(box.lineBytes / unit);
+    extents[0] = problem.inChannels() * images.type->size / unit;
+    for (int i = 0; i < 4; ++i) {
+      const int axis = ConvolutionProblem::kPixel + 2 - i;
+      extents[1 + i] = images.extent(axis);
+      strides[i] = images.extent(axis) > 1 ? images.offsetAt(axis, 1) : kPackedBytes;
+      if (axis == ConvolutionProblem::kImage) break;
+      const SlidingAxis& sliding = problem.axes[2 - i];
+      positions[i] = static_cast<int>(sliding.positions);
+      steps[1 + i] = static_cast<std::uint32_t>(sliding.window.step);
+      lower[i] = static_cast<int>(-sliding.before);
+      upper[i] = static_cast<int>(upperCorner(sliding));
+    }
+  }
+
+  void listAddresses(AddressList& list) { list.add(address); }
+
+  Index address;
+  bool roundsToTf32;  ///< its elements are floats, and otherwise bytes
+  std::uint32_t pixels;
+  std::uint32_t channels;
+  std::array<std::uint64_t, 5> extents{};
+  std::array<std::uint64_t, 4> strides{};
+  std::array<std::uint32_t, 5> steps{1, 1, 1, 1, 1};
+  std::array<int, 3> positions{};
+  std::array<int, 3> lower{};  ///< where the first window starts, from the image's first pixel
+  std::array<int, 3> upper{};  ///< where the last one starts, from its last
+
+ private:
+  static Index upperCorner(const SlidingAxis& axis) { return axis.source(axis.positions - 1, 0) - (axis.extent - 1); }
+};
+
+}  // namespace weft::detail
