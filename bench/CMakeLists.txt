@@ -100,6 +100,9 @@ if(WEFT_HAS_NVCC)
   add_library(programs_bench MODULE programs/library.cu)
   target_link_libraries(programs_bench PRIVATE weft_development weft::compiled)
 
+  add_library(networks_bench MODULE programs/attention.cu programs/vision.cu programs/training.cu)
+  target_link_libraries(networks_bench PRIVATE weft_development weft::compiled)
+
   add_library(science_bench MODULE programs/science.cu programs/decompositions.cu)
   target_link_libraries(science_bench PRIVATE weft_development weft::compiled weft::cufft weft::cusolver)
 

@@ -98,6 +98,17 @@ function(weft_fetch_mpi)
   endif()
 endfunction()
 
+# Where the system lacks what weft::io needs, gets it if it can.
+function(weft_fetch_io_libraries)
+  if(WEFT_SYSTEM_DEPENDENCIES)
+    weft_find_io_libraries()
+  endif()
+  if(NOT (WEFT_ZIP_INCLUDE AND WEFT_ZIP_LIBRARY AND WEFT_JSON_INCLUDE))
+    weft_from_conda(prefix io libzip=1 nlohmann_json=3)
+    weft_find_io_libraries(${prefix})
+  endif()
+endfunction()
+
 # Sets `output` to a command that runs Python with NumPy, or to nothing.
 function(weft_fetch_numpy output)
   find_program(WEFT_PYTHON NAMES python3 python)

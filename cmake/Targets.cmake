@@ -1,3 +1,10 @@
+# Arguments are further prefixes to look under.
+function(weft_find_io_libraries)
+  find_path(WEFT_ZIP_INCLUDE zip.h HINTS ${ARGN} PATH_SUFFIXES include)
+  find_library(WEFT_ZIP_LIBRARY zip HINTS ${ARGN} PATH_SUFFIXES lib)
+  find_path(WEFT_JSON_INCLUDE nlohmann/json.hpp HINTS ${ARGN} PATH_SUFFIXES include)
+endfunction()
+
 # Defines weft::weft, and a target for each optional library that this machine has. Eigen3::Eigen must exist.
 function(weft_add_targets include_folder)
   set(scope ${ARGN})
@@ -65,6 +72,13 @@ function(weft_add_targets include_folder)
   if(WEFT_LAPACKE_LIBRARY)
     weft_add_optional(lapack weft::weft EIGEN_USE_LAPACKE)
     target_link_libraries(weft::lapack INTERFACE ${WEFT_LAPACKE_LIBRARY})
+  endif()
+
+  weft_find_io_libraries()
+  if(WEFT_ZIP_INCLUDE AND WEFT_ZIP_LIBRARY AND WEFT_JSON_INCLUDE)
+    weft_add_optional(io weft::weft)
+    target_include_directories(weft::io INTERFACE ${WEFT_ZIP_INCLUDE} ${WEFT_JSON_INCLUDE})
+    target_link_libraries(weft::io INTERFACE ${WEFT_ZIP_LIBRARY})
   endif()
 
   if(TARGET weft::fetched_mpi)

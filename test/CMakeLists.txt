@@ -6,6 +6,7 @@ include(GoogleTest)
 add_library(test_support STATIC support/naive.cpp)
 target_link_libraries(test_support PUBLIC weft_development GTest::gtest_main)
 target_compile_options(test_support PRIVATE -O2)
+target_compile_definitions(test_support PUBLIC WEFT_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
 # Tests that need many gigabytes get the label "large".
 function(weft_add_header_only_tests name label)
@@ -58,7 +59,15 @@ set(guarantees records/shared_test.cpp expr/identity_test.cpp expr/types_test.cp
 set(science linalg/decompositions_test.cpp linalg/solvers_test.cpp dynamic/tensor_test.cpp ops/transforms_test.cpp
             dynamic/network_test.cpp)
 
-set(models ops/attention_test.cpp ops/convolution_test.cpp executor/reduced_product_test.cpp)
+set(models ops/attention_test.cpp ops/convolution_test.cpp executor/reduced_product_test.cpp ops/gradients_test.cpp
+           ops/spellings_test.cpp ops/random_test.cpp)
+if(TARGET weft::io)
+  set(io weft::io)
+  list(APPEND models ops/references_test.cpp)
+  set(files_on_cpu interop/named_tensors_test.cpp)
+else()
+  weft_skip_test(cpu.NamedTensors "there is no libzip, or no nlohmann/json")
+endif()
 
 if(TARGET dlpack::dlpack)
   target_link_libraries(test_support PUBLIC dlpack::dlpack)
@@ -97,6 +106,7 @@ if(WEFT_HAS_NVCC)
 
   weft_bundle(bundled gpu_models cu ${models})
   weft_add_long_gpu_tests(gpu_model_tests ${bundled})
+  target_link_libraries(gpu_model_tests PRIVATE ${io})
 
   add_library(any_gpu OBJECT EXCLUDE_FROM_ALL link/any_gpu.cu)
   add_library(hopper OBJECT EXCLUDE_FROM_ALL link/hopper.cu)
@@ -150,8 +160,9 @@ weft_bundle(bundled science cpp ${science})
 weft_add_tests(science_tests cpu ${bundled})
 target_link_libraries(science_tests PRIVATE weft::linalg)
 
-weft_bundle(bundled models cpp ${models})
+weft_bundle(bundled models cpp ${models} ${files_on_cpu})
 weft_add_tests(model_tests cpu ${bundled})
+target_link_libraries(model_tests PRIVATE ${io})
 
 # The same tests with the optional libraries, built only when they are named.
 if(TARGET weft::fftw AND TARGET weft::lapack)

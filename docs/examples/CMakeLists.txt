@@ -1,4 +1,4 @@
-# Each example checks its own answer, so it is a test. Without a GPU, only the target `gpu_examples` builds those for one.
+# Each example checks its own answer, or prints one that is checked here. Without a GPU, only the target `gpu_examples` builds those for one.
 add_custom_target(gpu_examples)
 
 function(weft_add_gpu_example target)
@@ -30,6 +30,21 @@ weft_add_example(ground_state)
 target_link_libraries(ground_state PRIVATE weft::linalg)
 if(WEFT_HAS_NVCC)
   target_link_libraries(ground_state_gpu PRIVATE weft::cusolver)
+endif()
+
+if(TARGET weft::io)
+  weft_add_example(gpt2 ${CMAKE_CURRENT_SOURCE_DIR}/gpt2_data/model.safetensors --heads 2 12 5 17 3)
+  file(STRINGS gpt2_data/tokens.txt tokens)
+  set_tests_properties(example.gpt2 PROPERTIES PASS_REGULAR_EXPRESSION "^${tokens}\n")
+  target_link_libraries(gpt2 PRIVATE weft::io)
+  if(WEFT_HAS_NVCC)
+    target_link_libraries(gpt2_gpu PRIVATE weft::io)
+  endif()
+  if(WEFT_HAS_GPU)
+    set_tests_properties(example.gpt2_gpu PROPERTIES PASS_REGULAR_EXPRESSION "^${tokens}\n")
+  endif()
+else()
+  weft_skip_test(example.gpt2 "there is no libzip, or no nlohmann/json")
 endif()
 
 add_test(NAME example.log COMMAND heat 24)

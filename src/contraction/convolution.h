@@ -1,6 +1,9 @@
 // A layer's convolution as a contraction of sliding windows with a filter. Axes that it lacks have extent 1.
 #pragma once
 
+#include <numeric>
+#include <vector>
+
 #include "../expr/nodes/conv_layer.h"
 #include "../layout/block_grid.h"
 #include "factor.h"
@@ -116,5 +119,37 @@ struct ConvolutionProblem {
     }
   }
 };
+
+/// The adjoint of a convolution by its images. The pixels with one remainder of the stride take only some taps, and
+/// are a convolution of the gradient with stride 1. `visit` is given those pixels, and null if no tap reaches them.
+WEFT_LIBRARY void forEachTransposedPhase(Program& program, const ConvolutionProblem& forward, const Access& gradient,
+                                         FunctionRef<const Access&, const ConvolutionProblem*> visit) {
+  using P = ConvolutionProblem;
+  std::array<Access, 3> whole{forward.images, gradient, forward.filter};
+  StrideEditor(whole, program).renumber(Extents<10>{0, 1, 2, 3, 4, P::kInChannel, 6, 7, 8, P::kOutChannel});
+  Extents<3> phases{};
+  for (int i = 0; i < 3; ++i) phases[i] = std::min(forward.axes[i].window.step, forward.axes[i].extent);
+  Coords<3> phase{};
+  do {
+    Access pixels = whole[0];
+    P transposed{whole[1], whole[2], {}};
+    bool isReached = true;
+    for (int i = 0; i < 3; ++i) {
+      const SlidingAxis& axis = forward.axes[i];
+      const auto [taps, step, dilation] = axis.window;
+      const Index count = ceilDiv(axis.extent - phase[i], step);
+      StrideEditor({&pixels, 1}, program).slice(P::kPixel + i, phase[i], count, step);
+      const auto reach = [&, dilation = dilation](Index tap) { return phase[i] + axis.before - tap * dilation; };
+      Index last = taps - 1;
+      while (last >= 0 && reach(last) % step != 0) --last;
+      if (!(isReached = isReached && last >= 0)) continue;
+      const Index tapStep = step / std::gcd(step, dilation);
+      StrideEditor({&transposed.filter, 1}, program).slice(P::kTap + i, last, last / tapStep + 1, -tapStep);
+      transposed.axes[i] = {
+          {last / tapStep + 1, 1, tapStep * dilation / step}, axis.positions, count, -reach(last) / step};
+    }
+    visit(pixels, isReached ? &transposed : nullptr);
+  } while (advance<RowMajor>(phase, phases));
+}
 
 }  // namespace weft::detail

@@ -135,9 +135,9 @@ template <class A>
 concept AxisList = IndexArray<A> || std::integral<A>;
 
 template <int Rank, AxisList A>
-constexpr auto toAxes(const A& given) {
+EIGEN_DEVICE_FUNC constexpr auto toAxes(const A& given) {
   if constexpr (std::integral<A>) {
-    return Extents<1>{axisFromEnd(given, Rank)};
+    return Extents<1>{axisFromEnd(static_cast<Index>(given), Rank)};
   } else {
     auto axes = toIndices(given);
     for (Index& axis : axes) axis = axisFromEnd(axis, Rank);

@@ -59,19 +59,20 @@ auto mapSharded(F function, Operands&&... operands) {
                       std::forward<Others>(others)...);                                             \
   }
 
-#define WEFT_SHARDED_REDUCTION(name, ...)                                                                              \
-  template <std::same_as<KeepDims>... Keep>                                                                            \
-  WEFT_INLINE auto name(Keep... keep) const {                                                                          \
-    return name(iota<Rank>(), keep...);                                                                                \
-  }                                                                                                                    \
-  template <std::size_t N, std::same_as<KeepDims>... Keep>                                                             \
-  WEFT_INLINE auto name(const BracedIndex(&axes)[N], Keep... keep) const {                                             \
-    return name(toIndices(axes), keep...);                                                                             \
-  }                                                                                                                    \
-  template <IndexArray Axes, std::same_as<KeepDims>... Keep>                                                           \
-  WEFT_INLINE auto name(const Axes& axes, Keep...) const {                                                             \
-    constexpr bool kKeeps = sizeof...(Keep) != 0;                                                                      \
-    return ShardedAccess::adopt(reduceShards<__VA_ARGS__, kKeeps>(ShardedAccess::operandOf(self()), toIndices(axes))); \
+#define WEFT_SHARDED_REDUCTION(name, ...)                                                         \
+  template <std::same_as<KeepDims>... Keep>                                                       \
+  WEFT_INLINE auto name(Keep... keep) const {                                                     \
+    return name(iota<Rank>(), keep...);                                                           \
+  }                                                                                               \
+  template <std::size_t N, std::same_as<KeepDims>... Keep>                                        \
+  WEFT_INLINE auto name(const BracedIndex(&axes)[N], Keep... keep) const {                        \
+    return name(toIndices(axes), keep...);                                                        \
+  }                                                                                               \
+  template <AxisList Axes, std::same_as<KeepDims>... Keep>                                        \
+  WEFT_INLINE auto name(const Axes& axes, Keep...) const {                                        \
+    constexpr bool kKeeps = sizeof...(Keep) != 0;                                                 \
+    return ShardedAccess::adopt(                                                                  \
+        reduceShards<__VA_ARGS__, kKeeps>(ShardedAccess::operandOf(self()), toAxes<Rank>(axes))); \
   }
 
 namespace sealed {

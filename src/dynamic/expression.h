@@ -318,8 +318,8 @@ class DynamicBase {
     return derived();
   }
   template <class Generator = internal::UniformRandomGenerator<T>>
-  WEFT_INLINE Derived& setRandom() {
-    derived().flat().template setRandom<Generator>();
+  WEFT_INLINE Derived& setRandom(const Generator& generator = Generator()) {
+    derived().flat().setRandom(generator);
     return derived();
   }
 
@@ -401,14 +401,28 @@ class DynamicExpression : public DynamicBase<DynamicExpression<Flat>, ScalarOf<F
 #include "../expr/operators.inc"
 #undef WEFT_OPERATOR
 
-#define WEFT_FREE_FUNCTION(name)                                                   \
-  template <DynamicLike X>                                                         \
-  auto name(X&& x) {                                                               \
-    return detail::dynamicOf(x.dimensions(), weft::name(std::as_const(x).flat())); \
+#define WEFT_AS_FREE_FUNCTIONS
+#define WEFT_UNARY(name, Functor)                                                                                      \
+  template <DynamicLike X>                                                                                             \
+  auto name(X&& x) {                                                                                                   \
+    return detail::dynamicOf(x.dimensions(),                                                                           \
+                             detail::wrap(detail::mapNode<detail::Functor>(detail::nodeOf(std::as_const(x).flat())))); \
   }
-WEFT_FREE_FUNCTION(sin)
-WEFT_FREE_FUNCTION(cos)
-WEFT_FREE_FUNCTION(tan)
-#undef WEFT_FREE_FUNCTION
+#define WEFT_BINARY(name, Functor)                                                   \
+  template <class A, class B>                                                        \
+    requires detail::DynamicOperands<A, B>                                           \
+  auto name(A&& a, B&& b) {                                                          \
+    const auto build = [](auto&& x, auto&& y) {                                      \
+      return weft::name(std::forward<decltype(x)>(x), std::forward<decltype(y)>(y)); \
+    };                                                                               \
+    return detail::zipped(#name, build, std::forward<A>(a), std::forward<B>(b));     \
+  }
+#include "../expr/functions.inc"
+WEFT_BINARY(pow, )
+WEFT_BINARY(cwiseMax, )
+WEFT_BINARY(cwiseMin, )
+#undef WEFT_BINARY
+#undef WEFT_UNARY
+#undef WEFT_AS_FREE_FUNCTIONS
 
 }  // namespace weft

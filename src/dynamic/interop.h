@@ -24,6 +24,22 @@ auto dynamicFromDLPack(const Device& device, const Foreign& tensor) {
   return dynamicOf({extents.begin(), extents.begin() + dlpack::rankOf(tensor)}, padded.reshape({padded.size()}));
 }
 
+inline namespace WEFT_ABI {
+
+template <class T, int Rank, int Layout>
+  requires(Rank == Dynamic)
+DynamicTensor<T> readTensor(Input& input, const NpyHeader& header, const LoadOptions& options) {
+  static_assert(Layout == ColMajor, "weft: a dynamic tensor is column-major");
+  checkElements(input, header, NumberFormat::of<T>(), Dynamic, options.convert);
+  IndexVector extents = header.extents;
+  if (!header.isColumnMajor) std::reverse(extents.begin(), extents.end());
+  DynamicTensor<T> stored(extents);
+  readElements(input, header, stored.data());
+  if (!header.isColumnMajor && stored.rank() > 1) return transposed(stored);
+  return stored;
+}
+
+}  // namespace WEFT_ABI
 }  // namespace detail
 
 /// A writable view of another library's tensor of any rank.
@@ -56,16 +72,11 @@ Managed* toDLPack(X&& tensor) {
 }
 
 /// Reads a file of this type and any rank.
-template <detail::NpyScalar T, int Rank>
+template <detail::Number T, int Rank>
   requires(Rank == Dynamic)
-DynamicTensor<T> loadNpy(const std::string& path) {
-  detail::NpyInput input(path, detail::NumberFormat::of<T>(), Dynamic);
-  detail::IndexVector extents = input.header().extents;
-  if (!input.header().isColumnMajor) std::reverse(extents.begin(), extents.end());
-  DynamicTensor<T> stored(extents);
-  input.readInto(stored.data());
-  if (!input.header().isColumnMajor && stored.rank() > 1) return detail::transposed(stored);
-  return stored;
+DynamicTensor<T> loadNpy(const std::string& path, const LoadOptions& options = {}) {
+  detail::InputFile file("loadNpy", path);
+  return detail::readTensor<T, Dynamic, ColMajor>(file, detail::readNpyHeader(file), options);
 }
 
 template <DynamicLike Source>

@@ -1,6 +1,7 @@
 // The views of DynamicBase that can be written. The including class defines WEFT_REF, the qualifier of `*this`.
 
-auto reshape(const RuntimeIndices& extents) WEFT_REF {
+auto reshape(RuntimeIndices extents) WEFT_REF {
+  if (hasOpenExtent(extents.values)) inferExtent(extents.values, shape());
   if (checkedSize("reshape", extents.values) != size())
     fail("reshape: ", shape(), " has ", size(), " elements, but ", IndexSpan(extents.values), " has ",
          product(extents.values));

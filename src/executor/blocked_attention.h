@@ -30,6 +30,38 @@ struct InverseOfSum : Sum<W> {
   W ofMaskedRow;
 };
 
+/// Room for a block's scores: the keys are fastest, and then come the rows.
+WEFT_LIBRARY Access declareScores(Temporaries& temporaries, const ElementType* type, const AttentionProblem& block) {
+  Access scores;
+  scores.type = type;
+  scores.add(AttentionProblem::kKey, block.keys(), type->size);
+  for (const int axis : axesInLayout(block.out().axes() & ~axisBit(AttentionProblem::kValue), ColMajor))
+    scores.add(axis, block.out().extent(axis), scores.distinctBytes());
+  scores.address = temporaries.declare(type, scores.distinct());
+  return scores;
+}
+
+/// A block has whole rows of scores, and enough of them to be worth reading the keys for.
+WEFT_LIBRARY BlockGrid attentionBlocks(const AttentionProblem& problem, Index mostScores) {
+  constexpr Index kFewestRows = 64;
+  constexpr AxisSet kRows = axisBit(AttentionProblem::kRow);
+  BlockGrid grid(problem.all, kRows | AttentionProblem::kBatch);
+  while (grid.blockSize() > std::max(mostScores / problem.keys(), Index{1})) {
+    if (grid.blockSize(AttentionProblem::kBatch) == 1 && grid.blockSize() <= kFewestRows) break;
+    grid.halve(grid.blockSize(AttentionProblem::kBatch) > 1 ? AttentionProblem::kBatch : kRows);
+  }
+  return grid;
+}
+
+WEFT_LIBRARY AttentionProblem attentionBlock(AttentionProblem problem, const BlockGrid& grid, Index block) {
+  grid.cropTo(block, problem.all);
+  if (!problem.causalShift) return problem;
+  *problem.causalShift += grid.startOf(block, AttentionProblem::kRow);
+  const Index seen = std::clamp<Index>(problem.rows() + *problem.causalShift, 1, problem.keys());
+  for (Access& access : problem.all) crop(access, AttentionProblem::kKey, 0, seen);
+  return problem;
+}
+
 inline namespace WEFT_ABI {
 
 /// Turns the dense scores of one block into its results.
@@ -62,17 +94,6 @@ void weighValues(Evaluator<Device>& evaluator, const AttentionProblem& block, co
   multiply<F>(evaluator.backend(), block.out(), factors);
 }
 
-/// Room for a block's scores: the keys are fastest, and then come the rows.
-WEFT_LIBRARY Access declareScores(Temporaries& temporaries, const ElementType* type, const AttentionProblem& block) {
-  Access scores;
-  scores.type = type;
-  scores.add(AttentionProblem::kKey, block.keys(), type->size);
-  for (const int axis : axesInLayout(block.out().axes() & ~axisBit(AttentionProblem::kValue), ColMajor))
-    scores.add(axis, block.out().extent(axis), scores.distinctBytes());
-  scores.address = temporaries.declare(type, scores.distinct());
-  return scores;
-}
-
 /// The factors have type F. Their sums, as `Sum`, are operand `Slot` of the tree that gives the scores.
 template <class F, class Sum, int Slot, class Device, class Tree>
 void attendToBlock(Evaluator<Device>& evaluator, const Tree& tree, const AttentionProblem& block) {
@@ -90,27 +111,6 @@ void attendToBlock(Evaluator<Device>& evaluator, const Tree& tree, const Attenti
     evaluator.backend().template elementwise<false>(applyTree(Cast<W>{}, tree), operands);
   }
   weighValues<F>(evaluator, block, operands[0]);
-}
-
-/// A block has whole rows of scores, and enough of them to be worth reading the keys for.
-WEFT_LIBRARY BlockGrid attentionBlocks(const AttentionProblem& problem, Index mostScores) {
-  constexpr Index kFewestRows = 64;
-  constexpr AxisSet kRows = axisBit(AttentionProblem::kRow);
-  BlockGrid grid(problem.all, kRows | AttentionProblem::kBatch);
-  while (grid.blockSize() > std::max(mostScores / problem.keys(), Index{1})) {
-    if (grid.blockSize(AttentionProblem::kBatch) == 1 && grid.blockSize() <= kFewestRows) break;
-    grid.halve(grid.blockSize(AttentionProblem::kBatch) > 1 ? AttentionProblem::kBatch : kRows);
-  }
-  return grid;
-}
-
-WEFT_LIBRARY AttentionProblem attentionBlock(AttentionProblem problem, const BlockGrid& grid, Index block) {
-  grid.cropTo(block, problem.all);
-  if (!problem.causalShift) return problem;
-  *problem.causalShift += grid.startOf(block, AttentionProblem::kRow);
-  const Index seen = std::clamp<Index>(problem.rows() + *problem.causalShift, 1, problem.keys());
-  for (Access& access : problem.all) crop(access, AttentionProblem::kKey, 0, seen);
-  return problem;
 }
 
 template <class F, class Sum, int Slot, class Device, class Tree>

@@ -6,6 +6,31 @@
 #include "blocked_attention.h"
 
 namespace weft::detail {
+
+/// The query, the key and the value in the axes of the result, but with the keys' positions along axis `rank` and the
+/// features along the next.
+WEFT_LIBRARY void numberForAttention(Program& program, std::array<Access, 3>& factors, IndexSpan extents) {
+  const int rank = static_cast<int>(extents.size());
+  for (int which = 0; Access & factor : factors) {
+    Extents<kMaxRank> numbers = iota<kMaxRank>();
+    if (which != 0) numbers[rank - 2] = rank;
+    if (which++ != 2) numbers[rank - 1] = rank + 1;
+    StrideEditor({&factor, 1}, program).renumber(numbers);
+    const int heads = rank - 3;
+    if (heads >= 0 && factor.extent(heads) != extents[heads])
+      factor.modes.insert(0, {extents[heads] / factor.extent(heads), 0, heads});
+  }
+}
+
+/// Whether the axes of a product's factor have indices of their own, and do not stretch.
+WEFT_LIBRARY bool hasPlainIndices(IndexSpan indices, IndexSpan extents, IndexSpan joint) {
+  AxisSet used = 0;
+  for (std::size_t axis = 0; axis < indices.size(); used |= axisBit(indices[axis++])) {
+    if (contains(used, indices[axis]) || extents[axis] != joint[indices[axis]]) return false;
+  }
+  return true;
+}
+
 inline namespace WEFT_ABI {
 
 /// Operand 0 of `scoring` is the destination. For the other arguments, see AttentionProblem and attendToBlock.
@@ -26,21 +51,6 @@ void attend(Evaluator<Device>& evaluator, const Tree& tree, Span<Access> scoring
     isDone = evaluator.backend().template tryAttend<F, Sum, Slot>(tree, problem);
   if (!isDone) attendInBlocks<F, Sum, Slot>(evaluator, tree, problem);
   if (!isDirect) evaluator.program().copy(target, scoring[0]);
-}
-
-/// The query, the key and the value in the axes of the result, but with the keys' positions along axis `rank` and the
-/// features along the next.
-WEFT_LIBRARY void numberForAttention(Program& program, std::array<Access, 3>& factors, IndexSpan extents) {
-  const int rank = static_cast<int>(extents.size());
-  for (int which = 0; Access & factor : factors) {
-    Extents<kMaxRank> numbers = iota<kMaxRank>();
-    if (which != 0) numbers[rank - 2] = rank;
-    if (which++ != 2) numbers[rank - 1] = rank + 1;
-    StrideEditor({&factor, 1}, program).renumber(numbers);
-    const int heads = rank - 3;
-    if (heads >= 0 && factor.extent(heads) != extents[heads])
-      factor.modes.insert(0, {extents[heads] / factor.extent(heads), 0, heads});
-  }
 }
 
 template <class Device, Node Query, Node Key, Node Value, Node... Mask>
@@ -91,15 +101,6 @@ void compute(Evaluator<Device>& evaluator, const Access& target,
       run(applyTree(Add<W>{}, scaled, applyTree(Cast<W>{}, values)), scoring);
     }
   }
-}
-
-/// Whether the axes of a product's factor have indices of their own, and do not stretch.
-WEFT_LIBRARY bool hasPlainIndices(IndexSpan indices, IndexSpan extents, IndexSpan joint) {
-  AxisSet used = 0;
-  for (std::size_t axis = 0; axis < indices.size(); used |= axisBit(indices[axis++])) {
-    if (contains(used, indices[axis]) || extents[axis] != joint[indices[axis]]) return false;
-  }
-  return true;
 }
 
 /// `scores` is what the softmax, child `Side` of the product, is taken of.

@@ -69,13 +69,17 @@ class Result {
 template <class Device, class T, int Rank, class Operation, Node... Children>
 void compute(Evaluator<Device>& evaluator, const Access& target,
              const OperationNode<T, Rank, Operation, Children...>& node) {
-  const auto extents = node.shape().extents;
-  OperationContext<Device> context(evaluator, Operation::kName);
-  Result<Device, T> result(context, target, extents);
-  node.withChildren([&](const auto&... children) { node.operation.run(context, result, children...); });
-  if (Plan::Kernel* last = evaluator.program().lastDescription())
-    last->bytes += context.bytesRead() + product(extents) * Index{sizeof(T)};
-  result.close();
+  if constexpr (requires { requires Operation::kTakesStrides; }) {
+    node.withChildren([&](const auto&... children) { node.operation.store(evaluator, target, children...); });
+  } else {
+    const auto extents = node.shape().extents;
+    OperationContext<Device> context(evaluator, Operation::kName);
+    Result<Device, T> result(context, target, extents);
+    node.withChildren([&](const auto&... children) { node.operation.run(context, result, children...); });
+    if (Plan::Kernel* last = evaluator.program().lastDescription())
+      last->bytes += context.bytesRead() + product(extents) * Index{sizeof(T)};
+    result.close();
+  }
 }
 
 template <class Device, class Choice, Node First, Node Second>

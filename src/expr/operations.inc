@@ -21,15 +21,15 @@
   EIGEN_DEVICE_FUNC auto name(KeepDims) WEFT_REF {                                                           \
     return detail::wrap(detail::reduceNode<true>(__VA_ARGS__{}, WEFT_SELF, detail::iota<NumDimensions>()));  \
   }                                                                                                          \
-  template <detail::IndexArray Axes, TemplateParameter, std::same_as<KeepDims>... Keep>                      \
+  template <detail::AxisList Axes, TemplateParameter, std::same_as<KeepDims>... Keep>                        \
   EIGEN_DEVICE_FUNC auto name(const Axes& axes, Keep...) WEFT_REF {                                          \
     return detail::wrap(detail::reduceNode < sizeof...(Keep) !=                                              \
-                        0 > (__VA_ARGS__{}, WEFT_SELF, detail::toIndices(axes)));                            \
+                        0 > (__VA_ARGS__{}, WEFT_SELF, detail::toAxes<NumDimensions>(axes)));                \
   }                                                                                                          \
   template <TemplateParameter, std::size_t N, std::same_as<KeepDims>... Keep>                                \
   EIGEN_DEVICE_FUNC auto name(const detail::BracedIndex(&axes)[N], Keep...) WEFT_REF {                       \
     return detail::wrap(detail::reduceNode < sizeof...(Keep) !=                                              \
-                        0 > (__VA_ARGS__{}, WEFT_SELF, detail::toIndices(axes)));                            \
+                        0 > (__VA_ARGS__{}, WEFT_SELF, detail::toAxes<NumDimensions>(axes)));                \
   }
 
 // Element-wise.
@@ -114,12 +114,12 @@ WEFT_REDUCTION(minimum, int NanMode = PropagateFast, detail::Extreme<CoeffReturn
 
 template <class Axes, class Reducer, std::same_as<KeepDims>... Keep>
 EIGEN_DEVICE_FUNC auto reduce(const Axes& axes, const Reducer& reducer, Keep...) WEFT_REF {
-  return detail::wrap(detail::reduceNode < sizeof...(Keep) !=
-                      0 > (detail::adaptReducer<CoeffReturnType>(reducer), WEFT_SELF, detail::toIndices(axes)));
+  return detail::wrap(detail::reduceNode < sizeof...(Keep) != 0 > (detail::adaptReducer<CoeffReturnType>(reducer),
+                                                                   WEFT_SELF, detail::toAxes<NumDimensions>(axes)));
 }
 template <std::size_t N, class Reducer, std::same_as<KeepDims>... Keep>
 EIGEN_DEVICE_FUNC auto reduce(const detail::BracedIndex (&axes)[N], const Reducer& reducer, Keep... keep) WEFT_REF {
-  return detail::wrap(WEFT_SELF).reduce(detail::toIndices(axes), reducer, keep...);
+  return detail::wrap(WEFT_SELF).reduce(detail::toAxes<NumDimensions>(axes), reducer, keep...);
 }
 
 EIGEN_DEVICE_FUNC auto argmax() WEFT_REF { return detail::wrap(detail::bestIndexNode<true>(WEFT_SELF)); }
@@ -137,11 +137,11 @@ EIGEN_DEVICE_FUNC auto index_pairs() WEFT_REF { return detail::wrap(detail::inde
 template <detail::IndexArray Axes>
 EIGEN_DEVICE_FUNC auto trace(const Axes& axes) WEFT_REF {
   using View = detail::Diagonal<NumDimensions, detail::requiredLength<Axes>()>;
-  return detail::wrap(detail::ViewNode(View(detail::toIndices(axes)), WEFT_SELF)).sum({View::kRank - 1});
+  return detail::wrap(detail::ViewNode(View(detail::toAxes<NumDimensions>(axes)), WEFT_SELF)).sum({View::kRank - 1});
 }
 template <std::size_t N>
 EIGEN_DEVICE_FUNC auto trace(const detail::BracedIndex (&axes)[N]) WEFT_REF {
-  return detail::wrap(WEFT_SELF).trace(detail::toIndices(axes));
+  return detail::wrap(WEFT_SELF).trace(detail::toAxes<NumDimensions>(axes));
 }
 EIGEN_DEVICE_FUNC auto trace() WEFT_REF { return detail::wrap(WEFT_SELF).trace(detail::iota<NumDimensions>()); }
 
@@ -171,23 +171,23 @@ EIGEN_DEVICE_FUNC auto contract(Other&& other, const detail::BracedPair (&pairs)
       kernel, detail::contractNode(WEFT_SELF, detail::nodeOf(std::forward<Other>(other)), detail::toPairs(pairs))));
 }
 
-template <TensorLike Kernel, detail::IndexArray Axes>
+template <TensorLike Kernel, detail::AxisList Axes>
 EIGEN_DEVICE_FUNC auto convolve(Kernel&& kernel, const Axes& axes) WEFT_REF {
-  return detail::wrap(
-      detail::convolveNode(WEFT_SELF, detail::nodeOf(std::forward<Kernel>(kernel)), detail::toIndices(axes)));
+  return detail::wrap(detail::convolveNode(WEFT_SELF, detail::nodeOf(std::forward<Kernel>(kernel)),
+                                           detail::toAxes<NumDimensions>(axes)));
 }
 template <TensorLike Kernel, std::size_t N>
 EIGEN_DEVICE_FUNC auto convolve(Kernel&& kernel, const detail::BracedIndex (&axes)[N]) WEFT_REF {
-  return detail::wrap(WEFT_SELF).convolve(std::forward<Kernel>(kernel), detail::toIndices(axes));
+  return detail::wrap(WEFT_SELF).convolve(std::forward<Kernel>(kernel), detail::toAxes<NumDimensions>(axes));
 }
 
-template <int ResultType, int Direction, detail::IndexArray Axes>
+template <int ResultType, int Direction, detail::AxisList Axes>
 EIGEN_DEVICE_FUNC auto fft(const Axes& axes) WEFT_REF {
-  return detail::wrap(detail::fftNode<ResultType, Direction>(WEFT_SELF, detail::toIndices(axes)));
+  return detail::wrap(detail::fftNode<ResultType, Direction>(WEFT_SELF, detail::toAxes<NumDimensions>(axes)));
 }
 template <int ResultType, int Direction, std::size_t N>
 EIGEN_DEVICE_FUNC auto fft(const detail::BracedIndex (&axes)[N]) WEFT_REF {
-  return detail::wrap(detail::fftNode<ResultType, Direction>(WEFT_SELF, detail::toIndices(axes)));
+  return detail::wrap(detail::fftNode<ResultType, Direction>(WEFT_SELF, detail::toAxes<NumDimensions>(axes)));
 }
 
 template <class Operation>

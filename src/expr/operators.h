@@ -15,16 +15,57 @@ namespace weft {
 #include "operators.inc"
 #undef WEFT_OPERATOR
 
-#define WEFT_FREE_FUNCTION(name, Functor)                                                                           \
-  template <TensorLike X>                                                                                           \
-  EIGEN_DEVICE_FUNC auto name(X&& x) {                                                                              \
-    static_assert(!std::is_integral_v<ScalarOf<X>>, "weft: " #name " needs floating-point numbers; use cast<T>()"); \
-    return detail::wrap(detail::mapNode<detail::Functor>(detail::nodeOf(std::forward<X>(x))));                      \
+#define WEFT_AS_FREE_FUNCTIONS
+#define WEFT_UNARY(name, Functor)                                                              \
+  template <TensorLike X>                                                                      \
+  EIGEN_DEVICE_FUNC auto name(X&& x) {                                                         \
+    return detail::wrap(detail::mapNode<detail::Functor>(detail::nodeOf(std::forward<X>(x)))); \
   }
-WEFT_FREE_FUNCTION(sin, Sin)
-WEFT_FREE_FUNCTION(cos, Cos)
-WEFT_FREE_FUNCTION(tan, Tan)
-#undef WEFT_FREE_FUNCTION
+#define WEFT_BINARY(name, Functor)                                                                     \
+  template <class A, class B>                                                                          \
+    requires detail::Operands<A, B>                                                                    \
+  EIGEN_DEVICE_FUNC auto name(A&& a, B&& b) {                                                          \
+    return detail::wrap(detail::mapOperands<detail::Functor>(std::forward<A>(a), std::forward<B>(b))); \
+  }
+#include "functions.inc"
+#undef WEFT_BINARY
+#undef WEFT_UNARY
+#undef WEFT_AS_FREE_FUNCTIONS
+
+template <class Base, class Exponent>
+  requires detail::Operands<Base, Exponent>
+EIGEN_DEVICE_FUNC auto pow(Base&& base, Exponent&& exponent) {
+  if constexpr (TensorLike<Base>) {
+    return std::forward<Base>(base).pow(std::forward<Exponent>(exponent));
+  } else {
+    return detail::wrap(detail::mapOperands<detail::Power>(base, std::forward<Exponent>(exponent)));
+  }
+}
+
+template <int NanMode = PropagateFast, class A, class B>
+  requires detail::Operands<A, B>
+EIGEN_DEVICE_FUNC auto cwiseMax(A&& a, B&& b) {
+  return detail::wrap(
+      detail::mapOperands<detail::ExtremumOf<true, NanMode>::template Functor>(std::forward<A>(a), std::forward<B>(b)));
+}
+
+template <int NanMode = PropagateFast, class A, class B>
+  requires detail::Operands<A, B>
+EIGEN_DEVICE_FUNC auto cwiseMin(A&& a, B&& b) {
+  return detail::wrap(detail::mapOperands<detail::ExtremumOf<false, NanMode>::template Functor>(std::forward<A>(a),
+                                                                                                std::forward<B>(b)));
+}
+
+template <TensorLike X, detail::OperandFor<ScalarOf<X>> Low, detail::OperandFor<ScalarOf<X>> High>
+EIGEN_DEVICE_FUNC auto clip(X&& x, Low&& low, High&& high) {
+  return std::forward<X>(x).clip(std::forward<Low>(low), std::forward<High>(high));
+}
+
+/// `condition.select(then, otherwise)`.
+template <TensorLike Condition, class Then, class Otherwise>
+EIGEN_DEVICE_FUNC auto where(Condition&& condition, Then&& then, Otherwise&& otherwise) {
+  return std::forward<Condition>(condition).select(std::forward<Then>(then), std::forward<Otherwise>(otherwise));
+}
 
 /// The regularised incomplete beta function.
 template <TensorLike A, TensorLike B, TensorLike X>

@@ -4,8 +4,10 @@
 #include <initializer_list>
 
 #include "../compat/index_list.h"
+#include "../functor/activations.h"
 #include "../functor/device_complex.h"
 #include "../functor/random.h"
+#include "../functor/trigonometry.h"
 #include "../functor/user_reducers.h"
 #include "assignment.h"
 #include "generators.h"
@@ -77,6 +79,7 @@ class TensorBase<Derived, ReadOnlyAccessors> {
   EIGEN_DEVICE_FUNC Index size() const { return static_cast<Index>(detail::product(extents())); }
   EIGEN_DEVICE_FUNC Index dimension(Eigen::Index axis) const {
     const auto all = extents();
+    axis = detail::axisFromEnd(axis, NumDimensions);
     detail::checkAxis("dimension", axis, all);
     return static_cast<Index>(all[axis]);
   }
@@ -146,8 +149,8 @@ class TensorBase : public TensorBase<Derived, ReadOnlyAccessors> {
   }
 
   template <class Generator = internal::UniformRandomGenerator<CoeffReturnType>>
-  EIGEN_DEVICE_FUNC WEFT_INLINE Derived& setRandom() {
-    return store(detail::nullaryNode<true>(detail::nodeOf(*this), Generator()));
+  EIGEN_DEVICE_FUNC WEFT_INLINE Derived& setRandom(const Generator& generator = Generator()) {
+    return store(detail::nullaryNode<true>(detail::nodeOf(*this), generator));
   }
 
   /// Lists nest by axis. Elements that a short list does not reach keep their values.

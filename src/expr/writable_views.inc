@@ -3,7 +3,10 @@
 template <detail::IndexArray Target>
 EIGEN_DEVICE_FUNC auto reshape(const Target& extents) WEFT_REF {
   using View = detail::Reshape<NumDimensions, detail::requiredLength<Target>(), Layout>;
-  return detail::wrap(detail::ViewNode(View(detail::toIndices(extents)), WEFT_SELF));
+  auto self = WEFT_SELF;
+  auto target = detail::toIndices(extents);
+  if (detail::hasOpenExtent(target)) detail::inferExtent(target, self.shape().extents);
+  return detail::wrap(detail::ViewNode(View(target), std::move(self)));
 }
 template <std::size_t N>
 EIGEN_DEVICE_FUNC auto reshape(const detail::BracedIndex (&extents)[N]) WEFT_REF {

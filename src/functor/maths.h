@@ -130,9 +130,6 @@ template <RealFloat T>
 struct Log2<T> : ForWholeRange<T, eigen::scalar_log2_op<T>> {};
 #endif
 
-WEFT_REAL_FUNCTION(Sin, sin, FromEigen)
-WEFT_REAL_FUNCTION(Cos, cos, FromEigen)
-WEFT_REAL_FUNCTION(Tan, tan, FromEigen)
 WEFT_REAL_FUNCTION(Round, round, FromEigen)
 WEFT_REAL_FUNCTION(Rint, rint, FromEigen)
 WEFT_REAL_FUNCTION(Ceil, ceil, FromEigen)

@@ -97,6 +97,18 @@ struct RootOfSquares : Squares<R, IsGuarded> {
   }
 };
 
+/// One over the root of the mean square and epsilon.
+template <class R, bool IsGuarded>
+struct InverseRms : Squares<R, IsGuarded> {
+  static constexpr const char* kName = "rmsNorm";
+  EIGEN_DEVICE_FUNC R finish(const typename Squares<R, IsGuarded>::Accumulator& total, Index count) const {
+    const auto [squares, unit] = InverseRms::squaresIn(total);
+    const R mean = squares / static_cast<R>(count);
+    return unit == 1 ? Rsqrt<R>{}(mean + epsilon) : 1 / std::hypot(std::sqrt(mean) * unit, std::sqrt(epsilon));
+  }
+  R epsilon;
+};
+
 /// A norm of any finite order but 0. Its powers are relative to the magnitude that counts most, so none exceeds 1.
 template <class R>
 struct RootOfPowers {

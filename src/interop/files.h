@@ -29,7 +29,23 @@ class File {
 
   template <std::derived_from<Error> E = Error, class... Cause>
   [[noreturn]] void refuse(Cause... cause) const {
-    fail<E>(operation_, ": ", path_.c_str(), ": ", cause...);
+    fail<E>(operation_, ": ", path_.c_str(), part_.empty() ? "" : ", tensor ", part_.c_str(), ": ", cause...);
+  }
+
+  const char* operation() const { return operation_; }
+  const std::string& path() const { return path_; }
+  /// The name of the tensor that is being read, in a file of several.
+  const std::string& part() const { return part_; }
+
+  /// Returns the new position.
+  Index seek(Index offset, int origin) const {
+#if defined(_WIN32)
+    const Index position = ::_lseeki64(descriptor, offset, origin);
+#else
+    const Index position = ::lseek(descriptor, offset, origin);
+#endif
+    check(position >= 0);
+    return position;
   }
 
  protected:
@@ -56,29 +72,19 @@ class File {
     }
   }
 
+  void setPartName(std::string name) { part_ = std::move(name); }
+
   int descriptor = -1;
 
  private:
   const char* operation_;
   std::string path_;
+  std::string part_;
 };
 
-class InputFile : public File {
+/// Bytes whose number is known, so that nothing need be allocated for more than there are.
+class Input : public File {
  public:
-  InputFile(const char* operation, const std::string& path) : File(operation, path) {
-    descriptor = ::open(path.c_str(), O_RDONLY | kOpenFlags);
-    check(descriptor >= 0);
-#if defined(_WIN32)
-    struct _stati64 status{};
-    check(::_fstati64(descriptor, &status) == 0);
-#else
-    struct stat status{};
-    check(::fstat(descriptor, &status) == 0);
-#endif
-    if (!S_ISREG(status.st_mode)) refuse("it is not a regular file");
-    remaining_ = status.st_size;
-  }
-
   Index remaining() const { return remaining_; }
 
   void expect(Index bytes, const char* part) const {
@@ -88,7 +94,7 @@ class InputFile : public File {
 
   void read(void* data, Index bytes, const char* part) {
     expect(bytes, part);
-    transfer(static_cast<char*>(data), static_cast<std::size_t>(bytes), ::read);
+    fetch(data, static_cast<std::size_t>(bytes));
     remaining_ -= bytes;
   }
 
@@ -99,8 +105,45 @@ class InputFile : public File {
     return text;
   }
 
+ protected:
+  using File::File;
+  ~Input() = default;
+
+  void setPart(std::string name, Index bytes) {
+    setPartName(std::move(name));
+    remaining_ = bytes;
+  }
+
  private:
+  virtual void fetch(void* data, std::size_t bytes) = 0;
+
   Index remaining_ = 0;
+};
+
+class InputFile final : public Input {
+ public:
+  InputFile(const char* operation, const std::string& path) : Input(operation, path) {
+    descriptor = ::open(path.c_str(), O_RDONLY | kOpenFlags);
+    check(descriptor >= 0);
+#if defined(_WIN32)
+    struct _stati64 status{};
+    check(::_fstati64(descriptor, &status) == 0);
+#else
+    struct stat status{};
+    check(::fstat(descriptor, &status) == 0);
+#endif
+    if (!S_ISREG(status.st_mode)) refuse("it is not a regular file");
+    setPart({}, status.st_size);
+  }
+
+  /// From now on it reads one tensor's bytes.
+  void select(std::string name, Index offset, Index bytes) {
+    setPart(std::move(name), bytes);
+    seek(offset, SEEK_SET);
+  }
+
+ private:
+  void fetch(void* data, std::size_t bytes) override { transfer(static_cast<char*>(data), bytes, ::read); }
 };
 
 /// Writes beside the target, which `commit` then replaces in one step. Links, the owner and the permissions stay.
@@ -151,7 +194,7 @@ class ReplacementFile : public File {
   /// This is not one step, so the finished file is left beside the target unless it succeeds.
   void overwriteTarget() {
     constexpr Index kPiece = Index{1} << 20;
-    InputFile finished("saveNpy", temporary_);
+    InputFile finished(operation(), temporary_);
     descriptor = ::open(target_.c_str(), O_WRONLY | O_TRUNC | kOpenFlags);
     check(descriptor >= 0);
     const std::string kept = std::exchange(temporary_, {});

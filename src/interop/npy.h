@@ -1,50 +1,13 @@
 #pragma once
 
 #include "../ops/evaluate.h"
-#include "npy_header.h"
+#include "stored_elements.h"
 
 namespace weft {
 namespace detail {
 
 template <class T>
 concept NpyScalar = Number<T> && !std::is_same_v<T, bfloat16>;
-
-/// An open file that is known to hold every element of a tensor of this type and rank, which may be `Dynamic`.
-class NpyInput {
- public:
-  WEFT_HOST_LIBRARY NpyInput(const std::string& path, NumberFormat format, int rank)
-      : file_("loadNpy", path), header_(readNpyHeader(file_)), bytes_(format.bytes) {
-    const IndexSpan extents(header_.extents);
-    if (header_.format != format)
-      file_.refuse("it holds ", header_.format.name().c_str(), " ", extents, ", not ", format.name().c_str());
-    if (std::ssize(extents) > kMaxRank)
-      file_.refuse<ShapeError>("it has ", extents.size(), " axes, but a tensor has at most ", kMaxRank);
-    if (rank != Dynamic && std::ssize(extents) != rank)
-      file_.refuse<ShapeError>("it holds ", extents, ", which is not of rank ", rank);
-    for (const Index extent : extents) {
-      if (productOverflows(bytes_, extent)) file_.refuse("its shape, ", extents, ", overflows the address space");
-      if (extent != 0) bytes_ *= extent;
-    }
-    if (product(extents) == 0) bytes_ = 0;
-    file_.expect(bytes_, "data");
-  }
-
-  const NpyHeader& header() const { return header_; }
-
-  WEFT_HOST_LIBRARY void readInto(void* data) {
-    file_.read(data, bytes_, "data");
-    auto* bytes = static_cast<unsigned char*>(data);
-    const int part = header_.format.partBytes();
-    for (Index i = 0; header_.isSwapped && i < bytes_; i += part) std::reverse(bytes + i, bytes + i + part);
-    // NumPy takes any other byte than 0 as true, and C++ only 1.
-    for (Index i = 0; header_.format.kind == NumberFormat::Kind::Bool && i < bytes_; ++i) bytes[i] = bytes[i] != 0;
-  }
-
- private:
-  InputFile file_;
-  NpyHeader header_;
-  Index bytes_;
-};
 
 WEFT_LIBRARY void writeNpy(const std::string& path, const NpyHeader& header, const void* data) {
   ReplacementFile file("saveNpy", path);
@@ -54,25 +17,35 @@ WEFT_LIBRARY void writeNpy(const std::string& path, const NpyHeader& header, con
   file.commit();
 }
 
-}  // namespace detail
-inline namespace WEFT_PUBLIC_ABI {
+inline namespace WEFT_ABI {
 
-/// Reads a file of this type and rank. Element (i, j, k) is NumPy's [i, j, k], whatever the file's order.
-template <detail::NpyScalar T, int Rank, int Layout = ColMajor>
+template <class T, int Rank, int Layout>
   requires(Rank != Dynamic)
-Tensor<T, Rank, Layout> loadNpy(const std::string& path) {
-  detail::NpyInput input(path, detail::NumberFormat::of<T>(), Rank);
-  const auto extents = detail::toIndices<Rank>(input.header().extents);
+Tensor<T, Rank, Layout> readTensor(Input& input, const NpyHeader& header, const LoadOptions& options) {
+  checkElements(input, header, NumberFormat::of<T>(), Rank, options.convert);
+  const auto extents = toIndices<Rank>(header.extents);
   if constexpr (Rank > 1) {
-    if (input.header().isColumnMajor != (Layout == ColMajor)) {
+    if (header.isColumnMajor != (Layout == ColMajor)) {
       Tensor<T, Rank, Layout == ColMajor ? RowMajor : ColMajor> stored(extents);
-      input.readInto(stored.data());
+      readElements(input, header, stored.data());
       return stored;
     }
   }
   Tensor<T, Rank, Layout> result(extents);
-  input.readInto(result.data());
+  readElements(input, header, result.data());
   return result;
+}
+
+}  // namespace WEFT_ABI
+}  // namespace detail
+inline namespace WEFT_PUBLIC_ABI {
+
+/// Reads a file of this type and rank. Element (i, j, k) is NumPy's [i, j, k], whatever the file's order.
+template <detail::Number T, int Rank, int Layout = ColMajor>
+  requires(Rank != Dynamic)
+Tensor<T, Rank, Layout> loadNpy(const std::string& path, const LoadOptions& options = {}) {
+  detail::InputFile file("loadNpy", path);
+  return detail::readTensor<T, Rank, Layout>(file, detail::readNpyHeader(file), options);
 }
 
 /// Writes a tensor or an expression in its own layout. A failure leaves an earlier file as it was.

@@ -32,10 +32,14 @@ struct NpyHeader {
     return std::string(kNpyMagic).append(versionAndSize, sizeof(versionAndSize)) + dict;
   }
 
+  bool holdsNumbers() const { return format.bytes != 0; }
+  std::string typeName() const { return holdsNumbers() ? format.name() : otherType; }
+
   NumberFormat format{};
   bool isColumnMajor = false;
   std::vector<Index> extents;
   bool isSwapped = false;
+  std::string otherType = {};
 };
 
 class NpyHeaderParser {
@@ -95,17 +99,30 @@ class NpyHeaderParser {
   }
 
   void readType() {
-    if (accept("[")) file_.refuse("it holds records, not numbers");
+    if (accept("[")) return skipRecordType();
     const std::string type(quoted());
     std::string_view rest = type;
     if (rest.find_first_of("<>|=") == 0) rest.remove_prefix(1);
-    if (rest.starts_with('O')) file_.refuse("it holds Python objects, not numbers");
     const std::size_t kind = rest.empty() || rest[0] == ' ' ? std::string_view::npos : kNpyKinds.find(rest[0]);
     for (int bytes = 1; bytes <= 32 && kind != std::string_view::npos; ++bytes) {
       if (rest.substr(1) == join({bytes})) header_.format = {static_cast<NumberFormat::Kind>(kind), bytes};
     }
-    if (header_.format.bytes == 0) file_.refuse("its type, '", type.c_str(), "', is not a number");
+    if (!header_.holdsNumbers())
+      header_.otherType = rest.starts_with('O') ? "Python objects" : "the type '" + type + "'";
     header_.isSwapped = (type[0] == '<' || type[0] == '>') && type[0] != kNativeOrder;
+  }
+
+  void skipRecordType() {
+    header_.otherType = "records";
+    for (int depth = 1; depth > 0;) {
+      if (at_ == text_.size()) expected("the end of a record's type");
+      if (text_[at_] == '\'' || text_[at_] == '"') {
+        quoted();
+      } else {
+        depth += int{text_[at_] == '['} - int{text_[at_] == ']'};
+        ++at_;
+      }
+    }
   }
 
   void readOrder() {
@@ -136,9 +153,9 @@ class NpyHeaderParser {
 };
 
 /// Leaves the file at its first element.
-WEFT_LIBRARY NpyHeader readNpyHeader(InputFile& file) {
+WEFT_LIBRARY NpyHeader readNpyHeader(Input& file) {
   const std::string start = file.read(kNpyMagic.size() + 2, "signature");
-  if (start.starts_with("PK")) file.refuse("it is a zip archive, such as an .npz file; unpack it first");
+  if (start.starts_with("PK")) file.refuse("it is a zip archive, such as an .npz file, which loadNpz reads");
   if (!start.starts_with(kNpyMagic)) file.refuse("it is not an .npy file");
   const int major = static_cast<unsigned char>(start[kNpyMagic.size()]);
   const int minor = static_cast<unsigned char>(start.back());
@@ -146,6 +163,9 @@ WEFT_LIBRARY NpyHeader readNpyHeader(InputFile& file) {
   Index size = 0;
   for (int shift = 0; const char byte : file.read(major == 1 ? 2 : 4, "header"))
     size |= Index{static_cast<unsigned char>(byte)} << std::exchange(shift, shift + 8);
+  constexpr Index kLongestHeader = 1 << 20;
+  file.expect(size, "header");
+  if (size > kLongestHeader) file.refuse("its header has ", size, " bytes, which is more than ", kLongestHeader);
   const std::string text = file.read(size, "header");
   return NpyHeaderParser(file, text).parse();
 }

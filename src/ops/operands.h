@@ -29,7 +29,9 @@ constexpr void requireOrdered() {
 }
 
 template <TensorLike X>
-inline constexpr Index kLastAxis = Traits<DerivedOf<X>>::NumDimensions - 1;
+Index axisIn(Index axis) {
+  return axisFromEnd(axis, Traits<DerivedOf<X>>::NumDimensions);
+}
 
 /// A shape without elements, for positions and constants.
 template <class T, int Layout, std::size_t Rank>

@@ -48,7 +48,7 @@ class Files(unittest.TestCase):
                 np.testing.assert_array_equal(np.load(self.saved), expected, strict=True)
 
     def test_other_files_are_refused_by_name(self) -> None:
-        cases = {b"Python objects": np.array(None), b"records": np.zeros((), "i4,f4"), b"not a number": np.array("text"),
+        cases = {b"Python objects": np.array(None), b"records": np.zeros((), "i4,f4"), b"not numbers": np.array("text"),
                  b"holds int16 [], not float32": np.int16(1), b"not of rank 0": np.zeros(3, "f4")}
         for cause, array in cases.items():
             np.save(self.given, array)

@@ -12,7 +12,7 @@ struct ConcatenateNode : Branch<NodeKind::Computed, typename Lhs::Scalar, Lhs::k
   static constexpr bool kWritable = Lhs::kWritable && Rhs::kWritable;
 
   EIGEN_DEVICE_FUNC ConcatenateNode(Lhs lhs, Rhs rhs, Index given)
-      : ConcatenateNode::Branch(std::move(lhs), std::move(rhs)), axis(given) {}
+      : ConcatenateNode::Branch(std::move(lhs), std::move(rhs)), axis(axisFromEnd(given, kRank)) {}
 
   EIGEN_DEVICE_FUNC Shape<kRank> shape() const {
     const Extents<kRank> lhs = this->first().shape().extents;

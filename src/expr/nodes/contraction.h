@@ -109,7 +109,8 @@ struct ContractionNode
 template <Node Lhs, Node Rhs, int Count>
 EIGEN_DEVICE_FUNC auto contractNode(Lhs lhs, Rhs rhs, const IndexPairs<Count>& pairs) {
   using T = CommonScalarOf<Lhs, Rhs>;
-  const AxisPairs<Lhs::kRank, Rhs::kRank, Count> indices{pairs};
+  const AxisPairs<Lhs::kRank, Rhs::kRank, Count> indices{
+      {toAxes<Lhs::kRank>(pairs.first), toAxes<Rhs::kRank>(pairs.second)}};
   return ContractionNode(indices, castNode<T>(std::move(lhs)), castNode<T>(std::move(rhs)));
 }
 

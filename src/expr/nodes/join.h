@@ -22,7 +22,9 @@ struct JoinNode : Leaf<NodeKind::Computed, typename P::Scalar, P::kRank, P::kLay
   static constexpr unsigned kNeeds = Part::kNeeds;
 
   JoinNode(const char* givenName, std::vector<P> given, Index givenAxis)
-      : name(givenName), parts(std::make_shared<std::vector<Part>>(std::move(given))), axis(givenAxis) {
+      : name(givenName),
+        parts(std::make_shared<std::vector<Part>>(std::move(given))),
+        axis(axisFromEnd(givenAxis, Part::kRank)) {
     if (parts->empty()) fail(name, ": the list of tensors is empty");
   }
 

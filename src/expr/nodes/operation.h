@@ -2,6 +2,7 @@
 //   kName
 //   extents(in...)                      the result's extents, after checking the children's
 //   run(kernels, result, children...)   see executor/compute_operation.h
+//   store(evaluator, target, children...)   if kTakesStrides, in place of `run`
 //   cropped(box, children...)           if kCanBeCropped: a node for that part of the result
 #pragma once
 

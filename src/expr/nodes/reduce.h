@@ -131,6 +131,7 @@ EIGEN_DEVICE_FUNC auto bestIndexNode(N node) {
 
 template <bool IsMax, bool KeepsDims, Node N>
 EIGEN_DEVICE_FUNC auto bestIndexNode(N node, Index axis) {
+  axis = axisFromEnd(axis, N::kRank);
   using Reducer = BestIndex<typename N::IndexType, AccumulatorOf<typename N::Scalar>, IsMax>;
   return reduceNode<KeepsDims>(
       Reducer{}, indexPairs(convertNode<AccumulatorOf<typename N::Scalar>>(std::move(node)), axis), Extents<1>{axis});

@@ -53,7 +53,8 @@ struct ScanNode : Branch<NodeKind::Computed, typename Reducer::Output, Child::kR
 
 template <class Reducer, Node N>
 EIGEN_DEVICE_FUNC auto scanNode(const char* name, Reducer reducer, N node, Index axis, bool exclusive) {
-  return ScanNode(name, std::move(reducer), convertNode<typename Reducer::Input>(std::move(node)), axis, exclusive);
+  return ScanNode(name, std::move(reducer), convertNode<typename Reducer::Input>(std::move(node)),
+                  axisFromEnd(axis, N::kRank), exclusive);
 }
 
 }  // namespace weft::detail

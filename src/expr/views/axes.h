@@ -9,7 +9,8 @@ template <int InRank>
 struct NewAxis : ViewTraits<InRank + 1> {
   static constexpr bool kIsAffine = true;
 
-  EIGEN_DEVICE_FUNC NewAxis(const char* givenName, Index givenAxis) : name(givenName), axis(givenAxis) {}
+  EIGEN_DEVICE_FUNC NewAxis(const char* givenName, Index givenAxis)
+      : name(givenName), axis(axisFromEnd(givenAxis, InRank + 1)) {}
 
   EIGEN_DEVICE_FUNC Extents<InRank + 1> extents(const Extents<InRank>& in) const {
     if (axis < 0 || axis > InRank)

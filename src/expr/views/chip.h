@@ -12,7 +12,8 @@ struct Chip : ViewTraits<(InRank > 0 ? InRank - 1 : 0)> {
   static constexpr bool kIsAffine = true;
   static constexpr bool kShowsABox = true;
 
-  EIGEN_DEVICE_FUNC Chip(Index givenOffset, Index givenAxis) : offset(givenOffset), axis(givenAxis) {}
+  EIGEN_DEVICE_FUNC Chip(Index givenOffset, Index givenAxis)
+      : offset(givenOffset), axis(axisFromEnd(givenAxis, InRank)) {}
 
   EIGEN_DEVICE_FUNC Extents<kRank> extents(const Extents<InRank>& in) const {
     checkAxis("chip", axis, in);

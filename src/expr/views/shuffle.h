@@ -10,7 +10,7 @@ struct Shuffle : ViewTraits<Rank> {
   static constexpr bool kIsAffine = true;
   static constexpr bool kMayTranspose = Rank > 1;
 
-  EIGEN_DEVICE_FUNC explicit Shuffle(const Extents<Rank>& given) : permutation(given) {}
+  EIGEN_DEVICE_FUNC explicit Shuffle(const Extents<Rank>& given) : permutation(toAxes<Rank>(given)) {}
 
   EIGEN_DEVICE_FUNC Extents<Rank> extents(const Extents<Rank>& in) const {
     checkAxes("shuffle", permutation, in);

@@ -137,6 +137,7 @@ struct IsWithinLength {
 /// `functor(element, position along a new axis)`.
 template <class F, Node N>
 auto mapAlongNewAxis(const char* name, const F& functor, N node, Index axis, Index extent) {
+  axis = axisFromEnd(axis, N::kRank + 1);
   return MapNode(functor, StretchyNode(NewAxis<N::kRank>(name, axis), std::move(node)),
                  stretchedAlong<N::kRank + 1>(name, countingNode(name, extent), axis));
 }
@@ -261,8 +262,7 @@ auto meshgrid(Vectors&&... vectors) {
 
 /// Adds an axis of extent `depth`, by default the last, with one `on` in each line. An index outside it gives none.
 template <class T = float, TensorLike Indices>
-auto oneHot(Indices&& indices, Index depth, Index axis = detail::NodeOf<Indices>::kRank,
-            OneHotOptions<T> options = {}) {
+auto oneHot(Indices&& indices, Index depth, Index axis = -1, OneHotOptions<T> options = {}) {
   return detail::wrap(detail::mapAlongNewAxis("oneHot", detail::OneHot<T>{options},
                                               detail::indexNode(WEFT_NODE(indices)), axis, depth));
 }

@@ -62,7 +62,8 @@ template <class First, class... Others>
   requires detail::TensorsThenAxis<First, Others...>
 auto concatenate(First&& first, Others&&... others) {
   const Index axis = detail::lastAsAxis(others...);
-  if constexpr (sizeof...(Others) == 1) detail::checkAxis("concatenate", axis, detail::nodeOf(first).shape().extents);
+  if constexpr (sizeof...(Others) == 1)
+    detail::checkAxis("concatenate", detail::axisIn<First>(axis), detail::nodeOf(first).shape().extents);
   return detail::joinFrom(std::identity{}, axis, WEFT_NODE(first), std::forward<Others>(others)...);
 }
 

@@ -89,7 +89,7 @@ struct Cross {
 template <TensorLike X>
 auto diagonal(X&& x, Index rowAxis = 0, Index columnAxis = 1, DiagonalOptions options = {}) {
   constexpr int kRank = detail::NodeOf<X>::kRank;
-  const detail::Extents<2> axes{rowAxis, columnAxis};
+  const detail::Extents<2> axes{detail::axisIn<X>(rowAxis), detail::axisIn<X>(columnAxis)};
   const detail::RangeView<kRank, detail::DiagonalRanges<kRank>> square({axes, options.offset});
   return detail::wrap(detail::ViewNode(detail::Diagonal<kRank, 2>(axes), detail::ViewNode(square, WEFT_NODE(x))));
 }
@@ -114,7 +114,8 @@ auto tril(X&& x, Index offset = 0) {
 
 /// The cross products of the 3-vectors along an axis, by default the last.
 template <TensorLike A, TensorLike B>
-auto cross(A&& a, B&& b, Index axis = detail::kLastAxis<A>) {
+auto cross(A&& a, B&& b, Index axis = -1) {
+  axis = detail::axisIn<A>(axis);
   using T = detail::CommonScalarOf<detail::NodeOf<A>, detail::NodeOf<B>>;
   return detail::wrap(detail::operationNode<T>(detail::Cross{axis}, detail::castNode<T>(WEFT_NODE(a)),
                                                detail::castNode<T>(WEFT_NODE(b))));

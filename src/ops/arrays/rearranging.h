@@ -1,7 +1,7 @@
-// Mirrored borders, and moving blocks of pixels between an image's space and its channels.
+// Mirrored borders, and moving blocks of pixels between an image's space and its channels or its batch.
 #pragma once
 
-#include "../operands.h"
+#include "../image/pixels.h"
 
 namespace weft {
 
@@ -83,15 +83,21 @@ struct BlocksOfPixels : ViewTraits<4> {
   EIGEN_DEVICE_FUNC explicit BlocksOfPixels(Index given) : block(given) {}
 
   EIGEN_DEVICE_FUNC Extents<4> extents(const Extents<4>& in) const {
+    return extentsOf(kName, "channels", block, in, in);
+  }
+
+  /// The last axis, called `role`, takes the blocks. Messages name the extents as `given`.
+  EIGEN_DEVICE_FUNC static Extents<4> extentsOf(const char* name, const char* role, Index block, const Extents<4>& in,
+                                                const Extents<4>& given) {
     if (block < 1 || productOverflows(block, block))
-      fail(kName, ": the block size ", block, " must be positive and fit the index");
+      fail(name, ": the block size ", block, " must be positive and fit the index");
     const Index area = block * block;
     if (ToDepth ? in[1] % block != 0 || in[2] % block != 0 : in[3] % area != 0) {
-      fail(kName, ": blocks of ", block, " by ", block, " do not divide the ",
-           ToDepth ? "rows and columns" : "channels", " of ", in);
+      fail(name, ": blocks of ", block, " by ", block, " do not divide the ", ToDepth ? "rows and columns" : role,
+           " of ", given);
     }
     if (ToDepth ? productOverflows(in[3], area) : productOverflows(std::max(in[1], in[2]), block))
-      fail(kName, ": blocks of ", block, " for ", in, " overflow the index");
+      fail(name, ": blocks of ", block, " for ", given, " overflow the index");
     return ToDepth ? Extents<4>{in[0], in[1] / block, in[2] / block, in[3] * area}
                    : Extents<4>{in[0], in[1] * block, in[2] * block, in[3] / area};
   }
@@ -120,11 +126,42 @@ struct BlocksOfPixels : ViewTraits<4> {
   Index block;
 };
 
-template <Node N>
-N imageNode(N node) {
-  static_assert(N::kRank == 4, "weft: images have the axes (batch, row, column, channel)");
-  return node;
-}
+/// Both directions go through (row in block, column in block, batch, row, column, channel).
+template <bool ToBatch>
+struct PixelsInBatch : ViewTraits<4> {
+  static constexpr const char* kName = ToBatch ? "spaceToBatch" : "batchToSpace";
+  static constexpr bool kIsInvertible = true;
+  static constexpr bool kMayTranspose = true;
+
+  EIGEN_DEVICE_FUNC explicit PixelsInBatch(Index given) : block(given) {}
+
+  EIGEN_DEVICE_FUNC Extents<4> extents(const Extents<4>& in) const {
+    const auto [channels, rows, columns, batch] =
+        BlocksOfPixels<ToBatch>::extentsOf(kName, "batch", block, {in[3], in[1], in[2], in[0]}, in);
+    return {batch, rows, columns, channels};
+  }
+
+  EIGEN_DEVICE_FUNC Coords<4> source(const Coords<4>& at, const Extents<4>& in) const {
+    if constexpr (ToBatch) {
+      const Index pixel = at[0] / in[0];
+      return {at[0] % in[0], at[1] * block + pixel / block, at[2] * block + pixel % block, at[3]};
+    } else {
+      return {(at[1] % block * block + at[2] % block) * extents(in)[0] + at[0], at[1] / block, at[2] / block, at[3]};
+    }
+  }
+
+  void apply(auto& strides, const Extents<4>& in) const {
+    const Extents<4> out = extents(in);
+    strides.reshape(ToBatch ? Extents<6>{in[0], out[1], block, out[2], block, in[3]}
+                            : Extents<6>{block, block, out[0], in[1], in[2], in[3]},
+                    RowMajor);
+    strides.renumber(ToBatch ? Extents<6>{2, 3, 0, 4, 1, 5} : Extents<6>{2, 4, 0, 1, 3, 5});
+    strides.reshape(out, RowMajor);
+  }
+  void invert(auto& strides, const Extents<4>& in) const { PixelsInBatch<!ToBatch>(block).apply(strides, extents(in)); }
+
+  Index block;
+};
 
 }  // namespace detail
 
@@ -149,6 +186,17 @@ auto spaceToDepth(X&& images, Index block) {
 template <TensorLike X>
 auto depthToSpace(X&& images, Index block) {
   return detail::wrap(detail::ViewNode(detail::BlocksOfPixels<false>(block), detail::imageNode(WEFT_NODE(images))));
+}
+
+/// A writable view in which the pixels at each place of a square become images of their own.
+template <TensorLike X>
+auto spaceToBatch(X&& images, Index block) {
+  return detail::wrap(detail::ViewNode(detail::PixelsInBatch<true>(block), detail::imageNode(WEFT_NODE(images))));
+}
+
+template <TensorLike X>
+auto batchToSpace(X&& images, Index block) {
+  return detail::wrap(detail::ViewNode(detail::PixelsInBatch<false>(block), detail::imageNode(WEFT_NODE(images))));
 }
 
 }  // namespace weft

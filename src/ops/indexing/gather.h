@@ -214,6 +214,7 @@ struct TakeAlongAxis {
 /// The slices of `x` along an axis that `indices` name. The indices' axes take the place of that axis.
 template <TensorLike X, TensorLike Indices>
 auto gather(X&& x, Indices&& indices, Index axis = 0) {
+  axis = detail::axisIn<X>(axis);
   return detail::wrap(
       detail::operationNode<ScalarOf<X>>(detail::Gather{axis}, WEFT_NODE(x), detail::indexNode(WEFT_NODE(indices))));
 }
@@ -229,6 +230,7 @@ auto gatherNd(X&& x, Indices&& indices) {
 /// Each line of `x` along an axis, read at its own indices.
 template <TensorLike X, TensorLike Indices>
 auto takeAlongAxis(X&& x, Indices&& indices, Index axis) {
+  axis = detail::axisIn<X>(axis);
   return detail::wrap(detail::operationNode<ScalarOf<X>>(detail::TakeAlongAxis{axis}, WEFT_NODE(x),
                                                          detail::indexNode(WEFT_NODE(indices))));
 }

@@ -232,6 +232,7 @@ struct InvertPermutation {
 /// `x` with the slices that `gather(x, indices, axis)` reads updated. Assigned to `x` itself, it touches only those.
 template <TensorLike X, TensorLike Indices, TensorLike Updates>
 auto scatter(X&& x, Indices&& indices, Updates&& updates, Index axis = 0, ScatterOptions options = {}) {
+  axis = detail::axisIn<X>(axis);
   return detail::wrap(
       detail::scatterNode(detail::Scatter{axis, options}, WEFT_NODE(x), WEFT_NODE(indices), WEFT_NODE(updates)));
 }
@@ -262,6 +263,7 @@ auto dynamicStitch(const Device& device, const IndexList& indices, const PartLis
   const auto allIndices =
       detail::joinNode(kName, indices, 0, [](auto node) { return detail::indexNode(std::move(node)); });
   const auto allParts = detail::joinNode(kName, parts, axis);
+  axis = allParts.axis;
   using N = decltype(allParts);
   using T = typename N::Scalar;
   static_assert(decltype(allIndices)::kRank == 1, "weft: dynamicStitch needs indices of rank 1");

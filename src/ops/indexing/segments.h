@@ -101,6 +101,7 @@ auto segmentNode(const SegmentReduce<T>& operation, X x, Ids ids) {
 /// negative, which drops the slice.
 template <TensorLike X, TensorLike Ids>
 auto segmentReduce(X&& x, Ids&& ids, Index segments, Index axis = 0, SegmentOptions options = {}) {
+  axis = detail::axisIn<X>(axis);
   using T = ScalarOf<X>;
   static_assert(detail::Number<T>, "weft: segmentReduce needs a built-in number type");
   const detail::SegmentReduce<T> operation{segments, axis, options};

@@ -172,6 +172,7 @@ auto where(const Condition& condition) {
 /// The slices of `x` along an axis for which a vector of conditions holds.
 template <AnyDevice Device, TensorLike Condition, TensorLike X>
 auto compress(const Device& device, const Condition& condition, const X& x, Index axis = 0) {
+  axis = detail::axisIn<X>(axis);
   const auto keeps = detail::convertNode<bool>(detail::calledOnce(detail::nodeOf(condition)));
   const auto node = detail::calledOnce(detail::nodeOf(x));
   using N = decltype(node);
@@ -197,6 +198,7 @@ auto compress(const Condition& condition, const X& x, Index axis = 0) {
 /// A std::vector of `count` tensors. Slice j of `x` along an axis goes to tensor `parts(j)`, and order is kept.
 template <AnyDevice Device, TensorLike X, TensorLike Parts>
 auto dynamicPartition(const Device& device, const X& x, const Parts& parts, Index count, Index axis = 0) {
+  axis = detail::axisIn<X>(axis);
   constexpr const char* kName = "dynamicPartition";
   constexpr Index kFewerThanASort = 3;
   const auto node = detail::calledOnce(detail::nodeOf(x));

@@ -111,6 +111,17 @@ struct StandardiseFormula : AlongAxes<Count> {
 
 }  // namespace WEFT_ABI
 
+struct RmsFormula : AlongAxes<1> {
+  template <Node N>
+  auto operator()(const N& input) const {
+    using R = AccumulatorOf<typename N::Scalar>;
+    const auto x = widened(input);
+    return x * reduced<true>(InverseRms<R, FillsRange<typename N::Scalar>>{{}, static_cast<R>(epsilon)}, x, axes);
+  }
+
+  double epsilon;
+};
+
 template <class Formula, Node N>
 auto layer(const Formula& formula, N node) {
   static_assert(RealFloat<typename N::Scalar>, "weft: this layer needs floating-point numbers");
@@ -135,28 +146,55 @@ struct Dropout {
 }  // namespace detail
 
 template <TensorLike X>
-auto softmax(X&& x, Index axis = detail::kLastAxis<X>) {
+auto softmax(X&& x, Index axis = -1) {
+  axis = detail::axisIn<X>(axis);
   return detail::layer(detail::SoftmaxFormula{{"softmax", {axis}}}, WEFT_NODE(x));
 }
 
 template <TensorLike X>
-auto logSoftmax(X&& x, Index axis = detail::kLastAxis<X>) {
+auto logSoftmax(X&& x, Index axis = -1) {
+  axis = detail::axisIn<X>(axis);
   return detail::layer(detail::LogSoftmaxFormula{{"logSoftmax", {axis}}}, WEFT_NODE(x));
+}
+
+/// Divides each line along the axis by the root of its mean square.
+template <TensorLike X>
+auto rmsNorm(X&& x, Index axis = -1, NormalizationOptions options = {}) {
+  return detail::layer(detail::RmsFormula{{"rmsNorm", {detail::axisIn<X>(axis)}}, options.epsilon}, WEFT_NODE(x))
+      .template cast<ScalarOf<X>>();
+}
+
+/// The same, times a vector along that axis.
+template <TensorLike X, TensorLike Scale>
+auto rmsNorm(X&& x, Scale&& scale, Index axis = -1, NormalizationOptions options = {}) {
+  axis = detail::axisIn<X>(axis);
+  const auto in = detail::layer(detail::RmsFormula{{"rmsNorm", {axis}}, options.epsilon}, WEFT_NODE(x));
+  return (in * detail::parametersFor("rmsNorm", "scales", in, WEFT_NODE(scale), axis)).template cast<ScalarOf<X>>();
+}
+
+/// Multiplies the negative elements by the slope of their channel along the axis.
+template <TensorLike X, TensorLike Slopes>
+auto prelu(X&& x, Slopes&& slopes, Index axis = -1) {
+  const auto in = detail::wrap(WEFT_NODE(x));
+  auto stretched =
+      detail::nodeOf(detail::parametersFor("prelu", "slopes", in, WEFT_NODE(slopes), detail::axisIn<X>(axis)));
+  return detail::wrap(detail::MapNode(detail::Prelu<ScalarOf<X>>{}, detail::nodeOf(in), std::move(stretched)));
 }
 
 inline namespace WEFT_PUBLIC_ABI {
 
 /// Gives each line along the axis mean 0 and variance 1.
 template <TensorLike X>
-auto layerNorm(X&& x, Index axis = detail::kLastAxis<X>, NormalizationOptions options = {}) {
+auto layerNorm(X&& x, Index axis = -1, NormalizationOptions options = {}) {
+  axis = detail::axisIn<X>(axis);
   return detail::layer(detail::StandardiseFormula<1>{{"layerNorm", {axis}}, options.epsilon}, WEFT_NODE(x))
       .template cast<ScalarOf<X>>();
 }
 
 /// The same, times a vector and plus a vector along that axis.
 template <TensorLike X, TensorLike Scale, TensorLike Offset>
-auto layerNorm(X&& x, Scale&& scale, Offset&& offset, Index axis = detail::kLastAxis<X>,
-               NormalizationOptions options = {}) {
+auto layerNorm(X&& x, Scale&& scale, Offset&& offset, Index axis = -1, NormalizationOptions options = {}) {
+  axis = detail::axisIn<X>(axis);
   const auto in = detail::layer(detail::StandardiseFormula<1>{{"layerNorm", {axis}}, options.epsilon}, WEFT_NODE(x));
   return (in * detail::parametersFor("layerNorm", "scales", in, WEFT_NODE(scale), axis) +
           detail::parametersFor("layerNorm", "offsets", in, WEFT_NODE(offset), axis))
@@ -165,8 +203,8 @@ auto layerNorm(X&& x, Scale&& scale, Offset&& offset, Index axis = detail::kLast
 
 /// For training: normalises each channel along the axis by its own mean and variance over all other axes.
 template <TensorLike X, TensorLike Scale, TensorLike Offset>
-auto batchNorm(X&& x, Scale&& scale, Offset&& offset, Index axis = detail::kLastAxis<X>,
-               NormalizationOptions options = {}) {
+auto batchNorm(X&& x, Scale&& scale, Offset&& offset, Index axis = -1, NormalizationOptions options = {}) {
+  axis = detail::axisIn<X>(axis);
   auto node = WEFT_NODE(x);
   constexpr int kRank = decltype(node)::kRank;
   detail::checkAxis("batchNorm", axis, node.shape().extents);
@@ -180,8 +218,9 @@ auto batchNorm(X&& x, Scale&& scale, Offset&& offset, Index axis = detail::kLast
 
 /// For inference: by a given mean and variance.
 template <TensorLike X, TensorLike Scale, TensorLike Offset, TensorLike Mean, TensorLike Variance>
-auto batchNorm(X&& x, Scale&& scale, Offset&& offset, Mean&& mean, Variance&& variance,
-               Index axis = detail::kLastAxis<X>, NormalizationOptions options = {}) {
+auto batchNorm(X&& x, Scale&& scale, Offset&& offset, Mean&& mean, Variance&& variance, Index axis = -1,
+               NormalizationOptions options = {}) {
+  axis = detail::axisIn<X>(axis);
   const auto in = detail::layerInput("batchNorm", WEFT_NODE(x), axis);
   const auto along = [&](const char* role, auto vector) {
     return detail::parametersFor("batchNorm", role, in, std::move(vector), axis);

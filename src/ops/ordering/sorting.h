@@ -155,25 +155,29 @@ auto orderedExpression(const Operation& operation, X x) {
 }  // namespace detail
 
 template <TensorLike X>
-auto sort(X&& x, Index axis = detail::kLastAxis<X>, SortOptions options = {}) {
+auto sort(X&& x, Index axis = -1, SortOptions options = {}) {
+  axis = detail::axisIn<X>(axis);
   return detail::orderedExpression<ScalarOf<X>>(detail::Sort<false>{axis, options}, WEFT_NODE(x));
 }
 
 /// The coordinates along the axis in sorted order. Those of equal elements rise, in either direction.
 template <TensorLike X>
-auto argsort(X&& x, Index axis = detail::kLastAxis<X>, SortOptions options = {}) {
+auto argsort(X&& x, Index axis = -1, SortOptions options = {}) {
+  axis = detail::axisIn<X>(axis);
   return detail::orderedExpression<Index>(detail::Sort<true>{axis, options}, WEFT_NODE(x));
 }
 
 /// `sort(x, axis, options).chip(n, axis)`, with less work.
 template <TensorLike X>
-auto nthElement(X&& x, Index n, Index axis = detail::kLastAxis<X>, SortOptions options = {}) {
+auto nthElement(X&& x, Index n, Index axis = -1, SortOptions options = {}) {
+  axis = detail::axisIn<X>(axis);
   return detail::orderedExpression<ScalarOf<X>>(detail::NthElement{n, axis, options}, WEFT_NODE(x));
 }
 
 /// For `percent` from 0 to 100. It is NaN if any element is, and a double for integers.
 template <TensorLike X>
-auto percentile(X&& x, double percent, Index axis = detail::kLastAxis<X>, PercentileOptions options = {}) {
+auto percentile(X&& x, double percent, Index axis = -1, PercentileOptions options = {}) {
+  axis = detail::axisIn<X>(axis);
   return detail::orderedExpression<detail::FractionalOf<ScalarOf<X>>>(detail::Percentile{percent, axis, options},
                                                                       WEFT_NODE(x));
 }
@@ -182,7 +186,8 @@ inline namespace WEFT_PUBLIC_ABI {
 
 /// The first k of `sort` and `argsort`, by default descending.
 template <AnyDevice Device, TensorLike X>
-auto topK(const Device& device, const X& x, Index k, Index axis = detail::kLastAxis<X>, TopKOptions options = {}) {
+auto topK(const Device& device, const X& x, Index k, Index axis = -1, TopKOptions options = {}) {
+  axis = detail::axisIn<X>(axis);
   const auto node = detail::calledOnce(detail::nodeOf(x));
   using N = decltype(node);
   using T = typename N::Scalar;
@@ -211,7 +216,7 @@ auto topK(const Device& device, const X& x, Index k, Index axis = detail::kLastA
 }
 
 template <TensorLike X>
-auto topK(const X& x, Index k, Index axis = detail::kLastAxis<X>, TopKOptions options = {}) {
+auto topK(const X& x, Index k, Index axis = -1, TopKOptions options = {}) {
   return weft::topK(detail::homeOf(x), x, k, axis, options);
 }
 

@@ -65,11 +65,6 @@ struct OverAxes {
   Extents<Count> axes;
 };
 
-template <class R>
-struct Hypotenuse {
-  EIGEN_DEVICE_FUNC R operator()(R a, R b) const { return std::hypot(a, b); }
-};
-
 template <bool KeepsDims, std::size_t Count, bool TakesRoot>
 struct VarianceFormula : OverAxes<KeepsDims, Count> {
   template <Node N>
@@ -82,7 +77,7 @@ struct VarianceFormula : OverAxes<KeepsDims, Count> {
       return nodeOf(reduced<KeepsDims>(reducer, deviations<kIsGuarded>(part, this->axes), this->axes));
     };
     if constexpr (Complex<typename N::Scalar>) {
-      return wrap(MapNode(std::conditional_t<TakesRoot, Hypotenuse<R>, Add<R>>{}, of(x.real()), of(x.imag())));
+      return wrap(MapNode(std::conditional_t<TakesRoot, Hypot<R>, Add<R>>{}, of(x.real()), of(x.imag())));
     } else {
       return wrap(convertNode<StatisticOf<N>>(of(x)));
     }
@@ -202,22 +197,23 @@ struct IsClose {
 
 }  // namespace detail
 
-// Each takes (x), (x, axes) or (x, axes, keepDims), and then any options. Axes are braced or an array.
-#define WEFT_OVER_AXES(name, Parameter, Axes, ...)                                               \
-  template <TensorLike X, Parameter>                                                             \
-  auto name(X&& x, Axes __VA_OPT__(, const __VA_ARGS__& options)) {                              \
-    return detail::name##Of<false>(WEFT_NODE(x), detail::toIndices(axes) __VA_OPT__(, options)); \
-  }                                                                                              \
-  template <TensorLike X, Parameter, std::same_as<KeepDims> Keep>                                \
-  auto name(X&& x, Axes, Keep __VA_OPT__(, const __VA_ARGS__& options)) {                        \
-    return detail::name##Of<true>(WEFT_NODE(x), detail::toIndices(axes) __VA_OPT__(, options));  \
+// Each takes (x), (x, axes) or (x, axes, keepDims), and then any options. Axes are one number, braced, or an array.
+#define WEFT_OVER_AXES(name, Parameter, Axes, ...)                                                                     \
+  template <TensorLike X, Parameter>                                                                                   \
+  auto name(X&& x, Axes __VA_OPT__(, const __VA_ARGS__& options)) {                                                    \
+    return detail::name##Of<false>(WEFT_NODE(x),                                                                       \
+                                   detail::toAxes<detail::NodeOf<X>::kRank>(axes) __VA_OPT__(, options));              \
+  }                                                                                                                    \
+  template <TensorLike X, Parameter, std::same_as<KeepDims> Keep>                                                      \
+  auto name(X&& x, Axes, Keep __VA_OPT__(, const __VA_ARGS__& options)) {                                              \
+    return detail::name##Of<true>(WEFT_NODE(x), detail::toAxes<detail::NodeOf<X>::kRank>(axes) __VA_OPT__(, options)); \
   }
 #define WEFT_STATISTIC(name, ...)                                                                                 \
   template <TensorLike X>                                                                                         \
   auto name(X&& x __VA_OPT__(, const __VA_ARGS__& options)) {                                                     \
     return detail::name##Of<false>(WEFT_NODE(x), detail::iota<detail::NodeOf<X>::kRank>() __VA_OPT__(, options)); \
   }                                                                                                               \
-  WEFT_OVER_AXES(name, detail::IndexArray Axes, const Axes& axes, __VA_ARGS__)                                    \
+  WEFT_OVER_AXES(name, detail::AxisList Axes, const Axes& axes, __VA_ARGS__)                                      \
   WEFT_OVER_AXES(name, std::size_t N, const detail::BracedIndex(&axes)[N], __VA_ARGS__)
 
 WEFT_STATISTIC(variance, )

@@ -39,6 +39,7 @@ bool tryConvolveByTma(Gpu& gpu, const Tree& tree, Span<const Access> operands, C
       std::ranges::any_of(operands, splitsAnAxis))
     return false;
 
+  const unsigned lastTap = WindowsLayout::straightenFilter(layer);
   const auto problemWith = [&](const Access& filter) {
     ContractionTypes types = kContractionTypes<T, typename Tree::Scalar>;
     types.lhs = types.rhs = kScalarType<Math>;
@@ -51,17 +52,20 @@ bool tryConvolveByTma(Gpu& gpu, const Tree& tree, Span<const Access> operands, C
   Access filter = copiesFilter ? filterAlongK(layer.filter) : layer.filter;
   if (copiesFilter) filter.address = gpu.temporaries().declare(filter.type, filter.distinct());
   const ContractionProblem problem = problemWith(filter);
-  if (problem.m.count() > 1 || problem.m.stride(0, problem.lhs) != WindowsLayout::kPixelStride) return false;
+  const auto windowsOf = [](const TmaTile& tile) { return tile.sides[tile.swapsFactors ? 1 : 0]; };
+  const auto isUsable = [&](const TmaTile& tile) {
+    return !tile.storesPartialSums() && WindowsLayout::holdsNeighbours(problem, windowsOf(tile));
+  };
   const std::optional<TmaChoice> choice = TmaChoices::of(problem, *target, [&] {
     std::optional<TmaChoice> best;
     TmaSearch(problem, *target).forEachTile([&](const TimedTile& next) {
-      if (!next.tile.storesPartialSums() && (!best || next.microseconds < best->microseconds))
+      if (isUsable(next.tile) && (!best || next.microseconds < best->microseconds))
         best = {{}, next.tile, next.microseconds};
       return true;
     });
     return best && isFaster(problem, best->microseconds) ? best : std::nullopt;
   });
-  if (!choice || choice->copies[0] || choice->copies[1] || choice->tile.storesPartialSums()) return false;
+  if (!choice || choice->copies[0] || choice->copies[1] || !isUsable(choice->tile)) return false;
 
   if constexpr (kIsTf32) {
     elementwise<true>(gpu, applyTree(RoundToTf32{}, Load<float, 1>{}), std::array{filter, layer.filter});
@@ -73,8 +77,7 @@ bool tryConvolveByTma(Gpu& gpu, const Tree& tree, Span<const Access> operands, C
     layer.images.address = gpu.temporaries().declare(given.type, layer.images.distinct());
     gpu.copy(layer.images, given);
   }
-  Kernel::append(gpu, problem, choice->tile, tree,
-                 WindowsLayout(layer, choice->tile.sides[choice->tile.swapsFactors ? 1 : 0], kIsTf32));
+  Kernel::append(gpu, problem, choice->tile, tree, WindowsLayout(layer, windowsOf(choice->tile), kIsTf32, lastTap));
   return true;
 }
 

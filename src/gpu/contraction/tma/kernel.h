@@ -94,8 +94,12 @@ class TmaBlock {
     ptx::Ring ring;
     const auto locate = [&](const TmaJob& job) {
       const typename Params::Place place = params_.placeOf(job.tile);
-      constexpr int kFirst = Params::kWidth + TmaGrid::kFirstCoordinate;
-      return static_cast<unsigned>(side == 0 ? place.at[kFirst] : place.at[kFirst + 2]);
+      const auto at = [&](int left, int right) {
+        return side == 0 ? place.at[Params::kWidth + left] : place.at[Params::kWidth + right];
+      };
+      constexpr int kFirst = TmaGrid::kFirstCoordinate;
+      return static_cast<unsigned>(at(kFirst, kFirst + 2) + at(kFirst + 1, kFirst + 3) * windows.firstBox +
+                                   at(0, 1) / WindowsLayout::kPixelStride);
     };
     forEachJob(locate, [&](const TmaJob& job, unsigned held, int lane) {
       unsigned pixel = __shfl_sync(~0U, held, lane);
@@ -112,8 +116,9 @@ class TmaBlock {
       WEFT_NO_UNROLL
       for (unsigned step = job.firstStep; step < job.lastStep; ++run) {
         const Addresses<2> outer = mainloop_.outerDepth.offset({}, run);
-        const auto fields =
+        const auto forwards =
             static_cast<unsigned>((side == 0 ? outer.at[0] : outer.at[1]) >> WindowsLayout::kFirstTapBit);
+        const unsigned fields = windows.lastTap != 0 ? windows.lastTap - forwards : forwards;
         constexpr int kBits = WindowsLayout::kTapBits;
         const auto tapAlong = [fields](int i) {
           return static_cast<std::uint16_t>(fields >> i * kBits & ((1 << kBits) - 1));

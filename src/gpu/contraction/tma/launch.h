@@ -47,6 +47,8 @@ struct TmaKernel {
     TmaMainloop& mainloop = params.mainloop;
     const int side = mainloop.windows.side = tile.swapsFactors ? 1 : 0;
     mainloop.factors[side] = windows.address;
+    mainloop.windows.lastTap = windows.lastTap;
+    mainloop.windows.firstBox = tile.sides[side].firstBox;
     for (int i = 0; i < 3; ++i) {
       mainloop.windows.positions[i] = Divisor(windows.positions[i]);
       mainloop.windows.steps[i] = static_cast<int>(windows.steps[1 + i]);

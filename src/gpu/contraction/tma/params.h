@@ -31,6 +31,8 @@ struct TmaMainloop {
   /// Where a side is the windows of a convolution; see WindowsLayout.
   struct Windows {
     int side = -1;
+    unsigned lastTap;
+    int firstBox;
     Divisor positions[3];
     int steps[3];
     int lower[3];

@@ -55,8 +55,35 @@ struct WindowsLayout {
     return windows;
   }
 
-  WEFT_HOST_LIBRARY WindowsLayout(const ConvolutionProblem& problem, const TmaSide& box, bool toTf32)
-      : address(problem.images.address), roundsToTf32(toTf32), pixels(box.size()) {
+  /// A map cannot read a filter backwards, but the windows' taps can be taken so. Returns the offsets of the last tap
+  /// if it has turned the filter round, and otherwise 0.
+  WEFT_HOST_LIBRARY static unsigned straightenFilter(ConvolutionProblem& problem) {
+    const auto isTap = [](const Mode& mode) {
+      return mode.axis >= ConvolutionProblem::kTap && mode.axis < ConvolutionProblem::kInChannel;
+    };
+    if (std::any_of(problem.filter.modes.begin(), problem.filter.modes.end(),
+                    [&](const Mode& mode) { return isTap(mode) && mode.stride > 0; }))
+      return 0;
+    for (Mode& mode : problem.filter.modes) {
+      if (!isTap(mode)) continue;
+      problem.filter.address += (mode.extent - 1) * mode.stride;
+      mode.stride = -mode.stride;
+    }
+    Index fields = 0;
+    for (const SlidingAxis& axis : problem.axes) fields = fields << kTapBits | (axis.window.span() - 1);
+    return static_cast<unsigned>(fields);
+  }
+
+  /// Whether a box over the loops of the pixels holds neighbours in the order that a map reads them in.
+  WEFT_HOST_LIBRARY static bool holdsNeighbours(const ContractionProblem& problem, const TmaSide& box) {
+    const Loops& pixels = problem.m;
+    return pixels.stride(box.first, problem.lhs) == kPixelStride &&
+           (box.second == TmaSide::kNoLoop || (box.firstBox == pixels.extent(box.first) &&
+                                               pixels.stride(box.second, problem.lhs) == box.firstBox * kPixelStride));
+  }
+
+  WEFT_HOST_LIBRARY WindowsLayout(const ConvolutionProblem& problem, const TmaSide& box, bool toTf32, unsigned last)
+      : address(problem.images.address), roundsToTf32(toTf32), lastTap(last), pixels(box.size()) {
     const Access& images = problem.images;
     const Index unit = roundsToTf32 ? sizeof(float) : 1;
     channels = static_cast<std::uint32_t>(box.lineBytes / unit);
@@ -78,6 +105,7 @@ struct WindowsLayout {
 
   Index address;
   bool roundsToTf32;  ///< its elements are floats, and otherwise bytes
+  unsigned lastTap;   ///< from `straightenFilter`
   std::uint32_t pixels;
   std::uint32_t channels;
   std::array<std::uint64_t, 5> extents{};

@@ -1,0 +1,78 @@
+// What operations on images share. They work on dense memory with the channels fastest, several channels at a time.
+#pragma once
+
+#include "../../expr/nodes/conv_layer.h"
+#include "../operands.h"
+
+namespace weft::detail {
+
+template <Node N>
+N imageNode(N node) {
+  static_assert(N::kRank == 4, "weft: images have the axes (batch, row, column, channel)");
+  return node;
+}
+
+/// The grid of an operation's result: channels, pixels and images.
+inline Grid pixelGrid(IndexSpan extents) { return gridAround(extents, RowMajor, 1, std::ssize(extents) - 2); }
+
+/// Checks that the gradient of a result has that result's extents.
+template <std::size_t Rank>
+void checkGradient(const char* name, const std::array<Index, Rank>& gradient, const std::array<Index, Rank>& result) {
+  if (!equal(gradient, result))
+    fail(name, ": the gradient has the extents ", gradient, ", but the result that it belongs to has ", result);
+}
+
+/// The part of a window that lies in the image. The window has no dilation.
+struct CoveredRange {
+  EIGEN_DEVICE_FUNC CoveredRange(const SlidingAxis& axis, Index position)
+      : first(std::max<Index>(axis.source(position, 0), 0)),
+        last(std::min(axis.source(position, axis.window.taps), axis.extent)) {}
+
+  Index first;
+  Index last;
+};
+
+/// Finds the windows that reach a coordinate.
+class CoveringWindows {
+ public:
+  CoveringWindows() = default;
+  explicit CoveringWindows(const SlidingAxis& given)
+      : axis(given), step_(given.window.step, given.extent + given.before + given.window.step) {}
+
+  EIGEN_DEVICE_FUNC Index first(Index coordinate) const {
+    Index reach = std::max<Index>(coordinate + axis.before - axis.window.span() + axis.window.step, 0);
+    step_.takeDigit(reach);
+    return reach;
+  }
+  /// One past the last.
+  EIGEN_DEVICE_FUNC Index last(Index coordinate) const {
+    Index reach = coordinate + axis.before;
+    step_.takeDigit(reach);
+    return std::min(reach + 1, axis.positions);
+  }
+
+  SlidingAxis axis;
+
+ private:
+  IndexDivisor step_;
+};
+
+/// Wide sums for the channels of a bundle.
+template <class T, int Lanes>
+struct BundleSums {
+  using W = AccumulatorOf<T>;
+
+  template <class From>
+  EIGEN_DEVICE_FUNC void add(const Bundle<From, Lanes> values, W weight) {
+    for (int i = 0; i < Lanes; ++i) lane[i] = math::multiplyAdd(convert<W>(values.lane[i]), weight, lane[i]);
+  }
+  EIGEN_DEVICE_FUNC Bundle<T, Lanes> rounded() const {
+    Bundle<T, Lanes> out;
+    for (int i = 0; i < Lanes; ++i) out.lane[i] = convert<T>(lane[i]);
+    return out;
+  }
+
+  W lane[Lanes] = {};
+};
+
+}  // namespace weft::detail
