@@ -1,7 +1,7 @@
 // weft's side of the attention programs in networks_peer.py.
 #include "arguments.h"
 
-using weft::half;
+using Half = weft::half;
 using weft::Index;
 
 namespace {
@@ -17,11 +17,11 @@ void attend(const weft::GpuDevice& gpu, const bench::Argument* in, bool causal) 
 extern "C" weft::GpuDevice* makeDevice(cudaStream_t stream) { return new weft::GpuDevice(stream); }
 extern "C" void freeDevice(weft::GpuDevice* gpu) { delete gpu; }
 
-WEFT_PROGRAM(attendInHalf) { attend<half>(gpu, in, option != 0); }
+WEFT_PROGRAM(attendInHalf) { attend<Half>(gpu, in, option != 0); }
 WEFT_PROGRAM(attendInFloat) { attend<float>(gpu, in, option != 0); }
 
 WEFT_PROGRAM(attendWithAlibi) {
-  const auto q = in[1].as<half, 4>();
+  const auto q = in[1].as<Half, 4>();
   const Index heads = q.dimension(1);
   const Index length = q.dimension(2);
   const auto stretched = [&](const auto& vector, const std::array<Index, 3>& extents) {
@@ -30,31 +30,31 @@ WEFT_PROGRAM(attendWithAlibi) {
   const auto positions = weft::arange<float>(length);
   const auto bias = stretched(in[4].as<float, 1>(), {heads, 1, 1}) *
                     (stretched(positions, {1, 1, length}) - stretched(positions, {1, length, 1}));
-  in[0].as<half, 4>().device(gpu) =
-      weft::attention(q, in[2].as<half, 4>(), in[3].as<half, 4>(), bias, {.causal = option != 0});
+  in[0].as<Half, 4>().device(gpu) =
+      weft::attention(q, in[2].as<Half, 4>(), in[3].as<Half, 4>(), bias, {.causal = option != 0});
 }
 
 WEFT_PROGRAM(attendWithSoftCap) {
   const auto cap = static_cast<float>(option);
-  const auto q = in[1].as<half, 4>();
-  const auto scores = weft::einsum<"bhqd,bhkd->bhqk">(q, in[2].as<half, 4>()).cast<float>();
+  const auto q = in[1].as<Half, 4>();
+  const auto scores = weft::einsum<"bhqd,bhkd->bhqk">(q, in[2].as<Half, 4>()).cast<float>();
   const auto capped = (scores * (1 / cap / std::sqrt(static_cast<float>(q.dimension(3))))).tanh() * cap;
-  in[0].as<half, 4>().device(gpu) =
-      weft::einsum<"bhqk,bhkd->bhqd">(weft::softmax(capped).cast<half>(), in[3].as<half, 4>());
+  in[0].as<Half, 4>().device(gpu) =
+      weft::einsum<"bhqk,bhkd->bhqd">(weft::softmax(capped).cast<Half>(), in[3].as<Half, 4>());
 }
 
 /// A block of GPT-2 on whole sequences, with `option` heads.
 WEFT_PROGRAM(transformerBlock) {
-  using Activations = weft::GpuTensor<half, 3, weft::RowMajor>;
-  const auto x = in[1].as<half, 3>();
+  using Activations = weft::GpuTensor<Half, 3, weft::RowMajor>;
+  const auto x = in[1].as<Half, 3>();
   const Index batch = x.dimension(0);
   const Index length = x.dimension(1);
   const auto norm = [&](const auto& h, int first) {
-    return weft::evaluate(gpu, weft::layerNorm(h, in[first].as<half, 1>(), in[first + 1].as<half, 1>()));
+    return weft::evaluate(gpu, weft::layerNorm(h, in[first].as<Half, 1>(), in[first + 1].as<Half, 1>()));
   };
   const auto linear = [&](const Activations& h, int first) {
-    return weft::einsum<"bti,oi->bto">(h, in[first].as<half, 2>()) +
-           in[first + 1].as<half, 1>().broadcastTo({batch, length, in[first].extents[0]});
+    return weft::einsum<"bti,oi->bto">(h, in[first].as<Half, 2>()) +
+           in[first + 1].as<Half, 1>().broadcastTo({batch, length, in[first].extents[0]});
   };
 
   Activations h = norm(x, 2);
@@ -66,5 +66,5 @@ WEFT_PROGRAM(transformerBlock) {
   const Activations mixed = linear(h, 6) + x;
   h = norm(mixed, 8);
   const Activations hidden = linear(h, 10).geluTanh();
-  in[0].as<half, 3>().device(gpu) = linear(hidden, 12) + mixed;
+  in[0].as<Half, 3>().device(gpu) = linear(hidden, 12) + mixed;
 }

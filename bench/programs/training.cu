@@ -1,34 +1,34 @@
 // weft's side of the backward steps in networks_peer.py.
 #include "arguments.h"
 
-using weft::half;
+using Half = weft::half;
 using weft::Index;
 
 WEFT_PROGRAM(convolveBackByInput) {
-  auto out = in[0].as<half, 4>();
-  out.device(gpu) = weft::conv2dInputGradient(out.dimensions(), in[1].as<half, 4>(), in[2].as<half, 4>(),
+  auto out = in[0].as<Half, 4>();
+  out.device(gpu) = weft::conv2dInputGradient(out.dimensions(), in[1].as<Half, 4>(), in[2].as<Half, 4>(),
                                               {.strides = {option, option}, .pads = {1, 1, 1, 1}});
 }
 
 WEFT_PROGRAM(convolveBackByFilter) {
-  auto out = in[0].as<half, 4>();
-  out.device(gpu) = weft::conv2dFilterGradient(in[1].as<half, 4>(), out.dimensions(), in[2].as<half, 4>(),
+  auto out = in[0].as<Half, 4>();
+  out.device(gpu) = weft::conv2dFilterGradient(in[1].as<Half, 4>(), out.dimensions(), in[2].as<Half, 4>(),
                                                {.strides = {option, option}, .pads = {1, 1, 1, 1}});
 }
 
 WEFT_PROGRAM(poolBack) {
-  auto out = in[0].as<half, 4>();
+  auto out = in[0].as<Half, 4>();
   const weft::PoolOptions options{.strides = {2, 2}, .pads = {1, 1, 1, 1}};
   if (option == 0) {
-    out.device(gpu) = weft::avgPoolGradient(out.dimensions(), in[2].as<half, 4>(), {3, 3}, options);
+    out.device(gpu) = weft::avgPoolGradient(out.dimensions(), in[2].as<Half, 4>(), {3, 3}, options);
   } else {
-    out.device(gpu) = weft::maxPoolGradient(in[1].as<half, 4>(), in[2].as<half, 4>(), {3, 3}, options);
+    out.device(gpu) = weft::maxPoolGradient(in[1].as<Half, 4>(), in[2].as<Half, 4>(), {3, 3}, options);
   }
 }
 
 WEFT_PROGRAM(resizeBack) {
-  auto out = in[0].as<half, 4>();
-  out.device(gpu) = weft::resizeGradient(out.dimensions(), in[1].as<half, 4>(), {.method = weft::ResizeMethod{option}});
+  auto out = in[0].as<Half, 4>();
+  out.device(gpu) = weft::resizeGradient(out.dimensions(), in[1].as<Half, 4>(), {.method = weft::ResizeMethod{option}});
 }
 
 WEFT_PROGRAM(segmentsBack) {

@@ -1,7 +1,7 @@
 // weft's side of the programs on points and images in networks_peer.py.
 #include "arguments.h"
 
-using weft::half;
+using Half = weft::half;
 using weft::Index;
 
 namespace {
@@ -25,7 +25,7 @@ WEFT_PROGRAM(findNearest) {
   in[0].as<Index, 1>().device(gpu) = (xx + yy - 2 * weft::einsum<"id,jd->ij">(x, y)).argmin(1);
 }
 
-WEFT_PROGRAM(convolveInHalf) { convolve<half>(gpu, in, option); }
+WEFT_PROGRAM(convolveInHalf) { convolve<Half>(gpu, in, option); }
 WEFT_PROGRAM(convolveInTf32) { convolve<float>(gpu.with(weft::Precision::Tf32), in, option); }
 
 WEFT_PROGRAM(resizeImages) {

@@ -41,11 +41,9 @@ class SafetensorsArchive final : public TensorArchive {
   void withEntry(std::size_t entry, FunctionRef<Input&, const NpyHeader&> read) override {
     const TensorInfo& info = entries[entry];
     const Place& place = places_[entry];
-    if (place.format.bytes == 0)
-      file_.refuse("'", info.name.c_str(), "' has the type ", info.type.c_str(), ", which weft lacks");
     file_.select(info.name, dataStart_ + place.begin, place.end - place.begin);
+    if (place.format.bytes == 0) file_.refuse("weft has no type for its ", info.type.c_str());
     read(file_, {place.format, false, info.extents, std::endian::native != std::endian::little});
-    file_.select({}, 0, 0);
   }
 
   const File& file() const override { return file_; }

@@ -5,6 +5,8 @@
 // are given a 2 x 4 matrix. To test a new operation, add its record.
 #pragma once
 
+#include <map>
+
 #include "record.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses,modernize-use-using)
@@ -120,6 +122,28 @@ void addRecords(std::vector<Record>& table) {
   UNARY(log2, Float, std::log2(a));
   UNARY(tanh, Float, std::tanh(a));
   UNARY(sigmoid, Float, 1 / (1 + std::exp(-a)));
+  UNARY(log10, Float, std::log10(a));
+  UNARY(asin, Float, std::asin(a));
+  UNARY(acos, Float, std::acos(a));
+  UNARY(atan, Float, std::atan(a));
+  UNARY(sinh, Float, std::sinh(a));
+  UNARY(cosh, Float, std::cosh(a));
+  UNARY(asinh, Float, std::asinh(a));
+  UNARY(acosh, Float, std::acosh(a));
+  UNARY(atanh, Float, std::atanh(a));
+  UNARY(trunc, Float, std::trunc(a));
+  UNARY(signbit, Float, std::signbit(a));
+  UNARY(silu, Floats, a < -800 ? 0 : a / (1 + std::exp(-a)));
+  UNARY(gelu, Float, a < -800 ? 0 : a * (1 + std::erf(a / M_SQRT2)) / 2);
+  UNARY(geluTanh, Floats, a < -800 ? 0 : a * (1 + std::tanh(std::sqrt(2 / M_PI) * (a + 0.044715 * a * a * a))) / 2);
+  UNARY(softplus, Float, a > 40 ? a : std::log1p(std::exp(a)));
+  EACH("atan2", Float, (atan2(x, y)), std::atan2(a, b));
+  EACH("hypot", Float, (hypot(x, y)), std::hypot(a, b));
+  EACH("copysign", Float, (copysign(x, y)), std::copysign(a, b));
+  EACH("nextafter", Float, (nextafter(x, y)), std::nextafter(float(a), float(b)));
+  EACH("logaddexp", Float, (logaddexp(x, y)), std::log(std::exp(a) + std::exp(b))).ordinaryValuesOnly();
+  EACH("floorDivide", Mixed, (floorDivide(-x, y)), std::floor(-a / b)).on(Positive).ordinaryValuesOnly();
+  EACH("floorRemainder", Mixed, (floorRemainder(-x, y)), b * std::ceil(a / b) - a).on(Positive).ordinaryValuesOnly();
   UNARY(round, Float, std::round(a));
   UNARY(rint, Float, std::rint(a));
   UNARY(ceil, Float, std::ceil(a));
@@ -134,7 +158,7 @@ void addRecords(std::vector<Record>& table) {
   UNARY(erf, Float, std::erf(a));
   UNARY(erfc, Float, std::erfc(a));
   UNARY(lgamma, Float, std::lgamma(a)).on(Positive);
-  EACH("sin", Float, (weft::sin(x)), std::sin(a));
+  UNARY(sin, Float, std::sin(a));
   EACH("cos", Float, (weft::cos(x)), std::cos(a));
   EACH("tan", Float, (weft::tan(x)), std::tan(a));
   UNARY(ndtri, Float, special::ndtri(a)).on(Unit).ordinaryValuesOnly();
@@ -289,6 +313,28 @@ void addRecords(std::vector<Record>& table) {
   RECORD("conv2d", Float, (conv2d(imageOf(x), arange(1.F, 3.F).reshape({2, 1, 1, 1}))), pooled(x, [](double a, double b) { return a + 2 * b; }));
   RECORD("maxPool", Float, (maxPool(imageOf(x), {2, 1})), pooled(x, [](double a, double b) { return std::max(a, b); })).REFUSES("does not fit axis 1", maxPool(imageOf(x), {4, 1}));
   RECORD("avgPool", Totals, (avgPool(imageOf(x), {2, 1})), pooled(x, [](double a, double b) { return (a + b) / 2; }));
+  RECORD("rmsNorm", Floats, (rmsNorm(x)), IN_ROWS(row[j] / std::sqrt(sumOfPowers(row, 2) / columns + 1e-5)));
+  RECORD("prelu", Float, (prelu(x, ids, 0)), like(x, AT(at(x, i, j) * (at(x, i, j) < 0 ? idOf(i) : 1))));
+  RECORD("attention", Float, (attention(x, y, x, {.causal = true, .scale = 0})), like(x, AT(total(i + 1, OF(k, at(x, k, j))) / (i + 1)))).ordinaryValuesOnly();
+  RECORD("localResponseNorm", Float, (localResponseNorm(x)), IN_ROWS(row[j] / std::sqrt(1 + sumOfPowers(row, 2)))).ordinaryValuesOnly();
+  RECORD("resize", Float, (resize(imageOf(x), {1, x.dimension(1) / 2})), pooled(x, [](double a, double b) { return a / 2 + b / 2; }));
+  RECORD("cropAndResize", Float, (cropAndResize(imageOf(x), (arange(4) / 2).broadcastTo({ids.size(), 4}), arange(ids.size()), {2, x.dimension(1) / 2})), imageOf(x));
+  RECORD("dilation2d", Float, (dilation2d(imageOf(x), arange(2.F).reshape({2, 1, 1}))), pooled(x, [](double a, double b) { return orNan(a, b, std::max(a, b + 1)); }));
+  RECORD("spaceToBatch", Float, (batchToSpace(spaceToBatch(imageOf(x.slice({0, 0}, {x.dimension(0), 4})), 2) * 2, 2)), imageOf(matrix(rows, 4, AT(2 * at(x, i, j)))));
+  RECORD("nonMaxSuppression", Float, (nonMaxSuppression(device, (arange(4) / 2).broadcastTo({ids.size(), 4}), x.chip(0, 1))), list(rows > 0, OF(i, orderOf(first(flat(x.map(std::negate())), rows), 0)))).ordinaryValuesOnly();
+  RECORD("unique", Float, (unique(device, x).counts), [&] { std::map<double, double> counts; for (const double a : flat(x)) ++counts[a]; return list(std::ssize(counts), OF(i, std::next(counts.begin(), i)->second)); }()).ordinaryValuesOnly();
+  EACH("isIn", Float, (isIn(x, arange(2.F))), a == 0 || a == 1);
+  RECORD("split", Float, (squeeze(expandDims(split(x, 2, 1)[1], 0), 0)), matrix(rows, columns / 2, AT(at(x, i, columns / 2 + j))));
+  RECORD("unstack", Float, (unstack(x, 1)[2]), FOLDED(row[2]));
+
+  // Backward steps.
+  RECORD("conv2dInputGradient", Float, (conv2dInputGradient({x.dimension(0), 2, x.dimension(1) / 2, 1}, arange(2.F, 3.F).reshape({1, 1, 1, 1}), imageOf(x))), imageOf(like(x, AT(2 * at(x, i, j)))));
+  RECORD("conv2dFilterGradient", Float, (conv2dFilterGradient(imageOf(x), {1, 1, 1, 1}, imageOf(y)).reshape({1})), list(1, OF(i, sum(flat(each(x, y, std::multiplies())))))).ordinaryValuesOnly();
+  RECORD("maxPoolGradient", Float, (maxPoolGradient(imageOf(x), imageOf(y).slice({0, 0, 0, 0}, {x.dimension(0), 1, x.dimension(1) / 2, 1}), {2, 1})), imageOf(like(x, AT((at(x, i, j | 1) > at(x, i, j & ~1)) == j % 2 ? at(y, i, j & ~1) : 0))));
+  RECORD("avgPoolGradient", Float, (avgPoolGradient({x.dimension(0), 2, x.dimension(1), 1}, x.reshape({x.dimension(0), 1, x.dimension(1), 1}), {2, 1})), imageOf(matrix(rows, 2 * columns, AT(at(x, i, j / 2) / 2))));
+  RECORD("resizeGradient", Float, (resizeGradient({x.dimension(0), 1, x.dimension(1) / 2, 1}, imageOf(x))), pooled(x, std::plus()));
+  RECORD("segmentReduceGradient", Float, (segmentReduceGradient(y, arange(x.dimension(1)) / 2, x, 1)), like(x, AT(at(x, i, j / 2))));
+  RECORD("col2im", Float, (col2im({x.dimension(0), 1, x.dimension(1) / 2 + 1}, x.reshape({x.dimension(0), 1, 2, x.dimension(1) / 2})).chip(0, 1)), matrix(rows, columns / 2 + 1, AT((2 * j < columns ? at(x, i, 2 * j) : 0) + (j > 0 ? at(x, i, 2 * j - 1) : 0))));
   // clang-format on
 }
 // NOLINTEND(readability-function-size,readability-function-cognitive-complexity,bugprone-narrowing-conversions)

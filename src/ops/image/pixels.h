@@ -37,7 +37,7 @@ class CoveringWindows {
  public:
   CoveringWindows() = default;
   explicit CoveringWindows(const SlidingAxis& given)
-      : axis(given), step_(given.window.step, given.extent + given.before + given.window.step) {}
+      : axis(given), step_(given.window.step, given.extent + std::abs(given.before) + given.window.step) {}
 
   EIGEN_DEVICE_FUNC Index first(Index coordinate) const {
     Index reach = std::max<Index>(coordinate + axis.before - axis.window.span() + axis.window.step, 0);
@@ -47,6 +47,7 @@ class CoveringWindows {
   /// One past the last.
   EIGEN_DEVICE_FUNC Index last(Index coordinate) const {
     Index reach = coordinate + axis.before;
+    if (reach < 0) return 0;
     step_.takeDigit(reach);
     return std::min(reach + 1, axis.positions);
   }
