@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(weft VERSION 0.1.0 DESCRIPTION "Tensor expressions for CPUs and CUDA GPUs" LANGUAGES CXX)
+project(weft VERSION 0.2.0 DESCRIPTION "Tensor expressions for CPUs and CUDA GPUs" LANGUAGES CXX)
 
 option(WEFT_BUILD_TESTS "Build the tests and the examples" OFF)
 option(WEFT_BUILD_BENCHMARKS "Build the tour and the benchmarks" OFF)
@@ -63,6 +63,6 @@ if(WEFT_BUILD_TESTS AND WEFT_BUILD_BENCHMARKS)
   add_dependencies(programs ${benchmarks} gpu_examples)
   if(WEFT_HAS_NVCC)
     add_dependencies(programs other_gpus gpu_tests gpu_guarantee_tests gpu_science_tests gpu_product_tests
-                     gpu_model_tests)
+                     gpu_model_tests gpu_docs_tests)
   endif()
 endif()

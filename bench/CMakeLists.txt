@@ -106,6 +106,8 @@ if(WEFT_HAS_NVCC)
   add_library(science_bench MODULE programs/science.cu programs/decompositions.cu)
   target_link_libraries(science_bench PRIVATE weft_development weft::compiled weft::cufft weft::cusolver)
 
+  add_custom_target(figures DEPENDS programs_bench networks_bench science_bench ops_bench contraction_bench memory_bench sweep_bench)
+
   weft_bundle(cliffs cliffs cu everyday/cliffs.cpp)
   add_executable(gpu_cliff_bench ${cliffs})
   add_executable(launch_bench everyday/launches.cu)

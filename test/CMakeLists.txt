@@ -199,36 +199,30 @@ else()
   weft_skip_test(cpu.AgainstNumPy "there is no NumPy, or no dlpack.h")
 endif()
 
+# Open MPI refuses by default to run in a container as root, or on fewer cores than ranks.
+set(mpi_permissions OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+                    PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
 add_subdirectory(distributed)
-
-# The manual's examples, and a program that its rename has ported.
-add_executable(extract docs/extract.cpp)
-target_link_libraries(extract PRIVATE weft_development)
-foreach(page reference operations interop linalg dynamic)
-  add_custom_command(OUTPUT ${page}_test.cpp COMMAND extract ${PROJECT_SOURCE_DIR}/docs/${page}.md ${page}_test.cpp
-                     DEPENDS extract ${PROJECT_SOURCE_DIR}/docs/${page}.md)
-endforeach()
-foreach(program eigen_program eigen_idioms)
-  add_custom_command(OUTPUT ported_${program}.cpp
-                     COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/docs/${program}.cpp ported_${program}.cpp
-                     COMMAND ${PROJECT_SOURCE_DIR}/scripts/port ported_${program}.cpp ported_${program}.cpp
-                     DEPENDS docs/${program}.cpp ${PROJECT_SOURCE_DIR}/scripts/port)
-  list(APPEND ported ported_${program}.cpp)
-endforeach()
-configure_file(docs/leftovers.txt leftovers.txt COPYONLY)
-add_test(NAME docs.PortingNamesWhatItLeaves COMMAND ${PROJECT_SOURCE_DIR}/scripts/port leftovers.txt)
-set_tests_properties(docs.PortingNamesWhatItLeaves PROPERTIES PASS_REGULAR_EXPRESSION
-  "^leftovers.txt:2: [^\n]*namespace Eigen[^\n]*\nleftovers.txt:3: [^\n]*write auto[^\n]*\nleftovers.txt:7: a map of const[^\n]*\n$")
-weft_add_tests(docs_tests docs reference_test.cpp operations_test.cpp interop_test.cpp linalg_test.cpp dynamic_test.cpp ${ported})
-target_link_libraries(docs_tests PRIVATE weft::linalg)
-set_target_properties(docs_tests PROPERTIES UNITY_BUILD ON)
-set_property(SOURCE ${ported} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+add_subdirectory(docs)
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   weft_add_tests(allocation_tests cpu cpu/allocation_test.cpp)
   target_link_options(allocation_tests PRIVATE LINKER:--wrap=malloc,--wrap=_Znwm)
   weft_add_header_only_tests(stack_tests cpu cpu/stack_test.cpp)
   target_compile_options(stack_tests PRIVATE -O1)
+endif()
+
+find_program(WEFT_GDB gdb)
+if(WEFT_GDB AND NOT CMAKE_CROSSCOMPILING)
+  add_executable(debugged gdb/debugged.cpp)
+  target_link_libraries(debugged PRIVATE weft_development weft::compiled)
+  target_compile_options(debugged PRIVATE -g -O0)
+  add_test(NAME cpu.GdbPrintsTensors COMMAND ${WEFT_GDB} -batch -nx -x ${PROJECT_SOURCE_DIR}/gdb/weft_printers.py
+                                             -x ${CMAKE_CURRENT_SOURCE_DIR}/gdb/check_printers.py $<TARGET_FILE:debugged>)
+  set_tests_properties(cpu.GdbPrintsTensors PROPERTIES PASS_REGULAR_EXPRESSION "all [0-9]+ values are right"
+                       SKIP_REGULAR_EXPRESSION "not supported in this copy of GDB;ptrace: Operation not permitted")
+else()
+  weft_skip_test(cpu.GdbPrintsTensors "there is no GDB")
 endif()
 
 weft_add_header_only_tests(no_exceptions_tests cpu compile/no_exceptions.cpp)

@@ -1,5 +1,5 @@
-// Eigen's contraction is slow to compile, so the build makes one file for each set of ranks. On a GPU, in double, it
-// needs more static shared memory than any target but sm_90a allows.
+// Eigen's contraction is slow to compile, so the build makes one file for each set of ranks. On a GPU it runs in float
+// only: in double it needs more static shared memory than most targets allow, and many of its results are wrong.
 #pragma once
 
 #if defined(__CUDACC__)
@@ -59,7 +59,7 @@ std::function<void()> eigenContraction(void* stream, const Problem& problem, T* 
 template <int LhsRank, int RhsRank, int Count>
 bool addEigenPeers() {
   eigenPeers<kOnGpu, float>().push_back(&eigenContraction<float, LhsRank, RhsRank, Count>);
-  eigenPeers<kOnGpu, double>().push_back(&eigenContraction<double, LhsRank, RhsRank, Count>);
+  if constexpr (!kOnGpu) eigenPeers<kOnGpu, double>().push_back(&eigenContraction<double, LhsRank, RhsRank, Count>);
   return true;
 }
 

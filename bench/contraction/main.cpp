@@ -127,7 +127,7 @@ bool runTable(const Options& options, Type type, std::ostream& json) {
     std::fflush(stdout);
   }
   for (const auto& [peer, all] : ratios) {
-    std::printf("over %s: geometric mean %.2fx, worst %.2fx\n", peer.c_str(), geometricMean(all),
+    std::printf("%s over %s: geometric mean %.2fx, worst %.2fx\n", name, peer.c_str(), geometricMean(all),
                 *std::min_element(all.begin(), all.end()));
   }
   return isRight;

@@ -140,7 +140,7 @@ def main() -> None:
         for shape in shapes:
             ours, theirs = case(*shape)
             ratios.append(theirs / ours)
-            print(f"{case.__name__:24}{shape!s:34} weft {ours * 1e6:8.1f} us  torch {theirs * 1e6:8.1f} us  {ratios[-1]:5.2f}x", flush=True)
+            print(f"{case.__name__} {shape}: {ours * 1e3:.4f} ms, PyTorch {theirs * 1e3:.4f} ms, {ratios[-1]:.2f}", flush=True)
     print(f"geometric mean {statistics.geometric_mean(ratios):.2f}x, worst {min(ratios):.2f}x")
 
 

@@ -180,7 +180,9 @@ def backward_steps(weft: Weft) -> Ratios:
     images, gradient, window = channels_first(x), channels_first(dy), ([3, 3], [2, 2], [1, 1])
     places = aten.max_pool2d_with_indices(images, *window)[1]
     yield weft.compare("maximum pool", "poolBack", [x, dy], [lambda: channels_last(aten.max_pool2d_with_indices_backward(gradient, images, *window, [1, 1], False, places))], 1)
-    yield weft.compare("average pool", "poolBack", [x, dy], [lambda: channels_last(aten.avg_pool2d_backward(gradient, images, *window, False, False, None))])
+    # With channels last, PyTorch 2.11 ignores the padding in this step, so its other layout gives the expected values.
+    yield weft.compare("average pool", "poolBack", [x, dy], [partial(on_channels_last, aten.avg_pool2d_backward, *layout, *window, False, False, None)
+                                                             for layout in [(gradient.contiguous(), images.contiguous()), (gradient, images)]])
     for method, step in (0, aten.upsample_bilinear2d_backward), (1, aten._upsample_nearest_exact2d_backward), (2, aten.upsample_bicubic2d_backward):
         arguments = [images, [112, 112], gradient.shape] + [False] * (method != 1)
         yield weft.compare(f"{RESIZE_MODES[method]} upsampling", "resizeBack", [x], [partial(on_channels_last, step, *arguments)], method, 2e-2)

@@ -41,7 +41,7 @@ def address(tensor: Tensor) -> ctypes.c_void_p:
 
 
 def report(name: str, ours: float, theirs: float, is_right: bool) -> float:
-    print(f"{name}: {ours * 1e3:.3f} ms, PyTorch {theirs * 1e3:.3f} ms, {theirs / ours:.2f}", "" if is_right else "WRONG", flush=True)
+    print(f"{name}: {ours * 1e3:.4f} ms, PyTorch {theirs * 1e3:.4f} ms, {theirs / ours:.2f}", "" if is_right else "WRONG", flush=True)
     return theirs / ours if is_right else math.nan
 
 
@@ -113,7 +113,7 @@ def decompositions(library: ctypes.CDLL, device: ctypes.c_void_p) -> list[float]
                 work = partial(library.decompose, device, name.encode(), kind == torch.float64, address(a), count, size)
                 work((ctypes.c_void_p * len(parts))(*map(address, parts)))
                 is_right = agree(*rebuilt(name, a, parts, theirs), 8 * size * torch.finfo(kind).eps)
-                ratios.append(report(f"{name}, {count} of {size}, {kind}", seconds(partial(work, None)), seconds(partial(peer, a)), is_right))
+                ratios.append(report(f"{name}, {count} of {size}, {str(kind).removeprefix('torch.')}", seconds(partial(work, None)), seconds(partial(peer, a)), is_right))
     print(f"decompositions: median {statistics.median(ratios):.2f}, worst {min(ratios):.2f}")
     return ratios
 
@@ -170,7 +170,8 @@ def dmrg(library: ctypes.CDLL, device: ctypes.c_void_p) -> list[float]:
         start = time.perf_counter()
         errors.append(run(SWEEPS) - exact)
         times.append(time.perf_counter() - start)
-    return [report(f"DMRG, errors {errors[0]:.1e} and {errors[1]:.1e}", times[0], times[1], max(map(abs, errors)) < 1e-8)]
+    print(f"the errors are {errors[0]:.1e} and {errors[1]:.1e}")
+    return [report("ground state of an Ising chain", times[0], times[1], max(map(abs, errors)) < 1e-8)]
 
 
 def main() -> None:
@@ -184,7 +185,10 @@ def main() -> None:
     library.makeDevice.restype = ctypes.c_void_p
     with torch.cuda.stream(torch.cuda.Stream()), torch.inference_mode():
         device = ctypes.c_void_p(library.makeDevice(ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)))
-        ratios = [ratio for name in sys.argv[2:] or parts for ratio in parts[name](library, device)]
+        ratios = []
+        for name in sys.argv[2:] or parts:
+            print(f"# {name}")
+            ratios += parts[name](library, device)
         library.freeDevice(device)
     sys.exit(1 if any(map(math.isnan, ratios)) else 0)
 

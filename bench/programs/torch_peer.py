@@ -122,7 +122,7 @@ def decode(library: ctypes.CDLL) -> None:
         spellings = [model.graph(fuses) if is_recorded else partial(model.step, fuses) for fuses in (True, False)]
         theirs = min(seconds(model.restart, spelling) for spelling in spellings)
         time = seconds(restart, partial(library.stepGpt2, ours, is_recorded))
-        print(f"GPT-2 small, one token, {name}: {time * 1e6:.0f} us, PyTorch {theirs * 1e6:.0f} us, {theirs / time:.2f}")
+        print(f"GPT-2 small, one token, {name}: {time * 1e3:.4f} ms, PyTorch {theirs * 1e3:.4f} ms, {theirs / time:.2f}")
     library.freeGpt2(ours)
 
 

@@ -83,7 +83,9 @@
 #define WEFT_BUILD WEFT_BUILD_JOIN(WEFT_PUBLIC_ABI, WEFT_BUILD_SPEED, WEFT_BUILD_CONTAINERS)
 
 // CMake writes a header that says how the library was built. A file that is built otherwise compiles its own copy.
-#if defined(WEFT_COMPILED_BUILD)
+#if !defined(__GNUC__)
+#define WEFT_HAS_LIBRARY 0
+#elif defined(WEFT_COMPILED_BUILD)
 #include WEFT_COMPILED_BUILD
 #elif defined(WEFT_COMPILED) || defined(WEFT_COMPILING)
 #define WEFT_HAS_LIBRARY 1

@@ -28,7 +28,7 @@ class IndexValues {
 
  private:
   EIGEN_DEVICE_FUNC Index wideAt(Index position) const {
-    using Wide [[gnu::may_alias]] = std::int64_t;  // long and long long are distinct types.
+    using Wide WEFT_ATTRIBUTE(may_alias) = std::int64_t;  // long and long long are distinct types.
     return static_cast<const Wide*>(data_)[position];
   }
   EIGEN_DEVICE_FUNC Index narrowAt(Index position) const {

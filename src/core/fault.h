@@ -139,7 +139,7 @@ class FaultReporter {
     sink_.report(position, [&](Fault& fault) {
       // A copy in one piece would take so many registers that every kernel which might report would spill. It stops
       // before the position, which other threads read without the lock.
-      using Word [[gnu::may_alias]] = Index;
+      using Word WEFT_ATTRIBUTE(may_alias) = Index;
       WEFT_NO_UNROLL
       for (std::size_t i = 0; i < offsetof(Fault, position) / sizeof(Word); ++i)
         reinterpret_cast<volatile Word*>(&fault)[i] = reinterpret_cast<const Word*>(&fault_)[i];

@@ -16,7 +16,14 @@
 #define WEFT_MAY_CALL_HOST
 #endif
 
-#define WEFT_INLINE inline __attribute__((always_inline))
+// MSVC has none of GCC's extensions. Without weft::compiled, which it never uses, these are only hints.
+#if defined(__GNUC__)
+#define WEFT_ATTRIBUTE(...) __attribute__((__VA_ARGS__))
+#else
+#define WEFT_ATTRIBUTE(...)
+#endif
+
+#define WEFT_INLINE inline WEFT_ATTRIBUTE(always_inline)
 // For the insides of CPU kernels, where inlining an unoptimised build would only slow its compilation.
 #if defined(__OPTIMIZE__)
 #define WEFT_OPTIMISED 1
@@ -26,8 +33,8 @@
 #define WEFT_HOT inline
 #endif
 // For templates that every caller would otherwise compile again.
-#define WEFT_OUTLINE __attribute__((noinline))
-#define WEFT_COLD __attribute__((noinline, cold))
+#define WEFT_OUTLINE WEFT_ATTRIBUTE(noinline)
+#define WEFT_COLD WEFT_ATTRIBUTE(noinline, cold)
 
 #if defined(__CUDA_ARCH__)
 #define WEFT_UNROLL _Pragma("unroll")
@@ -38,7 +45,7 @@
 #endif
 
 // nvcc's front end does not know the host compiler's pragma.
-#if WEFT_HAS_CUDA
+#if WEFT_HAS_CUDA || !defined(__GNUC__)
 #define WEFT_UNROLL_HOST
 #define WEFT_VECTORISE_HOST
 #else
@@ -49,7 +56,7 @@
 
 // For loops that the compiler vectorises beside packets. On Intel's CPUs GCC would make them half as wide as those.
 #if defined(__AVX512F__) && !defined(__clang__) && !WEFT_HAS_CUDA
-#define WEFT_AS_WIDE_AS_PACKETS __attribute__((noinline, target("prefer-vector-width=512")))
+#define WEFT_AS_WIDE_AS_PACKETS WEFT_ATTRIBUTE(noinline, target("prefer-vector-width=512"))
 #else
 #define WEFT_AS_WIDE_AS_PACKETS WEFT_OUTLINE
 #endif
@@ -63,25 +70,25 @@
 // For functions that are not templates. With weft::compiled, only its own files emit them, and gnu_inline makes all
 // others call that copy. So each definition stands once, where header-only builds need it.
 #if defined(WEFT_COMPILING)
-#define WEFT_LIBRARY __attribute__((noinline, used)) inline
+#define WEFT_LIBRARY WEFT_ATTRIBUTE(noinline, used) inline
 #elif !WEFT_HAS_LIBRARY
-#define WEFT_LIBRARY __attribute__((noinline)) inline
+#define WEFT_LIBRARY WEFT_ATTRIBUTE(noinline) inline
 #elif defined(__clang__)
 #pragma clang diagnostic ignored "-Wgnu-inline-cpp-without-extern"
-#define WEFT_LIBRARY __attribute__((noinline, gnu_inline)) inline
+#define WEFT_LIBRARY WEFT_ATTRIBUTE(noinline, gnu_inline) inline
 #else
 // GCC refuses noinline here, but neither inlines nor keeps a body that is not to be optimised.
-#define WEFT_LIBRARY __attribute__((optimize("O0"), gnu_inline)) inline
+#define WEFT_LIBRARY WEFT_ATTRIBUTE(optimize("O0"), gnu_inline) inline
 #endif
-#define WEFT_LIBRARY_COLD __attribute__((cold)) WEFT_LIBRARY
+#define WEFT_LIBRARY_COLD WEFT_ATTRIBUTE(cold) WEFT_LIBRARY
 
 // The same in WEFT_ABI and inside a class, where only GCC's files can share that copy. Every CUDA file has its own
 // WEFT_ABI, nvcc drops the `inline` of a member, and Clang's `used` emits only one of a constructor's two symbols.
 #if WEFT_HAS_CUDA || defined(__clang__)
-#define WEFT_HOST_LIBRARY __attribute__((noinline)) inline
+#define WEFT_HOST_LIBRARY WEFT_ATTRIBUTE(noinline) inline
 #else
 #define WEFT_HOST_LIBRARY WEFT_LIBRARY
 #endif
-#define WEFT_HOST_LIBRARY_COLD __attribute__((cold)) WEFT_HOST_LIBRARY
+#define WEFT_HOST_LIBRARY_COLD WEFT_ATTRIBUTE(cold) WEFT_HOST_LIBRARY
 
 #endif

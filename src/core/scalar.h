@@ -11,6 +11,10 @@
 
 #include "error.h"
 
+#if !defined(__GNUC__)
+#include <ranges>
+#endif
+
 namespace weft::detail {
 
 /// For a value inside a small struct. Where a complex float straddles two registers, GCC prints a note on its own ABI.
@@ -42,7 +46,12 @@ using RealOf = typename RealTypeOf<T>::type;
 template <class T>
 using AccumulatorOf = std::conditional_t<HalfFloat<T>, float, T>;
 
+#if defined(__GNUC__)
 __extension__ using Int128 = __int128;
+#else
+/// The standard library must have a wider type in which to count all 64-bit integers.
+using Int128 = std::ranges::range_difference_t<std::ranges::iota_view<std::int64_t, std::int64_t>>;
+#endif
 
 #if WEFT_FINITE_MATH
 /// -1, 0 or 1 for a finite number, an infinity or NaN. It reads bits, as -ffast-math folds every other test away.

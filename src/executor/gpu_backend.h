@@ -167,6 +167,11 @@ class GpuBackend : public Gpu {
   }
 
   template <class T>
+  bool tryFilterGradient(const ConvolutionProblem& problem, const Access& gradient) {
+    return gpu::tryFilterGradient<T>(*this, problem, gradient);
+  }
+
+  template <class T>
   void convolve(Span<const Access> operands) {
     gpu::convolve<T>(*this, operands);
   }

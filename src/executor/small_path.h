@@ -41,7 +41,8 @@ constexpr bool takesFixedPath() {
 
 /// Goes by the definition of each element. With all of it inlined, the extents are constants and the checks fold away.
 template <Node Destination, Node Source>
-__attribute__((flatten)) inline void runFixedPath(const Destination& destination, const Source& source) {
+WEFT_ATTRIBUTE(flatten)
+inline void runFixedPath(const Destination& destination, const Source& source) {
   const auto extents = destination.shape().extents;
   cpu::Lanes<typename Source::Scalar, kMostSmallElements> results;
   Coords<Destination::kRank> coords{};

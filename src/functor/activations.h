@@ -20,11 +20,11 @@ struct SelfGated {
 
   EIGEN_DEVICE_FUNC T operator()(const T& given) const {
     const W x = convert<W>(given) < kFloor ? kFloor : convert<W>(given);
-    const W divisor = 1 + std::exp(kCubic == 0 ? x * kLinear : x * (kLinear + kCubic * x * x));
+    const W exponent = kCubic == 0 ? x * kLinear : x * (kLinear + kCubic * x * x);
 #if defined(__CUDA_ARCH__)
-    if constexpr (HalfFloat<T>) return convert<T>(__fdividef(x, divisor));
+    if constexpr (HalfFloat<T>) return convert<T>(__fdividef(x, 1 + __expf(exponent)));
 #endif
-    return convert<T>(x / divisor);
+    return convert<T>(x / (1 + std::exp(exponent)));
   }
 
   template <class P>

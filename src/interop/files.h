@@ -3,15 +3,17 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
-#include <utility>
 #if defined(_WIN32)
 #include <io.h>
+#include <process.h>
+#else
+#include <unistd.h>
 #endif
 
 #include <cerrno>
 #include <cstring>
 #include <string>
+#include <utility>
 
 #include "../core/error.h"
 
@@ -19,8 +21,10 @@ namespace weft::detail {
 
 #if defined(_WIN32)
 inline constexpr int kOpenFlags = O_BINARY | O_NOINHERIT;
+inline constexpr int kMayWrite = 2;
 #else
 inline constexpr int kOpenFlags = O_CLOEXEC | O_NONBLOCK;  // Opening a pipe must not wait.
+inline constexpr int kMayWrite = W_OK;
 #endif
 
 class File {
@@ -63,7 +67,7 @@ class File {
   void transfer(Byte* data, std::size_t bytes, Call call) const {
     constexpr std::size_t kMostAtOnce = std::size_t{1} << 30;
     while (bytes > 0) {
-      const ssize_t moved = call(descriptor, data, static_cast<unsigned>(std::min(bytes, kMostAtOnce)));
+      const auto moved = call(descriptor, data, static_cast<unsigned>(std::min(bytes, kMostAtOnce)));
       if (moved < 0 && errno == EINTR) continue;
       check(moved >= 0);
       if (moved == 0) refuse("the file ended early");
@@ -132,7 +136,7 @@ class InputFile final : public Input {
     struct stat status{};
     check(::fstat(descriptor, &status) == 0);
 #endif
-    if (!S_ISREG(status.st_mode)) refuse("it is not a regular file");
+    if ((status.st_mode & S_IFMT) != S_IFREG) refuse("it is not a regular file");
     setPart({}, status.st_size);
   }
 

@@ -9,7 +9,7 @@ WEFT_LIBRARY void ReplacementFile::openTemporary() {
   const auto old = std::filesystem::status(target_, error);
   replaces_ = std::filesystem::exists(old);
   if (replaces_ && !std::filesystem::is_regular_file(old)) refuse("it is not a regular file");
-  check(!replaces_ || ::access(target_.c_str(), W_OK) == 0);
+  check(!replaces_ || ::access(target_.c_str(), kMayWrite) == 0);
   static std::atomic<unsigned> made = 0;
   do {
     temporary_ =

@@ -3,15 +3,11 @@ if(NOT TARGET weft::mpi)
   return()
 endif()
 
-# Open MPI refuses by default to run in a container as root, or on fewer cores than ranks.
-set(permissions OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
-                PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
-
 add_executable(failing_rank failing_rank.cpp)
 target_link_libraries(failing_rank PRIVATE weft_development weft::compiled weft::mpi)
 add_test(NAME distributed.AFailingRankEndsTheJob COMMAND ${MPIEXEC_EXECUTABLE} -n 2 $<TARGET_FILE:failing_rank>)
 set_tests_properties(distributed.AFailingRankEndsTheJob PROPERTIES TIMEOUT 60 PASS_REGULAR_EXPRESSION "rank 0 fails"
-                     ENVIRONMENT "${permissions}")
+                     ENVIRONMENT "${mpi_permissions}")
 
 function(weft_add_rank_tests device)
   add_executable(${device}_rank_tests ${ARGN})
@@ -20,7 +16,7 @@ function(weft_add_rank_tests device)
     add_test(NAME distributed.${device}.${ranks}
              COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:${device}_rank_tests> --gtest_brief=1)
     set_tests_properties(distributed.${device}.${ranks} PROPERTIES TIMEOUT 600 RUN_SERIAL ON
-      SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests" ENVIRONMENT "${permissions}")
+      SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests" ENVIRONMENT "${mpi_permissions}")
   endforeach()
 endfunction()
 

@@ -5,7 +5,6 @@ import subprocess
 from collections.abc import Iterator
 
 ROOT = pathlib.Path(__file__).parents[2]
-DEFINES = ["__CUDACC__", "WEFT_USE_MPI", "WEFT_USE_NCCL", "EIGEN_VERSION_AT_LEAST(a,b,c)=1", "EIGEN_DEVICE_FUNC=", "__host__=", "__device__="]
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 # Words that a parenthesis follows without their being the name.
 NOT_NAMES = {"__attribute__", "_Pragma", "decltype", "alignas", "noexcept", "explicit", "auto"}
@@ -14,12 +13,12 @@ Token = str | list["Token"]
 
 
 def joined(path: pathlib.Path, seen: set[pathlib.Path]) -> str:
-    """The text with the project's own files included, and without any others."""
+    """The text with the project's own files included. A pragma stands for each of the others."""
     text = path.read_text()
     if "#pragma once" in text and path in seen:
         return ""
     seen.add(path)
-    text = re.sub(r"^#(include [^\"].*|pragma once)$", "", text, flags=re.M)
+    text = re.sub(r'^#include (?!")', "#pragma include ", text.replace("#pragma once", ""), flags=re.M)
     return re.sub(r'^#include "(.*?)".*$', lambda found: joined((path.parent / found[1]).resolve(), seen), text, flags=re.M)
 
 
@@ -82,17 +81,25 @@ def names_in(tokens: list[Token], scope: str, is_public: bool = True) -> Iterato
             inner = scope + "".join(f"::{word}" for word in declaration[1:-1] if word != "::" and declaration[0] != "inline")
             if inner.startswith("::weft") and "detail" not in inner:
                 yield from names_in(body, inner)
+        elif declaration[1:3] == ["detail", "::"] or declaration[2:4] == ["detail", "::"]:
+            continue
         elif is_public and scope and (name := name_of(declaration)):
             yield scope.removeprefix("::"), name
             if body and "enum" not in declaration and ("struct" in declaration or "class" in declaration):
                 yield from (member for member in names_in(body, f"{scope}::{name}", "struct" in declaration) if member[1] != name)
 
 
-def public_names(compiler: str) -> set[tuple[str, str]]:
-    """Each name with its scope."""
+def preprocessed(compiler: str, defines: list[str]) -> str:
+    """The public headers as a compiler with only these macros sees them."""
     seen: set[pathlib.Path] = set()
     text = "".join(joined(ROOT / header, seen) for header in ("Linalg", "IO"))
-    code = subprocess.run([compiler, "-std=c++20", "-E", "-P", "-w", "-x", "c++", *(f"-D{define}" for define in DEFINES), "-"],
+    macros = ["EIGEN_VERSION_AT_LEAST(a,b,c)=1", "EIGEN_DEVICE_FUNC=", "WEFT_USE_MPI", *defines]
+    return subprocess.run([compiler, "-std=c++20", "-undef", "-E", "-P", "-w", "-x", "c++", *(f"-D{macro}" for macro in macros), "-"],
                           input=text, capture_output=True, text=True, check=True).stdout
+
+
+def public_names(compiler: str) -> set[tuple[str, str]]:
+    """Each name with its scope."""
+    code = preprocessed(compiler, ["__CUDACC__", "WEFT_USE_NCCL", "__host__=", "__device__="])
     code = re.sub(r"^#.*$|\"(\\.|[^\"\\])*\"|(?<!\w)'(\\.|[^'\\])+'", "", code, flags=re.M)
     return set(names_in(nested(iter(re.findall(r"\w+|::|->|[<>=!]=|\S", code))), ""))

@@ -1,6 +1,8 @@
 // State and lifetimes that only the CPU has.
+#if !defined(_WIN32)
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include "test/support/devices.h"
 
@@ -50,6 +52,7 @@ TEST(HostIdentity, TensorsMayMoveDuringAnAsynchronousAssignment) {
   EXPECT_EQ(result(3), 9.25);
 }
 
+#if !defined(_WIN32)
 TEST(HostIdentity, ForkedWorkersDrawOtherNumbers) {
   const auto draw = [] { return weft::Tensor<std::uint64_t, 0>().setRandom()(); };
   draw();
@@ -68,6 +71,7 @@ TEST(HostIdentity, ForkedWorkersDrawOtherNumbers) {
   for (const int end : ends) close(end);
   EXPECT_NE(drawn[0], drawn[1]);
 }
+#endif
 
 }  // namespace
 }  // namespace test

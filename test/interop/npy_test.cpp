@@ -1,5 +1,7 @@
 // What NumPy would never write, and saves that fail. against_numpy.py has the files that it does write.
+#if !defined(_WIN32)
 #include <sys/resource.h>
+#endif
 
 #include <csignal>
 #include <filesystem>
@@ -31,12 +33,12 @@ class Npy : public testing::Test {
   }
 
   const std::filesystem::path folder = testing::TempDir() + "weft-npy-" + std::to_string(::getpid());
-  const std::string path = folder / "x.npy";
+  const std::string path = (folder / "x.npy").string();
 };
 
 TEST_F(Npy, MessagesNameTheCause) {
   EXPECT_TRUE(fails<weft::Error>("x.npy: No such file", [&] { weft::loadNpy<float, 2>(path); }));
-  EXPECT_TRUE(fails<weft::Error>("not a regular file", [&] { weft::loadNpy<float, 2>(folder); }));
+  EXPECT_TRUE(fails<weft::Error>("not a regular file", [&] { weft::loadNpy<float, 2>(folder.string()); }));
   EXPECT_TRUE(refuses("truncated", ""));
   EXPECT_TRUE(refuses("not an .npy file", "a line of text"));
   EXPECT_TRUE(refuses(".npz", "PK\3\4 and more"));
@@ -45,7 +47,7 @@ TEST_F(Npy, MessagesNameTheCause) {
   EXPECT_TRUE(refuses("holds [6], which is not of rank 2", fileWith(dictWith("'<f4'", "(6,)"))));
   EXPECT_TRUE(refuses("Python objects", fileWith(dictWith("'|O'", "(2, 3)"))));
   EXPECT_TRUE(refuses("records", fileWith(dictWith("[('x', '<f4')]", "(2, 3)"))));
-  EXPECT_TRUE(refuses("'<U1', is not a number", fileWith(dictWith("'<U1'", "(2, 3)"))));
+  EXPECT_TRUE(refuses("'<U1', not numbers", fileWith(dictWith("'<U1'", "(2, 3)"))));
   EXPECT_TRUE(refuses("expected an extent", fileWith(dictWith("'<f4'", "(-2, 3)"))));
   EXPECT_TRUE(refuses("has no 'shape'", fileWith("{'descr': '<f4', 'fortran_order': True}")));
   EXPECT_TRUE(refuses("needs 24 bytes, but 23 are left", fileWith(dictWith("'<f4'", "(2, 3)"), 23)));
@@ -89,6 +91,15 @@ TEST_F(Npy, AMutatedHeaderLoadsWithinTheFileOrIsRefused) {
   EXPECT_LT(loaded, kTrials / 2);
 }
 
+TEST_F(Npy, SavingReplacesAnOldFile) {
+  write("old");
+  weft::saveNpy(path, weft::arange(9.F, 14.F));
+  EXPECT_EQ((weft::loadNpy<float, 1>(path)(4)), 13);
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder), {}), 1);
+}
+
+// Windows has no limits on a file's size, and other rules for links and owners.
+#if !defined(_WIN32)
 TEST_F(Npy, AFailedSaveLeavesTheOldFile) {
   weft::Tensor<float, 2> old(2, 3);
   weft::saveNpy(path, old.constant(5));
@@ -135,5 +146,6 @@ TEST_F(Npy, SavingKeepsLinksAndPermissions) {
   EXPECT_EQ((weft::loadNpy<float, 2>(path).size()), 6);
   EXPECT_EQ(std::filesystem::status(path).permissions(), permissions);
 }
+#endif
 
 }  // namespace

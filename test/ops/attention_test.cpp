@@ -78,7 +78,7 @@ TYPED_TEST(Attention, AnyLengthsHeadsAndStrides) {
   if constexpr (kOnGpu) {
     const std::initializer_list<AttentionSizes> tiled{{2, 2, 300, 300, 64, 64},   {2, 1, 130, 700, 128, 128},
                                                       {1, 1, 200, 330, 256, 256}, {3, 3, 129, 127, 80, 96},
-                                                      {1, 1, 40, 200, 260, 8},    {50, 10, 300, 300, 8, 8}};
+                                                      {1, 1, 40, 200, 260, 8},    {140, 10, 130, 130, 8, 8}};
     checkAttention<float>(*this, tiled);
     checkAttention<weft::half>(*this, tiled);
     checkAttention<weft::bfloat16>(*this, tiled);
@@ -105,6 +105,15 @@ TYPED_TEST(Attention, MasksAndBiasesAreExpressions) {
     EXPECT_EQ(masked({0, 5, 0}), 0.0);
     EXPECT_TRUE(matches(this->valueOf(weft::attention(x, y, y, this->template tensor<bool, 2, weft::RowMajor>(mask))),
                         masked, kAttentionError<T>));
+
+    const Naive padding = this->random.integers({1, keys}, 0, 1);
+    EXPECT_TRUE(matches(
+        this->valueOf(weft::attention(
+            x, y, y, this->template tensor<bool, 2, weft::RowMajor>(padding).broadcastTo({rows, keys}))),
+        attended(
+            q, k, k,
+            [&](double score, Index, Index, Index key) { return padding({0, key}) != 0.0 ? score / 4 : -kInfinity; }),
+        kAttentionError<T>));
 
     const auto along = [&](Index axis, Index count) {
       return weft::arange<float>(count).reshape(arrayOf<3>(with({1, 1, 1}, axis, count))).broadcastTo({3, rows, keys});

@@ -68,6 +68,12 @@ TYPED_TEST(Gradients, OfConvolutions) {
     checkConvGradients<float>(*this, this->device().with(weft::Precision::Tf32), c);
 #endif
   }
+#if defined(__CUDACC__)
+  // Many pixels are split among blocks, and many channels are several lines of a tile.
+  for (const auto& [edge, channels] : {std::pair<Index, Index>{50, 16}, {30, 64}, {5, 200}})
+    checkConvGradients<weft::half>(
+        *this, this->device(), {{4, 1, edge, edge, channels}, {1, 3, 3, channels, 24}, {.pads = {0, 0, 1, 1, 1, 1}}});
+#endif
   const weft::Conv2dOptions options{.strides = {2, 1}, .padding = weft::PADDING_SAME};
   const Naive x = fractions(this->random, {2, 5, 4, 3});
   const Naive filter = fractions(this->random, {3, 2, 3, 2});

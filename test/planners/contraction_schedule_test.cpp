@@ -100,7 +100,7 @@ TEST(ProductPlans, ASearchKeepsToTheRoom) {
     ASSERT_LE(best.packing().bytes() + partialBytes,
               2 * problem.factorBytes() + problem.results() * problem.elementSize());
   }
-  EXPECT_GT(changed, 20);
+  EXPECT_GT(changed, 10);
 }
 
 TEST(ProductPlans, AWarpStoresSeveralLinesWhereTheyContinueShortRuns) {

@@ -242,7 +242,7 @@ void addRecords(std::vector<Record>& table) {
   RECORD("depthToSpace", Float, (depthToSpace(x.slice({0, 0}, {x.dimension(0), 4}).reshape({x.dimension(0), 1, 1, 4}), 2)), Naive({rows, 2, 2, 1}, [&](const Indices& p) { return at(x, p[0], 2 * p[1] + p[2]); }));
 
   // Reductions and scans.
-  RECORD("sum", Totals, (x.sum({1})), FOLDED(sum(row))).REFUSES("sum: axis -1 is out of range for [2, 4]", x.sum({-1}));
+  RECORD("sum", Totals, (x.sum({1})), FOLDED(sum(row))).REFUSES("sum: axis -3 is out of range for [2, 4]", x.sum({-3}));
   RECORD("mean", Totals, (x.mean({1})), FOLDED(mean(row)));
   RECORD("prod", Mixed, (x.prod({1})), FOLDED(product(row)));
   RECORD("maximum", Mixed, (x.maximum({1})), FOLDED(largest(row)));

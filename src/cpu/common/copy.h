@@ -173,8 +173,7 @@ class Copier {
   template <Index Lines>
   WEFT_HOT static void prefetch(Index first, Index pitch) {
     WEFT_UNROLL_HOST
-    for (Index i = 0; i < Lines; ++i)
-      __builtin_prefetch(pointerAt<const void>(first + i * pitch), 0, kSecondLevelCache);
+    for (Index i = 0; i < Lines; ++i) prefetchLine(pointerAt<const void>(first + i * pitch));
   }
 
   template <class P>

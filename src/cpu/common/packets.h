@@ -8,12 +8,20 @@ inline namespace WEFT_ABI {
 namespace cpu {
 
 inline constexpr Index kCacheLine = 64;
-inline constexpr int kSecondLevelCache = 2;  ///< as __builtin_prefetch names it
+
+/// Asks for a line to be brought into the second-level cache.
+WEFT_HOT void prefetchLine([[maybe_unused]] const void* address) {
+#if defined(__GNUC__)
+  __builtin_prefetch(address, 0, 2);
+#endif
+}
 
 /// Hides a loop's counter, so that the compiler does not vectorise or unroll a loop too short to gain by it.
 template <std::integral I>
-WEFT_HOT void keepScalar(I& counter) {
+WEFT_HOT void keepScalar([[maybe_unused]] I& counter) {
+#if defined(__GNUC__)
   asm("" : "+r"(counter));
+#endif
 }
 
 using packets::kLanesOf;

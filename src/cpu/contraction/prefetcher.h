@@ -46,8 +46,7 @@ class Prefetcher {
 
   WEFT_HOT void takeTurn() {
     const Index end = std::min(next_ + each_, lines_.size());
-    for (Index i = std::exchange(next_, end); i < end; ++i)
-      __builtin_prefetch(pointerAt<const void>(lines_[i]), 0, kSecondLevelCache);
+    for (Index i = std::exchange(next_, end); i < end; ++i) prefetchLine(pointerAt<const void>(lines_[i]));
   }
 
  private:

@@ -25,7 +25,7 @@ WEFT_OUTLINE void sumLines(W* out, Index count, const W* lines, Offsets offsets,
   if constexpr (kLanes > 1) {
     if (count < kLanes) return sumLines<W, Offsets, Narrower<P, W>>(out, count, lines, offsets, weights, terms, adds);
   }
-  const auto sumAt = [&]<class... I>(I... given) __attribute__((always_inline)) {
+  const auto sumAt = [&]<class... I>(I... given) WEFT_ATTRIBUTE(always_inline) {
     constexpr int kCount = sizeof...(I);
     const Index places[] = {given...};
     Sum sums[kCount];

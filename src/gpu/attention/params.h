@@ -76,6 +76,7 @@ struct AttentionParams {
   int keys;
   int values;
   int causalShift;  ///< the number of keys if all are seen
+  int slotOfKeys;   ///< from `slotOfKeys`
   int rowTiles;
   bool pairsTiles;
   bool storesPairs;  ///< two neighbouring results are aligned

@@ -79,4 +79,18 @@ WEFT_LIBRARY Access declareLines(Temporaries& temporaries, const Access& factor,
   return copy;
 }
 
+/// The only operand of the scores that follows the keys, if it is dense and the same for all rows; or else 0.
+inline int slotOfKeys(const AttentionProblem& problem, int slotOfSums) {
+  int found = 0;
+  for (int slot = 1; slot < std::ssize(problem.scoring()); ++slot) {
+    const Access& operand = problem.scoring()[slot];
+    const Index stride = operand.offsetAt(AttentionProblem::kKey, 1);
+    if (slot == slotOfSums || stride == 0) continue;
+    const bool isDense = operand.type->size == 0 || stride == operand.type->size;
+    if (found != 0 || !isDense || operand.offsetAt(AttentionProblem::kRow, 1) != 0) return 0;
+    found = slot;
+  }
+  return found;
+}
+
 }  // namespace weft::detail

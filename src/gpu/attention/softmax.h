@@ -14,6 +14,7 @@ class Scorer {
   using Tree = typename Params::Tree;
   static constexpr int kWidth = Params::kWidth;
   static constexpr int kBatch = 8;
+  static constexpr int kMostSpecialisedOperands = 6;
   using Leaves = Fetched<Tree, 1>;
 
  public:
@@ -40,6 +41,7 @@ class Scorer {
   __device__ WEFT_INLINE void apply(float (&scores)[Keys / 2], int firstKey) const {
     const bool isInside = firstKey + Keys <= params_.keys;
     const int ownKey = firstKey + static_cast<int>(threadIdx.x % 4) * 2;
+    if (isInside && tryWithOneOperandOfKeys<1>(scores, ownKey)) return;
     WEFT_UNROLL
     for (int first = 0; first < Keys / 2; first += kBatch) {
       Leaves fetched[kBatch];
@@ -59,6 +61,33 @@ class Scorer {
   }
 
  private:
+  /// Most masks and biases have one operand that follows the keys, and it is the same for all rows. With its slot known
+  /// there is no branch, and the compiler shares all work that depends only on the row, or only on the key.
+  template <int Slot>
+  __device__ WEFT_INLINE bool tryWithOneOperandOfKeys(float (&scores)[Keys / 2], int ownKey) const {
+    if constexpr (Slot >= kWidth || kWidth > kMostSpecialisedOperands) {
+      return false;
+    } else {
+      if constexpr (Slot != Params::kSlot) {
+        if (params_.slotOfKeys == Slot) {
+          const Index first = rows_[0].at[Slot] + Index{ownKey} * params_.keyStrides.at[Slot];
+          WEFT_UNROLL
+          for (int i = 0; i < Keys / 2; ++i) {
+            Leaves fetched = ofRows_[i / 2 % 2];
+            forEachLeaf(fetched, [&]<class Leaf>(Fetched<Leaf, 1>& leaf) {
+              if constexpr (Leaf::kSlot == Params::kSlot) leaf.lane[0] = convert<typename Params::Sum>(scores[i]);
+              const Index stride = Leaf::kTreeKind == TreeKind::Load ? Leaf::kWidestLoad : params_.keyStrides.at[Slot];
+              if (Leaf::kSlot == Slot) read(leaf, first + (i / 4 * 8 + i % 2) * stride);
+            });
+            scores[i] = convert<float>(valueAt(params_.tree, fetched, 0));
+          }
+          return true;
+        }
+      }
+      return tryWithOneOperandOfKeys<Slot + 1>(scores, ownKey);
+    }
+  }
+
   template <class Leaf>
   __device__ WEFT_INLINE static void read(Fetched<Leaf, 1>& leaf, Index address) {
     if constexpr (Leaf::kTreeKind == TreeKind::Position) {

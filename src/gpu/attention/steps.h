@@ -152,6 +152,7 @@ void appendAttention(Gpu& gpu, void (*kernel)(Params), const AttentionTile& tile
     params.rowStrides.at[slot] = operand.offsetAt(Problem::kRow, 1);
     params.keyStrides.at[slot++] = static_cast<int>(operand.offsetAt(Problem::kKey, 1));
   }
+  params.slotOfKeys = slotOfKeys(problem, Params::kSlot);
   params.batch = decltype(params.batch)(batch);
   params.factorBatch = decltype(params.factorBatch)(batch, Params::kWidth);
   if (schedule.splits > 1) {

@@ -1,6 +1,8 @@
 // Hopper's barriers, bulk copies and clusters. They are only called from code for sm_90a.
 #pragma once
 
+#include <array>
+
 #include <cstdint>
 
 #include "ptx.h"
@@ -45,7 +47,7 @@ class Barrier {
   /// The same for one tap of the windows at some pixels. The coordinates are the channel, the first window's corner
   /// from the fastest axis on, and its image.
   __device__ WEFT_INLINE void copyWindows(void* to, const void* map, const int (&coordinates)[5],
-                                          const std::uint16_t (&tap)[3]) {
+                                          const std::array<std::uint16_t, 3>& tap) {
     asm volatile(
         "cp.async.bulk.tensor.5d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4, "
         "%5, %6}], "

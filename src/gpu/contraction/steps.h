@@ -13,15 +13,14 @@ namespace weft::detail::gpu {
 namespace {
 
 template <class T>
-void addSplits(Gpu& gpu, const ContractionConfig& config) {
-  std::array<Access, 2> operands{config.splitK->total, config.problem().operands[ContractionProblem::kOut]};
+void addSplits(Gpu& gpu, const Access& partials, const ContractionConfig::SplitK& splits) {
+  std::array<Access, 2> operands{splits.total, partials};
   const int splitAxis = std::countr_one(operands[1].axes());
-  operands[1].add(splitAxis, config.splitK->count, config.splitK->stride);
+  operands[1].add(splitAxis, splits.count, splits.stride);
   Nest nest(operands, axisBit(splitAxis), ColMajor);
   nest.optimiseForReading(false);
-  forEachSubnest(nest, [&](Nest& part) {
-    reduceSubnest(gpu, SumOfTerms<T>{}, Load<AccumulatorOf<T>, 1>{}, part, config.splitK->count);
-  });
+  forEachSubnest(
+      nest, [&](Nest& part) { reduceSubnest(gpu, SumOfTerms<T>{}, Load<AccumulatorOf<T>, 1>{}, part, splits.count); });
 }
 
 /// What a GPU offers for factors of type F, beside the kernels that gather or pack them.
@@ -46,7 +45,7 @@ void appendSteps(Gpu& gpu, const ContractionProblem& problem, const ContractionT
     multiply();
   }
   if constexpr (Number<T>) {
-    if (config.splitK) addSplits<T>(gpu, config);
+    if (config.splitK) addSplits<T>(gpu, config.problem().operands[ContractionProblem::kOut], *config.splitK);
   }
   if (config.staged) gpu.copy(problem.operands[ContractionProblem::kOut], *config.staged);
 }

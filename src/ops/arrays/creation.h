@@ -93,10 +93,12 @@ double roundingOf(T given) {
   return isExact ? 0 : std::abs(value) * static_cast<double>(std::numeric_limits<T>::epsilon()) / 2;
 }
 
-template <std::integral T>
+template <class T>
 struct SteppedInteger {
   static constexpr bool kIsPure = true;
-  EIGEN_DEVICE_FUNC T operator()(Index i) const { return static_cast<T>(first + static_cast<std::uint64_t>(i) * step); }
+  EIGEN_DEVICE_FUNC T operator()(Index i) const {
+    return static_cast<T>(static_cast<std::int64_t>(first + static_cast<std::uint64_t>(i) * step));
+  }
   std::uint64_t first;
   std::uint64_t step;
 };
@@ -212,6 +214,10 @@ auto arange(Start start, Stop stop, Step step = 1) {
       detail::scalarAs<Out>("arange", start);
       detail::scalarAs<Out>("arange", detail::SteppedInteger<Last>{values.first, values.step}(size - 1));
     }
+    return detail::wrap(detail::MapNode(values, std::move(positions)));
+  } else if constexpr (std::floating_point<Out> && std::signed_integral<Common>) {
+    // Whole numbers need no arithmetic in double, which is slow on a GPU.
+    const detail::SteppedInteger<Out> values{static_cast<std::uint64_t>(start), static_cast<std::uint64_t>(step)};
     return detail::wrap(detail::MapNode(values, std::move(positions)));
   } else {
     return detail::wrap(

@@ -7,6 +7,16 @@
 namespace weft {
 namespace detail {
 
+template <class T, Backend B>
+void storeFilterGradient(B& backend, ConvolutionProblem& problem, const Access& gradient) {
+  if constexpr (B::kIsGpu) {
+    if (backend.template tryFilterGradient<T>(problem, gradient)) return;
+  }
+  if (problem.pads()) padImages<T>(backend, problem);
+  std::array factors{Factor(problem.windows(backend, problem.wholeRuns())), Factor(gradient)};
+  multiply<T>(backend, problem.filter, factors);
+}
+
 /// With the gradient of the result in place of one operand, it gives the gradient of that operand, which has `wanted`
 /// for its extents. Its children are the other operand and the gradient.
 template <int Count, bool IsOfFilter>
@@ -39,9 +49,7 @@ struct ConvGradient {
     P::numberImages(program, {&result, 1}, Count, layer.groups, P::kOutChannel);
     if constexpr (IsOfFilter) {
       if (product(given) == 0) return fill(evaluator.backend(), target, zero<T>());
-      if (problem.pads()) padImages<T>(evaluator.backend(), problem);
-      std::array factors{Factor(problem.windows(program, problem.wholeRuns())), Factor(result)};
-      multiply<T>(evaluator.backend(), problem.filter, factors);
+      storeFilterGradient<T>(evaluator.backend(), problem, result);
     } else {
       forEachTransposedPhase(program, problem, result, [&](const Access& phase, const P* transposed) {
         std::array operands = storingSums(phase);

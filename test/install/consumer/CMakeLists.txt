@@ -9,7 +9,7 @@ if(FROM MATCHES "://")
 elseif(FROM)
   add_subdirectory(${FROM} weft)
 else()
-  find_package(weft 0.1 REQUIRED)
+  find_package(weft 0.2 REQUIRED)
 endif()
 
 add_executable(consumer main.cpp)

@@ -75,8 +75,7 @@ class TmaChoices {
     Key key;
     if (!key.tryFill(problem, target)) return choose();
     Entry& entry = entryFor(key);
-    if (!std::equal(key.words, key.words + key.count, entry.key.words, entry.key.words + entry.key.count))
-      entry = {key, choose()};
+    if (entry.key != key) entry = {key, choose()};
     return entry.choice;
   }
 
@@ -111,6 +110,10 @@ class TmaChoices {
       return true;
     }
 
+    bool operator==(const Key& other) const {
+      return std::equal(words, words + count, other.words, other.words + other.count);
+    }
+
     int count;
     Index words[kMostWords];
   };
@@ -120,14 +123,22 @@ class TmaChoices {
     std::optional<TmaChoice> choice;
   };
 
+  /// The key's own entry, or else the oldest that it may take. It has several, so two shapes never evict each other.
   WEFT_HOST_LIBRARY static Entry& entryFor(const Key& key) {
-    constexpr int kEntryBits = 6;
+    constexpr int kSetBits = 4;
+    constexpr int kWays = 8;
     constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-    static thread_local Entry entries[1 << kEntryBits]{};
+    struct Set {
+      Entry entries[kWays];
+      unsigned misses;
+    };
+    static thread_local Set sets[1 << kSetBits]{};
     std::uint64_t hash = 0;
     for (int i = 0; i < key.count; ++i)
       hash = (std::rotl(hash, 5) ^ static_cast<std::uint64_t>(key.words[i])) * kGoldenRatio;
-    return entries[hash >> (64 - kEntryBits)];
+    Set& set = sets[hash >> (64 - kSetBits)];
+    Entry* found = std::ranges::find(set.entries, key, &Entry::key);
+    return found != std::end(set.entries) ? *found : set.entries[set.misses++ % kWays];
   }
 };
 

@@ -28,6 +28,13 @@ inline Access filterAlongK(const Access& filter) {
   return copy;
 }
 
+inline void makeImagesReadable(Gpu& gpu, ConvolutionProblem& layer) {
+  if (WindowsLayout::reads(layer.images)) return;
+  const Access given = std::exchange(layer.images, layer.paddedLayout(false));
+  layer.images.address = gpu.temporaries().declare(given.type, layer.images.distinct());
+  gpu.copy(layer.images, given);
+}
+
 /// `Math` is the kernel's type of factor. It declines if `isFaster(problem, microseconds)` is false.
 template <class Math, class T, int Slot, class Tree, class IsFaster>
 bool tryConvolveByTma(Gpu& gpu, const Tree& tree, Span<const Access> operands, ConvolutionProblem layer,
@@ -52,9 +59,8 @@ bool tryConvolveByTma(Gpu& gpu, const Tree& tree, Span<const Access> operands, C
   Access filter = copiesFilter ? filterAlongK(layer.filter) : layer.filter;
   if (copiesFilter) filter.address = gpu.temporaries().declare(filter.type, filter.distinct());
   const ContractionProblem problem = problemWith(filter);
-  const auto windowsOf = [](const TmaTile& tile) { return tile.sides[tile.swapsFactors ? 1 : 0]; };
   const auto isUsable = [&](const TmaTile& tile) {
-    return !tile.storesPartialSums() && WindowsLayout::holdsNeighbours(problem, windowsOf(tile));
+    return !tile.storesPartialSums() && WindowsLayout::holdsNeighbours(problem, tile.leftSide());
   };
   const std::optional<TmaChoice> choice = TmaChoices::of(problem, *target, [&] {
     std::optional<TmaChoice> best;
@@ -72,13 +78,53 @@ bool tryConvolveByTma(Gpu& gpu, const Tree& tree, Span<const Access> operands, C
   } else if (copiesFilter) {
     gpu.copy(filter, layer.filter);
   }
-  if (!WindowsLayout::reads(layer.images)) {
-    const Access given = std::exchange(layer.images, layer.paddedLayout(false));
-    layer.images.address = gpu.temporaries().declare(given.type, layer.images.distinct());
-    gpu.copy(layer.images, given);
-  }
-  Kernel::append(gpu, problem, choice->tile, tree, WindowsLayout(layer, windowsOf(choice->tile), kIsTf32, lastTap));
+  makeImagesReadable(gpu, layer);
+  Kernel::append(gpu, problem, choice->tile, tree, WindowsLayout(layer, choice->tile, kIsTf32, lastTap));
   return true;
+}
+
+/// Stores the gradient of the layer's filter in that filter. False if another kernel must.
+template <class T>
+bool tryFilterGradient([[maybe_unused]] Gpu& gpu, [[maybe_unused]] ConvolutionProblem layer,
+                       [[maybe_unused]] const Access& gradient) {
+  if constexpr (HalfFloat<T>) {
+    const std::optional<TmaTarget> target = TmaKernel<T, T>::targetOn(gpu);
+    if (!target || !WindowsLayout::suits(layer) || splitsAnAxis(gradient)) return false;
+    const auto problemFor = [&](const Access& sums) {
+      ContractionProblem problem(kContractionTypes<T, T>, storingSums(sums),
+                                 std::array{Factor(WindowsLayout::madeUpWindows(layer)), Factor(gradient)});
+      problem.distinctBytes[1] /= layer.taps();
+      return problem;
+    };
+    const ContractionProblem problem = problemFor(layer.filter);
+    if (problem.k.count() != 1) return false;
+    const std::optional<TmaChoice> choice = TmaChoices::of(problem, *target, [&] {
+      const std::optional<TimedTile> best = TmaSearch(problem, *target).best();
+      return best ? std::optional(TmaChoice{{}, best->tile, best->microseconds}) : std::nullopt;
+    });
+    if (!choice || choice->copies[0] || choice->copies[1]) return false;
+    const TmaTile& tile = choice->tile;
+    if (!tile.storesPartialSums()) {
+      makeImagesReadable(gpu, layer);
+      TmaKernel<T, T>::append(gpu, problem, tile, {}, WindowsLayout(layer, tile, false, 0));
+      return true;
+    }
+
+    static constexpr ElementType kWideSum{sizeof(float)};
+    Access partials;
+    partials.type = &kWideSum;
+    for (const Mode& mode : sortedByStride(layer.filter.modes))
+      partials.add(mode.axis, mode.extent, partials.distinctBytes());
+    partials.address = gpu.temporaries().declare(partials.type, partials.distinct() * tile.splits);
+    const ContractionProblem split = problemFor(partials);
+    if (!split.readsLike(problem)) return false;
+    makeImagesReadable(gpu, layer);
+    TmaKernel<T, float>::append(gpu, split, tile, {}, WindowsLayout(layer, tile, false, 0), partials.distinctBytes());
+    addSplits<T>(gpu, partials, {tile.splits, partials.distinctBytes(), layer.filter});
+    return true;
+  } else {
+    return false;
+  }
 }
 
 /// Factors of type F give sums of type T, which are operand `Slot` of the tree. False if another kernel is better.

@@ -41,7 +41,12 @@ class TmaBlock {
   }
 
   __device__ WEFT_INLINE void load(int side) const {
-    if (side == mainloop_.windows.side) return loadWindows(side);
+    if (side == mainloop_.windows.side) {
+      if constexpr (HalfFloat<F> && Params::Tree::kTreeKind == TreeKind::Load) {
+        if (!mainloop_.sides[side].runsAlongK) return loadTransposedWindows(side);
+      }
+      return loadWindows(side);
+    }
     const TmaMainloop::Side own = mainloop_.sides[side];
     const int depthStep = own.runsAlongK ? mainloop_.depthBytes : mainloop_.depthBytes / int{sizeof(F)};
     const int bytes = own.size * mainloop_.depthBytes;
@@ -102,16 +107,8 @@ class TmaBlock {
                                    at(0, 1) / WindowsLayout::kPixelStride);
     };
     forEachJob(locate, [&](const TmaJob& job, unsigned held, int lane) {
-      unsigned pixel = __shfl_sync(~0U, held, lane);
       int coordinates[5];
-      WEFT_UNROLL
-      for (int i = 0; i < 3; ++i) {
-        const unsigned rest = windows.positions[i].divide(pixel);
-        coordinates[1 + i] =
-            static_cast<int>(pixel - rest * windows.positions[i].value()) * windows.steps[i] + windows.lower[i];
-        pixel = rest;
-      }
-      coordinates[4] = static_cast<int>(pixel);
+      windows.locate(__shfl_sync(~0U, held, lane), coordinates);
       unsigned run = mainloop_.stepsOfRun.divide(job.firstStep);
       WEFT_NO_UNROLL
       for (unsigned step = job.firstStep; step < job.lastStep; ++run) {
@@ -119,10 +116,6 @@ class TmaBlock {
         const auto forwards =
             static_cast<unsigned>((side == 0 ? outer.at[0] : outer.at[1]) >> WindowsLayout::kFirstTapBit);
         const unsigned fields = windows.lastTap != 0 ? windows.lastTap - forwards : forwards;
-        constexpr int kBits = WindowsLayout::kTapBits;
-        const auto tapAlong = [fields](int i) {
-          return static_cast<std::uint16_t>(fields >> i * kBits & ((1 << kBits) - 1));
-        };
         coordinates[0] = static_cast<int>(step - run * mainloop_.stepsOfRun.value()) * depthStep;
         WEFT_NO_UNROLL
         for (const unsigned end = min((run + 1) * mainloop_.stepsOfRun.value(), job.lastStep); step < end; ++step) {
@@ -130,11 +123,50 @@ class TmaBlock {
           if (ptx::isElected()) {
             barriers_.loaded[ring.stage].arriveExpecting(own.size * mainloop_.depthBytes);
             barriers_.loaded[ring.stage].copyWindows(sharedMemory(ring.stage * mainloop_.stageBytes + own.stageOffset),
-                                                     &mainloop_.maps[side], coordinates,
-                                                     {tapAlong(0), tapAlong(1), tapAlong(2)});
+                                                     &mainloop_.maps[side], coordinates, WindowsLayout::tapOf(fields));
           }
           coordinates[0] += depthStep;
           ring.advance(mainloop_.stages);
+        }
+      }
+    });
+    attendCluster();
+  }
+
+  /// For the gradient of a filter, where the pixels are K. A box's lines differ in their channels or in their tap.
+  __device__ WEFT_INLINE void loadTransposedWindows(int side) const {
+    const TmaMainloop::Side own = mainloop_.sides[side];
+    const TmaMainloop::Windows& windows = mainloop_.windows;
+    const int pixels = mainloop_.depthBytes / int{sizeof(F)};
+    const int bytes = own.size * mainloop_.depthBytes;
+    ptx::Ring ring;
+    const auto locate = [&](const TmaJob& job) {
+      const typename Params::Place place = params_.placeOf(job.tile);
+      const auto at = [&](int left, int right) {
+        return side == 0 ? place.at[Params::kWidth + left] : place.at[Params::kWidth + right];
+      };
+      constexpr int kFirst = TmaGrid::kFirstCoordinate;
+      return int2{
+          static_cast<int>(at(kFirst, kFirst + 2)) * int{sizeof(F)},
+          static_cast<int>((at(0, 1) >> WindowsLayout::kFirstTapBit) + at(kFirst + 1, kFirst + 3) * windows.tapStep)};
+    };
+    forEachJob(locate, [&](const TmaJob& job, const int2& held, int lane) {
+      const int2 start{__shfl_sync(~0U, held.x, lane), __shfl_sync(~0U, held.y, lane)};
+      WEFT_NO_UNROLL
+      for (unsigned step = job.firstStep; step < job.lastStep; ++step, ring.advance(mainloop_.stages)) {
+        int coordinates[5]{start.x};
+        windows.locate(step * pixels, coordinates);
+        barriers_.consumed[ring.stage].wait(ring.parity ^ 1);
+        if (ptx::isElected()) {
+          barriers_.loaded[ring.stage].arriveExpecting(bytes);
+          char* to = sharedMemory(ring.stage * mainloop_.stageBytes + own.stageOffset);
+          WEFT_NO_UNROLL
+          for (int done = 0, fields = start.y; done < bytes;
+               done += pixels * own.lineBytes, fields += windows.tapStep) {
+            barriers_.loaded[ring.stage].copyWindows(to + done, &mainloop_.maps[side], coordinates,
+                                                     WindowsLayout::tapOf(fields));
+            coordinates[0] += windows.tapStep == 0 ? own.lineBytes : 0;
+          }
         }
       }
     });

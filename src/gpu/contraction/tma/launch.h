@@ -42,13 +42,18 @@ struct TmaKernel {
 
   /// The left factor is the windows of a convolution.
   static void append(Gpu& gpu, const ContractionProblem& problem, const TmaTile& tile, const Tree& tree,
-                     const WindowsLayout& windows) {
-    Params& params = paramsFor(gpu, problem, tile, tree, 0);
+                     const WindowsLayout& windows, Index splitStride = 0) {
+    Params& params = paramsFor(gpu, problem, tile, tree, splitStride);
     TmaMainloop& mainloop = params.mainloop;
     const int side = mainloop.windows.side = tile.swapsFactors ? 1 : 0;
     mainloop.factors[side] = windows.address;
     mainloop.windows.lastTap = windows.lastTap;
-    mainloop.windows.firstBox = tile.sides[side].firstBox;
+    const TmaSide& box = tile.leftSide();
+    mainloop.windows.firstBox = box.firstBox;
+    mainloop.windows.tapStep =
+        box.runsAlongK || box.second == TmaSide::kNoLoop
+            ? 0
+            : static_cast<int>(problem.m.stride(box.second, problem.lhs) >> WindowsLayout::kFirstTapBit);
     for (int i = 0; i < 3; ++i) {
       mainloop.windows.positions[i] = Divisor(windows.positions[i]);
       mainloop.windows.steps[i] = static_cast<int>(windows.steps[1 + i]);

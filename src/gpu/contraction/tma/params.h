@@ -30,9 +30,21 @@ struct TmaMainloop {
 
   /// Where a side is the windows of a convolution; see WindowsLayout.
   struct Windows {
+    /// Sets all coordinates but the channel to those of a pixel's window.
+    __device__ WEFT_INLINE void locate(unsigned pixel, int (&coordinates)[5]) const {
+      WEFT_UNROLL
+      for (int i = 0; i < 3; ++i) {
+        const unsigned rest = positions[i].divide(pixel);
+        coordinates[1 + i] = static_cast<int>(pixel - rest * positions[i].value()) * steps[i] + lower[i];
+        pixel = rest;
+      }
+      coordinates[4] = static_cast<int>(pixel);
+    }
+
     int side = -1;
     unsigned lastTap;
     int firstBox;
+    int tapStep;  ///< along the box's second loop, if that is over taps
     Divisor positions[3];
     int steps[3];
     int lower[3];

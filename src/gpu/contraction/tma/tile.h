@@ -78,6 +78,7 @@ struct TmaTile {
 
   /// The rows for 0, and the columns for 1.
   FactorLoops sideOf(const ContractionLoops& problem, int side) const { return {problem, (side == 0) != swapsFactors}; }
+  const TmaSide& leftSide() const { return sides[swapsFactors ? 1 : 0]; }
   bool storesPartialSums() const { return splits > 1 && !isCluster; }
 
   bool swapsFactors;

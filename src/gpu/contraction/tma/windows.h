@@ -15,6 +15,12 @@ struct WindowsLayout {
   static constexpr int kFirstTapBit = 19;
   static constexpr int kTapBits = 5;
 
+  static constexpr std::array<std::uint16_t, 3> tapOf(unsigned fields) {
+    constexpr unsigned kMask = (1 << kTapBits) - 1;
+    return {static_cast<std::uint16_t>(fields & kMask), static_cast<std::uint16_t>(fields >> kTapBits & kMask),
+            static_cast<std::uint16_t>(fields >> 2 * kTapBits & kMask)};
+  }
+
   /// Whether the fields of a tensor map, and those above, hold the problem. Few channels would waste most of a step.
   WEFT_HOST_LIBRARY static bool suits(const ConvolutionProblem& problem) {
     constexpr Index kLongestStep = 8;
@@ -82,9 +88,11 @@ struct WindowsLayout {
                                                pixels.stride(box.second, problem.lhs) == box.firstBox * kPixelStride));
   }
 
-  WEFT_HOST_LIBRARY WindowsLayout(const ConvolutionProblem& problem, const TmaSide& box, bool toTf32, unsigned last)
-      : address(problem.images.address), roundsToTf32(toTf32), lastTap(last), pixels(box.size()) {
+  WEFT_HOST_LIBRARY WindowsLayout(const ConvolutionProblem& problem, const TmaTile& tile, bool toTf32, unsigned last)
+      : address(problem.images.address), roundsToTf32(toTf32), lastTap(last) {
     const Access& images = problem.images;
+    const TmaSide& box = tile.leftSide();
+    pixels = static_cast<std::uint32_t>(box.runsAlongK ? box.size() : tile.depthBytes / images.type->size);
     const Index unit = roundsToTf32 ? sizeof(float) : 1;
     channels = static_cast<std::uint32_t>(box.lineBytes / unit);
     extents[0] = problem.inChannels() * images.type->size / unit;
