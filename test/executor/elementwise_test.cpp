@@ -117,7 +117,7 @@ TYPED_TEST(Elementwise, FftOfAnyLengthMatchesItsDefinition) {
       Value sum;
       forEachElement({extents[0], extents[2]}, [&](const Indices& j) {
         const double turns = double(j[0] * k[0]) / double(extents[0]) + double(j[1] * k[2]) / double(extents[2]);
-        sum += a({j[0], k[1], j[1]}) * std::polar(1.0, -2 * M_PI * turns);
+        sum += a({j[0], k[1], j[1]}) * std::polar(1.0, -2 * std::numbers::pi * turns);
       });
       return sum;
     });

@@ -91,8 +91,9 @@ TYPED_TEST(Numerics, IncompleteFunctionsOfLargeArguments) {
   const auto floats = this->vector(FloatList{3e6F});
   const auto doubles = this->vector(std::vector{1e8});
   // Near its mean, the gamma distribution's function is 1/2 + 1 / (3 sqrt(2 pi a)).
-  EXPECT_TRUE(isNear(this->value(floats.igamma(floats)), 0.5 + 1 / (3 * std::sqrt(2 * M_PI * 3e6))));
-  EXPECT_TRUE(isNear(this->value(doubles.igammac(doubles)), 0.5 - 1 / (3 * std::sqrt(2 * M_PI * 1e8)), 1e-11));
+  EXPECT_TRUE(isNear(this->value(floats.igamma(floats)), 0.5 + 1 / (3 * std::sqrt(2 * std::numbers::pi * 3e6))));
+  EXPECT_TRUE(
+      isNear(this->value(doubles.igammac(doubles)), 0.5 - 1 / (3 * std::sqrt(2 * std::numbers::pi * 1e8)), 1e-11));
   EXPECT_TRUE(isNear(this->value(weft::betainc(floats / 30, floats / 30, floats.constant(0.5))), 0.5));
 }
 

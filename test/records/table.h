@@ -135,7 +135,7 @@ void addRecords(std::vector<Record>& table) {
   UNARY(signbit, Float, std::signbit(a));
   UNARY(silu, Floats, a < -800 ? 0 : a / (1 + std::exp(-a)));
   UNARY(gelu, Float, a < -800 ? 0 : a * (1 + std::erf(a / M_SQRT2)) / 2);
-  UNARY(geluTanh, Floats, a < -800 ? 0 : a * (1 + std::tanh(std::sqrt(2 / M_PI) * (a + 0.044715 * a * a * a))) / 2);
+  UNARY(geluTanh, Floats, a < -800 ? 0 : a * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (a + 0.044715 * a * a * a))) / 2);
   UNARY(softplus, Float, a > 40 ? a : std::log1p(std::exp(a)));
   EACH("atan2", Float, (atan2(x, y)), std::atan2(a, b));
   EACH("hypot", Float, (hypot(x, y)), std::hypot(a, b));
@@ -264,7 +264,7 @@ void addRecords(std::vector<Record>& table) {
       .REFUSES("index 'j' has extent 2 on axis 0 of operand 1", einsum<"ij,ji->i">(x, y));
   RECORD("convolve", Float, (x.convolve(arange(1.F, 3.F), {1})), matrix(rows, columns - 1, AT(at(x, i, j) + 2 * at(x, i, j + 1))))
       .REFUSES("convolve: axis 0 of kernel [4] is empty or longer than axis 0 of [2, 4]", x.convolve(arange(1.F, 5.F), {0}));
-  RECORD("fft", Float, (x.template fft<RealPart, FFT_FORWARD>({1})), IN_ROWS(total(columns, OF(k, row[k] * std::cos(2 * M_PI * j * k / columns)))))
+  RECORD("fft", Float, (x.template fft<RealPart, FFT_FORWARD>({1})), IN_ROWS(total(columns, OF(k, row[k] * std::cos(2 * std::numbers::pi * j * k / columns)))))
       .ordinaryValuesOnly().REFUSES("fft: axis 2 is out of range", x.template fft<RealPart, FFT_FORWARD>({2}));
   RECORD("cross", Float, (cross(x.slice({0, 0}, {x.dimension(0), 3}), y.slice({0, 0}, {x.dimension(0), 3}))),
          matrix(rows, 3, AT(at(x, i, (j + 1) % 3) * at(y, i, (j + 2) % 3) - at(x, i, (j + 2) % 3) * at(y, i, (j + 1) % 3)))).ordinaryValuesOnly();
