@@ -6,7 +6,7 @@ set(generated ${PROJECT_BINARY_DIR}/package)
 
 install(FILES Tensor Linalg IO DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft)
 install(DIRECTORY src DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft)
-install(FILES gdb/weft_printers.py DESTINATION ${CMAKE_INSTALL_DATADIR}/weft/gdb)
+install(FILES scripts/weft_printers.py DESTINATION ${CMAKE_INSTALL_DATADIR}/weft/gdb)
 install(FILES COPYING DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/weft)
 
 configure_package_config_file(cmake/weftConfig.cmake.in ${generated}/weftConfig.cmake

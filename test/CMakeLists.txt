@@ -214,11 +214,11 @@ endif()
 
 find_program(WEFT_GDB gdb)
 if(WEFT_GDB AND NOT CMAKE_CROSSCOMPILING)
-  add_executable(debugged gdb/debugged.cpp)
+  add_executable(debugged debugger/debugged.cpp)
   target_link_libraries(debugged PRIVATE weft_development weft::compiled)
   target_compile_options(debugged PRIVATE -g -O0)
-  add_test(NAME cpu.GdbPrintsTensors COMMAND ${WEFT_GDB} -batch -nx -x ${PROJECT_SOURCE_DIR}/gdb/weft_printers.py
-                                             -x ${CMAKE_CURRENT_SOURCE_DIR}/gdb/check_printers.py $<TARGET_FILE:debugged>)
+  add_test(NAME cpu.GdbPrintsTensors COMMAND ${WEFT_GDB} -batch -nx -x ${PROJECT_SOURCE_DIR}/scripts/weft_printers.py
+                                             -x ${CMAKE_CURRENT_SOURCE_DIR}/debugger/check_printers.py $<TARGET_FILE:debugged>)
   set_tests_properties(cpu.GdbPrintsTensors PROPERTIES PASS_REGULAR_EXPRESSION "all [0-9]+ values are right"
                        SKIP_REGULAR_EXPRESSION "not supported in this copy of GDB;ptrace: Operation not permitted")
 else()

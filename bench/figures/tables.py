@@ -85,7 +85,7 @@ def main() -> None:
     makers = {make.__name__: make for make in (machine, programs, operations, contractions, memory, headline)}
     for page in PAGES:
         old = page.read_text()
-        new = re.sub(r"(<!-- figures: (\w+) -->).*?(<!-- end -->)", lambda found: f"{found[1]}\n\n{makers[found[2]]()}\n\n{found[3]}", old, flags=re.S)
+        new = re.sub(r"(<!-- figures: (\w+) -->).*?(<!-- end -->)", lambda found: f"{found[1]}\n\n{makers[found[2]]()}\n\n{found[3]}", old, flags=re.DOTALL)
         if new != old and "--check" in sys.argv:
             raise SystemExit(f"{page.name} differs from docs/figures.json; run bench/figures/tables.py")
         if new != old:

@@ -17,7 +17,7 @@ class Weft(ConanFile):
     generators = "CMakeToolchain"
 
     def export_sources(self) -> None:
-        for pattern in "CMakeLists.txt", "COPYING", "Tensor", "Linalg", "IO", "cmake/*", "gdb/*.py", "src/*":
+        for pattern in "CMakeLists.txt", "COPYING", "Tensor", "Linalg", "IO", "cmake/*", "scripts/weft_printers.py", "src/*":
             copy(self, pattern, os.path.join(self.recipe_folder, "..", ".."), self.export_sources_folder)
 
     def requirements(self) -> None:

@@ -72,14 +72,14 @@ WEFT_LIBRARY bool readsFrom(FactorPair factors, const Access& target) {
 WEFT_LIBRARY void reconcile(Span<Access> stored, FactorPair factors, Program& program) {
   const std::array<Span<Access>, 3> groups{stored, factors[0].leaves, factors[1].leaves};
   Index splitting = 0;
-  for (const Span<Access> group : groups) splitting += std::count_if(group.begin(), group.end(), splitsAnAxis);
+  for (const Span<Access>& group : groups) splitting += std::count_if(group.begin(), group.end(), splitsAnAxis);
   if (splitting < 2) return;
   SmallVector<Access, 8> all;
-  for (const Span<Access> group : groups) all.append(group);
+  for (const Span<Access>& group : groups) all.append(group);
 
   reconcile(all, program);
 
-  for (const Access* next = all.begin(); const Span<Access> group : groups) {
+  for (const Access* next = all.begin(); const Span<Access>& group : groups) {
     for (Access& operand : group) operand = *next++;
   }
 }

@@ -113,7 +113,7 @@ inline IndexVector picked(IndexSpan values, IndexSpan places) {
 
 inline IndexVector joined(std::initializer_list<IndexSpan> lists) {
   IndexVector all;
-  for (const IndexSpan list : lists) all.insert(all.end(), list.begin(), list.end());
+  for (const IndexSpan& list : lists) all.insert(all.end(), list.begin(), list.end());
   return all;
 }
 

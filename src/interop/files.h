@@ -128,13 +128,14 @@ class InputFile final : public Input {
  public:
   InputFile(const char* operation, const std::string& path) : Input(operation, path) {
     descriptor = ::open(path.c_str(), O_RDONLY | kOpenFlags);
-    check(descriptor >= 0);
 #if defined(_WIN32)
     struct _stati64 status{};
-    check(::_fstati64(descriptor, &status) == 0);
+    // A folder does not open here, with an error that does not say why.
+    check(descriptor >= 0 ? ::_fstati64(descriptor, &status) == 0
+                          : ::_stati64(path.c_str(), &status) == 0 && (status.st_mode & S_IFDIR) != 0);
 #else
     struct stat status{};
-    check(::fstat(descriptor, &status) == 0);
+    check(descriptor >= 0 && ::fstat(descriptor, &status) == 0);
 #endif
     if ((status.st_mode & S_IFMT) != S_IFREG) refuse("it is not a regular file");
     setPart({}, status.st_size);

@@ -78,7 +78,9 @@ class TensorFile {
   WEFT_INLINE auto get(const std::string& name, const LoadOptions& options = {}) const {
     const auto found = archive_->numbers.find(name);
     const detail::File& file = archive_->file();
-    if (found == archive_->numbers.end()) detail::fail<Error>(file.operation(), ": ", file.path().c_str(), ": it has no tensor called '", name.c_str(), "'");
+    if (found == archive_->numbers.end())
+      detail::fail<Error>(file.operation(), ": ", file.path().c_str(), ": it has no tensor called '", name.c_str(),
+                          "'");
     std::optional<decltype(detail::readTensor<T, Rank, Layout>(std::declval<detail::Input&>(), {}, options))> tensor;
     const std::scoped_lock lock(archive_->reading);
     archive_->withEntry(found->second, [&](detail::Input& input, const detail::NpyHeader& header) {

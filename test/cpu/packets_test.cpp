@@ -95,7 +95,9 @@ void checkComplexFunctions() {
   for (Index i = 0; i < a.size(); ++i) {
     ASSERT_TRUE(isClose(quotients(i), Wide(a(i)) / Wide(b(i)))) << a(i) << " / " << b(i) << " = " << quotients(i);
     ASSERT_TRUE(isClose(roots(i), std::sqrt(Wide(b(i))))) << b(i) << roots(i);
-    ASSERT_TRUE(isClose(powers(i), std::exp(Wide(b(i))))) << b(i) << powers(i);
+    // MinGW's sine of a huge long double is wrong.
+    const Wide direction(std::polar<double>(1, b(i).imag()));
+    ASSERT_TRUE(isClose(powers(i), std::exp(Wide(b(i)).real()) * direction)) << b(i) << powers(i);
     ASSERT_TRUE(isClose(logarithms(i), std::log(Wide(b(i))))) << b(i) << logarithms(i);
   }
 }

@@ -14,16 +14,16 @@ NOT_FOR_USERS = {"byName", "MixedList", "OnGpu", "Style", "style"}
 
 def signatures(page: str) -> Iterator[str]:
     """The blocks under headings, and the first cells of tables of signatures."""
-    yield from re.findall(r"^```c\+\+\n(.*?)^```", page, flags=re.M | re.S)
-    for table in re.findall(r"^\| Signature .*\n((?:\|.*\n)+)", page, flags=re.M):
-        yield from re.findall(r"^\| (.*?) \| ", table, flags=re.M)
+    yield from re.findall(r"^```c\+\+\n(.*?)^```", page, flags=re.MULTILINE | re.DOTALL)
+    for table in re.findall(r"^\| Signature .*\n((?:\|.*\n)+)", page, flags=re.MULTILINE):
+        yield from re.findall(r"^\| (.*?) \| ", table, flags=re.MULTILINE)
 
 
 def gaps(page: str) -> Iterator[str]:
-    for title, text in re.findall(r"^### (.*)\n((?:(?!##).*\n)*)", page, flags=re.M):
+    for title, text in re.findall(r"^### (.*)\n((?:(?!##).*\n)*)", page, flags=re.MULTILINE):
         parts = {"signature": r"\A\n```c\+\+\n", "sentence": r"```\n\n[^*`\n]|```\n\n`[^`]", "word on laziness": r"^\*(Lazy|Runs at once|A type|A constant)",
                  "errors": r"\*\*Errors:\*\*", "example": r"// => "}
-        yield from (f"the entry '{title}' has no {part}" for part, pattern in parts.items() if not re.search(pattern, text, flags=re.M))
+        yield from (f"the entry '{title}' has no {part}" for part, pattern in parts.items() if not re.search(pattern, text, flags=re.MULTILINE))
 
 
 def main() -> None:

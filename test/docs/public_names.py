@@ -18,8 +18,8 @@ def joined(path: pathlib.Path, seen: set[pathlib.Path]) -> str:
     if "#pragma once" in text and path in seen:
         return ""
     seen.add(path)
-    text = re.sub(r'^#include (?!")', "#pragma include ", text.replace("#pragma once", ""), flags=re.M)
-    return re.sub(r'^#include "(.*?)".*$', lambda found: joined((path.parent / found[1]).resolve(), seen), text, flags=re.M)
+    text = re.sub(r'^#include (?!")', "#pragma include ", text.replace("#pragma once", ""), flags=re.MULTILINE)
+    return re.sub(r'^#include "(.*?)".*$', lambda found: joined((path.parent / found[1]).resolve(), seen), text, flags=re.MULTILINE)
 
 
 def nested(words: Iterator[str], closer: str = "") -> list[Token]:
@@ -101,5 +101,5 @@ def preprocessed(compiler: str, defines: list[str]) -> str:
 def public_names(compiler: str) -> set[tuple[str, str]]:
     """Each name with its scope."""
     code = preprocessed(compiler, ["__CUDACC__", "WEFT_USE_NCCL", "__host__=", "__device__="])
-    code = re.sub(r"^#.*$|\"(\\.|[^\"\\])*\"|(?<!\w)'(\\.|[^'\\])+'", "", code, flags=re.M)
+    code = re.sub(r"^#.*$|\"(\\.|[^\"\\])*\"|(?<!\w)'(\\.|[^'\\])+'", "", code, flags=re.MULTILINE)
     return set(names_in(nested(iter(re.findall(r"\w+|::|->|[<>=!]=|\S", code))), ""))

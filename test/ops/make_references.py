@@ -14,11 +14,11 @@ on_cuts = [complex(real, imag) for real in (2, -2, 0.5) for imag in (0.0, -0.0)]
 out["z"] = np.concatenate([random.normal(size=12) * 2 + 2j * random.normal(size=12), on_cuts])
 
 with np.errstate(all="ignore"):
-    for name in "sin cos tan asin acos atan sinh cosh asinh acosh atanh log10".split():
+    for name in ["sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh", "log10"]:
         out[name] = getattr(np, name)(out["x"])
         out[f"complex {name}"] = getattr(np, name)(out["z"])
     out |= {name: getattr(np, name)(out["x"]) for name in ("trunc", "signbit")}
-    binary = {name: name for name in "atan2 hypot copysign nextafter logaddexp".split()} | {"floorDivide": "floor_divide", "floorRemainder": "remainder"}
+    binary = {name: name for name in ["atan2", "hypot", "copysign", "nextafter", "logaddexp"]} | {"floorDivide": "floor_divide", "floorRemainder": "remainder"}
     out |= {ours: getattr(np, theirs)(out["x"], out["y"]) for ours, theirs in binary.items()}
 
 out["finite"] = out["x"][:-3]
