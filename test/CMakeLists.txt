@@ -173,7 +173,8 @@ endif()
 
 # The GPU's planners are plain C++.
 weft_add_header_only_tests(planner_tests cpu planners/staged_test.cpp planners/contraction_schedule_test.cpp
-                           planners/contraction_route_test.cpp planners/contraction_config_test.cpp)
+                           planners/contraction_route_test.cpp planners/contraction_config_test.cpp
+                           planners/tma_choice_test.cpp)
 set_target_properties(planner_tests PROPERTIES UNITY_BUILD ON)
 
 # A program of their own, as they would double the time that the sanitizers' build takes.
