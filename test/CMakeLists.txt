@@ -77,9 +77,15 @@ else()
   weft_skip_test(cpu.DLPack "there is no dlpack.h")
 endif()
 
+set(record_parts 2)
+if(WEFT_BUNDLES GREATER_EQUAL 6)
+  set(record_parts 6)
+endif()
+
 # Sets `output` to a file for each part of the table of records.
 function(weft_record_parts output extension)
-  foreach(part 0 1)
+  math(EXPR last "${record_parts} - 1")
+  foreach(part RANGE ${last})
     set(file ${CMAKE_CURRENT_BINARY_DIR}/bundles/records_${part}.${extension})
     file(CONFIGURE OUTPUT ${file} CONTENT "#define WEFT_PART ${part}
 #include \"${CMAKE_CURRENT_SOURCE_DIR}/records/part.cpp\"  // NOLINT(bugprone-suspicious-include)\n")
@@ -118,6 +124,7 @@ if(WEFT_HAS_NVCC)
   weft_record_parts(records cu)
   weft_bundle(bundled gpu_guarantees cu ${guarantees} gpu/lifetimes_test.cu gpu/user_code_test.cu link/architectures_test.cu)
   weft_add_long_gpu_tests(gpu_guarantee_tests $<TARGET_OBJECTS:any_gpu> $<TARGET_OBJECTS:hopper> ${records} ${bundled})
+  target_compile_definitions(gpu_guarantee_tests PRIVATE WEFT_PARTS=${record_parts})
 
   weft_add_header_only_tests(cublas_tests gpu gpu/cublas_test.cu)
   target_link_libraries(cublas_tests PRIVATE weft::cublas)
@@ -181,6 +188,7 @@ set_target_properties(planner_tests PROPERTIES UNITY_BUILD ON)
 weft_record_parts(records cpp)
 weft_bundle(bundled cpu_guarantees cpp ${guarantees})
 weft_add_tests(cpu_guarantee_tests cpu ${records} ${bundled})
+target_compile_definitions(cpu_guarantee_tests PRIVATE WEFT_PARTS=${record_parts})
 
 # The parts that the sanitizers have time for on every change: those that do their own address arithmetic, and threads.
 weft_bundle(bundled addresses cpp cpu/kernels_test.cpp executor/proportion_test.cpp cpu/packets_test.cpp

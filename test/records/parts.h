@@ -4,7 +4,7 @@
 
 namespace test {
 
-/// Each part of table.h is compiled in a file of its own.
+/// Each of the WEFT_PARTS parts of table.h is compiled in a file of its own.
 template <class Device, int Part>
 void addPart(std::vector<Record>& table);
 
@@ -12,8 +12,9 @@ template <class Device>
 const std::vector<Record>& allRecords() {
   static const std::vector<Record> table = [] {
     std::vector<Record> all;
-    addPart<Device, 0>(all);
-    addPart<Device, 1>(all);
+    [&]<int... Part>(std::integer_sequence<int, Part...>) {
+      (addPart<Device, Part>(all), ...);
+    }(std::make_integer_sequence<int, WEFT_PARTS>{});
     return all;
   }();
   return table;

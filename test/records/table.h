@@ -14,7 +14,7 @@
   []([[maybe_unused]] const auto& device, [[maybe_unused]] const auto& x, [[maybe_unused]] const auto& y, \
      [[maybe_unused]] const auto& ids) { return __VA_ARGS__; }
 #define RECORD(name, Scalars, expression, ...)                                             \
-  if constexpr (typedef Scalars Own; __LINE__ % kParts == Part)                            \
+  if constexpr (typedef Scalars Own; __LINE__ % WEFT_PARTS == Part)                        \
   table.emplace_back(Record{name,                                                          \
                             [](const Naive& x, [[maybe_unused]] const Naive& y) -> Naive { \
                               [[maybe_unused]] const Index rows = x.extents[0];            \
@@ -40,9 +40,6 @@
 // NOLINTEND(bugprone-macro-parentheses,modernize-use-using)
 
 namespace test::plain {
-
-/// The table is compiled in this many parts, side by side.
-inline constexpr int kParts = 2;
 
 using Float = Types<float>;
 using Floats = Types<float, weft::half>;
