@@ -63,6 +63,6 @@ if(WEFT_BUILD_TESTS AND WEFT_BUILD_BENCHMARKS)
   add_dependencies(programs ${benchmarks} gpu_examples)
   if(WEFT_HAS_NVCC)
     add_dependencies(programs other_gpus gpu_tests gpu_guarantee_tests gpu_science_tests gpu_product_tests
-                     gpu_model_tests gpu_docs_tests)
+                     gpu_model_tests gpu_docs_tests cublas_tests)
   endif()
 endif()

@@ -126,7 +126,13 @@ if(WEFT_HAS_NVCC)
   weft_add_long_gpu_tests(gpu_guarantee_tests $<TARGET_OBJECTS:any_gpu> $<TARGET_OBJECTS:hopper> ${records} ${bundled})
   target_compile_definitions(gpu_guarantee_tests PRIVATE WEFT_PARTS=${record_parts})
 
-  weft_add_header_only_tests(cublas_tests gpu gpu/cublas_test.cu)
+  if(WEFT_HAS_GPU)
+    weft_add_header_only_tests(cublas_tests gpu gpu/cublas_test.cu)
+  else()
+    add_executable(cublas_tests EXCLUDE_FROM_ALL gpu/cublas_test.cu)
+    target_link_libraries(cublas_tests PRIVATE test_support)
+    weft_skip_test(gpu.cublas_tests "there is no GPU")
+  endif()
   target_link_libraries(cublas_tests PRIVATE weft::cublas)
   set_property(TARGET cublas_tests PROPERTY CUDA_ARCHITECTURES 80-virtual)
 
@@ -184,10 +190,11 @@ weft_add_header_only_tests(planner_tests cpu planners/staged_test.cpp planners/c
                            planners/tma_choice_test.cpp)
 set_target_properties(planner_tests PROPERTIES UNITY_BUILD ON)
 
-# A program of their own, as they would double the time that the sanitizers' build takes.
+# These take too long to compile for the quick tests, so .ci/run has a stage for them.
 weft_record_parts(records cpp)
 weft_bundle(bundled cpu_guarantees cpp ${guarantees})
-weft_add_tests(cpu_guarantee_tests cpu ${records} ${bundled})
+add_executable(cpu_guarantee_tests EXCLUDE_FROM_ALL ${records} ${bundled})
+target_link_libraries(cpu_guarantee_tests PRIVATE test_support weft::compiled)
 target_compile_definitions(cpu_guarantee_tests PRIVATE WEFT_PARTS=${record_parts})
 
 # The parts that the sanitizers have time for on every change: those that do their own address arithmetic, and threads.
