@@ -8,6 +8,7 @@ theme:
   name: material
   font: false
   features: [content.code.copy, navigation.footer, navigation.indexes, search.highlight]
+extra_css: [docs/site.css]
 
 markdown_extensions:
   - tables
@@ -21,7 +22,7 @@ validation:
   anchors: warn
 
 nav:
-  - README.md
+  - Overview: README.md
   - docs/tutorial.md
   - docs/install.md
   - Guides:

@@ -88,6 +88,7 @@ function(weft_add_targets include_folder)
   if(TARGET weft::fetched_mpi)
     weft_add_optional(mpi weft::fetched_mpi WEFT_USE_MPI)
   elseif(WEFT_MPI OR NOT DEFINED WEFT_MPI)
+    set(CMAKE_MESSAGE_LOG_LEVEL NOTICE)  # FindMPI would report a missing module, which looks like an error.
     find_package(MPI QUIET COMPONENTS CXX)
     # FindMPI leaves its target behind even when it fails.
     if(MPI_CXX_FOUND)
