@@ -32,6 +32,8 @@ std::function<void()> eigenContraction(void* stream, const Problem& problem, T* 
   if (problem.lhs.size() != LhsRank || problem.rhs.size() != RhsRank || contracted.size() != Count ||
       !problem.batched().empty())
     return {};
+  // Eigen's kernel has a block for each 64 columns, along an axis of the grid that CUDA limits.
+  if (kOnGpu && problem.sizeOf(problem.rhsFree()) > std::ptrdiff_t{64} * 65535) return {};
   Eigen::array<Eigen::IndexPair<int>, Count> pairs;
   for (int i = 0; i < Count; ++i)
     pairs[i] = Eigen::IndexPair<int>(problem.lhs.find(contracted[i]), problem.rhs.find(contracted[i]));

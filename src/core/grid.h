@@ -49,7 +49,7 @@ inline constexpr Index kPackedBytes = 16;
 
 /// Neighbouring elements that are loaded and stored as one.
 template <class T, int Lanes>
-struct alignas(Lanes > 1 ? sizeof(T) * Lanes : alignof(T)) Bundle {
+struct alignas(Lanes % 2 == 0 ? sizeof(T) * Lanes : alignof(T)) Bundle {
   T lane[Lanes];
 };
 

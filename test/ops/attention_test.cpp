@@ -5,27 +5,34 @@ namespace {
 
 WEFT_DEVICE_SUITE(Attention);
 
+using RealPart = Value::value_type;
 using Scoring = std::function<double(double score, Index head, Index row, Index key)>;
 
 /// Operands have the axes (head, position, feature). A row whose scores are all -inf gives `ofMaskedRow`.
 Naive attended(const Naive& q, const Naive& k, const Naive& v, const Scoring& f, double ofMaskedRow = 0) {
-  const auto at = [&](const Naive& x, Index head, Index position, Index feature) {
-    return x.values[head / (q.extents[0] / x.extents[0]) + x.extents[0] * (position + x.extents[1] * feature)].real();
+  // Plain pointers keep an unoptimised build quick.
+  const auto lineOf = [&](const Naive& x, Index head, Index position, Index feature) {
+    const Index own = head / (q.extents[0] / x.extents[0]);
+    return reinterpret_cast<const RealPart*>(&x.values[own + x.extents[0] * (position + x.extents[1] * feature)]);
+  };
+  const auto dot = [](Index count, const auto* a, Index aStep, const RealPart* b, Index bStep) {
+    double sum = 0;
+    for (Index i = 0; i < count; ++i) sum += a[i * aStep] * b[i * bStep];
+    return sum;
   };
   Naive out({q.extents[0], q.extents[1], v.extents[2]}, [](const Indices&) { return Value(); });
   forEachElement({q.extents[0], q.extents[1]}, [&](const Indices& line) {
     std::vector<double> weights;
     for (Index key = 0; key < k.extents[1]; ++key) {
-      double sum = 0;
-      for (Index i = 0; i < k.extents[2]; ++i) sum += at(q, line[0], line[1], i) * at(k, line[0], key, i);
+      const double sum = dot(k.extents[2], lineOf(q, line[0], line[1], 0), 2 * q.extents[0] * q.extents[1],
+                             lineOf(k, line[0], key, 0), 2 * k.extents[0] * k.extents[1]);
       weights.push_back(f(sum, line[0], line[1], key));
     }
     const double largest = *std::ranges::max_element(weights);
     double total = 0;
     for (double& weight : weights) total += weight = std::exp(weight - largest);
     for (Index i = 0; i < v.extents[2]; ++i) {
-      double sum = 0;
-      for (Index key = 0; key < k.extents[1]; ++key) sum += weights[key] * at(v, line[0], key, i);
+      const double sum = dot(k.extents[1], weights.data(), 1, lineOf(v, line[0], 0, i), 2 * v.extents[0]);
       elementOf(out, {line[0], line[1], i}) = largest == -kInfinity ? ofMaskedRow : sum / total;
     }
   });
@@ -75,16 +82,24 @@ TYPED_TEST(Attention, AnyLengthsHeadsAndStrides) {
       {1, 1, 1, 1, 1, 1}, {4, 2, 33, 70, 8, 5}, {2, 1, 70, 9, 3, 33}, {6, 2, 1, 1100, 32, 32}, {1, 1, 260, 1030, 2, 2}};
   checkAttention<float>(*this, sizes);
   checkAttention<weft::half>(*this, sizes);
-  if constexpr (kOnGpu) {
-    const std::initializer_list<AttentionSizes> tiled{{2, 2, 300, 300, 64, 64},   {2, 1, 130, 700, 128, 128},
-                                                      {1, 1, 200, 330, 256, 256}, {3, 3, 129, 127, 80, 96},
-                                                      {1, 1, 40, 200, 260, 8},    {140, 10, 130, 130, 8, 8}};
-    checkAttention<float>(*this, tiled);
-    checkAttention<weft::half>(*this, tiled);
-    checkAttention<weft::bfloat16>(*this, tiled);
-    checkAttention<double>(*this, sizes);
-  }
+  if constexpr (kOnGpu) checkAttention<double>(*this, sizes);
 }
+
+#if defined(__CUDACC__)
+template <class T, class Test>
+void checkEveryTile(Test& test) {
+  checkAttention<T>(test, {{2, 2, 300, 300, 64, 64},
+                           {2, 1, 130, 700, 128, 128},
+                           {1, 1, 200, 330, 256, 256},
+                           {3, 3, 129, 127, 80, 96},
+                           {1, 1, 40, 200, 260, 8},
+                           {140, 10, 130, 130, 8, 8}});
+}
+
+TYPED_TEST(Attention, EveryTileInFloat) { checkEveryTile<float>(*this); }
+TYPED_TEST(Attention, EveryTileInHalf) { checkEveryTile<weft::half>(*this); }
+TYPED_TEST(Attention, EveryTileInBfloat16) { checkEveryTile<weft::bfloat16>(*this); }
+#endif
 
 using AttentionType = std::conditional_t<kOnGpu, weft::half, float>;
 

@@ -40,8 +40,8 @@ TYPED_TEST(ConvLayers, LargeImagesAreNotCopiedForTheirPadding) {
   const ConvCase c{{1, 1, 230, 240, 3}, {1, 3, 2, 3, 2}, {.pads = {0, 0, 1, 3, 1, 0}}};
   checkConvolution<float>(*this, this->device(), c);
 
-  const auto images = weft::empty<float, weft::RowMajor>(this->device(), {16, 512, 512, 3});
-  auto out = weft::empty<float, weft::RowMajor>(this->device(), {16, 512, 512, 3});
+  const auto images = weft::empty<float, weft::RowMajor>(this->device(), {64, 512, 512, 3});
+  auto out = weft::empty<float, weft::RowMajor>(this->device(), {64, 512, 512, 3});
   const auto convolved =
       weft::conv2d(images, this->template filled<float, 4>({3, 3, 3, 3}, 0), {.padding = weft::PADDING_SAME});
   EXPECT_LT(weft::explain(this->device(), out, convolved).workspaceBytes, images.size());

@@ -11,7 +11,7 @@ TmaTarget tmaTargetFor(const ContractionProblem& problem) {
   limits.multiprocessors = 132;
   limits.threadsPerMultiprocessor = 2048;
   limits.sharedMemoryPerBlock = 227 << 10;
-  limits.clocksPerMicrosecond = 1755;
+  limits.clocksPerMicrosecond = 1980;
   limits.bytesPerMicrosecond = 3.35e6;
   return {limits, static_cast<int>(problem.elementSize()), static_cast<int>(kPackedBytes / problem.elementSize())};
 }
@@ -44,6 +44,14 @@ TEST(TmaTiles, EveryTileFitsAndItsMapsAreLegal) {
     });
   }
   EXPECT_GT(tiles, 1000);
+}
+
+TEST(TmaTiles, ALongSumWithAnEpilogueIsSharedWithinACluster) {
+  const ContractionProblem problem = problemOf(2, {"mn", "mk", "kn"}, {{'m', 64}, {'n', 64}, {'k', 4096}});
+  TmaTarget target = tmaTargetFor(problem);
+  target.hasEpilogue = true;
+  const std::optional<TmaChoice> choice = chooseTma(problem, target);
+  EXPECT_TRUE(choice && choice->tile.isCluster);
 }
 
 TEST(TmaTiles, AProgramsShapesAreSearchedOnce) {

@@ -186,12 +186,18 @@ struct Resize {
     context.forEach("resize weights", flatGrid(size[0] + size[1]), tables, 100);
     const From* from = context.read(x, RowMajor);
     T* out = result.open(RowMajor);
-    withBundles<T>(pixelGrid(result.extents()), {from, out}, [&](auto lanes, const Grid& grid) {
+    const auto weigh = [&](auto lanes, const Grid& grid) {
       constexpr int kLanes = decltype(lanes)::value;
       context.generate(
           name(), bundlesAt<kLanes>(out), grid,
           WeighPixels<From, T, kLanes>{bundlesAt<kLanes>(from), tables, grid.inner, {size[1], grid.length}});
-    });
+    };
+    Grid grid = pixelGrid(result.extents());
+    // A colour pixel is no vector, but its channels can still share the search for their taps.
+    constexpr int kColours = 3;
+    if (grid.inner != kColours) return withBundles<T>(grid, {from, out}, weigh);
+    grid.inner = 1;
+    weigh(std::integral_constant<int, kColours>{}, grid);
   }
 
   static constexpr Index kLongestSide = Index{1} << 30;

@@ -78,7 +78,8 @@ class TmaCost {
                         overlapped((alone + (waves - 1) * following) / target_.limits.clocksPerMicrosecond,
                                    microsecondsToMove(memoryBytes_, target_.limits));
     if (!tile.storesPartialSums()) return time;
-    return time + hopper::kLaunchMicroseconds +
+    // One kernel adds them, and another then runs any epilogue.
+    return time + (target_.hasEpilogue ? 2 : 1) * hopper::kLaunchMicroseconds +
            microsecondsToMove(sumBytes * static_cast<double>(tile.tiles * tile.splits), target_.limits);
   }
 
