@@ -115,7 +115,8 @@ void timeAll(const weft::GpuDevice& gpu, const std::vector<Problem>& problems, s
         const ContractionConfig config =
             configureContraction(own, {.kernels = sample.kernels, .choice = choice}, program.temporaries());
         Tiled(program).append(config, {});
-        if (config.splitK) gpu::addSplits<T>(program, config);
+        if (config.splitK)
+          gpu::addSplits<T>(program, config.problem().operands[weft::detail::ContractionProblem::kOut], *config.splitK);
       });
     }
     ++sample.problem;

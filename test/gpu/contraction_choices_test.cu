@@ -63,7 +63,8 @@ class ContractionChoices : public DeviceTest<weft::GpuDevice> {
         configureContraction(problem, {.kernels = kernels.shapes(), .choice = choice}, program.temporaries());
     kernelsTaken_.insert(config.tiled->schedule().shape.kernel);
     kernels.append(config, {});
-    if (config.splitK) gpu::addSplits<T>(program, config);
+    if (config.splitK)
+      gpu::addSplits<T>(program, config.problem().operands[weft::detail::ContractionProblem::kOut], *config.splitK);
     EXPECT_TRUE(program.tryRun());
     return out.fetch();
   }
