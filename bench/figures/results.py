@@ -30,7 +30,7 @@ PROGRAMS = [
     Row("GPT-2 small, one token, recorded", "decoding", "recorded"),
     Row("GPT-2 small, one token, statement by statement", "decoding", "statement"),
     Row("A block of GPT-2 small on 8 x 1024 tokens", "transformer-block"),
-    Row("A training step of a small CNN", "training-step"),
+    Row("A training step of a small CNN, statement by statement", "training-step"),
     Row("Nearest neighbours in 3 dimensions", "nearest-neighbours", "3 dim"),
     Row("Nearest neighbours in 128 dimensions", "nearest-neighbours", "128 dim"),
     Row("A real spectral step", "spectral", "real"),

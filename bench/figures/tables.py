@@ -49,7 +49,8 @@ def operations() -> str:
 
 def contractions() -> str:
     groups = [(f"The 24, `{kind}`", cases(f"tccg {kind}")) for kind in ("float", "double", "half", "bfloat16", "complex-double")]
-    for title, prefix, first in ("Their four largest", "tccg", -4), ("10 small products", "small", 0), ("100 random ones", "random", 0):
+    drawn = [("100 random ones", "random", 0)] if "random-contractions" in load() else []
+    for title, prefix, first in ("Their four largest", "tccg", -4), ("10 small products", "small", 0), *drawn:
         groups += [(f"{title}, `{kind}`", cases(f"{prefix} {kind}")[first:]) for kind in ("float", "double", "half")]
     groups.append(("4096^3, `int8_t`", cases("cube int8")))
     return table(["Speed, mean (worst)", "Over cuBLAS", "Over `torch.einsum`", "Over Eigen"],
@@ -73,7 +74,7 @@ def memory() -> str:
 def headline() -> str:
     whole = [ratios(cases(group, name), "PyTorch")[0] for _, group, name in PROGRAMS]
     return table(["Work on an H100", "Speed"], [
-        [f"{len(whole)} whole programs, over PyTorch", f"a median of {figure(median(whole))}, from {figure(min(whole))} to {figure(max(whole))}"],
+        [f"{len(whole)} whole programs, over PyTorch", f"a median of {figure(median(whole))}; the worst is {figure(min(whole))}"],
         ["attention, over PyTorch's fastest kernel", f"{mean('attention-half')} in `half`, {mean('attention-float')} in `float`"],
         ["24 contractions in `float`, over Eigen and over `torch.einsum`", f"{mean('tccg float', 'Eigen')} and {mean('tccg float', 'torch.einsum')}"],
         ["the same, over cuBLAS's matrix product of equal size", ", ".join(f"{mean(f'tccg {kind}', 'cuBLAS')} in `{kind}`" for kind in ("float", "double", "half"))],
