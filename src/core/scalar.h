@@ -155,7 +155,7 @@ EIGEN_DEVICE_FUNC T zero() {
 template <std::integral To, class From>
 EIGEN_DEVICE_FUNC bool holdsExactly(From value) {
   if constexpr (std::is_integral_v<From>) {
-    const auto converted = static_cast<To>(value);
+    const auto converted = static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse): int8_t is a number
     return static_cast<From>(converted) == value && (converted > To(0)) == (value > From(0));
   } else {
     return value >= static_cast<From>(std::numeric_limits<To>::lowest()) && value < pastLargest<To, From>() &&
