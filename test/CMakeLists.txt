@@ -60,7 +60,7 @@ set(science linalg/decompositions_test.cpp linalg/solvers_test.cpp dynamic/tenso
             dynamic/network_test.cpp)
 
 set(models ops/attention_test.cpp ops/convolution_test.cpp executor/reduced_product_test.cpp ops/gradients_test.cpp
-           ops/spellings_test.cpp ops/random_test.cpp)
+           ops/spellings_test.cpp ops/random_test.cpp ops/activations_test.cpp)
 if(TARGET weft::io)
   set(io weft::io)
   list(APPEND models ops/references_test.cpp)

@@ -49,9 +49,13 @@ inline constexpr Index kPackedBytes = 16;
 
 /// Neighbouring elements that are loaded and stored as one.
 template <class T, int Lanes>
-struct alignas(Lanes % 2 == 0 ? sizeof(T) * Lanes : alignof(T)) Bundle {
+struct alignas(Lanes % 2 == 0 ? std::min<std::size_t>(sizeof(T) * Lanes, kPackedBytes) : alignof(T)) Bundle {
   T lane[Lanes];
 };
+
+/// A GPU copies a bundle, to load it with one instruction. The CPU's are too wide for that.
+template <class T, int Lanes>
+using Loaded = std::conditional_t<(sizeof(T) * Lanes > 2 * kPackedBytes), const Bundle<T, Lanes>&, Bundle<T, Lanes>>;
 
 /// Which of 32 elements are marked, and how many earlier ones in their group are.
 struct alignas(8) MarkedWord {

@@ -23,11 +23,12 @@ struct HideLaterKeys {
   Index firstKey;
 };
 
-/// The inverse of a softmax's sum, which is 0 only where all of a row is masked.
+/// A scale over a softmax's sum, which is 0 only where all of a row is masked.
 template <class W>
 struct InverseOfSum : Sum<W> {
-  EIGEN_DEVICE_FUNC W finish(const W& total, Index) const { return total == 0 ? ofMaskedRow : 1 / total; }
+  EIGEN_DEVICE_FUNC W finish(const W& total, Index) const { return total == 0 ? ofMaskedRow : scale / total; }
   W ofMaskedRow;
+  W scale;
 };
 
 /// Room for a block's scores: the keys are fastest, and then come the rows.
@@ -84,12 +85,24 @@ void weighValues(Evaluator<Device>& evaluator, const AttentionProblem& block, co
   const Extents<2> extents{grid.inner, grid.length * grid.outer};
   const auto x = denseNode<ColMajor>(pointerAt<const W>(scores.address), extents);
   const auto powers = mapNode<Exp>(MapNode(Subtract<W>{}, x, reduceNode<true>(FiniteMaximum<W>{}, x, Extents<1>{0})));
-  const InverseOfSum<W> inverse{{}, block.zeroesMaskedRows ? 0 : std::numeric_limits<W>::quiet_NaN()};
+  // Equal weights of more keys than this would be subnormal halves, so they are stored as multiples.
+  constexpr Index kMostKeys = Index{1} << 14;
+  const W scale = std::is_same_v<F, half> && block.keys() > kMostKeys ? 2 * kMostKeys : 1;
+  const InverseOfSum<W> inverse{{}, block.zeroesMaskedRows ? 0 : std::numeric_limits<W>::quiet_NaN(), scale};
   const auto softmax = convertNode<F>(MapNode(Multiply<W>{}, powers, reduceNode<true>(inverse, powers, Extents<1>{0})));
   // Nodes are compared with those stored before them, so this one must last.
   evaluator.plan(denseNode<ColMajor>(pointerAt<F>(weights.address), extents),
                  evaluator.program().arena().template make<std::remove_const_t<decltype(softmax)>>(softmax));
 
+  if constexpr (std::is_same_v<F, half>) {
+    if (scale != 1) {
+      std::array wide{widenedFactor<W, F>(evaluator, weights), widenedFactor<W, F>(evaluator, block.value())};
+      std::array operands = storingSums(block.out());
+      const auto unscaled = applyTree(Cast<F>{}, applyTree(Multiply<W>{}, Load<W, 1>{}, Constant<W>{{}, 1 / scale}));
+      return storeApart<W, 1, false>(evaluator, unscaled, operands, layoutOf(block.out()),
+                                     [&](const Access& sums) { multiply<W>(evaluator.backend(), sums, wide); });
+    }
+  }
   std::array factors{Factor(weights), Factor(block.value())};
   multiply<F>(evaluator.backend(), block.out(), factors);
 }

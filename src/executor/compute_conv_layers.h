@@ -3,6 +3,8 @@
 
 #include "../contraction/convolution.h"
 #include "../core/support/divisor.h"
+#include "../functor/bundle_sums.h"
+#include "../layout/bundles.h"
 #include "compute_contractions.h"
 #include "operation_context.h"
 
@@ -12,14 +14,12 @@ namespace weft::detail {
 /// neighbouring channels are taken at once, if each has one output.
 template <class F, class T, int Lanes>
 struct Depthwise {
-  using W = AccumulatorOf<T>;
-
   EIGEN_DEVICE_FUNC Bundle<T, Lanes> operator()(Index channel, Index pixel, Index image) const {
     const Index column = columns.takeDigit(pixel);
     const Index row = rows.takeDigit(pixel);
     Index input = channel;
     if (Lanes == 1) multiplier.takeDigit(input);
-    W sums[Lanes] = {};
+    BundleSums<T, Lanes> sums;
     const Bundle<F, Lanes>* weights = filter + channel;
     for (Index z = 0; z < axes[0].window.taps; ++z) {
       for (Index y = 0; y < axes[1].window.taps; ++y, weights += axes[2].window.taps * outChannels) {
@@ -29,17 +29,12 @@ struct Depthwise {
         const Bundle<F, Lanes>* first =
             images + ((image * axes[0].extent + plane) * axes[1].extent + line) * axes[2].extent * inChannels + input;
         for (Index x = 0; x < axes[2].window.taps; ++x) {
-          if (!isInside(2, axes[2].source(column, x))) continue;
-          const Bundle<F, Lanes> values = first[axes[2].source(column, x) * inChannels];
-          const Bundle<F, Lanes> factors = weights[x * outChannels];
-          for (int lane = 0; lane < Lanes; ++lane)
-            sums[lane] = math::multiplyAdd(convert<W>(values.lane[lane]), convert<W>(factors.lane[lane]), sums[lane]);
+          if (isInside(2, axes[2].source(column, x)))
+            sums.add(first[axes[2].source(column, x) * inChannels], weights[x * outChannels]);
         }
       }
     }
-    Bundle<T, Lanes> out;
-    for (int lane = 0; lane < Lanes; ++lane) out.lane[lane] = convert<T>(sums[lane]);
-    return out;
+    return sums.rounded();
   }
 
   EIGEN_DEVICE_FUNC bool isInside(int i, Index coordinate) const {
@@ -82,12 +77,12 @@ void convolveDepthwise(B& backend, const Access& target, const ConvolutionProble
       denseIn(backend, target, {P::kOutChannel, P::kGroup, P::kPixel + 2, P::kPixel + 1, P::kPixel, P::kImage}, false);
   const Index multiplier = filter.extent(P::kOutChannel);
   const Index pixels = problem.pixels() / images.extent(P::kImage);
-  const auto run = [&]<int Lanes>() {
-    const Index channels = problem.groups() / Lanes * multiplier;
+  const auto run = [&]<int Lanes>(std::integral_constant<int, Lanes>, const Grid& groups) {
+    const Index channels = groups.inner * multiplier;
     const Depthwise<F, T, Lanes> body{pointerAt<Bundle<F, Lanes>>(images.address),
                                       pointerAt<Bundle<F, Lanes>>(filter.address),
                                       problem.axes,
-                                      problem.groups() / Lanes,
+                                      groups.inner,
                                       channels,
                                       {multiplier, channels},
                                       {problem.axes[1].positions, pixels},
@@ -95,8 +90,8 @@ void convolveDepthwise(B& backend, const Access& target, const ConvolutionProble
     onAnyDevice::generate(backend, "depthwise convolution", pointerAt<Bundle<T, Lanes>>(out.address),
                           {channels, pixels, images.extent(P::kImage)}, body);
   };
-  constexpr int kLanes = std::max<int>(kPackedBytes / sizeof(T), 1);
-  multiplier == 1 && problem.groups() % kLanes == 0 ? run.template operator()<kLanes>() : run.template operator()<1>();
+  const Grid groups{problem.groups()};
+  multiplier == 1 ? withChannelBundles<T, B::kIsGpu>(groups, {}, run) : withLanes<>(groups, {}, run);
   if (out.address != target.address) backend.copy(target, out);
 }
 

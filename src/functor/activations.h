@@ -1,4 +1,4 @@
-// The activations of networks. None loses its digits in the tail towards -inf.
+// The activations of networks. None cancels in the tail towards -inf.
 #pragma once
 
 #include <numbers>
@@ -55,19 +55,33 @@ struct GeluTanh : SelfGated<T, TanhGate> {};
 template <class T>
 struct Gelu {
   static_assert(RealFloat<T>, "weft: an activation needs real floating-point numbers");
+  using W = AccumulatorOf<T>;
+  // Eigen 3.4 has no packets of erfc.
+  static constexpr bool kHasPacketOp = std::is_floating_point_v<T> && Erfc<W>::kHasPacketOp;
+  static constexpr W kSlope = -std::numbers::sqrt2_v<W> / 2;
+
   EIGEN_DEVICE_FUNC T operator()(const T& given) const {
-    using W = AccumulatorOf<T>;
     const W x = convert<W>(given);
-    const W share = std::erfc(x * static_cast<W>(-std::numbers::sqrt2 / 2)) / 2;
+    const W share = std::erfc(x * kSlope) / 2;
     return convert<T>(share == 0 ? W(-0.0) : x * share);
+  }
+
+  template <class P>
+  P packetOp(const P& x) const {
+    const P share = eigen::pmul(eigen::perfc(eigen::pmul(x, packets::splat<P>(W{kSlope}))), packets::splat<P>(0.5));
+    return eigen::pselect(eigen::pcmp_eq(share, eigen::pzero(x)), packets::splat<P>(-0.0), eigen::pmul(x, share));
   }
 };
 
 template <class T>
 struct Softplus {
   static_assert(RealFloat<T>, "weft: an activation needs real floating-point numbers");
-  EIGEN_DEVICE_FUNC T operator()(const T& x) const {
-    return convert<T>(math::logAddExp<AccumulatorOf<T>>(convert<AccumulatorOf<T>>(x), 0));
+  static constexpr bool kHasPacketOp = LogAddExp<T>::kHasPacketOp;
+
+  EIGEN_DEVICE_FUNC T operator()(const T& x) const { return LogAddExp<T>{}(x, zero<T>()); }
+  template <class P>
+  P packetOp(const P& x) const {
+    return LogAddExp<T>{}.packetOp(x, eigen::pzero(x));
   }
 };
 
@@ -75,8 +89,15 @@ template <class T>
 struct Prelu {
   static_assert(RealFloat<T>, "weft: an activation needs real floating-point numbers");
   static constexpr const char* kName = "prelu";
+  static constexpr bool kHasPacketOp = std::is_floating_point_v<T>;
+  static constexpr bool kIsExact = true;
+
   EIGEN_DEVICE_FUNC T operator()(const T& x, const T& slope) const {
     return convert<AccumulatorOf<T>>(x) < 0 ? math::multiply(x, slope) : x;
+  }
+  template <class P>
+  P packetOp(const P& x, const P& slope) const {
+    return packets::whereLess(x, eigen::pzero(x), eigen::pmul(x, slope), x);
   }
 };
 

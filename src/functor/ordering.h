@@ -33,14 +33,11 @@ EIGEN_DEVICE_FUNC OrderKey<T> orderKey(T value, bool isDescending = false) {
 /// The first index below `count` for which `isBefore` fails, given that it then fails for all later ones.
 template <class IsBefore>
 EIGEN_DEVICE_FUNC Index partitionPoint(Index count, const IsBefore& isBefore) {
+  if (count <= 0) return 0;
+  // The steps do not depend on the data, so the CPU has no branch to mispredict.
   Index first = 0;
-  while (count > 0) {
-    const Index lower = count / 2;
-    const bool goesUp = isBefore(first + lower);
-    first += goesUp ? lower + 1 : 0;
-    count = goesUp ? count - lower - 1 : lower;
-  }
-  return first;
+  for (; count > 1; count -= count / 2) first += isBefore(first + count / 2) ? count / 2 : 0;
+  return first + (isBefore(first) ? 1 : 0);
 }
 
 /// A stable sort of contiguous rows, of which the first `keep` elements are wanted.

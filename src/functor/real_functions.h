@@ -59,11 +59,27 @@ EIGEN_DEVICE_FUNC T nextAfter(T from, T towards) {
 WEFT_FLOAT_PAIR_FUNCTION(Atan2, atan2, std::atan2(a, b))
 WEFT_FLOAT_PAIR_FUNCTION(Hypot, hypot, std::hypot(a, b))
 WEFT_FLOAT_PAIR_FUNCTION(CopySign, copysign, std::copysign(a, b))
-WEFT_FLOAT_PAIR_FUNCTION(LogAddExp, logaddexp, math::logAddExp(a, b))
+WEFT_FLOAT_PAIR_FUNCTION(ScalarLogAddExp, logaddexp, math::logAddExp(a, b))
 WEFT_FLOAT_PAIR_FUNCTION(NextAfter, nextafter, math::nextAfter(first, second))
 WEFT_FLOAT_PAIR_FUNCTION(FloorDivide, floorDivide, math::floorDivide(a, b))
 WEFT_FLOAT_PAIR_FUNCTION(FloorRemainder, floorRemainder, math::floorRemainder(a, b))
 #undef WEFT_FLOAT_PAIR_FUNCTION
+
+template <class T>
+struct LogAddExp : ScalarLogAddExp<T> {
+  static constexpr bool kHasPacketOp = std::is_floating_point_v<T> && Exp<T>::kHasPacketOp && Log<T>::kHasPacketOp;
+
+  template <class P>
+  P packetOp(const P& a, const P& b) const {
+    const P exponent = eigen::pandnot(eigen::pnegate(eigen::pabs(eigen::psub(a, b))), eigen::pcmp_eq(a, b));
+    const P smaller = Exp<T>{}.packetOp(exponent);
+    // log1p, from the logarithm of the rounded sum and what the rounding lost.
+    const P one = packets::splat<P>(1);
+    const P sum = eigen::padd(one, smaller);
+    const P lost = eigen::psub(smaller, eigen::psub(sum, one));
+    return eigen::padd(eigen::pmax(a, b), eigen::padd(eigen::plog(sum), eigen::pdiv(lost, sum)));
+  }
+};
 
 /// Division of integers that rounds down. `MayBeZero`: the divisor is not checked yet.
 template <std::integral T, bool GivesRemainder, bool MayBeZero = true>

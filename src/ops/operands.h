@@ -4,6 +4,7 @@
 #include "../core/support/divisor.h"
 #include "../expr/operators.h"
 #include "../expr/views/axes.h"
+#include "../layout/bundles.h"
 #include "evaluate.h"
 
 #define WEFT_NODE(x) detail::nodeOf(std::forward<decltype(x)>(x))
@@ -64,26 +65,6 @@ void checkAlong(const char* operation, const char* role, const Extents<1>& vecto
   checkAxis(operation, axis, in);
   if (vector[0] != in[axis])
     fail(operation, ": there are ", vector[0], " ", role, ", but axis ", axis, " of ", in, " has extent ", in[axis]);
-}
-
-/// Calls `use(lanes, grid)` with the rows of the grid in 16-byte bundles if they and the addresses allow it.
-template <class T, class Use>
-void withBundles(Grid grid, std::initializer_list<const void*> addresses, const Use& use) {
-  if constexpr (Number<T> && sizeof(T) < kPackedBytes) {
-    constexpr int kLanes = kPackedBytes / sizeof(T);
-    const auto isAligned = [](const void* address) { return addressOf(address) % kPackedBytes == 0; };
-    if (grid.inner % kLanes == 0 && std::all_of(addresses.begin(), addresses.end(), isAligned)) {
-      grid.inner /= kLanes;
-      return use(std::integral_constant<int, kLanes>{}, grid);
-    }
-  }
-  use(std::integral_constant<int, 1>{}, grid);
-}
-
-template <int Lanes, class T>
-auto* bundlesAt(T* data) {
-  using Bundled = Bundle<std::remove_const_t<T>, Lanes>;
-  return reinterpret_cast<std::conditional_t<std::is_const_v<T>, const Bundled, Bundled>*>(data);
 }
 
 inline namespace WEFT_ABI {

@@ -61,7 +61,8 @@ class Uniform : public detail::sealed::Seeded<> {
     const W share = stream_.unit<W>(index);
     const auto low = detail::convert<W>(low_);
     const W value = std::fma(share, high_, std::fma(-share, low, low));
-    return detail::convert<T>(std::fmin(std::fmax(value, low), detail::convert<W>(last_)));
+    const auto last = detail::convert<W>(last_);
+    return detail::convert<T>(value < low ? low : value > last ? last : value);
   }
 
  private:

@@ -182,6 +182,13 @@ TYPED_TEST(Attention, HugeScoresAndAliasing) {
   EXPECT_TRUE(matches(this->valueOf(x), attended(q, q, q, scaledBy(0x1p20)), kAttentionError<T>));
 }
 
+TYPED_TEST(Attention, ManyEqualWeightsKeepTheirDigits) {
+  using weft::half;
+  const auto query = this->template filled<half, 3>({1, 2, 1}, 0);
+  const auto keys = this->template filled<half, 3>({1, 300'000, 1}, 1000);
+  EXPECT_TRUE(matches(this->valueOf(weft::attention(query, keys, keys)), Naive({1, 2, 1}, {1000, 1000}), 1e-3));
+}
+
 TYPED_TEST(Attention, EmptyAndMisfitOperands) {
   const auto of = [&](const Indices& extents) {
     return this->template tensor<float, 3, weft::RowMajor>(this->random.integers(extents));

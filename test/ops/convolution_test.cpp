@@ -36,6 +36,14 @@ TYPED_TEST(ConvLayers, AnyWindowsGroupsAndStrides) {
   }
 }
 
+TYPED_TEST(ConvLayers, DepthwiseInBundlesOfEveryWidth) {
+  for (const Index channels : {5, 12, 24, 64}) {
+    checkConvolution<float>(
+        *this, this->device(),
+        {{2, 1, 6, 7, channels}, {1, 3, 2, 1, channels}, {.pads = {0, 0, 1, 2, 1, 0}, .groups = channels}});
+  }
+}
+
 TYPED_TEST(ConvLayers, LargeImagesAreNotCopiedForTheirPadding) {
   const ConvCase c{{1, 1, 230, 240, 3}, {1, 3, 2, 3, 2}, {.pads = {0, 0, 1, 3, 1, 0}}};
   checkConvolution<float>(*this, this->device(), c);

@@ -92,7 +92,7 @@ TYPED_TEST(Gradients, OfConvolutions) {
 TYPED_TEST(Gradients, OfPoolsAndResizing) {
   for (int trial = 0; trial < 16; ++trial) {
     const auto upTo = [&](Index most) { return this->random.between(1, most); };
-    const Naive x = distinctValues(this->random, {upTo(2), 2 + upTo(7), 2 + upTo(7), upTo(4)});
+    const Naive x = distinctValues(this->random, {upTo(2), 2 + upTo(7), 2 + upTo(7), channelsOfTrial(trial)});
     const std::array window{upTo(3), upTo(3)};
     const weft::PoolOptions pool{.strides = {upTo(4), upTo(3)},
                                  .pads = {upTo(window[0]) - 1, upTo(window[0]) - 1, upTo(window[1]) - 1, 0}};

@@ -158,7 +158,7 @@ template <int Layout, class Test>
 void checkImages(Test& test) {
   const auto upTo = [&](Index most) { return test.random.between(1, most); };
   for (int trial = 0; trial < 10; ++trial) {
-    const Naive x = test.random.integers({trial == 0 ? 0 : upTo(2), 4 + upTo(6), 4 + upTo(6), upTo(5)});
+    const Naive x = test.random.integers({trial == 0 ? 0 : upTo(2), 4 + upTo(6), 4 + upTo(6), channelsOfTrial(trial)});
     Sliding s{{upTo(3), upTo(3)}, {upTo(3), upTo(3)}, trial % 2 == 0};
     const weft::PaddingType padding = s.isSame ? weft::PADDING_SAME : weft::PADDING_VALID;
     const auto images = test.template tensor<float, 4, Layout>(x);

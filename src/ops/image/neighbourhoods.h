@@ -20,10 +20,21 @@ struct NormaliseResponse {
   using W = AccumulatorOf<T>;
 
   EIGEN_DEVICE_FUNC T operator()(Index i, Index j, Index k) const {
+    const Index first = std::max<Index>(j - radius, 0);
+    const Index last = std::min(j + radius, grid.length - 1);
+    const auto at = [&](Index channel) { return convert<W>(in[grid.at(i, channel, k)]); };
     W squares = 0;
-    for (Index other = std::max<Index>(j - radius, 0); other <= std::min(j + radius, grid.length - 1); ++other)
-      squares += Square<W>{}(convert<W>(in[grid.at(i, other, k)]));
-    return convert<T>(convert<W>(in[grid.at(i, j, k)]) * std::pow(bias + alpha * squares, -beta));
+    for (Index other = first; other <= last; ++other) squares += Square<W>{}(at(other));
+    const W base = bias + alpha * squares;
+    const bool isInRange = isFinite(base) && base >= GuardedSquares<W>::kTiny;
+    if (isInRange || isNan(squares) || bias < 0 || alpha < 0) return convert<T>(at(j) * std::pow(base, -beta));
+
+    // The root of the base is in range where the squares are not. With this unit, so is that of many huge terms.
+    const W unit = isFinite(base) ? 1 : W(0x1p32);
+    W root = std::sqrt(bias) / unit;
+    for (Index other = first; other <= last; ++other) root = std::hypot(root, std::sqrt(alpha) * (at(other) / unit));
+    const W factor = std::pow(root, -beta) * std::pow(unit, -beta);
+    return convert<T>(at(j) * factor * factor);
   }
   void listAddresses(AddressList& list) { list.add(in); }
 

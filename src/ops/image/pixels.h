@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../../expr/nodes/conv_layer.h"
+#include "../../functor/bundle_sums.h"
 #include "../operands.h"
 
 namespace weft::detail {
@@ -56,24 +57,6 @@ class CoveringWindows {
 
  private:
   IndexDivisor step_;
-};
-
-/// Wide sums for the channels of a bundle.
-template <class T, int Lanes>
-struct BundleSums {
-  using W = AccumulatorOf<T>;
-
-  template <class From>
-  EIGEN_DEVICE_FUNC void add(const Bundle<From, Lanes> values, W weight) {
-    for (int i = 0; i < Lanes; ++i) lane[i] = math::multiplyAdd(convert<W>(values.lane[i]), weight, lane[i]);
-  }
-  EIGEN_DEVICE_FUNC Bundle<T, Lanes> rounded() const {
-    Bundle<T, Lanes> out;
-    for (int i = 0; i < Lanes; ++i) out.lane[i] = convert<T>(lane[i]);
-    return out;
-  }
-
-  W lane[Lanes] = {};
 };
 
 }  // namespace weft::detail

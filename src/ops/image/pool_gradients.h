@@ -14,16 +14,18 @@ struct PixelOfMaximum {
     const CoveredRange down(axes[0], position);
     AccumulatorOf<T> best[Lanes];
     Bundle<int, Lanes> places;
+    WEFT_VECTORISE_HOST
     for (int lane = 0; lane < Lanes; ++lane) {
       best[lane] = worstValue<AccumulatorOf<T>, true>();
       places.lane[lane] = static_cast<int>(down.first * axes[1].extent + across.first);
     }
     for (Index y = down.first; y < down.last; ++y) {
       for (Index pixel = y * axes[1].extent + across.first; pixel < y * axes[1].extent + across.last; ++pixel) {
-        const Bundle<T, Lanes> values = images[grid.at(channel, pixel, image)];
+        const Loaded<T, Lanes> values = images[grid.at(channel, pixel, image)];
+        WEFT_VECTORISE_HOST
         for (int lane = 0; lane < Lanes; ++lane) {
           const auto value = convert<AccumulatorOf<T>>(values.lane[lane]);
-          const bool wins = !(value <= best[lane]) && !isNan(best[lane]);
+          const bool wins = (int{value <= best[lane]} | int{isNan(best[lane])}) == 0;
           best[lane] = wins ? value : best[lane];
           places.lane[lane] = wins ? static_cast<int>(pixel) : places.lane[lane];
         }
@@ -53,11 +55,14 @@ struct CollectFromWindows {
     for (Index y = windows[0].first(row), lastY = windows[0].last(row); y < lastY; ++y) {
       for (Index x = firstX; x < lastX; ++x) {
         const Index window = grid.at(channel, y * windows[1].axis.positions + x, image);
-        const Bundle<T, Lanes> values = gradient[window];
+        const Loaded<T, Lanes> values = gradient[window];
         if constexpr (IsMaximum) {
-          const Bundle<int, Lanes> chosen = places[window];
-          for (int i = 0; i < Lanes; ++i)
-            sums.lane[i] += chosen.lane[i] == static_cast<int>(pixel) ? convert<W>(values.lane[i]) : 0;
+          const Loaded<int, Lanes> chosen = places[window];
+          WEFT_VECTORISE_HOST
+          for (int i = 0; i < Lanes; ++i) {
+            const W value = convert<W>(values.lane[i]);
+            sums.lane[i] += chosen.lane[i] == static_cast<int>(pixel) ? value : 0;
+          }
         } else {
           const CoveredRange down(windows[0].axis, y);
           const CoveredRange across(windows[1].axis, x);
@@ -90,8 +95,8 @@ struct PoolGradient {
     return in;
   }
 
-  template <Node Gradient, Node... Images>
-  void run(auto& context, auto& result, const Gradient& gradient, const Images&... images) const {
+  template <class Device, Node Gradient, Node... Images>
+  void run(OperationContext<Device>& context, auto& result, const Gradient& gradient, const Images&... images) const {
     using T = typename Gradient::Scalar;
     const Extents<4> in = toIndices<4>(result.extents());
     const std::array axes = pool.axes(in);
@@ -99,24 +104,25 @@ struct PoolGradient {
     const T* values = nullptr;
     ((values = context.read(images, RowMajor)), ...);
     T* out = result.open(RowMajor);
-    withBundles<T>(pixelGrid(in), {from, values, out}, [&](auto lanes, const Grid& grid) {
-      constexpr int kLanes = decltype(lanes)::value;
-      const Grid windows = grid.withLength(axes[0].positions * axes[1].positions);
-      Bundle<int, kLanes>* places = nullptr;
-      if constexpr (sizeof...(Images) != 0) {
-        places = context.template allocate<Bundle<int, kLanes>>(windows.size());
-        context.generate(
-            "find maxima", places, windows,
-            PixelOfMaximum<T, kLanes>{bundlesAt<kLanes>(values), grid, axes, {axes[1].positions, windows.length}});
-      }
-      const CollectFromWindows<T, kLanes, sizeof...(Images) != 0> body{
-          bundlesAt<kLanes>(from),
-          places,
-          windows,
-          {CoveringWindows(axes[0]), CoveringWindows(axes[1])},
-          {in[2], grid.length}};
-      context.generate(pool.placement.name, bundlesAt<kLanes>(out), grid, body);
-    });
+    withChannelBundles<T, OperationContext<Device>::kIsGpu>(
+        pixelGrid(in), {from, values, out}, [&](auto lanes, const Grid& grid) {
+          constexpr int kLanes = decltype(lanes)::value;
+          const Grid windows = grid.withLength(axes[0].positions * axes[1].positions);
+          Bundle<int, kLanes>* places = nullptr;
+          if constexpr (sizeof...(Images) != 0) {
+            places = context.template allocate<Bundle<int, kLanes>>(windows.size());
+            context.generate(
+                "find maxima", places, windows,
+                PixelOfMaximum<T, kLanes>{bundlesAt<kLanes>(values), grid, axes, {axes[1].positions, windows.length}});
+          }
+          const CollectFromWindows<T, kLanes, sizeof...(Images) != 0> body{
+              bundlesAt<kLanes>(from),
+              places,
+              windows,
+              {CoveringWindows(axes[0]), CoveringWindows(axes[1])},
+              {in[2], grid.length}};
+          context.generate(pool.placement.name, bundlesAt<kLanes>(out), grid, body);
+        });
   }
 
   PoolWindows pool;

@@ -66,7 +66,7 @@ struct WindowsView : ViewTraits<6> {
   std::array<Window, 2> windows;
 };
 
-template <class Reducer>
+template <class Reducer, int Lanes>
 struct PoolWindow {
   using T = typename Reducer::Input;
 
@@ -74,19 +74,32 @@ struct PoolWindow {
     const CoveredRange across(axes[1], columns.takeDigit(pixel));
     return [this, image, across, down = CoveredRange(axes[0], pixel)](Index channel) {
       const Reducer reducer{};
-      auto total = reducer.start();
+      typename Reducer::Accumulator totals[Lanes];
+      WEFT_VECTORISE_HOST
+      for (int i = 0; i < Lanes; ++i) totals[i] = reducer.start();
       for (Index row = down.first; row < down.last; ++row) {
-        const T* line = in + grid.at(channel, row * axes[1].extent, image);
-        auto part = reducer.start();
-        for (Index x = across.first; x < across.last; ++x) reducer.add(part, line[x * grid.inner]);
-        reducer.merge(total, part);
+        const Bundle<T, Lanes>* line = in + grid.at(channel, row * axes[1].extent, image);
+        typename Reducer::Accumulator parts[Lanes];
+        WEFT_VECTORISE_HOST
+        for (int i = 0; i < Lanes; ++i) parts[i] = reducer.start();
+        for (Index x = across.first; x < across.last; ++x) {
+          const Loaded<T, Lanes> values = line[x * grid.inner];
+          WEFT_VECTORISE_HOST
+          for (int i = 0; i < Lanes; ++i) reducer.add(parts[i], values.lane[i]);
+        }
+        WEFT_VECTORISE_HOST
+        for (int i = 0; i < Lanes; ++i) reducer.merge(totals[i], parts[i]);
       }
-      return reducer.finish(total, (down.last - down.first) * (across.last - across.first));
+      const Index count = (down.last - down.first) * (across.last - across.first);
+      Bundle<typename Reducer::Output, Lanes> out;
+      WEFT_VECTORISE_HOST
+      for (int i = 0; i < Lanes; ++i) out.lane[i] = reducer.finish(totals[i], count);
+      return out;
     };
   }
   void listAddresses(AddressList& list) { list.add(in); }
 
-  const T* in;
+  const Bundle<T, Lanes>* in;
   Grid grid;
   std::array<SlidingAxis, 2> axes;
   IndexDivisor columns;
@@ -98,8 +111,8 @@ struct Pool {
 
   Extents<4> extents(const Extents<4>& in) const { return pool.extents(in); }
 
-  template <Node X>
-  void run(auto& context, auto& result, const X& x) const {
+  template <class Device, Node X>
+  void run(OperationContext<Device>& context, auto& result, const X& x) const {
     const IndexSpan out = result.extents();
     const auto in = x.shape().extents;
     const std::array axes = pool.axes(in);
@@ -113,8 +126,15 @@ struct Pool {
                              denseNode<RowMajor>(images, in), runs);
       }
     }
-    const PoolWindow<Reducer> body{images, pixelGrid(in), axes, {out[2], out[1] * out[2]}};
-    context.generate(pool.placement.name, pooled, pixelGrid(out), body);
+    const auto reduce = [&]<int Lanes>(std::integral_constant<int, Lanes>, const Grid& grid) {
+      const PoolWindow<Reducer, Lanes> body{bundlesAt<Lanes>(images), grid, axes, {out[2], out[1] * out[2]}};
+      context.generate(pool.placement.name, bundlesAt<Lanes>(pooled), grid.withLength(out[1] * out[2]), body);
+    };
+    if constexpr (OperationContext<Device>::kIsGpu) {
+      withLanes<>(pixelGrid(in), {}, reduce);
+    } else {
+      withChannelBundles<typename Reducer::Input, false>(pixelGrid(in), {images, pooled}, reduce);
+    }
   }
 
   PoolWindows pool;

@@ -137,7 +137,7 @@ struct WeighPixels {
         BundleSums<T, Lanes> line;
         const Bundle<From, Lanes>* pixel = corner + y * pitch + channel;
         for (int x = 0; x < across.count; ++x, pixel += channels) line.add(*pixel, ofColumns[x]);
-        for (int lane = 0; lane < Lanes; ++lane) sums.lane[lane] += line.lane[lane] * ofRows[y];
+        sums.add(line, ofRows[y]);
       }
       return sums.rounded();
     };
@@ -169,8 +169,8 @@ struct Resize {
     return out;
   }
 
-  template <Node X>
-  void run(auto& context, auto& result, const X& x) const {
+  template <class Device, Node X>
+  void run(OperationContext<Device>& context, auto& result, const X& x) const {
     using W = AccumulatorOf<T>;
     using From = typename X::Scalar;
     const auto in = x.shape().extents;
@@ -195,7 +195,8 @@ struct Resize {
     Grid grid = pixelGrid(result.extents());
     // A colour pixel is no vector, but its channels can still share the search for their taps.
     constexpr int kColours = 3;
-    if (grid.inner != kColours) return withBundles<T>(grid, {from, out}, weigh);
+    if (grid.inner != kColours)
+      return withChannelBundles<T, OperationContext<Device>::kIsGpu>(grid, {from, out}, weigh);
     grid.inner = 1;
     weigh(std::integral_constant<int, kColours>{}, grid);
   }
