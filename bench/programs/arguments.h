@@ -5,6 +5,12 @@
 
 namespace bench {
 
+#if defined(__CUDACC__)
+using Device = weft::GpuDevice;
+#else
+using Device = weft::DefaultDevice;
+#endif
+
 /// Dense and row-major.
 struct Argument {
   template <class T, int Rank>
@@ -22,4 +28,4 @@ struct Argument {
 
 /// Each program takes the device, its tensors with the results first, and one number.
 #define WEFT_PROGRAM(name) \
-  extern "C" void name(const weft::GpuDevice& gpu, const bench::Argument* in, [[maybe_unused]] int option)
+  extern "C" void name(const bench::Device& device, const bench::Argument* in, [[maybe_unused]] int option)

@@ -7,18 +7,18 @@ using weft::Index;
 namespace {
 
 template <class T>
-void attend(const weft::GpuDevice& gpu, const bench::Argument* in, bool causal) {
-  in[0].as<T, 4>().device(gpu) =
+void attend(const weft::GpuDevice& device, const bench::Argument* in, bool causal) {
+  in[0].as<T, 4>().device(device) =
       weft::attention(in[1].as<T, 4>(), in[2].as<T, 4>(), in[3].as<T, 4>(), {.causal = causal});
 }
 
 }  // namespace
 
 extern "C" weft::GpuDevice* makeDevice(cudaStream_t stream) { return new weft::GpuDevice(stream); }
-extern "C" void freeDevice(weft::GpuDevice* gpu) { delete gpu; }
+extern "C" void freeDevice(weft::GpuDevice* device) { delete device; }
 
-WEFT_PROGRAM(attendInHalf) { attend<Half>(gpu, in, option != 0); }
-WEFT_PROGRAM(attendInFloat) { attend<float>(gpu, in, option != 0); }
+WEFT_PROGRAM(attendInHalf) { attend<Half>(device, in, option != 0); }
+WEFT_PROGRAM(attendInFloat) { attend<float>(device, in, option != 0); }
 
 WEFT_PROGRAM(attendWithAlibi) {
   const auto q = in[1].as<Half, 4>();
@@ -30,7 +30,7 @@ WEFT_PROGRAM(attendWithAlibi) {
   const auto positions = weft::arange<float>(length);
   const auto bias = stretched(in[4].as<float, 1>(), {heads, 1, 1}) *
                     (stretched(positions, {1, 1, length}) - stretched(positions, {1, length, 1}));
-  in[0].as<Half, 4>().device(gpu) =
+  in[0].as<Half, 4>().device(device) =
       weft::attention(q, in[2].as<Half, 4>(), in[3].as<Half, 4>(), bias, {.causal = option != 0});
 }
 
@@ -39,7 +39,7 @@ WEFT_PROGRAM(attendWithSoftCap) {
   const auto q = in[1].as<Half, 4>();
   const auto scores = weft::einsum<"bhqd,bhkd->bhqk">(q, in[2].as<Half, 4>()).cast<float>();
   const auto capped = (scores * (1 / cap / std::sqrt(static_cast<float>(q.dimension(3))))).tanh() * cap;
-  in[0].as<Half, 4>().device(gpu) =
+  in[0].as<Half, 4>().device(device) =
       weft::einsum<"bhqk,bhkd->bhqd">(weft::softmax(capped).cast<Half>(), in[3].as<Half, 4>());
 }
 
@@ -50,7 +50,7 @@ WEFT_PROGRAM(transformerBlock) {
   const Index batch = x.dimension(0);
   const Index length = x.dimension(1);
   const auto norm = [&](const auto& h, int first) {
-    return weft::evaluate(gpu, weft::layerNorm(h, in[first].as<Half, 1>(), in[first + 1].as<Half, 1>()));
+    return weft::evaluate(device, weft::layerNorm(h, in[first].as<Half, 1>(), in[first + 1].as<Half, 1>()));
   };
   const auto linear = [&](const Activations& h, int first) {
     return weft::einsum<"bti,oi->bto">(h, in[first].as<Half, 2>()) +
@@ -66,5 +66,5 @@ WEFT_PROGRAM(transformerBlock) {
   const Activations mixed = linear(h, 6) + x;
   h = norm(mixed, 8);
   const Activations hidden = linear(h, 10).geluTanh();
-  in[0].as<Half, 3>().device(gpu) = linear(hidden, 12) + mixed;
+  in[0].as<Half, 3>().device(device) = linear(hidden, 12) + mixed;
 }

@@ -29,10 +29,10 @@ class Argument(ctypes.Structure):
 
 
 class Weft:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, stream: int = 0) -> None:
         self.library = ctypes.CDLL(path)
         self.library.makeDevice.restype = ctypes.c_void_p
-        self.device = ctypes.c_void_p(self.library.makeDevice(ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)))
+        self.device = ctypes.c_void_p(self.library.makeDevice(ctypes.c_void_p(stream)))
 
     def program(self, name: str, tensors: list[Tensor], option: int = 0) -> Work:
         assert all(tensor.is_contiguous() for tensor in tensors)
@@ -220,7 +220,7 @@ def suppression(weft: Weft) -> Ratios:
 
 
 def training_step(weft: Weft) -> Ratios:
-    """Two convolutions, each with ReLU and pooling, a linear layer, cross-entropy and SGD. Convolutions use TF32."""
+    """Two convolutions, each with ReLU and pooling, a linear layer, cross-entropy and SGD. On a GPU, convolutions use TF32."""
     x, labels, rate = torch.randn(128, 32, 32, 3), torch.randint(10, (128,)), 0.05
     ours = [torch.randn(shape) * 0.05 for shape in [(3, 3, 3, 32), (32,), (3, 3, 32, 64), (64,), (8 * 8 * 64, 10), (10,)]]
     before = [w.clone() for w in ours]
@@ -268,7 +268,7 @@ def main() -> None:
     torch.backends.cudnn.benchmark = True
     print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
     with torch.cuda.stream(torch.cuda.Stream()), torch.no_grad():
-        weft = Weft(sys.argv[1])
+        weft = Weft(sys.argv[1], torch.cuda.current_stream().cuda_stream)
         means = []
         for group in sys.argv[2:] or GROUPS:
             print(f"# {group}")

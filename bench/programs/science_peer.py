@@ -21,14 +21,15 @@ Work = Callable[[], object]
 
 
 def seconds(work: Work) -> float:
-    """After a warm-up, the median of three runs of at least 20 ms or one call, each until the GPU is idle."""
+    """After a warm-up, the median of three runs of at least 20 ms or one call, each until the default device is idle."""
+    synchronize = torch.get_device_module(torch.get_default_device()).synchronize
 
     def run(calls: int) -> float:
-        torch.cuda.synchronize()
+        synchronize()
         start = time.perf_counter()
         for _ in range(calls):
             work()
-        torch.cuda.synchronize()
+        synchronize()
         return (time.perf_counter() - start) / calls
 
     run(1)
