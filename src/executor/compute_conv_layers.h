@@ -30,7 +30,7 @@ struct Depthwise {
             images + ((image * axes[0].extent + plane) * axes[1].extent + line) * axes[2].extent * inChannels + input;
         for (Index x = 0; x < axes[2].window.taps; ++x) {
           if (isInside(2, axes[2].source(column, x)))
-            sums.add(first[axes[2].source(column, x) * inChannels], weights[x * outChannels]);
+            sums.addProducts(first[axes[2].source(column, x) * inChannels], weights[x * outChannels]);
         }
       }
     }

@@ -34,7 +34,7 @@ void withBundles(const Grid& grid, std::initializer_list<const void*> addresses,
 template <class T, bool IsGpu, class Use>
 void withChannelBundles(const Grid& grid, std::initializer_list<const void*> addresses, const Use& use) {
   if constexpr (!IsGpu && std::is_floating_point_v<T>) {
-    withLanes<32, 8, 4>(grid, addresses, use);
+    withLanes<32, 16, 8, 4>(grid, addresses, use);
   } else {
     withBundles<T>(grid, addresses, use);
   }

@@ -1,5 +1,6 @@
-// Activations and response normalisation over the whole range of a type, against long double.
+// Activations, pools and response normalisation over the whole range of a type.
 #include "../support/values.h"
+#include "support.h"
 
 namespace test {
 namespace {
@@ -44,6 +45,23 @@ void checkActivations(const Test& test) {
 TYPED_TEST(Activations, KeepTheirDigitsInTheTail) {
   checkActivations<float>(*this);
   checkActivations<double>(*this);
+}
+
+TYPED_TEST(Activations, PoolsKeepNanAndDoNotOverflow) {
+  for (int trial = 0; trial < 7; ++trial) {
+    const Index channels = channelsOfTrial(trial);
+    const auto pixels = this->vector(std::vector{3e38F, 2e38F, 1.F, NAN, 2.F, 4.F}).reshape({1, 1, 6, 1});
+    const auto images = pixels.broadcast({1, 1, 1, channels});
+    const auto expectPools = [](const std::vector<float>& found, float first, float last) {
+      for (std::size_t i = 0; i < found.size(); i += 3) {
+        EXPECT_TRUE(isNear(found[i], first));
+        EXPECT_TRUE(std::isnan(found[i + 1]));
+        EXPECT_EQ(found[i + 2], last);
+      }
+    };
+    expectPools(this->values(weft::avgPool(images, {1, 2})), 2.5e38F, 3);
+    expectPools(this->values(weft::maxPool(images, {1, 2})), 3e38F, 4);
+  }
 }
 
 TYPED_TEST(Activations, ResponseNormNeitherOverflowsNorUnderflows) {

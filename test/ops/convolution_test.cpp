@@ -37,7 +37,7 @@ TYPED_TEST(ConvLayers, AnyWindowsGroupsAndStrides) {
 }
 
 TYPED_TEST(ConvLayers, DepthwiseInBundlesOfEveryWidth) {
-  for (const Index channels : {5, 12, 24, 64}) {
+  for (const Index channels : {5, 12, 24, 48, 64}) {
     checkConvolution<float>(
         *this, this->device(),
         {{2, 1, 6, 7, channels}, {1, 3, 2, 1, channels}, {.pads = {0, 0, 1, 2, 1, 0}, .groups = channels}});

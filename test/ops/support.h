@@ -40,7 +40,7 @@ inline Naive mapLines(const Naive& x, Index axis, Index length,
 }
 
 /// Counts that take each width of a bundle of channels in turn.
-inline Index channelsOfTrial(int trial) { return std::array<Index, 7>{2, 64, 1, 24, 3, 12, 5}[trial % 7]; }
+inline Index channelsOfTrial(int trial) { return std::array<Index, 7>{2, 64, 1, 24, 3, 12, 16}[trial % 7]; }
 
 /// Sixteenths from -2 to 2.
 inline Naive fractions(Random& random, const Indices& extents) {

@@ -66,7 +66,7 @@ struct WindowsView : ViewTraits<6> {
   std::array<Window, 2> windows;
 };
 
-template <class Reducer, int Lanes>
+template <class Reducer>
 struct PoolWindow {
   using T = typename Reducer::Input;
 
@@ -74,35 +74,79 @@ struct PoolWindow {
     const CoveredRange across(axes[1], columns.takeDigit(pixel));
     return [this, image, across, down = CoveredRange(axes[0], pixel)](Index channel) {
       const Reducer reducer{};
-      typename Reducer::Accumulator totals[Lanes];
-      WEFT_VECTORISE_HOST
-      for (int i = 0; i < Lanes; ++i) totals[i] = reducer.start();
+      auto total = reducer.start();
       for (Index row = down.first; row < down.last; ++row) {
-        const Bundle<T, Lanes>* line = in + grid.at(channel, row * axes[1].extent, image);
-        typename Reducer::Accumulator parts[Lanes];
-        WEFT_VECTORISE_HOST
-        for (int i = 0; i < Lanes; ++i) parts[i] = reducer.start();
-        for (Index x = across.first; x < across.last; ++x) {
-          const Loaded<T, Lanes> values = line[x * grid.inner];
-          WEFT_VECTORISE_HOST
-          for (int i = 0; i < Lanes; ++i) reducer.add(parts[i], values.lane[i]);
-        }
-        WEFT_VECTORISE_HOST
-        for (int i = 0; i < Lanes; ++i) reducer.merge(totals[i], parts[i]);
+        const T* line = in + grid.at(channel, row * axes[1].extent, image);
+        auto part = reducer.start();
+        for (Index x = across.first; x < across.last; ++x) reducer.add(part, line[x * grid.inner]);
+        reducer.merge(total, part);
       }
-      const Index count = (down.last - down.first) * (across.last - across.first);
-      Bundle<typename Reducer::Output, Lanes> out;
-      WEFT_VECTORISE_HOST
-      for (int i = 0; i < Lanes; ++i) out.lane[i] = reducer.finish(totals[i], count);
-      return out;
+      return reducer.finish(total, (down.last - down.first) * (across.last - across.first));
     };
   }
   void listAddresses(AddressList& list) { list.add(in); }
 
-  const Bundle<T, Lanes>* in;
+  const T* in;
   Grid grid;
   std::array<SlidingAxis, 2> axes;
   IndexDivisor columns;
+};
+
+/// The same for a bundle of channels, in the CPU's packets.
+template <class Reducer, int Lanes>
+struct PoolPackets : PoolWindow<Reducer> {
+  using T = typename Reducer::Input;
+  using Values = Bundle<T, Lanes>;
+
+  auto operator()(Index pixel, Index image) const {
+    Index row = pixel;
+    const CoveredRange across(this->axes[1], this->columns.takeDigit(row));
+    const CoveredRange down(this->axes[0], row);
+    const Index step = this->grid.inner;
+    const Index pitch = this->axes[1].extent * step;
+    const T* corner = this->in + this->grid.at(0, down.first * this->axes[1].extent + across.first, image);
+    return [=, this, rows = down.last - down.first, taps = across.last - across.first](Index bundle) {
+      Values total;
+      foldLine(total, corner + bundle * Lanes, taps, step);
+      for (Index y = 1; y < rows; ++y) {
+        Values part;
+        foldLine(part, corner + y * pitch + bundle * Lanes, taps, step);
+        mapPackets(total.lane, kFold, total.lane, part.lane);
+      }
+      if constexpr (KeepsSums<Reducer>) {
+        bool overflows = false;
+        const auto mean = [&]<class P>(P sum) {
+          overflows |= eigen::predux_any(packets::exceeds(eigen::pabs(sum), std::numeric_limits<T>::max()));
+          return eigen::pdiv(sum, eigen::pset1<P>(static_cast<T>(rows * taps)));
+        };
+        mapPackets(total.lane, mean, total.lane);
+        if (overflows) return laneByLane(bundle, pixel, image);
+      }
+      return total;
+    };
+  }
+
+ private:
+  static constexpr auto kFold = [](auto total, auto values) {
+    if constexpr (KeepsSums<Reducer>) {
+      return eigen::padd(total, values);
+    } else {
+      return typename Reducer::Operation{}.packetOp(total, values);
+    }
+  };
+
+  WEFT_HOT static void foldLine(Values& total, const T* first, Index taps, Index step) {
+    mapPackets(total.lane, [](auto values) { return values; }, bundlesAt<Lanes>(first)->lane);
+    for (Index x = 1; x < taps; ++x)
+      mapPackets(total.lane, kFold, total.lane, bundlesAt<Lanes>(first + x * step)->lane);
+  }
+
+  WEFT_COLD Values laneByLane(Index bundle, Index pixel, Index image) const {
+    const auto ofChannel = PoolWindow<Reducer>::operator()(pixel, image);
+    Values values;
+    for (int i = 0; i < Lanes; ++i) values.lane[i] = ofChannel(bundle * Lanes + i);
+    return values;
+  }
 };
 
 template <class Reducer>
@@ -126,14 +170,19 @@ struct Pool {
                              denseNode<RowMajor>(images, in), runs);
       }
     }
-    const auto reduce = [&]<int Lanes>(std::integral_constant<int, Lanes>, const Grid& grid) {
-      const PoolWindow<Reducer, Lanes> body{bundlesAt<Lanes>(images), grid, axes, {out[2], out[1] * out[2]}};
-      context.generate(pool.placement.name, bundlesAt<Lanes>(pooled), grid.withLength(out[1] * out[2]), body);
-    };
-    if constexpr (OperationContext<Device>::kIsGpu) {
-      withLanes<>(pixelGrid(in), {}, reduce);
+    const PoolWindow<Reducer> body{images, pixelGrid(in), axes, {out[2], out[1] * out[2]}};
+    using T = typename Reducer::Input;
+    // Under fast maths, a packet's maximum could lose a NaN.
+    if constexpr (!OperationContext<Device>::kIsGpu && FillsPackets<T, 4> && !WEFT_FINITE_MATH) {
+      withChannelBundles<T, false>(pixelGrid(out), {images, pooled}, [&](auto lanes, const Grid& grid) {
+        if constexpr (constexpr int kLanes = decltype(lanes)::value; kLanes == 1) {
+          context.generate(pool.placement.name, pooled, grid, body);
+        } else {
+          context.generate(pool.placement.name, bundlesAt<kLanes>(pooled), grid, PoolPackets<Reducer, kLanes>{body});
+        }
+      });
     } else {
-      withChannelBundles<typename Reducer::Input, false>(pixelGrid(in), {images, pooled}, reduce);
+      context.generate(pool.placement.name, pooled, pixelGrid(out), body);
     }
   }
 
