@@ -45,6 +45,9 @@ class GpuRecorder {
       GraphResources::keep(device.stream(), GpuAccess::streamOf(owner).share(block));
   }
 
+  /// So does that of another library's tensor that weft owns.
+  void keep(std::shared_ptr<void> foreign) { foreign_.insert(std::move(foreign)); }
+
   /// Replays are ordered with the streams of the tensors that they use.
   void addOwner(const GpuDevice& owner) {
     const auto isSame = [&](const GpuDevice& other) { return other.stream() == owner.stream(); };
@@ -95,6 +98,7 @@ class GpuRecorder {
   std::multimap<std::size_t, void*> spare_;
   std::map<void*, std::size_t> sizes_;
   std::set<const void*> kept_;
+  std::set<std::shared_ptr<void>> foreign_;
 };
 
 }  // namespace weft::detail

@@ -206,8 +206,11 @@ class GpuBackend : public Gpu {
       dependencies().addOwner(GpuAccess::streamOf(memory.owner()), extents);
       if (GpuRecorder* recorder = dependencies().recorder()) {
         recorder->addOwner(memory.owner());
-        if constexpr (kIsGpuTensor<std::remove_cvref_t<decltype(*memory.holder)>>)
+        if constexpr (kIsGpuTensor<std::remove_cvref_t<decltype(*memory.holder)>>) {
           recorder->keep(memory.owner(), memory.data());
+        } else {
+          recorder->keep(ForeignOwner::of(*memory.holder));
+        }
       }
     } else {
       dependencies().checkPointer(memory.data(), extents);

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "../core/sealed.h"
+#include "../functor/real_functions.h"
 #include "nodes/binary.h"
 
 namespace weft {
@@ -171,6 +172,9 @@ EIGEN_DEVICE_FUNC auto mapWithScalar(N node, const Given& given) {
     return inOrder(std::move(node), ScalarNode<T>(scalarAs<T, S>(nameOf<F<T>>(), given)));
   } else if constexpr (Comparison<F<int>> && std::is_integral_v<T> && std::is_integral_v<S>) {
     return inOrder(std::move(node), ScalarNode<S>(given));
+  } else if constexpr (HalfFloat<T> && kIsOneOf<F<int>, NextAfter>) {
+    // A step in float would be lost in the rounding.
+    return inOrder(std::move(node), choiceNode<T>(nameOf<F<T>>(), given));
   } else if constexpr (HalfFloat<T> && Number<S> && !Complex<S> && !std::is_same_v<S, T>) {
     auto wide = inOrder(convertNode<float>(std::move(node)), operandNode<T>(nameOf<F<T>>(), given));
     return convertNode<std::conditional_t<Comparison<F<int>>, bool, T>>(std::move(wide));

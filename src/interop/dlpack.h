@@ -106,6 +106,8 @@ class DLPackTensor : public TensorBase<DLPackTensor<T, Rank, FlatLayout, Device>
   }
 
  private:
+  friend detail::ForeignOwner;
+
   StridedMap<T, Rank, FlatLayout> map_;
   Device device_;
   std::shared_ptr<void> owner_;

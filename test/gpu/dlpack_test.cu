@@ -25,4 +25,21 @@ TEST_F(GpuDLPack, KeepsTheGpuAndTheElements) {
   lent->deleter(lent);
 }
 
+TEST_F(GpuDLPack, ARecordingKeepsATensorThatItReads) {
+  static bool isDeleted = false;
+  DLManagedTensor* lent = weft::toDLPack(filled<float, 1>({4}, 3));
+  DLManagedTensor watched = *lent;
+  watched.deleter = [](DLManagedTensor*) { isDeleted = true; };
+  auto total = filled<float, 0>({}, 0);
+  {
+    const weft::Recording step =
+        weft::record(device(), [&] { total.device(device()) = weft::fromDLPack<float, 1>(device(), &watched).sum(); });
+    step.run();
+    EXPECT_FALSE(isDeleted);
+  }
+  EXPECT_TRUE(isDeleted);
+  EXPECT_TRUE(matches(valueOf(total), Naive({}, {12})));
+  lent->deleter(lent);
+}
+
 }  // namespace

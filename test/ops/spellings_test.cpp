@@ -38,6 +38,7 @@ TYPED_TEST(Spellings, MakersAndParts) {
   weft::unstack(x)[0].device(device) += weft::ones<int>(device, std::array{3});
   EXPECT_EQ(this->values(x), (std::vector{1, 0, 8, 7, 8, 7}));
   EXPECT_EQ(extentsOf(weft::expandDims(weft::split(x, 3, 1)[2], -1)), (Indices{2, 1, 1}));
+  EXPECT_TRUE(fails("zeros: extent -1 of [2, -1] is negative", [&] { weft::zeros<int>(device, {2, -1}); }));
   EXPECT_TRUE(fails("does not make 2 equal parts", [&] { weft::split(x, 2, 1); }));
   EXPECT_TRUE(fails("the places must rise", [&] { weft::split(x, {2, 1}, 1); }));
 }
@@ -48,6 +49,13 @@ TYPED_TEST(Spellings, IntegerDivisionRoundsDown) {
   EXPECT_EQ(this->values(weft::floorDivide(a, b)), (std::vector{3, -4, -4, 3, INT32_MIN, -2}));
   EXPECT_EQ(this->values(weft::floorRemainder(a, b)), (std::vector{1, 1, -1, -1, 0, 0}));
   EXPECT_TRUE(fails<weft::Error>("divided by zero", [&] { this->values(weft::floorDivide(a, b * 0)); }));
+}
+
+TYPED_TEST(Spellings, NextAfterStepsInTheTensorsOwnType) {
+  const auto halves = this->template repeated<weft::half>(1, 1);
+  EXPECT_EQ(this->template value<float>(weft::nextafter(halves, 1e9)), 1 + 0x1p-10);
+  EXPECT_EQ(this->template value<float>(weft::nextafter(2, halves)), 2 - 0x1p-10);
+  EXPECT_EQ(this->template value<float>(this->template repeated<weft::bfloat16>(1, 1).nextafter(0.F)), 1 - 0x1p-8);
 }
 
 TYPED_TEST(Spellings, SetsAndHashes) {

@@ -24,6 +24,11 @@ inline constexpr bool kIsGpuTensor<GpuTensor<T, Rank, Layout>> = true;
 template <class Container>
 inline constexpr bool kIsOnGpu = kIsGpuTensor<Container>;
 
+/// Reaches what keeps the memory of another library's tensor alive. It is null for a borrowed one.
+struct ForeignOwner {
+  static auto of(const auto& container) { return container.owner_; }
+};
+
 /// Two containers that own their elements have the same memory or none in common.
 template <class Container>
 inline constexpr bool kOwnsElements = false;
