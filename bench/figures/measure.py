@@ -75,8 +75,8 @@ PARTS: dict[str, Callable[[pathlib.Path], Cases]] = {
     "science": partial(against_torch, "programs/science_peer.py", "libscience_bench.so", ""),
     "indexing": partial(against_torch, "ops/torch_peer.py", "libops_bench.so", "indexing"),
     "contractions": contractions,
-    "random-contractions": random_contractions,
     "memory": memory,
+    "random-contractions": random_contractions,
 }
 
 

@@ -56,7 +56,7 @@ EIGEN_DEVICE_FUNC T nextAfter(T from, T towards) {
       return convert<T>(expression);                                                                 \
     }                                                                                                \
   };
-WEFT_FLOAT_PAIR_FUNCTION(Atan2, atan2, std::atan2(a, b))
+WEFT_FLOAT_PAIR_FUNCTION(ScalarAtan2, atan2, std::atan2(a, b))
 WEFT_FLOAT_PAIR_FUNCTION(Hypot, hypot, std::hypot(a, b))
 WEFT_FLOAT_PAIR_FUNCTION(CopySign, copysign, std::copysign(a, b))
 WEFT_FLOAT_PAIR_FUNCTION(ScalarLogAddExp, logaddexp, math::logAddExp(a, b))
@@ -64,6 +64,19 @@ WEFT_FLOAT_PAIR_FUNCTION(NextAfter, nextafter, math::nextAfter(first, second))
 WEFT_FLOAT_PAIR_FUNCTION(FloorDivide, floorDivide, math::floorDivide(a, b))
 WEFT_FLOAT_PAIR_FUNCTION(FloorRemainder, floorRemainder, math::floorRemainder(a, b))
 #undef WEFT_FLOAT_PAIR_FUNCTION
+
+template <class T>
+struct Atan2 : ScalarAtan2<T> {
+#if EIGEN_VERSION_AT_LEAST(3, 4, 90)
+  static constexpr bool kHasPacketOp =
+      std::is_floating_point_v<T> && eigen::functor_traits<eigen::scalar_atan2_op<T, T>>::PacketAccess;
+
+  template <class P>
+  P packetOp(const P& y, const P& x) const {
+    return eigen::scalar_atan2_op<T, T>{}.packetOp(y, x);
+  }
+#endif
+};
 
 template <class T>
 struct LogAddExp : ScalarLogAddExp<T> {
