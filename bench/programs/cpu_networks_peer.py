@@ -10,7 +10,14 @@ import sys
 from functools import partial
 
 import torch
-from networks_peer import Ratios, Weft, channels_first, channels_last, torch_filter, training_step
+from networks_peer import (
+    Ratios,
+    Weft,
+    channels_first,
+    channels_last,
+    torch_filter,
+    training_step,
+)
 from torch import Tensor
 from torch.nn import functional
 
