@@ -5,6 +5,7 @@
 //   merge(acc, other)    only if kMergeable; otherwise each output is reduced in order by one thread
 //   finish(acc, count)
 //   For<W>               optional: the same reducer for a wider type, which a cast of its result runs instead
+//   as<W>()              with For, if the reducer has members: that reducer, with the same ones
 //   Better, replaces(later, best)   optional, on the values of (position, value) pairs whose positions rise
 #pragma once
 

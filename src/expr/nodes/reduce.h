@@ -86,7 +86,11 @@ struct ReduceNode : Branch<NodeKind::Computed, typename ReducerType::Output,
   }
   template <class W>
   EIGEN_DEVICE_FUNC auto widened() const {
-    return reduceNode<KeepsDims>(typename Reducer::template For<W>{}, this->first(), axes);
+    if constexpr (requires { reducer.template as<W>(); }) {
+      return reduceNode<KeepsDims>(reducer.template as<W>(), this->first(), axes);
+    } else {
+      return reduceNode<KeepsDims>(typename Reducer::template For<W>{}, this->first(), axes);
+    }
   }
 
   bool hasSameParameters(const ReduceNode& other) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../../expr/nodes/named.h"
+#include "../../functor/running_variance.h"
 #include "../../functor/statistics.h"
 #include "../operands.h"
 
@@ -86,14 +87,25 @@ struct VarianceFormula : OverAxes<KeepsDims, Count> {
   Index ddof;
 };
 
+template <bool KeepsDims, bool TakesRoot, Node N, std::size_t Count>
+auto spreadOf(N node, const std::array<Index, Count>& axes, Index ddof) {
+  using Running = RunningVariance<AccumulatorOf<StatisticOf<N>>, TakesRoot>;
+  // Two passes would have to store a product. Kept axes are for stretching over its values, which stores it anyway.
+  if constexpr (!KeepsDims && !Complex<typename N::Scalar> && mayReduceInBlocks<Running, N>()) {
+    return wrap(convertNode<StatisticOf<N>, RoundTotal>(reduceNode<false>(Running{ddof}, std::move(node), axes)));
+  } else {
+    return wrap(namedNode(VarianceFormula<KeepsDims, Count, TakesRoot>{{Running::kName, axes}, ddof}, std::move(node)));
+  }
+}
+
 template <bool KeepsDims, Node N, std::size_t Count>
 auto varianceOf(N node, const std::array<Index, Count>& axes, const VarianceOptions& options = {}) {
-  return wrap(namedNode(VarianceFormula<KeepsDims, Count, false>{{"variance", axes}, options.ddof}, std::move(node)));
+  return spreadOf<KeepsDims, false>(std::move(node), axes, options.ddof);
 }
 
 template <bool KeepsDims, Node N, std::size_t Count>
 auto stddevOf(N node, const std::array<Index, Count>& axes, const VarianceOptions& options = {}) {
-  return wrap(namedNode(VarianceFormula<KeepsDims, Count, true>{{"stddev", axes}, options.ddof}, std::move(node)));
+  return spreadOf<KeepsDims, true>(std::move(node), axes, options.ddof);
 }
 
 template <bool KeepsDims, Node N, std::size_t Count>
