@@ -2,6 +2,8 @@
 //   out[batch, row, value] = sum over keys of softmax(f(sum over features of query * key, others)) * value
 #pragma once
 
+#include <optional>
+
 #include "../layout/block_grid.h"
 #include "factor.h"
 

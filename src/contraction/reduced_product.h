@@ -1,6 +1,8 @@
 // A product, element-wise work on it, and a reduction of that. The product is only ever held one block at a time.
 #pragma once
 
+#include <optional>
+
 #include "../layout/block_grid.h"
 #include "problem.h"
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "../expr/views/slice.h"
+#include "../layout/loops.h"
 #include "lists.h"
 
 namespace weft::detail {

@@ -1,6 +1,7 @@
 // Plans one assignment: lowers each node, and has the device's back end append its kernels.
 #pragma once
 
+#include "../core/strided.h"
 #include "../layout/aliasing.h"
 #include "../lower/epilogue_fusion.h"
 #include "../lower/stored_nodes.h"

@@ -3,6 +3,7 @@
 
 #include <numbers>
 
+#include "../core/dimensions.h"
 #include "maths.h"
 
 namespace weft::detail {

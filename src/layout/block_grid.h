@@ -1,6 +1,7 @@
 // Cuts the operands of some work into blocks, each of which is the same work on smaller operands.
 #pragma once
 
+#include "nest.h"
 #include "stride_editor.h"
 
 namespace weft::detail {

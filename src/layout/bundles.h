@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../core/grid.h"
+#include "../core/scalar.h"
 #include "access.h"
 
 namespace weft::detail {

@@ -1,6 +1,8 @@
 // Finds attention in a product whose one factor is a softmax of element-wise work on another product.
 #pragma once
 
+#include <optional>
+
 #include "../expr/nodes/opaque.h"
 #include "epilogue_fusion.h"
 
