@@ -3,8 +3,8 @@
 // see the loops that they would see for a fixed rank.
 #pragma once
 
+#include "../core/support/small_vector.h"
 #include "../expr/views/slice.h"
-#include "../layout/loops.h"
 #include "lists.h"
 
 namespace weft::detail {

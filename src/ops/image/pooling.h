@@ -102,10 +102,10 @@ struct PoolPackets : PoolWindow<Reducer> {
     Index row = pixel;
     const CoveredRange across(this->axes[1], this->columns.takeDigit(row));
     const CoveredRange down(this->axes[0], row);
-    const Index step = this->grid.inner;
-    const Index pitch = this->axes[1].extent * step;
     const T* corner = this->in + this->grid.at(0, down.first * this->axes[1].extent + across.first, image);
     return [=, this, rows = down.last - down.first, taps = across.last - across.first](Index bundle) {
+      const Index step = this->grid.inner;
+      const Index pitch = this->axes[1].extent * step;
       Values total;
       foldLine(total, corner + bundle * Lanes, taps, step);
       for (Index y = 1; y < rows; ++y) {
