@@ -4,12 +4,12 @@ usage: cpu_networks_peer.py LIBRARY
 
 LIBRARY is libcpu_networks_bench.so.
 """
-import ctypes
 import math
 import sys
 from functools import partial
 
 import torch
+from allocator import keep_freed_pages
 from networks_peer import (
     Ratios,
     Weft,
@@ -21,7 +21,6 @@ from networks_peer import (
 from torch import Tensor
 from torch.nn import functional
 
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 SHARE = 1e-4
 
 
@@ -66,9 +65,7 @@ def unet_steps(weft: Weft) -> Ratios:
 def main() -> None:
     if len(sys.argv) != 2:
         raise SystemExit(__doc__)
-    # Both allocate their intermediate results, and would pay for fresh pages each time if malloc gave them back.
-    for option, value in (M_MMAP_MAX, 0), (M_TRIM_THRESHOLD, 1 << 30):
-        ctypes.CDLL(None).mallopt(option, value)
+    keep_freed_pages()
     torch.set_num_threads(1)
     torch.manual_seed(1)
     weft = Weft(sys.argv[1])

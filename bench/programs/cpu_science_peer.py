@@ -18,8 +18,7 @@ import networkx
 import numpy as np
 import opt_einsum
 import scipy.fft
-
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+from allocator import keep_freed_pages
 
 
 def seconds(*works: Callable[[], object]) -> list[float]:
@@ -34,9 +33,7 @@ def integers(values: list[int]) -> ctypes.Array[ctypes.c_int]:
 
 
 def transforms(library: ctypes.CDLL) -> None:
-    # SciPy allocates its results, and would pay for fresh pages each time if malloc gave them back.
-    for option, value in (M_MMAP_MAX, 0), (M_TRIM_THRESHOLD, 1 << 30):
-        ctypes.CDLL(None).mallopt(option, value)
+    keep_freed_pages()
     shapes = [(1, 256, 256), (1, 368, 368), (128, 128, 128), (1, 509, 509), (1, 1000, 1000), (1, 1, 1 << 20), (1, 1, 100003)]
     for shape, is_double in itertools.product(shapes, (False, True)):
         is_real = shape[0] > 1

@@ -53,10 +53,6 @@ struct alignas(Lanes % 2 == 0 ? std::min<std::size_t>(sizeof(T) * Lanes, kPacked
   T lane[Lanes];
 };
 
-/// A GPU copies a bundle, to load it with one instruction. The CPU's are too wide for that.
-template <class T, int Lanes>
-using Loaded = std::conditional_t<(sizeof(T) * Lanes > 2 * kPackedBytes), const Bundle<T, Lanes>&, Bundle<T, Lanes>>;
-
 /// Which of 32 elements are marked, and how many earlier ones in their group are.
 struct alignas(8) MarkedWord {
   static constexpr int kBits = 32;

@@ -91,7 +91,7 @@ void convolveDepthwise(B& backend, const Access& target, const ConvolutionProble
                           {channels, pixels, images.extent(P::kImage)}, body);
   };
   const Grid groups{problem.groups()};
-  multiplier == 1 ? withChannelBundles<T, B::kIsGpu>(groups, {}, run) : withLanes<>(groups, {}, run);
+  multiplier == 1 ? withChannelBundles<T>(groups, {}, run) : withLanes<>(groups, {}, run);
   if (out.address != target.address) backend.copy(target, out);
 }
 

@@ -6,7 +6,7 @@
 
 namespace weft::detail {
 
-/// Whether so many numbers make whole packets.
+/// Whether so many numbers make whole packets. They never do in a file that nvcc compiles.
 template <class T, int Lanes>
 concept FillsPackets = std::floating_point<T> && kPacketSize<T> > 1 && Lanes % 4 == 0;
 

@@ -86,7 +86,7 @@ struct LogAddExp : ScalarLogAddExp<T> {
   P packetOp(const P& a, const P& b) const {
     const P exponent = eigen::pandnot(eigen::pnegate(eigen::pabs(eigen::psub(a, b))), eigen::pcmp_eq(a, b));
     const P smaller = Exp<T>{}.packetOp(exponent);
-    // log1p, from the logarithm of the rounded sum and what the rounding lost.
+    // Eigen has no packets of log1p in double. This is the logarithm of the rounded sum, and what the rounding lost.
     const P one = packets::splat<P>(1);
     const P sum = eigen::padd(one, smaller);
     const P lost = eigen::psub(smaller, eigen::psub(sum, one));

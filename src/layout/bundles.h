@@ -1,8 +1,7 @@
 // Chooses how many neighbouring elements a body over a grid takes at once.
 #pragma once
 
-#include "../core/grid.h"
-#include "../core/scalar.h"
+#include "../functor/bundle_sums.h"
 #include "access.h"
 
 namespace weft::detail {
@@ -31,10 +30,10 @@ void withBundles(const Grid& grid, std::initializer_list<const void*> addresses,
   }
 }
 
-/// For a body that walks a window for each bundle of channels. On the CPU, many channels must share that walk.
-template <class T, bool IsGpu, class Use>
+/// For a body that walks a window for each bundle of channels. Where there are packets, many share that walk.
+template <class T, class Use>
 void withChannelBundles(const Grid& grid, std::initializer_list<const void*> addresses, const Use& use) {
-  if constexpr (!IsGpu && std::is_floating_point_v<T>) {
+  if constexpr (FillsPackets<T, 4>) {
     withLanes<32, 16, 8, 4>(grid, addresses, use);
   } else {
     withBundles<T>(grid, addresses, use);

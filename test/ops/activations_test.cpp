@@ -48,8 +48,7 @@ TYPED_TEST(Activations, KeepTheirDigitsInTheTail) {
 }
 
 TYPED_TEST(Activations, PoolsKeepNanAndDoNotOverflow) {
-  for (int trial = 0; trial < 7; ++trial) {
-    const Index channels = channelsOfTrial(trial);
+  for (const Index channels : kChannelCounts) {
     const auto pixels = this->vector(std::vector{3e38F, 2e38F, 1.F, NAN, 2.F, 4.F}).reshape({1, 1, 6, 1});
     const auto images = pixels.broadcast({1, 1, 1, channels});
     const auto expectPools = [](const std::vector<float>& found, float first, float last) {

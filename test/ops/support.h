@@ -39,8 +39,9 @@ inline Naive mapLines(const Naive& x, Index axis, Index length,
   return out;
 }
 
-/// Counts that take each width of a bundle of channels in turn.
-inline Index channelsOfTrial(int trial) { return std::array<Index, 7>{2, 64, 1, 24, 3, 12, 16}[trial % 7]; }
+/// Counts that take each width of a bundle of channels.
+inline constexpr std::array<Index, 7> kChannelCounts{2, 64, 1, 24, 3, 12, 16};
+inline Index channelsOfTrial(int trial) { return kChannelCounts[trial % kChannelCounts.size()]; }
 
 /// Sixteenths from -2 to 2.
 inline Naive fractions(Random& random, const Indices& extents) {

@@ -75,27 +75,25 @@ struct CropAndResize {
     return {boxes[0], size[0], size[1], images[3]};
   }
 
-  template <class Device, Node X, Node Boxes, Node Indices>
-  void run(OperationContext<Device>& context, auto& result, const X& x, const Boxes& boxes,
-           const Indices& given) const {
+  template <Node X, Node Boxes, Node Indices>
+  void run(auto& context, auto& result, const X& x, const Boxes& boxes, const Indices& given) const {
     const auto in = x.shape().extents;
     const CheckedIndices indices = context.indices(given, RowMajor, in[0], NegativeIndex::IsRefused);
     const double* corners = context.read(boxes, RowMajor);
     const auto* from = context.read(x, RowMajor);
     T* out = result.open(RowMajor);
-    withChannelBundles<T, OperationContext<Device>::kIsGpu>(
-        pixelGrid(result.extents()), {from, out}, [&](auto lanes, const Grid& grid) {
-          constexpr int kLanes = decltype(lanes)::value;
-          const SampleBox<typename X::Scalar, T, kLanes> body{bundlesAt<kLanes>(from),
-                                                              corners,
-                                                              indices,
-                                                              withExtent(in, 3, grid.inner),
-                                                              size,
-                                                              {size[1], grid.length},
-                                                              options.method == ResizeMethod::Nearest,
-                                                              static_cast<AccumulatorOf<T>>(options.outside)};
-          context.generate(kName, bundlesAt<kLanes>(out), grid, body);
-        });
+    withChannelBundles<T>(pixelGrid(result.extents()), {from, out}, [&](auto lanes, const Grid& grid) {
+      constexpr int kLanes = decltype(lanes)::value;
+      const SampleBox<typename X::Scalar, T, kLanes> body{bundlesAt<kLanes>(from),
+                                                          corners,
+                                                          indices,
+                                                          withExtent(in, 3, grid.inner),
+                                                          size,
+                                                          {size[1], grid.length},
+                                                          options.method == ResizeMethod::Nearest,
+                                                          static_cast<AccumulatorOf<T>>(options.outside)};
+      context.generate(kName, bundlesAt<kLanes>(out), grid, body);
+    });
   }
 
   Extents<2> size;

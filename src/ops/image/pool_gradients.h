@@ -6,6 +6,10 @@
 namespace weft {
 namespace detail {
 
+/// A GPU copies a bundle, to load it with one instruction. The CPU's are too wide for that.
+template <class T, int Lanes>
+using Loaded = std::conditional_t<(sizeof(T) * Lanes > 2 * kPackedBytes), const Bundle<T, Lanes>&, Bundle<T, Lanes>>;
+
 /// The pixel of each window's first maximum, or of its first NaN, within its image.
 template <class T, int Lanes>
 struct PixelOfMaximum {
@@ -95,8 +99,8 @@ struct PoolGradient {
     return in;
   }
 
-  template <class Device, Node Gradient, Node... Images>
-  void run(OperationContext<Device>& context, auto& result, const Gradient& gradient, const Images&... images) const {
+  template <Node Gradient, Node... Images>
+  void run(auto& context, auto& result, const Gradient& gradient, const Images&... images) const {
     using T = typename Gradient::Scalar;
     const Extents<4> in = toIndices<4>(result.extents());
     const std::array axes = pool.axes(in);
@@ -104,25 +108,24 @@ struct PoolGradient {
     const T* values = nullptr;
     ((values = context.read(images, RowMajor)), ...);
     T* out = result.open(RowMajor);
-    withChannelBundles<T, OperationContext<Device>::kIsGpu>(
-        pixelGrid(in), {from, values, out}, [&](auto lanes, const Grid& grid) {
-          constexpr int kLanes = decltype(lanes)::value;
-          const Grid windows = grid.withLength(axes[0].positions * axes[1].positions);
-          Bundle<int, kLanes>* places = nullptr;
-          if constexpr (sizeof...(Images) != 0) {
-            places = context.template allocate<Bundle<int, kLanes>>(windows.size());
-            context.generate(
-                "find maxima", places, windows,
-                PixelOfMaximum<T, kLanes>{bundlesAt<kLanes>(values), grid, axes, {axes[1].positions, windows.length}});
-          }
-          const CollectFromWindows<T, kLanes, sizeof...(Images) != 0> body{
-              bundlesAt<kLanes>(from),
-              places,
-              windows,
-              {CoveringWindows(axes[0]), CoveringWindows(axes[1])},
-              {in[2], grid.length}};
-          context.generate(pool.placement.name, bundlesAt<kLanes>(out), grid, body);
-        });
+    withChannelBundles<T>(pixelGrid(in), {from, values, out}, [&](auto lanes, const Grid& grid) {
+      constexpr int kLanes = decltype(lanes)::value;
+      const Grid windows = grid.withLength(axes[0].positions * axes[1].positions);
+      Bundle<int, kLanes>* places = nullptr;
+      if constexpr (sizeof...(Images) != 0) {
+        places = context.template allocate<Bundle<int, kLanes>>(windows.size());
+        context.generate(
+            "find maxima", places, windows,
+            PixelOfMaximum<T, kLanes>{bundlesAt<kLanes>(values), grid, axes, {axes[1].positions, windows.length}});
+      }
+      const CollectFromWindows<T, kLanes, sizeof...(Images) != 0> body{
+          bundlesAt<kLanes>(from),
+          places,
+          windows,
+          {CoveringWindows(axes[0]), CoveringWindows(axes[1])},
+          {in[2], grid.length}};
+      context.generate(pool.placement.name, bundlesAt<kLanes>(out), grid, body);
+    });
   }
 
   PoolWindows pool;

@@ -155,8 +155,8 @@ struct Pool {
 
   Extents<4> extents(const Extents<4>& in) const { return pool.extents(in); }
 
-  template <class Device, Node X>
-  void run(OperationContext<Device>& context, auto& result, const X& x) const {
+  template <Node X>
+  void run(auto& context, auto& result, const X& x) const {
     const IndexSpan out = result.extents();
     const auto in = x.shape().extents;
     const std::array axes = pool.axes(in);
@@ -173,8 +173,8 @@ struct Pool {
     const PoolWindow<Reducer> body{images, pixelGrid(in), axes, {out[2], out[1] * out[2]}};
     using T = typename Reducer::Input;
     // Under fast maths, a packet's maximum could lose a NaN.
-    if constexpr (!OperationContext<Device>::kIsGpu && FillsPackets<T, 4> && !WEFT_FINITE_MATH) {
-      withChannelBundles<T, false>(pixelGrid(out), {images, pooled}, [&](auto lanes, const Grid& grid) {
+    if constexpr (FillsPackets<T, 4> && !WEFT_FINITE_MATH) {
+      withChannelBundles<T>(pixelGrid(out), {images, pooled}, [&](auto lanes, const Grid& grid) {
         if constexpr (constexpr int kLanes = decltype(lanes)::value; kLanes == 1) {
           context.generate(pool.placement.name, pooled, grid, body);
         } else {

@@ -169,8 +169,8 @@ struct Resize {
     return out;
   }
 
-  template <class Device, Node X>
-  void run(OperationContext<Device>& context, auto& result, const X& x) const {
+  template <Node X>
+  void run(auto& context, auto& result, const X& x) const {
     using W = AccumulatorOf<T>;
     using From = typename X::Scalar;
     const auto in = x.shape().extents;
@@ -195,8 +195,7 @@ struct Resize {
     Grid grid = pixelGrid(result.extents());
     // A colour pixel is no vector, but its channels can still share the search for their taps.
     constexpr int kColours = 3;
-    if (grid.inner != kColours)
-      return withChannelBundles<T, OperationContext<Device>::kIsGpu>(grid, {from, out}, weigh);
+    if (grid.inner != kColours) return withChannelBundles<T>(grid, {from, out}, weigh);
     grid.inner = 1;
     weigh(std::integral_constant<int, kColours>{}, grid);
   }
