@@ -2,7 +2,8 @@
 
 usage: networks_peer.py LIBRARY [GROUP...]
 
-LIBRARY is libnetworks_bench.so. Where PyTorch has several spellings, the fastest counts.
+LIBRARY is libnetworks_bench.so. Where PyTorch has several spellings, the fastest counts. Its short calls are
+also replayed as a CUDA graph, so that Python's time does not count against it.
 """
 import ctypes
 import math
@@ -28,6 +29,18 @@ class Argument(ctypes.Structure):
     _fields_ = [("data", ctypes.c_void_p), ("extents", ctypes.c_int64 * 4)]
 
 
+def least_seconds(work: Work) -> float:
+    """As it is called, or on a GPU in a graph. The work must not wait for the GPU."""
+    calls, eager = 10, seconds(work)
+    if eager > 0.01 or torch.get_default_device().type != "cuda":
+        return eager
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
+        for _ in range(calls):
+            work()
+    return min(eager, seconds(graph.replay) / calls)
+
+
 class Weft:
     def __init__(self, path: str, stream: int = 0) -> None:
         self.library = ctypes.CDLL(path)
@@ -40,12 +53,12 @@ class Weft:
         return partial(getattr(self.library, name), self.device, arguments, option)
 
     def compare(self, title: str, name: str, inputs: list[Tensor], spellings: list[Callable[[], Tensor]], option: int = 0,
-                share: float = 5e-3) -> float:
+                share: float = 5e-3, timer: Callable[[Work], float] = least_seconds) -> float:
         expected = spellings[0]()
         out = torch.zeros(expected.shape, dtype=expected.dtype)
         ours = self.program(name, [out, *inputs], option)
         ours()
-        return report(title, seconds(ours), min(map(seconds, spellings)), agree(out.float(), expected.float(), share))
+        return report(title, seconds(ours), min(map(timer, spellings)), agree(out.float(), expected.float(), share))
 
 
 def sdpa(backend: SDPBackend, q: Tensor, k: Tensor, v: Tensor, causal: bool) -> Tensor:
@@ -96,9 +109,9 @@ def attention_formulas(weft: Weft) -> Ratios:
             return score + slopes[head] * (key - row)
 
         yield weft.compare(f"ALiBi, {features} features, causal", "attendWithAlibi", [q, k, v, slopes],
-                           [partial(flex, q, k, v, alibi, causal)], True)
+                           [partial(flex, q, k, v, alibi, causal)], True, timer=seconds)
         yield weft.compare(f"soft cap, {features} features", "attendWithSoftCap", [q, k, v],
-                           [partial(flex, q, k, v, lambda score, batch, head, row, key: cap * torch.tanh(score / cap))], cap)
+                           [partial(flex, q, k, v, lambda score, batch, head, row, key: cap * torch.tanh(score / cap))], cap, timer=seconds)
 
 
 def transformer_block(weft: Weft) -> Ratios:
@@ -216,7 +229,7 @@ def suppression(weft: Weft) -> Ratios:
     for count in 1000, 5000, 20000:
         corners, scores = 800 * torch.rand(count, 2), torch.randperm(count).float()
         boxes = torch.cat([corners, corners + 20 + 100 * torch.rand(count, 2)], 1)
-        yield weft.compare(f"{count} boxes", "suppressBoxes", [boxes, scores], [partial(nms, boxes, scores, 0.5)], share=0)
+        yield weft.compare(f"{count} boxes", "suppressBoxes", [boxes, scores], [partial(nms, boxes, scores, 0.5)], share=0, timer=seconds)
 
 
 def training_step(weft: Weft) -> Ratios:
@@ -240,7 +253,7 @@ def training_step(weft: Weft) -> Ratios:
     train()
     step()
     is_right = all(agree(new - old, (peer.permute(2, 3, 1, 0) if peer.dim() == 4 else peer) - old, 0.05) for new, peer, old in zip(ours, theirs, before))
-    yield report("a small CNN, batch 128", seconds(train), seconds(step), is_right)
+    yield report("a small CNN, batch 128", seconds(train), least_seconds(step), is_right)
 
 
 GROUPS: dict[str, Callable[[Weft], Ratios]] = {
