@@ -12,7 +12,7 @@ using namespace weft::detail;
 
 /// The best of each kind by today's estimates, and the few best of all.
 std::vector<TmaTile> likelyTiles(const ContractionProblem& problem, const TmaTarget& target) {
-  const std::size_t mostTiles = problem.flops() < 1e11 || problem.elementSize() == 2 ? 12 : 2;
+  const std::size_t mostTiles = problem.elementSize() == 2 ? 20 : problem.flops() < 1e11 ? 12 : 2;
   std::vector<TimedTile> all;
   TmaSearch(problem, target).forEachTile([&](const TimedTile& timed) {
     if (!timed.tile.storesPartialSums()) all.push_back(timed);
@@ -23,7 +23,8 @@ std::vector<TmaTile> likelyTiles(const ContractionProblem& problem, const TmaTar
   std::set<std::array<int, 4>> kinds;
   for (const auto& [tile, microseconds] : all) {
     const bool isNewShape =
-        kinds.insert({tile.capacity[0], tile.capacity[1], tile.swapsFactors, tile.isCluster}).second;
+        kinds.insert({tile.capacity[0], tile.capacity[1], tile.swapsFactors, tile.isPaired ? 2 : tile.isCluster})
+            .second;
     const bool isNewBox = kinds.insert({-1, tile.sides[0].firstBox, tile.sides[1].firstBox, tile.buffers}).second;
     if (tiles.size() < mostTiles && microseconds < 2 * all[0].microseconds &&
         (isNewShape || (isNewBox && tiles.size() < mostTiles / 2)))

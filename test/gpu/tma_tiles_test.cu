@@ -111,7 +111,8 @@ class TmaTiles : public DeviceTest<weft::GpuDevice> {
     return {boxOf(0),
             boxOf(1),
             {2, tile.shape, tile.buffers, tile.isCluster, tile.outRunsAlongRows},
-            {3, tile.shape, tile.capacity[0], tile.swapsFactors}};
+            {3, tile.shape, tile.capacity[0], tile.swapsFactors},
+            {4, tile.shape, tile.isPaired, tile.buffers, tile.rowTiles % 2, tile.jobs() > 200}};
   }
 
   std::vector<weft::detail::TmaTile> newTilesOf(const weft::detail::ContractionProblem& problem,

@@ -32,6 +32,8 @@ TEST(TmaTiles, EveryTileFitsAndItsMapsAreLegal) {
       ++tiles;
       EXPECT_LE(TmaLayout(tile, target.sumSizeOf(problem, tile)).bytes(tile), target.limits.sharedMemoryPerBlock);
       EXPECT_EQ(TmaGrid(problem, tile).loops.size(), tile.tiles);
+      EXPECT_EQ(TmaGrid(problem, tile).tiles[0], tile.rowTiles);
+      EXPECT_EQ(tile.jobs() % tile.clusterBlocks(), 0);
       EXPECT_GE(tile.tiles * tile.sides[0].size() * tile.sides[1].size(), problem.results());
       EXPECT_LT((tile.splits - 1) * ceilDiv<Index>(tile.steps, tile.splits), tile.steps) << "a split has no work";
       for (int side = 0; side < 2; ++side) {
@@ -52,6 +54,16 @@ TEST(TmaTiles, ALongSumWithAnEpilogueIsSharedWithinACluster) {
   target.hasEpilogue = true;
   const std::optional<TmaChoice> choice = chooseTma(problem, target);
   EXPECT_TRUE(choice && choice->tile.isCluster);
+}
+
+TEST(TmaTiles, OnlyAProductWithNoEpilogueTakesTheSmallBlock) {
+  const ContractionProblem problem = problemOf(2, {"mn", "mk", "kn"}, {{'m', 9000}, {'n', 9000}, {'k', 9000}});
+  TmaTarget target = tmaTargetFor(problem);
+  for (const bool hasEpilogue : {false, true}) {
+    target.hasEpilogue = hasEpilogue;
+    const std::optional<TmaChoice> choice = chooseTma(problem, target);
+    EXPECT_TRUE(choice && choice->tile.isPaired && choice->tile.isSmallBlock != hasEpilogue);
+  }
 }
 
 TEST(TmaTiles, AProgramsShapesAreSearchedOnce) {

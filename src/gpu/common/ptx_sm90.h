@@ -20,6 +20,14 @@ class Barrier {
   __device__ WEFT_INLINE void arrive() {
     asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(address()) : "memory");
   }
+  /// At the barrier in this place of one of the cluster's blocks.
+  __device__ WEFT_INLINE void arriveInBlock(unsigned block) {
+    asm volatile(
+        "{ .reg .b32 there; mapa.shared::cluster.u32 there, %0, %1; mbarrier.arrive.shared::cluster.b64 _, [there]; "
+        "}" ::"r"(address()),
+        "r"(block)
+        : "memory");
+  }
   __device__ WEFT_INLINE void arriveAfterCopies() {
     asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(address()) : "memory");
   }
@@ -35,27 +43,33 @@ class Barrier {
                  : "memory");
   }
 
+// A copy for a pair goes to the same place in both blocks of the cluster, and both their barriers count it.
+#define WEFT_TENSOR_COPY(kind, operands, ...)                                                                          \
+  if (isForPair) {                                                                                                     \
+    asm volatile("cp.async.bulk.tensor." kind ".mbarrier::complete_tx::bytes.multicast::cluster " operands             \
+                 ", 3;" ::__VA_ARGS__                                                                                  \
+                 : "memory");                                                                                          \
+  } else {                                                                                                             \
+    asm volatile("cp.async.bulk.tensor." kind ".mbarrier::complete_tx::bytes " operands ";" ::__VA_ARGS__ : "memory"); \
+  }
+
   /// The same for a box of a tensor map with four dimensions.
-  __device__ WEFT_INLINE void copyBox(void* to, const void* map, const int (&coordinates)[4]) {
-    asm volatile(
-        "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4, %5}], "
-        "[%6];" ::"r"(sharedAddress(to)),
-        "l"(map), "r"(coordinates[0]), "r"(coordinates[1]), "r"(coordinates[2]), "r"(coordinates[3]), "r"(address())
-        : "memory");
+  __device__ WEFT_INLINE void copyBox(void* to, const void* map, const int (&coordinates)[4], bool isForPair = false) {
+    WEFT_TENSOR_COPY("4d.shared::cluster.global", "[%0], [%1, {%2, %3, %4, %5}], [%6]", "r"(sharedAddress(to)),
+                     "l"(map), "r"(coordinates[0]), "r"(coordinates[1]), "r"(coordinates[2]), "r"(coordinates[3]),
+                     "r"(address()));
   }
 
   /// The same for one tap of the windows at some pixels. The coordinates are the channel, the first window's corner
   /// from the fastest axis on, and its image.
   __device__ WEFT_INLINE void copyWindows(void* to, const void* map, const int (&coordinates)[5],
-                                          const std::array<std::uint16_t, 3>& tap) {
-    asm volatile(
-        "cp.async.bulk.tensor.5d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4, "
-        "%5, %6}], "
-        "[%7], {%8, %9, %10};" ::"r"(sharedAddress(to)),
-        "l"(map), "r"(coordinates[0]), "r"(coordinates[1]), "r"(coordinates[2]), "r"(coordinates[3]),
-        "r"(coordinates[4]), "r"(address()), "h"(tap[0]), "h"(tap[1]), "h"(tap[2])
-        : "memory");
+                                          const std::array<std::uint16_t, 3>& tap, bool isForPair) {
+    WEFT_TENSOR_COPY("5d.shared::cluster.global.im2col", "[%0], [%1, {%2, %3, %4, %5, %6}], [%7], {%8, %9, %10}",
+                     "r"(sharedAddress(to)), "l"(map), "r"(coordinates[0]), "r"(coordinates[1]), "r"(coordinates[2]),
+                     "r"(coordinates[3]), "r"(coordinates[4]), "r"(address()), "h"(tap[0]), "h"(tap[1]), "h"(tap[2]));
   }
+#undef WEFT_TENSOR_COPY
+
   /// Waits for the end of the phase with this parity. The one before the first counts as odd, and as ended.
   __device__ WEFT_INLINE void wait(unsigned parity) const {
     asm volatile(
@@ -130,6 +144,18 @@ __device__ WEFT_INLINE void prefetchTensorMap(const void* map) {
 
 __device__ WEFT_INLINE void syncCluster() {
   asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+
+/// The same, but it does not wait for the threads' stores to memory.
+__device__ WEFT_INLINE void syncClusterLoosely() {
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+}
+
+/// Lets all blocks of a cluster use the barriers that each has just initialised.
+__device__ WEFT_INLINE void shareBarriers() {
+  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+  __syncthreads();
+  syncClusterLoosely();
 }
 
 /// The same place in the shared memory of another block of the cluster.

@@ -64,12 +64,22 @@ __device__ WEFT_INLINE void pin(T (&values)[Count]) {
 #define WEFT_SUMS_16(c, i) WEFT_SUMS_4(c, i), WEFT_SUMS_4(c, i + 4), WEFT_SUMS_4(c, i + 8), WEFT_SUMS_4(c, i + 12)
 #define WEFT_SUMS_32(c, i) WEFT_SUMS_16(c, i), WEFT_SUMS_16(c, i + 16)
 #define WEFT_SUMS_64(c, i) WEFT_SUMS_32(c, i), WEFT_SUMS_32(c, i + 32)
+#define WEFT_SUMS_96(c, i) WEFT_SUMS_64(c, i), WEFT_SUMS_32(c, i + 64)
+#define WEFT_SUMS_128(c, i) WEFT_SUMS_64(c, i), WEFT_SUMS_64(c, i + 64)
 #define WEFT_NAMES_16 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
 #define WEFT_NAMES_32 WEFT_NAMES_16 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
 #define WEFT_NAMES_64                                                                \
   WEFT_NAMES_32                                                                      \
   ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
   ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define WEFT_NAMES_96                                                                \
+  WEFT_NAMES_64                                                                      \
+  ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79" \
+  ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define WEFT_NAMES_128                                                                           \
+  WEFT_NAMES_96                                                                                  \
+  ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111" \
+  ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
 #define WEFT_PRODUCT(count, columns, c, types, factors, inputs, flag, ...)                                        \
   if constexpr (Count == count) {                                                                                 \
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %" #flag ", 0; wgmma.mma_async.sync.aligned.m64n" #columns types \
@@ -77,10 +87,12 @@ __device__ WEFT_INLINE void pin(T (&values)[Count]) {
                  : WEFT_SUMS_##count(c, 0)                                                                        \
                  : "r"(int{adds}), "l"(rhs.bits()), "n"(int{TransposesRhs}), inputs);                             \
   }
-#define WEFT_PRODUCTS(c, types, factors, inputs)                                \
-  WEFT_PRODUCT(16, 32, c, types, factors, inputs(), 16, 17, 18, 19, 20, 21, 22) \
-  WEFT_PRODUCT(32, 64, c, types, factors, inputs(), 32, 33, 34, 35, 36, 37, 38) \
-  WEFT_PRODUCT(64, 128, c, types, factors, inputs(), 64, 65, 66, 67, 68, 69, 70)
+#define WEFT_PRODUCTS(c, types, factors, inputs)                                    \
+  WEFT_PRODUCT(16, 32, c, types, factors, inputs(), 16, 17, 18, 19, 20, 21, 22)     \
+  WEFT_PRODUCT(32, 64, c, types, factors, inputs(), 32, 33, 34, 35, 36, 37, 38)     \
+  WEFT_PRODUCT(64, 128, c, types, factors, inputs(), 64, 65, 66, 67, 68, 69, 70)    \
+  WEFT_PRODUCT(96, 192, c, types, factors, inputs(), 96, 97, 98, 99, 100, 101, 102) \
+  WEFT_PRODUCT(128, 256, c, types, factors, inputs(), 128, 129, 130, 131, 132, 133, 134)
 #define WEFT_WORDS() "r"(lhs[0]), "r"(lhs[1]), "r"(lhs[2]), "r"(lhs[3])
 #define WEFT_MATRIX() "l"(lhs.bits()), "n"(int{TransposesLhs})
 #define WEFT_FLOAT_WORDS(rhs, turn, a, b, c, d) "{%" #a ", %" #b ", %" #c ", %" #d "}, %" #rhs ", p, 1, 1"
@@ -107,7 +119,7 @@ __device__ WEFT_INLINE void multiplyGroup(float (&sums)[Count], const unsigned (
 /// The same with both factors in shared memory.
 template <class T, bool TransposesLhs, bool TransposesRhs, class Sum, int Count>
 __device__ WEFT_INLINE void multiplyShared(Sum (&sums)[Count], MatrixDescriptor lhs, MatrixDescriptor rhs, bool adds) {
-  static_assert(Count == 16 || Count == 32 || Count == 64);
+  static_assert(Count == 16 || Count == 32 || Count == 64 || Count == 96 || Count == 128);
   if constexpr (std::is_same_v<T, half>) {
     WEFT_PRODUCTS("+f", "k16.f32.f16.f16", WEFT_HALF_MATRIX, WEFT_MATRIX)
   } else if constexpr (std::is_same_v<T, bfloat16>) {
@@ -125,9 +137,13 @@ __device__ WEFT_INLINE void multiplyShared(Sum (&sums)[Count], MatrixDescriptor 
 #undef WEFT_SUMS_16
 #undef WEFT_SUMS_32
 #undef WEFT_SUMS_64
+#undef WEFT_SUMS_96
+#undef WEFT_SUMS_128
 #undef WEFT_NAMES_16
 #undef WEFT_NAMES_32
 #undef WEFT_NAMES_64
+#undef WEFT_NAMES_96
+#undef WEFT_NAMES_128
 #undef WEFT_PRODUCT
 #undef WEFT_PRODUCTS
 #undef WEFT_WORDS

@@ -15,10 +15,10 @@ inline constexpr int kGroupedMultiprocessors = 16;  ///< that can hold a cluster
 
 /// The rates that NVIDIA does not publish. scripts/refit measures them.
 struct Rates {
-  double startClocks = 5090;        ///< of a kernel that follows another, with its first load and its last store
-  double usableArithmetic = 0.805;  ///< the share of the tensor cores' peak that lasts, as the clock falls under load
-  double usableDoubleArithmetic = 0.826;
-  double cacheBytesPerClock = 43.3;  ///< from the L2 cache, while all multiprocessors read it
+  double startClocks = 5090;             ///< of a kernel that follows another, with its first load and its last store
+  double usableDoubleArithmetic = 0.88;  ///< the share of the tensor cores' peak that lasts
+  double stageBytesPerClock = 128;       ///< that copies write to the stages, and warp groups read from them
+  double cacheBytesPerClock = 43.3;      ///< from the L2 cache, while all multiprocessors read it
   double storedBytesPerClock = 33.3;
   double storedRunClocks = 0.276;      ///< for each cache line that a store touches
   double copiedLinesPerClock = 0.381;  ///< of a tensor map's box, whatever their length
@@ -28,6 +28,9 @@ struct Rates {
   double stepClocks = 338;             ///< for a stage to pass through its barriers
   double tileClocks = 1080;            ///< likewise for a tile
   double clusterClocks = 5100;         ///< for the blocks of a cluster to start together and meet twice
+  double pairClocks = 2000;            ///< likewise for a pair that shares its loads
+  double pairedLoadClocks = 700;       ///< by which such a load comes later
+  double smallBlockStoring = 1.6;      ///< how many times longer two warps take to store a tile than six
   double newBlockClocks = 1500;        ///< from the end of a block to the first load of the next
   double instructionsOfWord = 10.4;    ///< to fetch and split a float
   double instructionsOfBlock = 59.4;   ///< for the four products of 16 x 8 x 16 floats, and their checks

@@ -36,9 +36,10 @@ class TmaCost {
       const TmaSide& box = tile.sides[side];
       const FactorLoops factor = tile.sideOf(problem, side);
       const Index offsets = offsetsOf(factor.operand);
-      lines += static_cast<double>(box.size()) * tile.depthBytes / box.lineBytes *
+      const double share = tile.isPaired && side == 1 ? 0.5 : 1;
+      lines += share * box.size() * tile.depthBytes / box.lineBytes *
                (offsets % box.lineBytes == 0 ? 1 : rates.unalignedLine);
-      bytes += box.size() * tile.depthBytes * terms / paddedTerms;
+      bytes += share * box.size() * tile.depthBytes * terms / paddedTerms;
       const Index run = runOf(tile, factor.operand, problem.elementSize());
       memoryBytes_ +=
           static_cast<double>(problem.bytesOf(factor.operand)) * (1 + rates.readRunBytes / static_cast<double>(run));
@@ -57,26 +58,32 @@ class TmaCost {
 
   WEFT_HOST_LIBRARY double microseconds(const TmaTile& tile) const {
     const double sums = tile.sides[0].size() * tile.sides[1].size();
-    const double sumBytes = sums * target_.sumSizeOf(problem_, tile);
-    const double putting = 2 * sumBytes / hopper::kSharedBytesPerClock + rates_.tileClocks;
+    const int sumSize = target_.sumSizeOf(problem_, tile);
+    const double sumBytes = sums * sumSize;
+    // Where a line of the buffer is a row, the words that a warp puts at once share banks.
+    const int conflicts = tile.outRunsAlongRows || sumSize > 8 ? 1 : sumSize / 2;
+    const double putting = (1 + conflicts) * sumBytes / hopper::kSharedBytesPerClock + rates_.tileClocks;
     const double storing =
-        std::max(sumBytes / rates_.storedBytesPerClock + sums * runsOfSum_ * rates_.storedRunClocks,
-                 sums / lanes_ / rates_.storesPerClock + (gathersSums_ ? sums / rates_.gatheredSumsPerClock : 0)) +
+        (tile.isSmallBlock ? rates_.smallBlockStoring : 1) *
+            std::max(sumBytes / rates_.storedBytesPerClock + sums * runsOfSum_ * rates_.storedRunClocks,
+                     sums / lanes_ / rates_.storesPerClock + (gathersSums_ ? sums / rates_.gatheredSumsPerClock : 0)) +
         rates_.tileClocks;
     // A warp group gives a stage back one step late.
     const int heldSteps = TmaMath::of(problem_.types.lhs).usesWarpGroups ? 2 : 1;
+    const double loading = hopper::kLoadClocks + (tile.isPaired ? rates_.pairedLoadClocks : 0);
     const double stepping = static_cast<double>(ceilDiv<Index>(tile.steps, tile.splits)) *
-                            std::max(stepClocks_, (hopper::kLoadClocks + heldSteps * stepClocks_) / tile.stages);
+                            std::max(stepClocks_, (loading + heldSteps * stepClocks_) / tile.stages);
     const auto waves =
         static_cast<double>(tile.isCluster ? ceilDiv(tile.tiles, residentClusters(tile.splits, target_.limits))
-                                           : ceilDiv<Index>(tile.tiles * tile.splits, target_.limits.multiprocessors));
+                                           : ceilDiv<Index>(tile.jobs(), target_.limits.multiprocessors));
     const double alone = stepping + putting + storing + (tile.isCluster ? rates_.clusterClocks : 0);
     const double following = tile.buffers == 0   ? alone + rates_.newBlockClocks + hopper::kLoadClocks
                              : tile.buffers == 1 ? putting + std::max(stepping, storing)
                                                  : std::max(stepping + putting, storing);
-    const double time = rates_.startClocks / target_.limits.clocksPerMicrosecond +
-                        overlapped((alone + (waves - 1) * following) / target_.limits.clocksPerMicrosecond,
-                                   microsecondsToMove(memoryBytes_, target_.limits));
+    const double time =
+        (rates_.startClocks + (tile.isPaired ? rates_.pairClocks : 0)) / target_.limits.clocksPerMicrosecond +
+        overlapped((alone + (waves - 1) * following) / target_.limits.clocksPerMicrosecond,
+                   microsecondsToMove(memoryBytes_, target_.limits));
     if (!tile.storesPartialSums()) return time;
     // One kernel adds them, and another then runs any epilogue.
     return time + (target_.hasEpilogue ? 2 : 1) * hopper::kLaunchMicroseconds +
@@ -122,17 +129,19 @@ class TmaCost {
   double multiplyingClocks(const TmaTile& tile) const {
     const ScalarType type = problem_.types.lhs;
     const TmaMath math = TmaMath::of(type);
-    const auto [rowBlocks, columnBlocks] = math.shapes[tile.shape];
+    const TmaShape shape = math.shapes[tile.shape];
     const double products = static_cast<double>(tile.capacity[0] * tile.capacity[1] * tile.depthBytes) /
                             static_cast<double>(type.size) * (type.kind == ScalarKind::Complex ? 4 : 1);
     if (math.usesWarpGroups) {
       constexpr double kGroupRows = 64;
       const double read = tile.capacity[0] / kGroupRows * (kGroupRows + tile.capacity[1]) * tile.depthBytes;
-      return std::max(
-          {products * static_cast<double>(type.size) / (rates_.usableArithmetic * hopper::kHalfFlopsPerClock),
-           read / hopper::kSharedBytesPerClock, rates_.stepClocks});
+      const double written = (tile.sides[0].size() + tile.sides[1].size()) * tile.depthBytes;
+      return std::max(overlapped(products * static_cast<double>(type.size) / hopper::kHalfFlopsPerClock,
+                                 (read + written) / rates_.stageBytesPerClock),
+                      rates_.stepClocks);
     }
-    const double read = TmaMath::kMultiplyingWarps * (16.0 * rowBlocks + 8 * columnBlocks) * tile.depthBytes;
+    const double read =
+        TmaMath::kMultiplyingWarps * (16.0 * shape.rowBlocks + 8 * shape.columnBlocks) * tile.depthBytes;
     if (type.size == (type.kind == ScalarKind::Complex ? 16 : 8)) {
       return overlapped(std::max(2 * products / (rates_.usableDoubleArithmetic * hopper::kDoubleFlopsPerClock),
                                  read / hopper::kSharedBytesPerClock),

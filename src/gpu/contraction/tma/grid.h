@@ -133,7 +133,7 @@ struct TmaGrid {
 /// How the storing threads cover a tile. They fill its axes in the output's order, and loop over what is left.
 struct TmaWalk {
   WEFT_HOST_LIBRARY TmaWalk(const TmaGrid& grid, const TmaTile& tile, int lanes) {
-    int left = TmaMath::kStoringWarps * kWarpSize * (tile.isCluster ? tile.splits : 1);
+    int left = TmaMath::storingWarps(tile.isSmallBlock) * kWarpSize * (tile.isCluster ? tile.splits : 1);
     std::array<int, 4> turns{};
     for (int i = 0; i < 4; ++i) {
       const int count = grid.axes[i].box / (i == 0 ? lanes : 1);

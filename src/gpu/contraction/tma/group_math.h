@@ -13,8 +13,6 @@ template <class F, int RowBlocks, int ColumnBlocks>
 class GroupSums {
   using W = std::conditional_t<std::is_integral_v<F>, int, float>;
   static constexpr int kBlockRows = 64;
-  /// One instruction for 256 columns would need more registers than a thread of so large a block starts with.
-  static constexpr int kHalves = ColumnBlocks > 16 ? 2 : 1;
   static constexpr int kPartBytes = 32;  // of K, in one instruction
 
  public:
@@ -25,7 +23,7 @@ class GroupSums {
     if (warp_ / 4 * kBlockRows >= mainloop_.sides[0].size) {
       return forEachStep(mainloop_, job, [&](int) {
         barriers.loaded[ring.stage].wait(ring.parity);
-        arriveAsWarp(barriers.consumed[ring.stage]);
+        giveBack(barriers.consumed[ring.stage]);
         ring.advance(mainloop_.stages);
       });
     }
@@ -74,6 +72,13 @@ class GroupSums {
   }
 
  private:
+  /// Either block of a pair may fill the stage next.
+  __device__ WEFT_INLINE void giveBack(ptx::Barrier& consumed) const {
+    if (!mainloop_.isPaired) return arriveAsWarp(consumed);
+    __syncwarp();
+    if (threadIdx.x % kWarpSize < 2) consumed.arriveInBlock(threadIdx.x % 2);
+  }
+
   /// A step's products run while the warps wait for the next, so its stage is given back one step late.
   template <bool TransposesRows, bool TransposesColumns>
   __device__ WEFT_INLINE void addSteps(const TmaJob& job, ptx::Ring& ring) {
@@ -97,11 +102,9 @@ class GroupSums {
       barriers.loaded[ring.stage].wait(ring.parity);
       const auto addPart = [&](int part) {
         WEFT_UNROLL
-        for (int i = 0; i < RowBlocks * kHalves; ++i) {
+        for (int i = 0; i < RowBlocks; ++i) {
           ptx::multiplyShared<std::conditional_t<std::is_same_v<F, Tf32>, float, F>, TransposesRows, TransposesColumns>(
-              reinterpret_cast<W(&)[kHalves][4 * ColumnBlocks / kHalves]>(sums_[i / kHalves])[i % kHalves],
-              left + (part * leftPart + i / kHalves * 2 * kBlockBytes),
-              right + (part * rightPart + i % kHalves * 2 * kBlockBytes), true);
+              sums_[i], left + (part * leftPart + i * 2 * kBlockBytes), right + part * rightPart, true);
         }
       };
       if (bytes > (kParts - 1) * kPartBytes) {
@@ -118,13 +121,13 @@ class GroupSums {
         }
       }
       ptx::awaitProducts<1>();
-      if (previous >= 0) arriveAsWarp(barriers.consumed[previous]);
+      if (previous >= 0) giveBack(barriers.consumed[previous]);
       previous = ring.stage;
       ring.advance(mainloop_.stages);
     });
     ptx::awaitProducts();
     for (auto& block : sums_) ptx::pin(block);
-    arriveAsWarp(barriers.consumed[previous]);
+    giveBack(barriers.consumed[previous]);
   }
 
   const TmaMainloop& mainloop_;

@@ -1,5 +1,6 @@
 // The contraction kernel for factors that tensor maps describe, on sm_90a. A block's warps have roles. Eight multiply,
-// one for each factor has its boxes copied into a ring of stages, and six store the previous tile meanwhile.
+// one for each factor has its boxes copied into a ring of stages, and six, or two in a small block, store the
+// previous tile meanwhile.
 #pragma once
 
 #include "group_math.h"
@@ -10,10 +11,7 @@
 namespace weft::detail::gpu {
 namespace {
 
-inline constexpr int kTmaThreads =
-    (TmaMath::kMultiplyingWarps + TmaMath::kLoadingWarps + TmaMath::kStoringWarps) * kWarpSize;
-
-template <class Params>
+template <class Params, bool IsSmall>
 class TmaBlock {
   using F = typename Params::Factor;
   using T = typename Params::Sum;
@@ -22,22 +20,29 @@ class TmaBlock {
  public:
   static constexpr int kMultiplierRegisters = kMath.usesWarpGroups ? 168 : 192;
 
-  /// The lanes of a warp would initialise barriers one after another, so each warp takes two.
+  /// The lanes of a warp would initialise barriers one after another, so the warps share them out.
   __device__ WEFT_INLINE TmaBlock(const Params& params, int warp)
       : params_(params), mainloop_(params.mainloop), barriers_(TmaBarriers::of(mainloop_)) {
     if (ptx::isElected()) {
-      if (warp < TmaTile::kMostStages) {
-        barriers_.loaded[warp].initialise(TmaMath::kLoadingWarps);
-        barriers_.consumed[warp].initialise(TmaMath::kMultiplyingWarps);
-        ptx::fenceProxyAsync();
-      } else if (warp < TmaTile::kMostStages + 2) {
-        barriers_.summed[warp % 2].initialise(TmaMath::kMultiplyingWarps);
-        barriers_.stored[warp % 2].initialise(TmaMath::kStoringWarps);
-      } else {
-        ptx::prefetchTensorMap(&mainloop_.maps[warp % 2]);
+      for (int task = warp; task < TmaTile::kMostStages + 4; task += TmaMath::threads(IsSmall) / kWarpSize) {
+        if (task < TmaTile::kMostStages) {
+          barriers_.loaded[task].initialise(TmaMath::kLoadingWarps);
+          barriers_.consumed[task].initialise((isPaired() ? 2 : 1) * TmaMath::kMultiplyingWarps);
+          ptx::fenceProxyAsync();
+        } else if (task < TmaTile::kMostStages + 2) {
+          barriers_.summed[task % 2].initialise(TmaMath::kMultiplyingWarps);
+          barriers_.stored[task % 2].initialise(TmaMath::storingWarps(IsSmall));
+        } else {
+          ptx::prefetchTensorMap(&mainloop_.maps[task % 2]);
+        }
       }
     }
-    __syncthreads();
+    isPaired() ? ptx::shareBarriers() : __syncthreads();
+  }
+
+  /// A block's shared memory must outlast the other's use of it.
+  __device__ WEFT_INLINE void awaitPair() const {
+    if (isPaired()) ptx::syncClusterLoosely();
   }
 
   __device__ WEFT_INLINE void load(int side) const {
@@ -72,17 +77,14 @@ class TmaBlock {
                               start.z + static_cast<int>((side == 0 ? outer.at[0] : outer.at[1]) >> 4)};
         WEFT_NO_UNROLL
         for (const unsigned end = min((run + 1) * mainloop_.stepsOfRun.value(), job.lastStep); step < end; ++step) {
-          barriers_.consumed[ring.stage].wait(ring.parity ^ 1);
-          if (ptx::isElected()) {
-            ptx::Barrier& loaded = barriers_.loaded[ring.stage];
-            loaded.arriveExpecting(bytes);
-            char* to = sharedMemory(ring.stage * mainloop_.stageBytes + own.stageOffset);
-            loaded.copyBox(to, map, coordinates);
+          fillStage(side, ring, step, bytes, [&](ptx::Barrier& loaded, char* to, bool isForPair) {
+            loaded.copyBox(to, map, coordinates, isForPair);
             WEFT_NO_UNROLL
             for (int piece = 1; piece < own.pieces; ++piece)
               loaded.copyBox(to + piece * own.pieceBytes, map,
-                             {coordinates[0] + piece * own.lineBytes, coordinates[1], coordinates[2], coordinates[3]});
-          }
+                             {coordinates[0] + piece * own.lineBytes, coordinates[1], coordinates[2], coordinates[3]},
+                             isForPair);
+          });
           coordinates[0] += own.runsAlongK ? depthStep : 0;
           coordinates[1] += own.runsAlongK ? 0 : depthStep;
           ring.advance(mainloop_.stages);
@@ -119,12 +121,10 @@ class TmaBlock {
         coordinates[0] = static_cast<int>(step - run * mainloop_.stepsOfRun.value()) * depthStep;
         WEFT_NO_UNROLL
         for (const unsigned end = min((run + 1) * mainloop_.stepsOfRun.value(), job.lastStep); step < end; ++step) {
-          barriers_.consumed[ring.stage].wait(ring.parity ^ 1);
-          if (ptx::isElected()) {
-            barriers_.loaded[ring.stage].arriveExpecting(own.size * mainloop_.depthBytes);
-            barriers_.loaded[ring.stage].copyWindows(sharedMemory(ring.stage * mainloop_.stageBytes + own.stageOffset),
-                                                     &mainloop_.maps[side], coordinates, WindowsLayout::tapOf(fields));
-          }
+          fillStage(
+              side, ring, step, own.size * mainloop_.depthBytes, [&](ptx::Barrier& loaded, char* to, bool isForPair) {
+                loaded.copyWindows(to, &mainloop_.maps[side], coordinates, WindowsLayout::tapOf(fields), isForPair);
+              });
           coordinates[0] += depthStep;
           ring.advance(mainloop_.stages);
         }
@@ -156,27 +156,25 @@ class TmaBlock {
       for (unsigned step = job.firstStep; step < job.lastStep; ++step, ring.advance(mainloop_.stages)) {
         int coordinates[5]{start.x};
         windows.locate(step * pixels, coordinates);
-        barriers_.consumed[ring.stage].wait(ring.parity ^ 1);
-        if (ptx::isElected()) {
-          barriers_.loaded[ring.stage].arriveExpecting(bytes);
-          char* to = sharedMemory(ring.stage * mainloop_.stageBytes + own.stageOffset);
+        fillStage(side, ring, step, bytes, [&](ptx::Barrier& loaded, char* to, bool isForPair) {
           WEFT_NO_UNROLL
           for (int done = 0, fields = start.y; done < bytes;
                done += pixels * own.lineBytes, fields += windows.tapStep) {
-            barriers_.loaded[ring.stage].copyWindows(to + done, &mainloop_.maps[side], coordinates,
-                                                     WindowsLayout::tapOf(fields));
+            loaded.copyWindows(to + done, &mainloop_.maps[side], coordinates, WindowsLayout::tapOf(fields), isForPair);
             coordinates[0] += windows.tapStep == 0 ? own.lineBytes : 0;
           }
-        }
+        });
       }
     });
     attendCluster();
   }
 
-  template <int Shape = 0>
+  template <int Shape = IsSmall ? kMath.shapeCount - 1 : 0>
   __device__ WEFT_INLINE void multiply(int warp) const {
     if constexpr (Shape + 1 < kMath.shapeCount) {
-      if (mainloop_.shape != Shape) return multiply<Shape + 1>(warp);
+      if constexpr (!kMath.shapes[Shape + 1].needsSmallBlock) {
+        if (mainloop_.shape != Shape) return multiply<Shape + 1>(warp);
+      }
     }
     constexpr TmaShape kShape = kMath.shapes[Shape];
     using Sums = std::conditional_t<kMath.usesWarpGroups, GroupSums<F, kShape.rowBlocks, kShape.columnBlocks>,
@@ -221,6 +219,21 @@ class TmaBlock {
   }
 
  private:
+  __device__ bool isPaired() const { return kMath.usesWarpGroups && mainloop_.isPaired; }
+
+  /// Waits until a stage is free, and has one thread `copy` a side's box into it. A pair takes turns at its columns.
+  template <class Copy>
+  __device__ WEFT_INLINE void fillStage(int side, const ptx::Ring& ring, unsigned step, int bytes,
+                                        const Copy& copy) const {
+    barriers_.consumed[ring.stage].wait(ring.parity ^ 1);
+    if (!ptx::isElected()) return;
+    barriers_.loaded[ring.stage].arriveExpecting(bytes);
+    const bool isForPair = isPaired() && side == 1;
+    if (isForPair && (step + blockIdx.x) % 2 != 0) return;
+    copy(barriers_.loaded[ring.stage],
+         sharedMemory(ring.stage * mainloop_.stageBytes + mainloop_.sides[side].stageOffset), isForPair);
+  }
+
   /// Locating a tile takes long, so each lane of a warp locates one of the next 32. `visit` is told which.
   template <class Locate, class Visit>
   __device__ WEFT_INLINE void forEachJob(const Locate& locate, const Visit& visit) const {
@@ -251,21 +264,24 @@ class TmaBlock {
 };
 
 /// Code for other targets is empty, and tells the host so by its limit on threads.
-template <class Params>
-__global__ void __launch_bounds__(ptx::kIsHopper ? kTmaThreads : kWarpSize, 1)
+template <class Params, bool IsSmall>
+__global__ void __launch_bounds__(ptx::kIsHopper ? TmaMath::threads(IsSmall) : kWarpSize, 1)
     tmaKernel(const __grid_constant__ Params params) {
   if constexpr (ptx::kIsHopper) {
+    using Block = TmaBlock<Params, IsSmall>;
     constexpr int kFirstStoringWarp = TmaMath::kMultiplyingWarps + TmaMath::kLoadingWarps;
     const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / kWarpSize), 0);
-    const TmaBlock<Params> block(params, warp);
+    const Block block(params, warp);
     if (warp < TmaMath::kMultiplyingWarps) {
-      ptx::growRegisters<TmaBlock<Params>::kMultiplierRegisters>();
+      if constexpr (!IsSmall) ptx::growRegisters<Block::kMultiplierRegisters>();
       block.multiply(warp);
       block.mergeCluster();
+      block.awaitPair();
     } else {
-      ptx::shrinkRegisters<256 - TmaBlock<Params>::kMultiplierRegisters>();
+      if constexpr (!IsSmall) ptx::shrinkRegisters<256 - Block::kMultiplierRegisters>();
       warp < kFirstStoringWarp ? block.load(warp % 2)
                                : block.store(static_cast<int>(threadIdx.x) - kFirstStoringWarp * kWarpSize);
+      block.awaitPair();
     }
   }
 }

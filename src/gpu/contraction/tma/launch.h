@@ -20,7 +20,7 @@ struct TmaKernel {
       const bool needsPlainFloats = (std::is_same_v<F, float> || std::is_same_v<F, std::complex<float>>) &&
                                     gpu.device().precision() == Precision::Ieee;
       if (gpu.limits().major == 9 && !needsPlainFloats && gpu.settings(KernelFamily::Contraction).areDefaults() &&
-          gpu.attributesOf(reinterpret_cast<const void*>(&tmaKernel<Params>)).maxThreadsPerBlock > kWarpSize)
+          gpu.attributesOf(reinterpret_cast<const void*>(&tmaKernel<Params, false>)).maxThreadsPerBlock > kWarpSize)
         return TmaTarget{gpu.limits(), sizeof(T), Params::kLanes, Tree::kTreeKind != TreeKind::Load,
                          gpu.device().precision()};
     }
@@ -76,10 +76,13 @@ struct TmaKernel {
   }
 
   static void launch(Gpu& gpu, const Params& params, const TmaTile& tile) {
+    constexpr bool kHasSmallBlock = TmaMath::of(kScalarType<F>).usesWarpGroups && Tree::kTreeKind == TreeKind::Load;
     const Index jobs = params.mainloop.jobs;
-    gpu.launch(&tmaKernel<Params>, params, gpu.settings(KernelFamily::Contraction),
-               tile.buffers == 0 ? jobs : std::min<Index>(jobs, gpu.limits().multiprocessors), kTmaThreads,
-               layoutOf(tile).bytes(tile), LaunchOrder::Dependent, tile.isCluster ? tile.splits : 1);
+    const int resident = gpu.limits().multiprocessors / tile.clusterBlocks() * tile.clusterBlocks();
+    const Index blocks = tile.buffers == 0 ? jobs : std::min<Index>(jobs, resident);
+    gpu.launch(tile.isSmallBlock ? &tmaKernel<Params, kHasSmallBlock> : &tmaKernel<Params, false>, params,
+               gpu.settings(KernelFamily::Contraction), blocks, TmaMath::threads(tile.isSmallBlock),
+               layoutOf(tile).bytes(tile), LaunchOrder::Dependent, tile.clusterBlocks());
   }
 };
 

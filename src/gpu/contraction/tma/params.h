@@ -64,12 +64,14 @@ struct TmaMainloop {
         sumsOffset(layout.sumsOffset(tile)),
         barriersOffset(layout.barriersOffset(tile)),
         isCluster(tile.isCluster),
-        jobs(workCount(tile.tiles * tile.splits)),
+        isPaired(tile.isPaired),
+        jobs(workCount(tile.jobs())),
         steps(workCount(tile.steps)),
         stepsOfSplit(workCount(ceilDiv<Index>(tile.steps, tile.splits))),
         splits(tile.splits),
         stepsOfRun(workCount(tile.steps / grid.outerDepth.size())),
-        rowTiles(workCount(grid.tiles[0])),
+        rowTiles(workCount(roundUp<Index>(grid.tiles[0], tile.isPaired ? 2 : 1))),
+        storedRowTiles(workCount(grid.tiles[0])),
         columnTiles(workCount(grid.tiles[1])),
         outerDepth(grid.outerDepth) {
     for (int side = 0; side < 2; ++side) {
@@ -92,15 +94,23 @@ struct TmaMainloop {
     return {tile, split, split * stepsOfSplit, min((split + 1) * stepsOfSplit, steps)};
   }
 
-  /// A tile's index in the grid. Blocks that run together cover a band of rows, which keeps their factors in cache.
-  __device__ WEFT_INLINE unsigned rasterised(unsigned tile) const {
+  struct GridPlace {
+    unsigned index;
+    bool isRepeat;  ///< of the other tile of its pair
+  };
+
+  /// Blocks that run together cover a band of rows, which keeps their factors in cache.
+  __device__ WEFT_INLINE GridPlace rasterised(unsigned tile) const {
     constexpr unsigned kBand = 16;
-    const unsigned start = rowTiles.divide(columnTiles.divide(tile)) * rowTiles.value() * columnTiles.value();
-    const unsigned bandStart = columnTiles.divide((tile - start) / kBand) * kBand;
+    const unsigned batch = rowTiles.divide(columnTiles.divide(tile));
+    const unsigned inBatch = tile - batch * rowTiles.value() * columnTiles.value();
+    const unsigned bandStart = columnTiles.divide(inBatch / kBand) * kBand;
     const unsigned bandRows = min(kBand, rowTiles.value() - bandStart);
-    const unsigned inBand = tile - start - bandStart * columnTiles.value();
+    const unsigned inBand = inBatch - bandStart * columnTiles.value();
     const unsigned column = bandRows == kBand ? inBand / kBand : inBand / bandRows;
-    return start + column * rowTiles.value() + bandStart + inBand - column * bandRows;
+    const unsigned row = bandStart + inBand - column * bandRows;
+    return {(batch * columnTiles.value() + column) * storedRowTiles + min(row, storedRowTiles - 1),
+            row >= storedRowTiles};
   }
 
   CUtensorMap maps[2];  ///< which a step before the launch fills in
@@ -118,12 +128,14 @@ struct TmaMainloop {
   int sumsOffset;
   int barriersOffset;
   bool isCluster;
+  bool isPaired;
   unsigned jobs;
   unsigned steps;
   unsigned stepsOfSplit;
   Divisor splits;
   Divisor stepsOfRun;
-  Divisor rowTiles;
+  Divisor rowTiles;  ///< in whole pairs, if blocks are paired
+  unsigned storedRowTiles;
   Divisor columnTiles;
   LoopParams<2, TmaTile::kMostOuterDepthLoops> outerDepth;
 };
@@ -181,7 +193,9 @@ struct TmaParams {
   }
 
   /// The epilogue's addresses, and then the other columns of the grid.
-  __device__ WEFT_INLINE Place placeOf(unsigned tile) const { return tiles.offset(origins, mainloop.rasterised(tile)); }
+  __device__ WEFT_INLINE Place placeOf(unsigned tile) const {
+    return tiles.offset(origins, mainloop.rasterised(tile).index);
+  }
 
   void listAddresses(AddressList& list) {
     list.addPlaces(origins.at, kWidth);

@@ -66,7 +66,10 @@ class TmaSearch {
     TmaTile tile{};
     tile.depthLoop = *depthLoop;
     for (tile.shape = 0; tile.shape < math_.shapeCount; ++tile.shape) {
-      const auto [rowBlocks, columnBlocks] = math_.shapes[tile.shape];
+      const auto [rowBlocks, columnBlocks, needsSmallBlock] = math_.shapes[tile.shape];
+      // Its two storing warps could not keep up with an epilogue.
+      if (needsSmallBlock && target_.hasEpilogue) continue;
+      tile.isSmallBlock = needsSmallBlock;
       // Warp groups never lie side by side. Instead, the second may have no work.
       for (int warps = !math_.usesWarpGroups ? 4 : rowBlocks == 1 ? 2 : 1; warps > 0; warps /= 2) {
         tile.warpsAlongColumns = math_.usesWarpGroups ? 1 : warps;
@@ -121,9 +124,12 @@ class TmaSearch {
     for (const TmaSide& rowBox : boxesOf(tile, 0)) {
       for (const TmaSide& columnBox : columns) {
         tile.sides = {rowBox, columnBox};
-        tile.tiles = problem_.batch.size() * tilesOf(tile.sideOf(problem_, 0).loops, rowBox) *
-                     tilesOf(tile.sideOf(problem_, 1).loops, columnBox);
+        tile.rowTiles = tilesOf(tile.sideOf(problem_, 0).loops, rowBox);
+        tile.tiles = problem_.batch.size() * tile.rowTiles * tilesOf(tile.sideOf(problem_, 1).loops, columnBox);
+        tile.isPaired = false;
         if (!forEachSchedule(tile, visit)) return false;
+        tile.isPaired = math_.usesWarpGroups && tile.rowTiles > 1 && tile.steps > 1;
+        if (tile.isPaired && !forEachSchedule(tile, visit)) return false;
       }
     }
     return true;
@@ -148,10 +154,11 @@ class TmaSearch {
         tile.stages = static_cast<int>(std::min(Index{tile.stages}, ceilDiv<Index>(tile.steps, tile.splits)));
       return visit(TimedTile{tile, microseconds});
     };
-    const Index share = target_.limits.multiprocessors / tile.tiles;
+    tile.splits = 1;
+    const Index share = target_.limits.multiprocessors / tile.jobs();
     if (share == 0 && !(consider(1, false, 2) && consider(1, false, 1))) return false;
-    if (tile.tiles <= mostBlocks && !consider(1, false, 0)) return false;
-    if (share <= 1 || tile.steps == 1) return true;
+    if (tile.jobs() <= mostBlocks && !consider(1, false, 0)) return false;
+    if (share <= 1 || tile.steps == 1 || tile.isPaired) return true;
     int blocks = static_cast<int>(std::min<Index>(share, TmaTile::kMostClusterBlocks));
     while (blocks > 2 && residentClusters(blocks, target_.limits) < tile.tiles) --blocks;
     if (!consider(blocks, true, 0)) return false;

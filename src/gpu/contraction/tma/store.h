@@ -54,6 +54,7 @@ class TmaStore {
                  (axis.coordinate == coordinate);
       walk.left[i] = min(axis.box, axis.extent - start);
     }
+    if (params_.mainloop.isPaired && params_.mainloop.rasterised(job.tile).isRepeat) walk.left[3] = 0;
     return walk;
   }
 

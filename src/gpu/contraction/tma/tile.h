@@ -12,22 +12,29 @@ namespace weft::detail {
 
 /// The sums of one warp in blocks of 16 x 8, or of one warp group in blocks of 64 x 8.
 struct TmaShape {
-  int rowBlocks;
-  int columnBlocks;
+  int rowBlocks = 0;
+  int columnBlocks = 0;
+  /// One instruction for 256 columns needs more registers than a thread of a larger block starts with.
+  bool needsSmallBlock = false;
 };
 
 /// The kernel's arithmetic for one type of factor.
 struct TmaMath {
   static constexpr int kMultiplyingWarps = 8;
   static constexpr int kLoadingWarps = 2;
-  static constexpr int kStoringWarps = 6;
   static constexpr int kMostShapes = 6;
+
+  static constexpr int storingWarps(bool isSmallBlock) { return isSmallBlock ? 2 : 6; }
+  static constexpr int threads(bool isSmallBlock) {
+    return (kMultiplyingWarps + kLoadingWarps + storingWarps(isSmallBlock)) * kWarpSize;
+  }
 
   /// Smallest first. A type with no shapes has no such kernel.
   static constexpr TmaMath of(ScalarType type) {
-    if (type.is16BitFloat()) return {true, 5, {{{1, 4}, {1, 8}, {1, 16}, {4, 4}, {1, 32}}}};
-    if (type.kind == ScalarKind::Tf32) return {true, 3, {{{1, 8}, {1, 16}, {1, 32}}}};
-    if (type.kind == ScalarKind::Integer && type.size == 1) return {true, 3, {{{1, 4}, {1, 16}, {1, 32}}}};
+    if (type.is16BitFloat()) return {true, 6, {{{1, 4}, {1, 8}, {1, 16}, {4, 4}, {1, 24}, {1, 32, true}}}};
+    if (type.kind == ScalarKind::Tf32) return {true, 4, {{{1, 8}, {1, 16}, {1, 24}, {1, 32, true}}}};
+    if (type.kind == ScalarKind::Integer && type.size == 1)
+      return {true, 4, {{{1, 4}, {1, 16}, {1, 24}, {1, 32, true}}}};
     if (type.kind == ScalarKind::Float) return {false, 4, {{{1, 1}, {1, 4}, {2, 3}, {2, 6}}}};
     if (type.kind == ScalarKind::Double) return {false, 6, {{{1, 1}, {1, 4}, {2, 3}, {2, 4}, {2, 6}, {2, 8}}}};
     if (type.kind == ScalarKind::Complex && type.size == 8) return {false, 2, {{{1, 1}, {2, 3}}}};
@@ -80,16 +87,22 @@ struct TmaTile {
   FactorLoops sideOf(const ContractionLoops& problem, int side) const { return {problem, (side == 0) != swapsFactors}; }
   const TmaSide& leftSide() const { return sides[swapsFactors ? 1 : 0]; }
   bool storesPartialSums() const { return splits > 1 && !isCluster; }
+  /// A pair's second block may have no tile of its own. It then repeats the first's, and stores nothing.
+  Index jobs() const { return (isPaired ? tiles / rowTiles * roundUp<Index>(rowTiles, 2) : tiles) * splits; }
+  int clusterBlocks() const { return isPaired ? 2 : isCluster ? splits : 1; }
 
   bool swapsFactors;
   bool outRunsAlongRows;
   int shape;
+  bool isSmallBlock;  ///< as that shape needs
   int warpsAlongColumns;
   std::array<int, 2> capacity;  ///< the rows and columns that are multiplied, of which the boxes may fill fewer
   std::array<TmaSide, 2> sides;
   int depthLoop;
   int depthBytes;
   Index tiles;
+  Index rowTiles;  ///< of those, side by side along the rows
+  bool isPaired;   ///< two blocks with neighbouring rows take turns at loading their columns for both
   Index steps;     ///< of K, for a whole tile
   int splits;      ///< the blocks that share those
   bool isCluster;  ///< they add their sums through each other's shared memory
@@ -107,7 +120,7 @@ struct TmaLayout {
     const auto bytesOf = [&](int lines) { return roundUp(lines * tile.depthBytes, kSwizzleBytes); };
     rowBytes = bytesOf(tile.sides[0].size());
     stageBytes = rowBytes + bytesOf(tile.sides[1].size());
-    lastStageBytes = std::max(bytesOf(tile.capacity[0]), rowBytes + bytesOf(tile.capacity[1]));
+    lastStageBytes = std::max(bytesOf(tile.capacity[0]), rowBytes + bytesOf(roundUp(tile.capacity[1], 16)));
     // Sums are put in whole blocks. An odd number of 16-byte chunks in a line spreads them over the banks.
     const std::array padded{roundUp(tile.sides[0].size(), 16), roundUp(tile.sides[1].size(), sumSize == 2 ? 16 : 8)};
     const int pitch = padded[tile.outRunsAlongRows ? 0 : 1] * sumSize + 16;
@@ -115,24 +128,23 @@ struct TmaLayout {
     bufferBytes = padded[tile.outRunsAlongRows ? 1 : 0] * pitch;
   }
 
-  int sumsOffset(const TmaTile& tile) const { return tile.buffers == 0 ? 0 : tile.stages * stageBytes; }
+  int endOfStages(const TmaTile& tile) const { return (tile.stages - 1) * stageBytes + lastStageBytes; }
+  int sumsOffset(const TmaTile& tile) const { return tile.buffers == 0 ? 0 : endOfStages(tile); }
   int barriersOffset(const TmaTile& tile) const {
-    return std::max(sumsOffset(tile) + std::max(tile.buffers, 1) * bufferBytes,
-                    (tile.stages - 1) * stageBytes + lastStageBytes);
+    return std::max(sumsOffset(tile) + std::max(tile.buffers, 1) * bufferBytes, endOfStages(tile));
   }
   int bytes(const TmaTile& tile) const { return barriersOffset(tile) + kBarrierBytes; }
 
   /// The most that fit beside so many buffers.
   int stagesWithin(int budget, int buffers) const {
     budget -= kBarrierBytes;
-    if (std::max(bufferBytes, lastStageBytes) > budget) return 0;
-    return std::min({(budget - buffers * bufferBytes) / stageBytes, (budget - lastStageBytes) / stageBytes + 1,
-                     TmaTile::kMostStages});
+    const int spare = budget - buffers * bufferBytes - lastStageBytes;
+    return spare < 0 || bufferBytes > budget ? 0 : std::min(spare / stageBytes + 1, TmaTile::kMostStages);
   }
 
   int rowBytes;  ///< of a stage, after which come the columns
   int stageBytes;
-  int lastStageBytes;  ///< that a warp group reads, as it multiplies whole blocks
+  int lastStageBytes;  ///< that the warps read, as they multiply whole blocks
   std::array<int, 2> sumStrides{};
   int bufferBytes;
 };

@@ -34,16 +34,22 @@ class WarpSumsOfStages {
     constexpr int kOddTerm = sizeof(T) == 16 ? 2 : 3;
     constexpr int kUpperTerm = sizeof(T) == 4 ? 6 : sizeof(T) == 8 ? 12 : 4;
     const int term = (lane() % 2 * kOddTerm) ^ (lane() / 2 % 2 * kUpperTerm);
-    int leftPlaces[2 * RowBlocks];
-    int rightPlaces[ColumnBlocks];
-    WEFT_UNROLL
-    for (int i = 0; i < 2 * RowBlocks; ++i) leftPlaces[i] = placeOf(rows, rowOf(i / 2) + i % 2 * 8 + lane() / 4, term);
-    WEFT_UNROLL
-    for (int j = 0; j < ColumnBlocks; ++j) rightPlaces[j] = placeOf(columns, columnOf(j) + lane() / 4, term);
+    const Places<2 * RowBlocks> leftPlaces(rows, firstRow_, term, [&](int i) { return i / 2 * rowStep_ + i % 2 * 8; });
+    const Places<ColumnBlocks> rightPlaces(columns, firstColumn_, term,
+                                           [&](int j) { return j * 8 * mainloop_.warpsAlongColumns; });
     const bool hasWork = firstRow_ < rows.size && firstColumn_ < columns.size;
     forEachStep(mainloop_, job, [&](int bytes) {
       const char* stage = sharedMemory(ring.stage * mainloop_.stageBytes);
       barriers.loaded[ring.stage].wait(ring.parity);
+      if constexpr (std::is_same_v<T, double>) {
+        // Unrolled, a whole step's second loads run beside its first products.
+        if (hasWork && bytes == kLineBytes) {
+          WEFT_UNROLL
+          for (int first = 0; first <= kSecondUnitTerm; first += kSecondUnitTerm)
+            addInDouble({stage, rows, first}, leftPlaces, {stage + columns.stageOffset, columns, first}, rightPlaces);
+          bytes = 0;
+        }
+      }
       WEFT_NO_UNROLL
       for (int first = 0; hasWork && first <= (sizeof(T) == 16 ? 0 : kSecondUnitTerm) && first * int{sizeof(T)} < bytes;
            first += kSecondUnitTerm) {
@@ -85,10 +91,34 @@ class WarpSumsOfStages {
     Real at[kParts];
   };
 
+  /// Where a thread's first term lies in each of a factor's blocks of eight rows.
+  template <int Blocks>
+  struct Places {
+    template <class Distance>
+    __device__ WEFT_INLINE Places(const TmaMainloop::Side& side, int firstRow, int term, const Distance& distanceOf) {
+      const int row = firstRow + lane() / 4;
+      WEFT_UNROLL
+      for (int i = 0; i < Blocks; ++i) {
+        if constexpr (std::is_same_v<Real, float>) {
+          // Rows beyond the box repeat its last, as what lies there could fail the check of the split.
+          own[i] = placeOfRow(side, min(row + distanceOf(i), side.size - 1)) ^ placeOfTerm(side, term);
+        } else {
+          own[i] = placeOfRow(side, row) ^ placeOfTerm(side, term);
+          common[i] = placeOfRow(side, distanceOf(i));
+        }
+      }
+    }
+
+    int own[Blocks];
+    int common[Blocks] = {};  ///< to all threads, so that it takes none of the registers that the sums need
+  };
+
   /// Some terms of one factor in a stage.
   struct Unit {
-    __device__ WEFT_INLINE Parts at(int place, int term) const {
-      return reinterpret_cast<const Parts&>(stage[place ^ placeOfTerm(side, first ^ (term % 2) ^ (term / 2 * 8))]);
+    template <int Blocks>
+    __device__ WEFT_INLINE Parts at(const Places<Blocks>& places, int block, int term) const {
+      const int place = places.own[block] ^ placeOfTerm(side, first ^ (term % 2) ^ (term / 2 * 8));
+      return reinterpret_cast<const Parts&>(stage[place ^ places.common[block]]);
     }
 
     const char* stage;
@@ -106,29 +136,28 @@ class WarpSumsOfStages {
   __device__ WEFT_INLINE static int placeOfTerm(const TmaMainloop::Side& side, int term) {
     return swizzled(side, term * (side.runsAlongK ? int{sizeof(T)} : side.lineBytes));
   }
-  /// Rows beyond the box repeat its last, as what lies there is another warp's to write.
-  __device__ WEFT_INLINE static int placeOf(const TmaMainloop::Side& side, int row, int term) {
+  __device__ WEFT_INLINE static int placeOfRow(const TmaMainloop::Side& side, int row) {
     constexpr int kDepth = kLineBytes / sizeof(T);
-    const int byte = min(row, side.size - 1) * int{sizeof(T)};
+    const int byte = row * int{sizeof(T)};
     const int inLine = side.runsAlongK ? 0 : byte & (side.lineBytes - 1);
-    return swizzled(side, (byte - inLine) * kDepth + inLine) ^ placeOfTerm(side, term);
+    return swizzled(side, (byte - inLine) * kDepth + inLine);
   }
 
   /// Floats come here if their split overflows, or if one is Inf or NaN.
-  __device__ WEFT_INLINE void addInDouble(const Unit& left, const int (&leftPlaces)[2 * RowBlocks], const Unit& right,
-                                          const int (&rightPlaces)[ColumnBlocks]) {
+  __device__ WEFT_INLINE void addInDouble(const Unit& left, const Places<2 * RowBlocks>& leftPlaces, const Unit& right,
+                                          const Places<ColumnBlocks>& rightPlaces) {
     WEFT_NO_UNROLL
     for (int term = 0; term < kTerms; term += 2) {
       double a[kParts][RowBlocks][4];
       WEFT_UNROLL
       for (int n = 0; n < 4 * RowBlocks; ++n) {
-        const Parts value = left.at(leftPlaces[n / 4 * 2 + n % 2], term + n / 2 % 2);
+        const Parts value = left.at(leftPlaces, n / 4 * 2 + n % 2, term + n / 2 % 2);
         WEFT_UNROLL
         for (int part = 0; part < kParts; ++part) a[part][n / 4][n % 4] = value.at[part];
       }
       WEFT_UNROLL
       for (int j = 0; j < ColumnBlocks; ++j) {
-        const Parts b[2] = {right.at(rightPlaces[j], term), right.at(rightPlaces[j], term + 1)};
+        const Parts b[2] = {right.at(rightPlaces, j, term), right.at(rightPlaces, j, term + 1)};
         WEFT_UNROLL
         for (int n = 0; n < kParts * kParts * RowBlocks; ++n) {
           const int i = n % RowBlocks;
@@ -148,22 +177,23 @@ class WarpSumsOfStages {
   }
 
   /// Each block is two products of eight terms: of both halves of the unit, or of both parts of complex numbers.
-  __device__ WEFT_INLINE bool tryAddSplit(const Unit& left, const int (&leftPlaces)[2 * RowBlocks], const Unit& right,
-                                          const int (&rightPlaces)[ColumnBlocks]) {
-    const auto valueAt = [](const Unit& unit, int place, int product, int term) {
-      return Complex<T> ? unit.at(place, term).at[product % kParts] : unit.at(place, 2 * product + term).at[0];
+  __device__ WEFT_INLINE bool tryAddSplit(const Unit& left, const Places<2 * RowBlocks>& leftPlaces, const Unit& right,
+                                          const Places<ColumnBlocks>& rightPlaces) {
+    const auto valueAt = [](const Unit& unit, const auto& places, int block, int product, int term) {
+      return Complex<T> ? unit.at(places, block, term).at[product % kParts]
+                        : unit.at(places, block, 2 * product + term).at[0];
     };
     SplitFloats a[RowBlocks][2];
     WEFT_UNROLL
     for (int n = 0; n < 8 * RowBlocks; ++n)
-      a[n / 8][n / 4 % 2].set(n % 4, valueAt(left, leftPlaces[n / 8 * 2 + n % 2], n / 4 % 2, n / 2 % 2));
+      a[n / 8][n / 4 % 2].set(n % 4, valueAt(left, leftPlaces, n / 8 * 2 + n % 2, n / 4 % 2, n / 2 % 2));
     float terms[kParts][RowBlocks][ColumnBlocks][4] = {};
     FiniteCheck check;
     WEFT_UNROLL
     for (int j = 0; j < ColumnBlocks; ++j) {
       SplitFloats b;
       WEFT_UNROLL
-      for (int n = 0; n < 4; ++n) b.set(n, valueAt(right, rightPlaces[j], n / 2, n % 2));
+      for (int n = 0; n < 4; ++n) b.set(n, valueAt(right, rightPlaces, j, n / 2, n % 2));
       WEFT_UNROLL
       for (int n = 0; n < kParts * RowBlocks; ++n) {
         const int to = n / RowBlocks;
