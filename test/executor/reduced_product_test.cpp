@@ -21,6 +21,8 @@ TYPED_TEST(ReducedProducts, EveryKindOfReducer) {
   const auto distances = lengths.broadcast({rows, 1}) - 2 * weft::einsum<"id,jd->ij">(x, y);
   for (const Index axis : {0, 1})
     checkReduced(*this, distances, [&](const auto& values) { return values.argmin(axis); });
+  checkReduced(*this, lengths.reverse({false, true}).broadcast({rows, 1}) - 2 * weft::einsum<"id,jd->ij">(x, y),
+               [](const auto& values) { return values.argmin(1); });
   checkReduced(*this, distances, [](const auto& values) { return values.mean({1}); }, 1e-5);
   checkReduced(*this, distances, [](const auto& values) { return weft::logSumExp(values, {1}); }, 1e-6);
   checkReduced(*this, distances, [](const auto& values) { return weft::variance(values, 1, {.ddof = 1}); }, 1e-5);

@@ -85,8 +85,9 @@ struct LaneFetcher {
   __device__ WEFT_INLINE void operator()(Fetched<Load<T, Slot>, Count>& values) const {
     if constexpr (IsPacked && kIsPackable<T>) {
       if (strides.at[Slot] != 0) {
-        const auto word = *pointerAt<const Word<sizeof(T) * Count>>(addresses.at[Slot]);
-        memcpy(static_cast<void*>(values.lane), &word, sizeof(word));
+        using W = Word<std::min<Index>(sizeof(values), +kPackedBytes)>;
+        const auto words = *pointerAt<const Vec<W, sizeof(values) / sizeof(W)>>(addresses.at[Slot]);
+        memcpy(static_cast<void*>(values.lane), &words, sizeof(words));
       } else {
         const T value = *pointerAt<const T>(addresses.at[Slot]);
         WEFT_UNROLL

@@ -27,10 +27,12 @@ class TileEpilogue<EpilogueParams<T, RowTotals<Reducer, Tree>, Slot>, Rows, Colu
 
  public:
   using Tile = SumsTile<AccumulatorOf<T>, Rows, Columns>;
-  struct Table {};
+  struct Table {
+    char touched[Columns];
+  };
 
-  __device__ WEFT_INLINE TileEpilogue(const Params& params, const ContractionJob& job, int part, Tile& tile, Table&,
-                                      int thread)
+  __device__ WEFT_INLINE TileEpilogue(const Params& params, const ContractionJob& job, int part, Tile& tile,
+                                      Table& table, int thread)
       : work_(params.epilogue.tree), sums_(tile.entryOf(params.mainloop, thread % Rows)) {
     const auto& store = params.epilogue;
     const Index first = Index{job.columnTile} * params.mainloop.columns;
@@ -39,21 +41,45 @@ class TileEpilogue<EpilogueParams<T, RowTotals<Reducer, Tree>, Slot>, Rows, Colu
     columns_ = exists ? static_cast<int>(min(store.n.size() - first, Index{params.mainloop.columns})) : 0;
     row_ = moved(row_, work_.columnStrides, first);
     row_.at[0] += job.columnTile * work_.tileStride;
+    // What all rows read comes into the L1 cache at once, and not one sector after another. A prefetch does not do it.
+    char touched = 0;
+    forEachInput([&]<class Leaf>() {
+      constexpr Index kSize = sizeof(typename Leaf::Scalar);
+      const Index address = row_.at[Leaf::kSlot];
+      const Index stride = work_.columnStrides.at[Leaf::kSlot];
+      if (thread < columns_) touched ^= __ldca(pointerAt<const char>(address + thread * stride));
+      isPacked_ &= stride == 0 || (stride == kSize && address % std::min(kSize * kLanes, +kPackedBytes) == 0);
+    });
+    if (thread < columns_) table.touched[thread] = touched;
   }
 
   __device__ WEFT_INLINE void run() const {
     if (columns_ == 0) return;
     Total total = work_.reducer.start();
     int first = 0;
+    if (isPacked_) {
+      WEFT_NO_UNROLL
+      for (; first + kLanes <= columns_; first += kLanes) add<kLanes, true>(total, first);
+    } else {
+      WEFT_NO_UNROLL
+      for (; first + kLanes <= columns_; first += kLanes) add<kLanes, false>(total, first);
+    }
     WEFT_NO_UNROLL
-    for (; first + kLanes <= columns_; first += kLanes) add<kLanes>(total, first);
-    WEFT_NO_UNROLL
-    for (; first < columns_; ++first) add<1>(total, first);
+    for (; first < columns_; ++first) add<1, false>(total, first);
     *pointerAt<Total>(row_.at[0]) = total;
   }
 
  private:
-  template <int Lanes>
+  /// Calls `visit<Leaf>()` for each leaf that is read from memory.
+  template <class Visit>
+  __device__ WEFT_INLINE static void forEachInput(const Visit& visit) {
+    Fetched<Tree, 1> leaves;
+    forEachLeaf(leaves, [&]<class Leaf>(Fetched<Leaf, 1>&) {
+      if constexpr (Leaf::kTreeKind == TreeKind::Load && Leaf::kSlot != Slot) visit.template operator()<Leaf>();
+    });
+  }
+
+  template <int Lanes, bool IsPacked>
   __device__ WEFT_INLINE void add(Total& total, int first) const {
     const Reducer& reducer = work_.reducer;
     const Addresses<kWidth> addresses = moved(row_, work_.columnStrides, first);
@@ -63,7 +89,7 @@ class TileEpilogue<EpilogueParams<T, RowTotals<Reducer, Tree>, Slot>, Rows, Colu
         WEFT_UNROLL
         for (int lane = 0; lane < Lanes; ++lane) leaf.lane[lane] = convert<T>(sums_[first + lane]);
       } else {
-        LaneFetcher<false, kWidth>{addresses, work_.columnStrides, Lanes - 1}(leaf);
+        LaneFetcher<IsPacked, kWidth>{addresses, work_.columnStrides, Lanes - 1}(leaf);
       }
     });
     const auto valueOf = [&](int lane) { return valueAt(static_cast<const Tree&>(work_), fetched, lane); };
@@ -88,6 +114,7 @@ class TileEpilogue<EpilogueParams<T, RowTotals<Reducer, Tree>, Slot>, Rows, Colu
   typename Tile::Row sums_;
   Addresses<kWidth> row_;
   int columns_;
+  bool isPacked_ = true;  ///< each input's lanes are aligned vectors, or one element
 };
 
 /// Appends a product whose epilogue reduces one factor's axes, tile by tile. Returns the totals that are still to be
