@@ -81,15 +81,17 @@ struct ReportStatus {
   FaultReporter reporter;
 };
 
-/// Reports a pivot that is zero, or no more than the rounding of the terms that elimination took from it.
+/// Reports a pivot that is no more than the rounding of the terms that elimination took from it, or is subnormal.
+/// Substitution multiplies by its reciprocal, which would then overflow.
 template <class T>
 struct ReportLostPivot {
   EIGEN_DEVICE_FUNC void operator()(Index, Index j, Index k) const {
     RealOf<T> taken = 0;
     for (Index i = 0; isEliminated && i < j; ++i)
       taken += magnitudeOf(math::multiply(factors(j, i, k), factors(i, j, k)));
-    if (magnitudeOf(factors(j, j, k)) <= std::numeric_limits<RealOf<T>>::epsilon() * taken)
-      reporter.report(Fault::Kind::Singular, k);
+    using Limits = std::numeric_limits<RealOf<T>>;
+    const RealOf<T> pivot = magnitudeOf(factors(j, j, k));
+    if (pivot <= Limits::epsilon() * taken || pivot < Limits::min()) reporter.report(Fault::Kind::Singular, k);
   }
   void listAddresses(AddressList& list) { list.add(factors); }
   Matrices<T> factors;

@@ -23,6 +23,15 @@ TYPED_TEST(Solvers, SolveAndInvUndoAProduct) {
   });
 }
 
+TYPED_TEST(Solvers, APivotWithNoReciprocalIsSingular) {
+  const auto withPivot = [this](double last) { return this->template matrices<double>({{1, 2, 2}, {1, 0, 0, last}}); };
+  const auto least = withPivot(0x1p-1022);
+  EXPECT_TRUE(matches(this->valueOf(linalg::solve(this->device(), least, least)), identities(1, 2)));
+  const auto lost = withPivot(0x1p-1060);
+  EXPECT_TRUE(this->refuses("is singular", [&] { linalg::solve(this->device(), lost, lost); }));
+  EXPECT_TRUE(this->refuses("is singular", [&] { linalg::solveTriangular(this->device(), lost, lost); }));
+}
+
 TYPED_TEST(Solvers, SolveTriangularReadsOneTriangle) {
   forEachDecomposable<TypeParam>([this]<class T>() {
     for (const auto& [count, size] : kSquares) {

@@ -112,7 +112,8 @@ class LinalgTest : public DeviceTest<Device> {
 inline const std::vector<Indices> kRectangles{
     {1, 1, 1},   {1, 5, 5},   {3, 7, 4}, {3, 4, 7}, {2, 32, 32}, {1, 41, 35}, {kOnGpu ? 2 : 0, 90, 75},
     {2, 18, 70}, {4, 34, 34}, {0, 3, 3}, {2, 0, 3}, {2, 3, 0}};
-inline const std::vector<std::pair<Index, Index>> kSquares{{1, 1}, {1, 6}, {5, 4}, {3, 32}, {2, 37}, {0, 3}, {2, 0}};
+inline const std::vector<std::pair<Index, Index>> kSquares{{1, 1},  {1, 6},  {5, 4}, {11, 3}, {2, 17},
+                                                           {3, 32}, {2, 37}, {0, 3}, {2, 0}};
 
 }  // namespace test
 

@@ -6,6 +6,7 @@
 #include "cusolver.h"
 #include "polar_svd.h"
 #include "reflectors.h"
+#include "substitution.h"
 
 #if WEFT_HAS_CUDA && defined(WEFT_USE_CUSOLVER)
 #define WEFT_ROUTINE(library, real, complex) \
@@ -92,6 +93,10 @@ class Solvers {
 
   void solveLu(const Matrices<T>& factors, const int* swaps, const Matrices<T>& b) const {
     const Index n = b.rows;
+    if (SubstituteInWarp<T>::suits(factors)) {
+      const SubstituteInWarp<T> body{factors, swaps, b};
+      return forEach(gpu_, "solve", body.grid(), body);
+    }
     if (isBatched(factors)) {
       return appendBatches(
           "solve", b,
