@@ -8,12 +8,14 @@ target_link_libraries(test_support PUBLIC weft_development GTest::gtest_main)
 target_compile_options(test_support PRIVATE -O2)
 target_compile_definitions(test_support PUBLIC WEFT_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
-# Tests that need many gigabytes get the label "large".
+# Tests that need many gigabytes get the label "large". Those of lifetimes measure all of the GPU's memory.
 function(weft_add_header_only_tests name label)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_support)
-  gtest_discover_tests(${name} TEST_PREFIX ${label}. TEST_FILTER -Large* DISCOVERY_TIMEOUT 60
+  gtest_discover_tests(${name} TEST_PREFIX ${label}. TEST_FILTER -Large*:Lifetimes.* DISCOVERY_TIMEOUT 60
                        PROPERTIES LABELS ${label} TIMEOUT 900)
+  gtest_discover_tests(${name} TEST_PREFIX ${label}. TEST_FILTER Lifetimes.* DISCOVERY_TIMEOUT 60
+                       PROPERTIES LABELS ${label} TIMEOUT 900 RUN_SERIAL ON)
   gtest_discover_tests(${name} TEST_PREFIX large.${label}. TEST_FILTER Large* DISCOVERY_TIMEOUT 60
                        PROPERTIES LABELS large TIMEOUT 900 RUN_SERIAL ON)
 endfunction()
@@ -27,7 +29,7 @@ endfunction()
 function(weft_add_long_gpu_tests name)
   if(WEFT_HAS_GPU)
     weft_add_tests(${name} gpu ${ARGN})
-    add_test(NAME gpu.${name}.AsIfLarge COMMAND ${name} --gtest_filter=-Large* --gtest_brief=1)
+    add_test(NAME gpu.${name}.AsIfLarge COMMAND ${name} --gtest_filter=-Large*:Lifetimes.* --gtest_brief=1)
     set_tests_properties(gpu.${name}.AsIfLarge PROPERTIES ENVIRONMENT WEFT_TEST_AS_IF_LARGE=1 LABELS gpu)
   else()
     add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
