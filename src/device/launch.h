@@ -17,7 +17,7 @@ enum class KernelFamily { Elementwise, Transpose, Reduce, Scan, Rows, Convolutio
 enum class Precision {
   Full,  ///< on tensor cores, as accurate as SGEMM
   Ieee,  ///< by plain fused multiply-adds
-  Tf32,  ///< on tensor cores, with the factors rounded to 11 significant bits
+  Tf32,  ///< on tensor cores, which may round the factors to 11 significant bits
 };
 
 struct LaunchDims {
