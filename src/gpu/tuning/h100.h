@@ -6,7 +6,7 @@ namespace weft::detail::h100 {
 
 struct Costs {
   // One step of K. Multiplying is by `ContractionKernel`, and by elements of 2, 4 and 8 bytes.
-  double multiplying[4][3] = {{2.64, 4.22, 1.29}, {0.234, 0.816, 0.68}, {0.431, 1.07, 0.759}, {1.83, 1.67, 0.667}};
+  double multiplying[4][3] = {{2.64, 4.22, 1.34}, {0.234, 0.816, 0.68}, {0.431, 1.07, 0.789}, {1.83, 1.67, 0.667}};
   double multiplyingHalves = 0.5;
   double copyingPanels = 0.18;
   double gathering = 3.22;  ///< over the bytes of a vector

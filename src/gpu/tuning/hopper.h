@@ -15,29 +15,28 @@ inline constexpr int kGroupedMultiprocessors = 16;  ///< that can hold a cluster
 
 /// The rates that NVIDIA does not publish. scripts/refit measures them.
 struct Rates {
-  double startClocks = 5090;             ///< of a kernel that follows another, with its first load and its last store
-  double usableDoubleArithmetic = 0.88;  ///< the share of the tensor cores' peak that lasts
-  double stageBytesPerClock = 128;       ///< that copies write to the stages, and warp groups read from them
-  double cacheBytesPerClock = 43.3;      ///< from the L2 cache, while all multiprocessors read it
-  double storedBytesPerClock = 33.3;
-  double storedRunClocks = 0.276;      ///< for each cache line that a store touches
-  double copiedLinesPerClock = 0.381;  ///< of a tensor map's box, whatever their length
-  double unalignedLine = 1.6;          ///< as so many aligned ones
-  double storesPerClock = 2.01;        ///< by the threads that walk a tile
+  double startClocks = 5820;              ///< of a kernel that follows another, with its first load and its last store
+  double usableDoubleArithmetic = 0.832;  ///< the share of the tensor cores' peak that lasts
+  double stageBytesPerClock = 128;        ///< that copies write to the stages, and warp groups read from them
+  double cacheBytesPerClock = 47.6;       ///< from the L2 cache, while all multiprocessors read it
+  double storedBytesPerClock = 29.5;
+  double storedRunClocks = 0.546;      ///< for each cache line that a store touches
+  double copiedLinesPerClock = 0.403;  ///< of a tensor map's box, whatever their length
+  double unalignedLine = 1.54;         ///< as so many aligned ones
+  double storesPerClock = 3.32;        ///< by the threads that walk a tile
   double gatheredSumsPerClock = 30;    ///< where neighbours in the output are not neighbours in a tile
   double stepClocks = 338;             ///< for a stage to pass through its barriers
   double tileClocks = 1080;            ///< likewise for a tile
-  double clusterClocks = 5100;         ///< for the blocks of a cluster to start together and meet twice
-  double pairClocks = 2000;            ///< likewise for a pair that shares its loads
-  double pairedLoadClocks = 700;       ///< by which such a load comes later
-  double smallBlockStoring = 1.6;      ///< how many times longer two warps take to store a tile than six
+  double clusterClocks = 3400;         ///< for the blocks of a cluster to start together and meet twice
+  double pairClocks = 3000;            ///< likewise for a pair that shares its loads
+  double smallBlockStoring = 2.13;     ///< how many times longer two warps take to store a tile than six
   double newBlockClocks = 1500;        ///< from the end of a block to the first load of the next
-  double instructionsOfWord = 10.4;    ///< to fetch and split a float
-  double instructionsOfBlock = 59.4;   ///< for the four products of 16 x 8 x 16 floats, and their checks
+  double instructionsOfWord = 11.9;    ///< to fetch and split a float
+  double instructionsOfBlock = 54;     ///< for the four products of 16 x 8 x 16 floats, and their checks
   double readRunBytes = 5.69;          ///< that starting a run of memory costs a load
   double storedRunBytes = 22;          ///< likewise for a store
   double splitRunBytes = 90.8;         ///< and for one that starts or ends within a sector
-  double interference = 0.224;         ///< by which two equal kinds of work that run at once take longer than one
+  double interference = 0.255;         ///< by which two equal kinds of work that run at once take longer than one
 };
 inline constexpr Rates kRates;
 

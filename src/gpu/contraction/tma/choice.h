@@ -44,9 +44,14 @@ WEFT_LIBRARY Access copyLayoutFor(const ContractionProblem& problem, int side, s
 
 /// None if no tile suits the factors even after copies.
 WEFT_LIBRARY std::optional<TmaChoice> chooseTma(const ContractionProblem& problem, const TmaTarget& target) {
+  // Copies take memory, and estimates are rough, so a close call goes to the factors as they are.
+  constexpr double kClearGain = 1.05;
   std::optional<TmaChoice> best;
-  if (const auto direct = TmaSearch(problem, target).best())
+  double toBeat = std::numeric_limits<double>::infinity();
+  if (const auto direct = TmaSearch(problem, target).best()) {
     best = {{false, false}, direct->tile, direct->microseconds};
+    toBeat = direct->microseconds / kClearGain;
+  }
   for (const std::array copies : {std::array{true, false}, std::array{false, true}, std::array{true, true}}) {
     std::array factors{problem.factor(0), problem.factor(1)};
     double copying = 0;
@@ -58,11 +63,12 @@ WEFT_LIBRARY std::optional<TmaChoice> chooseTma(const ContractionProblem& proble
       copiedBytes += bytes;
       copying += hopper::kLaunchMicroseconds + microsecondsToMove(2 * static_cast<double>(bytes), target.limits);
     }
-    if ((best && copying >= best->microseconds) || copiedBytes > 2 * problem.factorBytes()) continue;
+    if (copying >= toBeat || copiedBytes > 2 * problem.factorBytes()) continue;
     const ContractionProblem copied(problem.types, Span(problem.operands).first(problem.epilogueOperands), factors);
     const auto found = TmaSearch(copied, target).best();
-    if (found && (!best || found->microseconds + copying < best->microseconds))
-      best = {copies, found->tile, found->microseconds + copying};
+    if (!found || found->microseconds + copying >= toBeat) continue;
+    toBeat = found->microseconds + copying;
+    best = {copies, found->tile, toBeat};
   }
   return best;
 }

@@ -68,11 +68,8 @@ class TmaCost {
             std::max(sumBytes / rates_.storedBytesPerClock + sums * runsOfSum_ * rates_.storedRunClocks,
                      sums / lanes_ / rates_.storesPerClock + (gathersSums_ ? sums / rates_.gatheredSumsPerClock : 0)) +
         rates_.tileClocks;
-    // A warp group gives a stage back one step late.
-    const int heldSteps = TmaMath::of(problem_.types.lhs).usesWarpGroups ? 2 : 1;
-    const double loading = hopper::kLoadClocks + (tile.isPaired ? rates_.pairedLoadClocks : 0);
     const double stepping = static_cast<double>(ceilDiv<Index>(tile.steps, tile.splits)) *
-                            std::max(stepClocks_, (loading + heldSteps * stepClocks_) / tile.stages);
+                            std::max(stepClocks_, (hopper::kLoadClocks + stepClocks_) / tile.stages);
     const auto waves =
         static_cast<double>(tile.isCluster ? ceilDiv(tile.tiles, residentClusters(tile.splits, target_.limits))
                                            : ceilDiv<Index>(tile.jobs(), target_.limits.multiprocessors));
