@@ -123,7 +123,7 @@ TEST_F(Gpu, PrecisionIsASettingOfTheDevice) {
     EXPECT_TRUE(rough == 1 || rough == 1 + 0x1p-12 + 0x1p-20) << rough;
   }
   // Rounding pays where arithmetic is the bound.
-  const Matrix a = filled<float, 2>({2048, 2048}, 1 + 0x1p-12);
+  const auto a = filled<float, 2>({2048, 2048}, 1 + 0x1p-12);
   const Matrix squared = weft::evaluate(device().with(weft::Precision::Tf32), a.contract(a, {{1, 0}}));
   const bool hasTf32 = device().majorDeviceVersion() >= 8 && std::max({__CUDA_ARCH_LIST__}) >= 800;
   EXPECT_EQ(squared.toHost()(3, 5) == 2048, hasTf32);
