@@ -30,8 +30,9 @@ class TmaBlock {
           barriers_.consumed[task].initialise((isPaired() ? 2 : 1) * TmaMath::kMultiplyingWarps);
           ptx::fenceProxyAsync();
         } else if (task < TmaTile::kMostStages + 2) {
-          barriers_.summed[task % 2].initialise(TmaMath::kMultiplyingWarps);
-          barriers_.stored[task % 2].initialise(TmaMath::storingWarps(IsSmall));
+          // Each thread arrives at these, as racecheck does not see that one lane can stand for its warp.
+          barriers_.summed[task % 2].initialise(TmaMath::kMultiplyingWarps * kWarpSize);
+          barriers_.stored[task % 2].initialise(TmaMath::storingWarps(IsSmall) * kWarpSize);
         } else {
           ptx::prefetchTensorMap(&mainloop_.maps[task % 2]);
         }
@@ -192,7 +193,7 @@ class TmaBlock {
       } else {
         sums.template put<T>(bufferOf(buffers));
       }
-      arriveAsWarp(barriers_.summed[buffers.stage]);
+      barriers_.summed[buffers.stage].arrive();
     }
   }
 
@@ -213,7 +214,7 @@ class TmaBlock {
                      storer.share(held, lane, mainloop_.sumsOffset + buffers.stage * mainloop_.bufferBytes);
                  mainloop_.isCluster ? attendCluster() : barriers_.summed[buffers.stage].wait(buffers.parity);
                  storer.run(walk);
-                 arriveAsWarp(barriers_.stored[buffers.stage]);
+                 barriers_.stored[buffers.stage].arrive();
                  buffers.advance(mainloop_.buffers);
                });
   }
