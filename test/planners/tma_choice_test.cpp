@@ -66,6 +66,14 @@ TEST(TmaTiles, OnlyAProductWithNoEpilogueTakesTheSmallBlock) {
   }
 }
 
+TEST(TmaTiles, WideSumsLeaveRoomToLoadAhead) {
+  const ContractionProblem problem = problemOf(2, {"mn", "km", "kn"}, {{'m', 4096}, {'n', 4096}, {'k', 4096}});
+  TmaTarget target = tmaTargetFor(problem);
+  target.sumSize = sizeof(float);
+  const std::optional<TmaChoice> choice = chooseTma(problem, target);
+  EXPECT_TRUE(choice && choice->tile.stages > 2);
+}
+
 TEST(TmaTiles, AProgramsShapesAreSearchedOnce) {
   int searches = 0;
   for (int round = 0; round < 3; ++round) {

@@ -68,8 +68,10 @@ class TmaCost {
             std::max(sumBytes / rates_.storedBytesPerClock + sums * runsOfSum_ * rates_.storedRunClocks,
                      sums / lanes_ / rates_.storesPerClock + (gathersSums_ ? sums / rates_.gatheredSumsPerClock : 0)) +
         rates_.tileClocks;
-    const double stepping = static_cast<double>(ceilDiv<Index>(tile.steps, tile.splits)) *
-                            std::max(stepClocks_, (hopper::kLoadClocks + stepClocks_) / tile.stages);
+    const auto steps = static_cast<double>(ceilDiv<Index>(tile.steps, tile.splits));
+    // A warp group gives a stage back only when it has the next, so one stage fewer is being filled.
+    const int filling = tile.stages - (TmaMath::of(problem_.types.lhs).usesWarpGroups && steps > 1 && tile.stages > 1);
+    const double stepping = steps * std::max(stepClocks_, (hopper::kLoadClocks + stepClocks_) / filling);
     const auto waves =
         static_cast<double>(tile.isCluster ? ceilDiv(tile.tiles, residentClusters(tile.splits, target_.limits))
                                            : ceilDiv<Index>(tile.jobs(), target_.limits.multiprocessors));
@@ -82,8 +84,8 @@ class TmaCost {
         overlapped((alone + (waves - 1) * following) / target_.limits.clocksPerMicrosecond,
                    microsecondsToMove(memoryBytes_, target_.limits));
     if (!tile.storesPartialSums()) return time;
-    // One kernel adds them, and another then runs any epilogue.
-    return time + (target_.hasEpilogue ? 2 : 1) * hopper::kLaunchMicroseconds +
+    // Their memory costs about a launch, one kernel adds them, and another then runs any epilogue.
+    return time + (target_.hasEpilogue ? 3 : 2) * hopper::kLaunchMicroseconds +
            microsecondsToMove(sumBytes * static_cast<double>(tile.tiles * tile.splits), target_.limits);
   }
 
