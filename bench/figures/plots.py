@@ -1,9 +1,9 @@
 """Draws the manual's two plots from docs/figures.json."""
 from matplotlib.figure import Figure
-from results import OPERATIONS, PROGRAMS, ROOT, cases, ratios
+from results import OPERATIONS, PROGRAMS, ROOT, card, cases, ratios
 
-# An H100 SXM: the bandwidth of cudaMemcpy, and the peak of its tensor cores. Float takes three FP16 products.
-BYTES_PER_SECOND = 3e12
+# The SXM cards: the bandwidth of cudaMemcpy, and the peak of their tensor cores. Float takes three FP16 products.
+BYTES_PER_SECOND = {"H100": 3e12, "H200": 4.2e12}
 PEAK_FLOPS = {"float": 989e12 / 3, "double": 67e12, "half": 989e12}
 MARKERS = {"weft": ("o", "#d1495b"), "cuBLAS": ("s", "#00798c"), "torch.einsum": ("^", "#edae49"), "Eigen": ("x", "#66717e")}
 TICKS = [0.25, 0.5, 1, 2, 4, 8]
@@ -31,7 +31,7 @@ def contractions() -> Figure:
     panels = figure.subplots(len(PEAK_FLOPS), 1, sharex=True)
     for (kind, peak), axes in zip(PEAK_FLOPS.items(), panels):
         own = cases(f"tccg {kind}")
-        roof = [min(peak, case["flops"] / case["bytes"] * BYTES_PER_SECOND) / 1e12 for case in own]
+        roof = [min(peak, case["flops"] / case["bytes"] * BYTES_PER_SECOND[card("contractions")]) / 1e12 for case in own]
         axes.bar(range(len(own)), roof, color="#e6e6e6", label="roofline")
         for peer, (marker, colour) in MARKERS.items():
             points = [(i, case["flops"] / case["seconds"][peer] / 1e12) for i, case in enumerate(own) if peer in case["seconds"]]

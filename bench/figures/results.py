@@ -1,6 +1,7 @@
 """The measurements in docs/figures.json, and how the manual groups them."""
 import json
 import pathlib
+import re
 from typing import NamedTuple, NotRequired, TypedDict
 
 ROOT = pathlib.Path(__file__).parents[2]
@@ -60,6 +61,11 @@ def load() -> dict[str, Part]:
 def save(parts: dict[str, Part]) -> None:
     """One line for each case, so that a change can be read."""
     FILE.write_text(json.dumps(parts).replace('{"group"', '\n{"group"') + "\n")
+
+
+def card(part: str) -> str:
+    """The model of GPU on which a part was measured, such as H100."""
+    return re.split("[ ,]", load()[part]["machine"].removeprefix("NVIDIA "))[0]
 
 
 def cases(group: str, name: str = "") -> list[Case]:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterable
 from statistics import geometric_mean, median
 
-from results import OPERATIONS, PROGRAMS, ROOT, Case, cases, load, ratios
+from results import OPERATIONS, PROGRAMS, ROOT, Case, card, cases, load, ratios
 
 PAGES = [ROOT / "README.md", ROOT / "docs/performance.md"]
 
@@ -73,7 +73,7 @@ def memory() -> str:
 
 def headline() -> str:
     whole = [ratios(cases(group, name), "PyTorch")[0] for _, group, name in PROGRAMS]
-    return table(["Work on an H100", "Speed"], [
+    return table(["Work on an " + " or an ".join(sorted(set(map(card, load())))), "Speed"], [
         [f"{len(whole)} whole programs, over PyTorch", f"a median of {figure(median(whole))}; the worst is {figure(min(whole))}"],
         ["attention, over PyTorch's fastest kernel", f"{mean('attention-half')} in `half`, {mean('attention-float')} in `float`"],
         ["24 contractions in `float`, over Eigen and over `torch.einsum`", f"{mean('tccg float', 'Eigen')} and {mean('tccg float', 'torch.einsum')}"],
