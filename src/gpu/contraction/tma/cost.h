@@ -70,7 +70,7 @@ class TmaCost {
         rates_.tileClocks;
     const auto steps = static_cast<double>(ceilDiv<Index>(tile.steps, tile.splits));
     // A warp group gives a stage back only when it has the next, so one stage fewer is being filled.
-    const int filling = tile.stages - (TmaMath::of(problem_.types.lhs).usesWarpGroups && steps > 1 && tile.stages > 1);
+    const int filling = tile.stages - (TmaMath::of(problem_.types.lhs).usesWarpGroups && steps > 1);
     const double stepping = steps * std::max(stepClocks_, (hopper::kLoadClocks + stepClocks_) / filling);
     const auto waves =
         static_cast<double>(tile.isCluster ? ceilDiv(tile.tiles, residentClusters(tile.splits, target_.limits))

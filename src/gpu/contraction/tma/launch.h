@@ -78,8 +78,8 @@ struct TmaKernel {
   static void launch(Gpu& gpu, const Params& params, const TmaTile& tile) {
     constexpr bool kHasSmallBlock = TmaMath::of(kScalarType<F>).usesWarpGroups && Tree::kTreeKind == TreeKind::Load;
     const Index jobs = params.mainloop.jobs;
-    const int resident = gpu.limits().multiprocessors / tile.clusterBlocks() * tile.clusterBlocks();
-    const Index blocks = tile.buffers == 0 ? jobs : std::min<Index>(jobs, resident);
+    const Index resident = residentClusters(tile.clusterBlocks(), gpu.limits()) * tile.clusterBlocks();
+    const Index blocks = tile.buffers == 0 ? jobs : std::min(jobs, resident);
     gpu.launch(tile.isSmallBlock ? &tmaKernel<Params, kHasSmallBlock> : &tmaKernel<Params, false>, params,
                gpu.settings(KernelFamily::Contraction), blocks, TmaMath::threads(tile.isSmallBlock),
                layoutOf(tile).bytes(tile), LaunchOrder::Dependent, tile.clusterBlocks());
